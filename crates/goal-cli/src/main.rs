@@ -1,0 +1,3 @@
+//! The `goal` command.
+
+fn main() {}
