@@ -1,3 +1,18 @@
 //! The `goal` command.
 
-fn main() {}
+mod agent;
+mod internal;
+mod process;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Cli {
+    #[command(subcommand, hide = true)]
+    Internal(internal::Internal),
+}
+
+fn main() -> std::io::Result<()> {
+    let Cli::Internal(internal) = Cli::parse();
+    internal.run()
+}

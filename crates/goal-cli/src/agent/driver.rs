@@ -92,14 +92,23 @@ pub struct ToolCall {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     /// The agent ended its turn. `closing` is its own last message, never tool output.
-    Finished { closing: String },
+    Finished {
+        closing: String,
+    },
     Cancelled,
     /// A rate limit, an overload or a lost connection: worth another try.
-    PassingFault { message: String, retry: Option<Retry> },
+    PassingFault {
+        message: String,
+        retry: Option<Retry>,
+    },
     /// A bad key or an exhausted plan: a person has to act.
-    ProviderRefused { message: String },
+    ProviderRefused {
+        message: String,
+    },
     /// The agent could not start, crashed or broke its protocol.
-    Failed { message: String },
+    Failed {
+        message: String,
+    },
 }
 
 /// When the provider said to try again.

@@ -1,0 +1,4 @@
+//! The agents that a runner can drive.
+
+pub mod driver;
+pub mod exec;

@@ -1,0 +1,86 @@
+//! Runs a command to its end and keeps a bounded record of what it printed.
+
+use std::io::{self, ErrorKind, Read};
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::Duration;
+
+use super::{Cancel, Clipped, Exit, Output, Supervisor};
+
+/// The most that is kept of each stream.
+const KEPT_BYTES: usize = 256 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Captured {
+    pub exit: Exit,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// Runs `command` with `stdin` as its input. A timeout or a cancellation ends all that it started.
+pub fn capture(
+    supervisor: &Supervisor,
+    command: Command,
+    stdin: &[u8],
+    timeout: Option<Duration>,
+    cancel: &Cancel,
+) -> io::Result<Captured> {
+    capture_watching(supervisor, command, stdin, timeout, cancel, &|_, _| {})
+}
+
+/// Like [`capture`], and shows `watch` the output as it arrives.
+pub fn capture_watching(
+    supervisor: &Supervisor,
+    mut command: Command,
+    stdin: &[u8],
+    timeout: Option<Duration>,
+    cancel: &Cancel,
+    watch: &(dyn Fn(Stream, &[u8]) + Sync),
+) -> io::Result<Captured> {
+    if cancel.is_cancelled() {
+        return Ok(Captured {
+            exit: Exit::Cancelled,
+            stdout: String::new(),
+            stderr: String::new(),
+        });
+    }
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    thread::scope(|scope| {
+        // Made inside the scope, so that an early return ends the child before joining its readers.
+        let mut child = supervisor.spawn(command)?;
+        child.feed(stdin)?;
+        let read = |stream, output| {
+            let reader = move || keep(output, |bytes| watch(stream, bytes));
+            thread::Builder::new().spawn_scoped(scope, reader)
+        };
+        let stdout = read(Stream::Stdout, child.stdout.take())?;
+        let stderr = read(Stream::Stderr, child.stderr.take())?;
+        let exit = child.wait_or_end(timeout, cancel);
+        let [stdout, stderr] = [stdout, stderr]
+            .map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        Ok(Captured { exit, stdout: stdout?, stderr: stderr? })
+    })
+}
+
+fn keep(output: Option<Output>, watch: impl Fn(&[u8])) -> io::Result<String> {
+    let Some(mut output) = output else { return Ok(String::new()) };
+    let mut kept = Clipped::new(KEPT_BYTES);
+    let mut buffer = [0; 16 * 1024];
+    loop {
+        match output.read(&mut buffer) {
+            Ok(0) => return Ok(kept.text()),
+            Ok(count) => {
+                kept.push(&buffer[..count]);
+                watch(&buffer[..count]);
+            }
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}

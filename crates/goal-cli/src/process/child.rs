@@ -1,0 +1,197 @@
+//! One supervised process.
+
+use std::io::{self, Write};
+use std::process::{self, ChildStdin, ExitStatus};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+use std::{fmt, thread};
+
+use super::family::Family;
+use super::output::{self, Output};
+use super::{Cancel, Supervisor, lock};
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+    Cancelled,
+}
+
+impl Exit {
+    pub fn success(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        #[cfg(unix)]
+        if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+            return Self::Signal(signal);
+        }
+        Self::Code(status.code().unwrap_or(-1))
+    }
+}
+
+/// Completes a sentence such as "the check …".
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with status {code}"),
+            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
+            Self::TimedOut => f.write_str("timed out"),
+            Self::Cancelled => f.write_str("was cancelled"),
+        }
+    }
+}
+
+/// A process started by a [`Supervisor`].
+///
+/// Dropping it while it runs ends it. The background jobs of one that has exited go on.
+pub struct Child {
+    pub stdin: Option<ChildStdin>,
+    pub stdout: Option<Output>,
+    pub stderr: Option<Output>,
+    #[cfg(unix)]
+    group: rustix::process::Pid,
+    family: Option<Family>,
+    life: Arc<Life>,
+    supervisor: Supervisor,
+}
+
+struct Life {
+    stage: Mutex<Stage>,
+    changed: Condvar,
+}
+
+enum Stage {
+    Running { _outputs_end_with_this: output::Running },
+    Over(Exit),
+}
+
+impl Stage {
+    fn exit(&self) -> Option<Exit> {
+        match self {
+            Self::Running { .. } => None,
+            Self::Over(exit) => Some(*exit),
+        }
+    }
+}
+
+impl Life {
+    fn finish(&self, exit: Exit) {
+        let mut stage = lock(&self.stage);
+        if stage.exit().is_none() {
+            *stage = Stage::Over(exit);
+        }
+        drop(stage);
+        self.changed.notify_all();
+    }
+
+    fn wait(&self, limit: Duration, give_up: impl Fn() -> bool) -> Option<Exit> {
+        let waiting = |stage: &mut Stage| stage.exit().is_none() && !give_up();
+        let woken = self.changed.wait_timeout_while(lock(&self.stage), limit, waiting);
+        woken.unwrap_or_else(PoisonError::into_inner).0.exit()
+    }
+}
+
+impl Child {
+    pub(super) fn adopt(
+        mut process: process::Child,
+        family: Family,
+        supervisor: Supervisor,
+    ) -> io::Result<Self> {
+        let (running, exit) = output::exit_notice().inspect_err(|_| family.end())?;
+        let stage = Mutex::new(Stage::Running { _outputs_end_with_this: running });
+        let life = Arc::new(Life { stage, changed: Condvar::new() });
+        let child = Self {
+            stdin: process.stdin.take(),
+            stdout: process.stdout.take().map(|pipe| Output::new(pipe, exit.clone())),
+            stderr: process.stderr.take().map(|pipe| Output::new(pipe, exit)),
+            #[cfg(unix)]
+            group: rustix::process::Pid::from_child(&process),
+            family: Some(family),
+            life: Arc::clone(&life),
+            supervisor,
+        };
+        thread::Builder::new()
+            .spawn(move || life.finish(process.wait().map_or(Exit::Code(-1), Exit::from)))?;
+        Ok(child)
+    }
+
+    /// Writes `input` to stdin and closes it, without waiting for the child to read.
+    pub fn feed(&mut self, input: &[u8]) -> io::Result<()> {
+        /// What an empty pipe takes at once on every platform.
+        const FITS_IN_A_PIPE: usize = 4096;
+
+        // A failed write means that the child has closed its stdin, which is its right.
+        let Some(mut stdin) = self.stdin.take() else { return Ok(()) };
+        if input.len() <= FITS_IN_A_PIPE {
+            _ = stdin.write_all(input);
+        } else {
+            let input = input.to_vec();
+            thread::Builder::new().spawn(move || stdin.write_all(&input))?;
+        }
+        Ok(())
+    }
+
+    pub fn try_wait(&self) -> Option<Exit> {
+        lock(&self.life.stage).exit()
+    }
+
+    pub fn wait(&self) -> Exit {
+        self.wait_or_end(None, &Cancel::new())
+    }
+
+    pub fn wait_timeout(&self, limit: Duration) -> Option<Exit> {
+        self.life.wait(limit, || false)
+    }
+
+    /// Waits for the exit. If the timeout or the cancellation comes first, ends the child.
+    pub fn wait_or_end(&self, timeout: Option<Duration>, cancel: &Cancel) -> Exit {
+        let life = Arc::clone(&self.life);
+        let _subscription = cancel.on_cancel(move || {
+            // With the lock held, the waiter is not between its test and its sleep.
+            let _stage = lock(&life.stage);
+            life.changed.notify_all();
+        });
+        self.life.wait(timeout.unwrap_or(Duration::MAX), || cancel.is_cancelled()).unwrap_or_else(
+            || {
+                let exit = if cancel.is_cancelled() { Exit::Cancelled } else { Exit::TimedOut };
+                self.end();
+                exit
+            },
+        )
+    }
+
+    /// Does to the child what Ctrl-C at a terminal would. Windows has no such signal: it ends it.
+    pub fn interrupt(&self) {
+        if self.try_wait().is_none() {
+            #[cfg(unix)]
+            let _ = rustix::process::kill_process_group(self.group, rustix::process::Signal::INT);
+            #[cfg(windows)]
+            self.end();
+        }
+    }
+
+    /// Ends the child and all that it started: a polite signal, a short grace, then a kill.
+    pub fn end(&self) {
+        self.family.iter().for_each(Family::end);
+        // One that cannot be killed, such as another user's, must not hold up those who wait.
+        if self.wait_timeout(Duration::from_secs(1)).is_none() {
+            self.life.finish(Exit::Cancelled);
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        if self.try_wait().is_none() {
+            self.end();
+        }
+        self.family = None;
+        self.supervisor.brief_watchdog();
+    }
+}

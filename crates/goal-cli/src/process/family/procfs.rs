@@ -1,0 +1,77 @@
+//! Linux: running processes, as `/proc` shows them.
+
+use std::collections::HashMap;
+use std::fs;
+
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal};
+
+/// One process, told from any later holder of its id by when it started. The oldest sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Process {
+    started: u64,
+    id: u32,
+}
+
+/// Every running process but this one, by the id of its parent.
+pub fn others() -> HashMap<u32, Vec<Process>> {
+    let mut by_parent = HashMap::<_, Vec<_>>::new();
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    for (process, parent) in ids.filter(|id| *id != std::process::id()).filter_map(running) {
+        by_parent.entry(parent).or_default().push(process);
+    }
+    by_parent
+}
+
+/// The process with this id and the id of its parent, unless it has exited.
+fn running(id: u32) -> Option<(Process, u32)> {
+    let stat = read(id, "stat")?;
+    // The name comes second and may hold anything, so count from its closing bracket.
+    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let numbered = |number: usize| fields.get(number - 3).copied();
+    let (state, parent, threads, started) =
+        (numbered(3)?, numbered(4)?, numbered(20)?, numbered(22)?);
+    // A process shows as a zombie once its first thread is gone, even while others run.
+    if matches!(state, "Z" | "X") && matches!(threads, "0" | "1") {
+        return None;
+    }
+    Some((Process { started: started.parse().ok()?, id }, parent.parse().ok()?))
+}
+
+fn read(id: u32, file: &str) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(format!("/proc/{id}/{file}")).ok()?).into_owned())
+}
+
+impl Process {
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    pub fn is_running(&self) -> bool {
+        running(self.id).is_some_and(|(process, _)| process == *self)
+    }
+
+    /// The soft `RLIMIT_LOCKS`.
+    pub fn file_lock_limit(&self) -> Option<String> {
+        let limits = read(self.id, "limits")?;
+        Some(limits.split_once("Max file locks")?.1.split_whitespace().next()?.to_owned())
+    }
+
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let environment = read(self.id, "environ")?;
+        let mut entries = environment.split('\0');
+        entries.find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')).map(str::to_owned)
+    }
+
+    /// Says whether the signal was sent.
+    pub fn signal(&self, signal: Signal) -> bool {
+        let Some(pid) = Pid::from_raw(self.id.cast_signed()) else { return false };
+        // The handle pins whoever has the id now; the check after it proves that to be this one.
+        let handle = pidfd_open(pid, PidfdFlags::empty());
+        self.is_running()
+            && match handle {
+                Ok(handle) => pidfd_send_signal(handle, signal).is_ok(),
+                Err(_) => kill_process(pid, signal).is_ok(),
+            }
+    }
+}

@@ -1,0 +1,46 @@
+//! Windows: a family is the tree under a living child. What outlives its parent is out of reach.
+
+use std::io;
+use std::process::{self, Command, Stdio};
+use std::sync::{Arc, Weak};
+
+use serde::{Deserialize, Serialize};
+
+use super::detach;
+
+/// The id of each child is known for as long as its `Child` is: after that it may be reused.
+pub struct Lineage(Vec<Weak<u32>>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Family {
+    roots: Vec<Arc<u32>>,
+}
+
+impl Lineage {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self(Vec::new()))
+    }
+
+    pub fn spawn(&mut self, command: &mut Command) -> io::Result<(process::Child, Family)> {
+        detach(command);
+        let child = command.spawn()?;
+        let root = Arc::new(child.id());
+        self.0.push(Arc::downgrade(&root));
+        Ok((child, Family { roots: vec![root] }))
+    }
+
+    pub fn everyone(&mut self) -> Family {
+        self.0.retain(|root| root.strong_count() > 0);
+        Family { roots: self.0.iter().filter_map(Weak::upgrade).map(|id| Arc::new(*id)).collect() }
+    }
+}
+
+impl Family {
+    pub fn end(&self) {
+        for root in &self.roots {
+            let mut taskkill = Command::new("taskkill");
+            taskkill.args(["/T", "/F", "/PID", &root.to_string()]);
+            _ = taskkill.stdout(Stdio::null()).stderr(Stdio::null()).status();
+        }
+    }
+}
