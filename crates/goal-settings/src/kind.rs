@@ -1,0 +1,227 @@
+//! The kinds of value that a setting can have: what each accepts, and how to say so.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use goal_core::{Budget, Grant};
+use jsonc_parser::ast::Value as Json;
+
+use crate::value::{OFF, UNLIMITED, Value, duration_text, unit};
+
+/// No timer needs to outlast the longest time budget, and deadlines this near cannot overflow.
+const LONGEST: Duration = Duration::from_millis(Budget::Time.largest_grant());
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Budget(Budget),
+    /// From 1 to `max`. It can be unlimited only if that is its default.
+    Count {
+        max: u32,
+        default: Option<u32>,
+    },
+    Duration {
+        min: Duration,
+        default: Option<Duration>,
+    },
+    Switch,
+    Choice {
+        names: &'static [&'static str],
+        default: Option<&'static str>,
+    },
+    /// Never empty: `--exec "$TYPO"` must not start whichever agent is installed.
+    Program,
+    /// Empty turns it off.
+    Command,
+    Delegate {
+        default: Option<&'static str>,
+    },
+    Commands,
+    Globs,
+    /// Unlike in other lists, an empty item is an item.
+    Arguments,
+}
+
+impl Kind {
+    pub(crate) const fn timeout(default: Option<Duration>) -> Self {
+        Self::Duration { min: Duration::from_millis(1), default }
+    }
+
+    pub(crate) fn default_value(self) -> Value {
+        match self {
+            Self::Budget(budget) => Value::Grant(budget.default_grant()),
+            Self::Count { default, .. } => Value::Count(default.and_then(NonZeroU32::new)),
+            Self::Duration { default, .. } => Value::Duration(default),
+            Self::Switch => Value::Switch(false),
+            Self::Choice { default, .. } | Self::Delegate { default } => {
+                Value::Text(default.map(str::to_owned))
+            }
+            Self::Program | Self::Command => Value::Text(None),
+            Self::Commands | Self::Globs | Self::Arguments => Value::List(Vec::new()),
+        }
+    }
+
+    /// Reads a value as people type it. For a list, the text is one item.
+    pub(crate) fn parse_text(self, text: &str) -> Option<Value> {
+        let word = text.trim();
+        match self {
+            Self::Budget(Budget::Tokens) => self.number(&expand_suffix(word)),
+            Self::Budget(Budget::Cost) => self.number(word.strip_prefix('$').unwrap_or(word)),
+            Self::Budget(_) | Self::Count { .. } => self.number(word),
+            Self::Switch => match word {
+                "true" | "1" => Some(Value::Switch(true)),
+                "false" | "0" => Some(Value::Switch(false)),
+                _ => None,
+            },
+            Self::Commands | Self::Globs | Self::Arguments => self.list([text]),
+            _ => self.string(text),
+        }
+    }
+
+    /// Reads a value as a file holds it.
+    pub(crate) fn parse_json(self, json: &Json<'_>) -> Option<Value> {
+        match (self, json) {
+            (_, Json::NumberLit(number)) => self.number(number.value),
+            (_, Json::StringLit(text)) => self.string(&text.value),
+            (_, Json::Array(array)) => {
+                let items = array.elements.iter().map(|item| Some(&*item.as_string_lit()?.value));
+                self.list(items.collect::<Option<Vec<_>>>()?)
+            }
+            (Self::Switch, Json::BooleanLit(on)) => Some(Value::Switch(on.value)),
+            (Self::Command | Self::Delegate { .. }, Json::NullKeyword(_)) => self.string(""),
+            _ => None,
+        }
+    }
+
+    fn number(self, digits: &str) -> Option<Value> {
+        let number: f64 = digits.parse().ok()?;
+        let unlimited = number == f64::from(UNLIMITED);
+        // The cast saturates, so whatever is negative or huge falls outside every range.
+        let whole = (number.fract() == 0.0).then_some(number as u64);
+        match self {
+            Self::Budget(budget) if unlimited => Some(Value::Grant(Grant::unlimited(budget))),
+            Self::Budget(budget) => {
+                let amount = if budget == Budget::Cost {
+                    (number >= smallest_cost())
+                        .then(|| (number * unit(budget) as f64).round() as u64)?
+                } else {
+                    whole?.checked_mul(unit(budget))?
+                };
+                Grant::new(budget, amount).ok().map(Value::Grant)
+            }
+            Self::Count { default: None, .. } if unlimited => Some(Value::Count(None)),
+            Self::Count { max, .. } => {
+                let count = NonZeroU32::new(whole?.try_into().ok()?)?;
+                (count.get() <= max).then_some(Value::Count(Some(count)))
+            }
+            _ => None,
+        }
+    }
+
+    fn string(self, text: &str) -> Option<Value> {
+        let word = text.trim();
+        match self {
+            Self::Duration { .. } if word == OFF || word.is_empty() => Some(Value::Duration(None)),
+            Self::Duration { min, .. } => {
+                let duration = humantime::parse_duration(word).ok()?;
+                (min..=LONGEST).contains(&duration).then_some(Value::Duration(Some(duration)))
+            }
+            Self::Choice { names, .. } => {
+                names.contains(&word).then(|| Value::Text(Some(word.to_owned())))
+            }
+            Self::Command | Self::Delegate { .. } if word.is_empty() => Some(self.default_value()),
+            Self::Program | Self::Command | Self::Delegate { .. } => (!word.is_empty()
+                && can_be_passed(text))
+            .then(|| Value::Text(Some(text.to_owned()))),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn list<'a>(self, items: impl IntoIterator<Item = &'a str>) -> Option<Value> {
+        let items = items.into_iter();
+        let items: Vec<&str> = match self {
+            Self::Arguments => items.collect(),
+            Self::Commands => items.filter(|item| !item.trim().is_empty()).collect(),
+            Self::Globs => items.map(str::trim).filter(|item| !item.is_empty()).collect(),
+            _ => return None,
+        };
+        let usable = items.iter().all(|item| can_be_passed(item));
+        usable.then(|| Value::List(items.into_iter().map(str::to_owned).collect()))
+    }
+
+    /// The largest number allowed, in the setting's own unit.
+    pub(crate) const fn max(self) -> Option<u64> {
+        match self {
+            Self::Budget(budget) => Some(budget.largest_grant() / unit(budget)),
+            Self::Count { max, .. } => Some(max as u64),
+            _ => None,
+        }
+    }
+
+    pub(crate) const fn can_be_unlimited(self) -> bool {
+        matches!(self, Self::Budget(_) | Self::Count { default: None, .. })
+    }
+
+    /// The values allowed, in words that can follow "must be".
+    pub(crate) fn accepts(self) -> String {
+        match self {
+            Self::Budget(_) | Self::Count { .. } => {
+                let numbers = if self == Self::Budget(Budget::Cost) {
+                    format!("a number from {}", smallest_cost())
+                } else {
+                    "a whole number from 1".to_owned()
+                };
+                format!("{numbers} to {}", self.upper_end())
+            }
+            Self::Duration { min, .. } => {
+                let (min, max) = (duration_text(min), duration_text(LONGEST));
+                format!("a duration such as 90s or 1h30m, from {min} to {max}, or {OFF}")
+            }
+            Self::Switch => "true or false".to_owned(),
+            Self::Choice { names, .. } => format!("one of {}", names.join(", ")),
+            Self::Program => "a command".to_owned(),
+            Self::Command => "a shell command, or empty for none".to_owned(),
+            Self::Delegate { .. } => "agent, none or a shell command".to_owned(),
+            Self::Commands => r#"a list of shell commands, such as ["cargo test"]"#.to_owned(),
+            Self::Globs => r#"a list of globs, such as ["tests/**"]"#.to_owned(),
+            Self::Arguments => r#"a list of arguments, such as ["--model", "small"]"#.to_owned(),
+        }
+    }
+
+    /// The short form of [`accepts`](Self::accepts), where a flag's help needs one.
+    pub(crate) fn range(self) -> Option<String> {
+        match self {
+            Self::Budget(Budget::Tokens) => {
+                Some(format!("such as 500k or 2m, up to {}", self.upper_end()))
+            }
+            Self::Budget(_) | Self::Count { .. } => Some(format!("up to {}", self.upper_end())),
+            Self::Duration { .. } => Some(format!("such as 90s, or {OFF}")),
+            Self::Commands | Self::Globs => Some("may be repeated".to_owned()),
+            _ => None,
+        }
+    }
+
+    fn upper_end(self) -> String {
+        let max = self.max().unwrap_or_default();
+        if self.can_be_unlimited() {
+            format!("{max}, or {UNLIMITED} for no limit")
+        } else {
+            max.to_string()
+        }
+    }
+}
+
+pub(crate) const fn smallest_cost() -> f64 {
+    1.0 / unit(Budget::Cost) as f64
+}
+
+/// `1.1m` becomes `1.1e6`, which parses exactly where multiplying would not.
+fn expand_suffix(text: &str) -> String {
+    let thousands = text.strip_suffix(['k', 'K']).map(|number| format!("{number}e3"));
+    let millions = text.strip_suffix(['m', 'M']).map(|number| format!("{number}e6"));
+    thousands.or(millions).unwrap_or_else(|| text.to_owned())
+}
+
+/// No operating system passes a NUL to a program.
+fn can_be_passed(text: &str) -> bool {
+    !text.contains('\0')
+}

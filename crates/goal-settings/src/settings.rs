@@ -1,0 +1,231 @@
+//! The value of every setting, once the sources are stacked.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use goal_core::Grant;
+use serde::Serialize;
+
+use crate::choices::{AgentChoice, AgentName, Delegate, ModelProposed, Permissions};
+use crate::error::{Problem, Warning};
+use crate::key::WorkspaceRule;
+use crate::layer::Layer;
+use crate::origin::Origin;
+use crate::table::Key;
+use crate::value::Value;
+
+/// A valid value for every setting, and where each came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// In the order of [`Key::ALL`].
+    entries: Vec<(Value, Origin)>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let entries = Key::ALL.iter().map(|key| (key.default_value(), Origin::Default)).collect();
+        Self { entries, warnings: Vec::new() }
+    }
+}
+
+impl Settings {
+    /// One grant for each budget, unlimited ones included.
+    pub fn grants(&self) -> Vec<Grant> {
+        self.entries.iter().filter_map(|(value, _)| value.grant()).collect()
+    }
+
+    /// The agent, unless it is left for the host to find.
+    pub fn agent(&self) -> Option<AgentChoice> {
+        let command = |key| self.text(key).map(str::to_owned);
+        (self.text(Key::Agent).and_then(AgentName::named).map(AgentChoice::Known))
+            .or_else(|| command(Key::Acp).map(AgentChoice::Acp))
+            .or_else(|| command(Key::Exec).map(AgentChoice::Exec))
+    }
+
+    /// Arguments for the agent.
+    pub fn agent_args(&self) -> &[String] {
+        self.list(Key::AgentArgs)
+    }
+
+    /// What the agent may do without asking.
+    pub fn permissions(&self) -> Permissions {
+        self.text(Key::Permissions).and_then(Permissions::named).unwrap_or_default()
+    }
+
+    /// Whether each turn starts a new conversation.
+    pub fn fresh(&self) -> bool {
+        *self.get(Key::Fresh) == Value::Switch(true)
+    }
+
+    /// The command whose passing proposes completion.
+    pub fn until(&self) -> Option<&str> {
+        self.text(Key::Until)
+    }
+
+    /// The commands that must pass before completion is accepted.
+    pub fn checks(&self) -> &[String] {
+        self.list(Key::Checks)
+    }
+
+    /// Globs of the files that must be unchanged at completion.
+    pub fn protect(&self) -> &[String] {
+        self.list(Key::Protect)
+    }
+
+    /// Who judges proposals, unless it is left for the host to choose.
+    pub fn judge(&self) -> Option<Delegate> {
+        self.text(Key::Judge).map(Delegate::from_text)
+    }
+
+    /// Who summarises evidence.
+    pub fn checkpoints(&self) -> Delegate {
+        self.text(Key::Checkpoints).map_or(Delegate::None, Delegate::from_text)
+    }
+
+    /// The command to run at each stop.
+    pub fn on_stop(&self) -> Option<&str> {
+        self.text(Key::OnStop)
+    }
+
+    /// How many turns in a row without progress pause a Goal; at least 1.
+    pub fn no_progress_limit(&self) -> u32 {
+        self.count(Key::NoProgressLimit).map_or(u32::MAX, NonZeroU32::get)
+    }
+
+    /// The cap on a session's user turns, if there is one.
+    pub fn max_session_turns(&self) -> Option<NonZeroU32> {
+        self.count(Key::MaxSessionTurns)
+    }
+
+    /// How long a turn may go on after a budget ran out.
+    pub fn grace(&self) -> Option<Duration> {
+        self.duration(Key::Grace)
+    }
+
+    /// How long a turn may take.
+    pub fn turn_timeout(&self) -> Option<Duration> {
+        self.duration(Key::TurnTimeout)
+    }
+
+    /// How long the agent may be silent.
+    pub fn idle_timeout(&self) -> Option<Duration> {
+        self.duration(Key::IdleTimeout)
+    }
+
+    /// How long a check may take.
+    pub fn check_timeout(&self) -> Option<Duration> {
+        self.duration(Key::CheckTimeout)
+    }
+
+    /// How many blocks in a row by the Stop hook pause a Goal; at least 1.
+    pub fn stop_hook_blocking_cap(&self) -> u32 {
+        self.count(Key::StopHookBlockingCap).map_or(u32::MAX, NonZeroU32::get)
+    }
+
+    /// What becomes of a Goal that an agent suggests.
+    pub fn model_proposed(&self) -> ModelProposed {
+        self.text(Key::ModelProposed).and_then(ModelProposed::named).unwrap_or_default()
+    }
+
+    /// Any setting's value. It displays as it would be typed, and serializes as a file holds it.
+    pub fn value(&self, key: Key) -> impl Display + Serialize {
+        self.get(key)
+    }
+
+    /// The highest source that set `key`.
+    pub fn origin(&self, key: Key) -> &Origin {
+        &self.entries[key as usize].1
+    }
+
+    /// What was ignored in the files. A host should show these.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// JSON for a Goal to keep, so that it goes on the same way whatever later happens to files
+    /// and environment. [`Layer::from_remembered`] reads it.
+    pub fn remember(&self) -> String {
+        let kept = Key::ALL.iter().copied().filter(|&key| self.is_remembered(key));
+        let mut json: serde_json::Value =
+            kept.map(|key| (key.name(), self.get(key).to_json())).collect();
+        json.sort_all_objects();
+        json.to_string()
+    }
+
+    fn is_remembered(&self, key: Key) -> bool {
+        match key {
+            _ if Key::SESSION.contains(&key) => {
+                matches!(self.origin(key), Origin::Flag | Origin::Remembered)
+            }
+            // A Goal that was set without an agent takes the one that is configured later.
+            _ if Key::AGENTS.contains(&key) => !self.get(key).is_empty(),
+            Key::AgentArgs => self.agent().is_some() || !self.get(key).is_empty(),
+            _ => true,
+        }
+    }
+
+    pub(crate) fn overlay(&mut self, layer: Layer, origin: &Origin) {
+        if let Some((key, value)) = layer.agent() {
+            self.make_way_for_agent(key, value);
+        }
+        for (key, value) in layer.values {
+            let value = match origin {
+                Origin::Workspace(_) => self.admit_from_workspace(key, value),
+                _ => Ok(value),
+            };
+            match value {
+                Ok(value) => self.entries[key as usize] = (value, origin.clone()),
+                Err(problem) => self.warnings.push(problem.at(origin).into()),
+            }
+        }
+    }
+
+    /// Forgets the agent of the lower layers, and any arguments that were meant for another.
+    fn make_way_for_agent(&mut self, key: Key, value: &Value) {
+        // Arguments given with no agent were meant for the known agent on PATH.
+        let same = self.get(key) == value || (self.agent().is_none() && key == Key::Agent);
+        for key in Key::AGENTS.into_iter().chain((!same).then_some(Key::AgentArgs)) {
+            self.entries[key as usize] = (key.default_value(), Origin::Default);
+        }
+    }
+
+    /// What `key` becomes when a workspace's file, on top of these settings, asks for `wanted`.
+    pub(crate) fn admit_from_workspace(&self, key: Key, wanted: Value) -> Result<Value, Problem> {
+        let current = self.get(key);
+        match (key.workspace_rule(), wanted) {
+            (WorkspaceRule::Never, _) => Err(Problem::NotFromWorkspace(key)),
+            (WorkspaceRule::Tighten, wanted) if wanted.is_looser_than(current) => {
+                Err(Problem::Loosens { key, wanted, limit: current.clone() })
+            }
+            (WorkspaceRule::Add, Value::List(more)) => {
+                let mut seen = HashSet::new();
+                let items = self.list(key).iter().chain(&more).filter(|item| seen.insert(*item));
+                Ok(Value::List(items.cloned().collect()))
+            }
+            (_, wanted) => Ok(wanted),
+        }
+    }
+
+    fn get(&self, key: Key) -> &Value {
+        &self.entries[key as usize].0
+    }
+
+    fn text(&self, key: Key) -> Option<&str> {
+        if let Value::Text(text) = self.get(key) { text.as_deref() } else { None }
+    }
+
+    fn list(&self, key: Key) -> &[String] {
+        if let Value::List(items) = self.get(key) { items } else { &[] }
+    }
+
+    fn count(&self, key: Key) -> Option<NonZeroU32> {
+        if let Value::Count(count) = self.get(key) { *count } else { None }
+    }
+
+    fn duration(&self, key: Key) -> Option<Duration> {
+        if let Value::Duration(duration) = self.get(key) { *duration } else { None }
+    }
+}

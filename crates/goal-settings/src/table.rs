@@ -1,0 +1,137 @@
+//! The table of settings. Adding one takes a row here and a getter on `Settings`.
+
+use std::time::Duration;
+
+use goal_core::Budget;
+
+use crate::choices::{AgentName, Delegate, ModelProposed, Permissions};
+use crate::key::WorkspaceRule::{self, Add, Free, Never, Tighten};
+use crate::kind::Kind;
+
+const DEFAULT_NO_PROGRESS_LIMIT: u32 = 3;
+const MAX_NO_PROGRESS_LIMIT: u32 = 100;
+const DEFAULT_HOOK_BLOCKING_CAP: u32 = 8;
+const MAX_HOOK_BLOCKING_CAP: u32 = 100;
+
+const MAX_SESSION_TURNS: u32 = 1_000_000;
+const HALF_AN_HOUR: Option<Duration> = Some(Duration::from_mins(30));
+
+pub(crate) struct Row {
+    pub(crate) name: &'static str,
+    pub(crate) flag: Option<&'static str>,
+    pub(crate) env: &'static str,
+    pub(crate) about: &'static str,
+    pub(crate) kind: Kind,
+    pub(crate) workspace: WorkspaceRule,
+}
+
+macro_rules! settings {
+    ($(
+        #[doc = $about:literal]
+        $variant:ident($name:literal, $flag:expr, $env:literal, $workspace:ident) = $kind:expr;
+    )+) => {
+        /// A setting.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Key {
+            $(#[doc = $about] $variant,)+
+        }
+
+        impl Key {
+            /// Every setting, in the order in which help lists them.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            pub(crate) const fn row(self) -> Row {
+                match self {
+                    $(Self::$variant => Row {
+                        name: $name,
+                        flag: $flag,
+                        env: $env,
+                        about: $about,
+                        kind: $kind,
+                        workspace: $workspace,
+                    },)+
+                }
+            }
+        }
+    };
+}
+
+settings! {
+    /// The agent to run; when none is named, the one found on PATH.
+    Agent("run.agent", Some("agent"), "GOAL_AGENT", Never) =
+        Kind::Choice { names: AgentName::NAMES, default: None };
+    /// Use this Agent Client Protocol program as the agent.
+    Acp("run.acp", Some("acp"), "GOAL_ACP", Never) = Kind::Program;
+    /// Use this shell command as the agent: it runs once a turn, with the prompt on stdin.
+    Exec("run.exec", Some("exec"), "GOAL_EXEC", Never) = Kind::Program;
+    /// Arguments for the agent; on a command line, whatever follows `--`.
+    AgentArgs("run.agentArgs", None, "GOAL_AGENT_ARGS", Never) = Kind::Arguments;
+    /// What the agent may do unasked: as it is configured, edit the workspace, or run commands too.
+    Permissions("run.permissions", Some("permissions"), "GOAL_PERMISSIONS", Never) =
+        Kind::Choice { names: Permissions::NAMES, default: Some(Permissions::Default.as_str()) };
+    /// Start a new conversation each turn, given the last turn's closing words.
+    Fresh("run.fresh", Some("fresh"), "GOAL_FRESH", Free) = Kind::Switch;
+
+    /// Run this after every turn; once it passes, completion is proposed and needs no judge.
+    Until("run.until", Some("until"), "GOAL_UNTIL", Never) = Kind::Command;
+    /// A command that must pass before completion is accepted.
+    Checks("run.checks", Some("check"), "GOAL_CHECK", Never) = Kind::Commands;
+    /// Files that must be unchanged at completion.
+    Protect("run.protect", Some("protect"), "GOAL_PROTECT", Add) = Kind::Globs;
+    /// Who weighs the evidence for a proposal; unless set, the agent, or nobody for an exec command.
+    Judge("run.judge", Some("judge"), "GOAL_JUDGE", Never) = Kind::Delegate { default: None };
+    /// Who summarises evidence that is outgrowing the judge's window.
+    Checkpoints("run.checkpoints", Some("checkpoints"), "GOAL_CHECKPOINTS", Never) =
+        Kind::Delegate { default: Some(Delegate::NONE) };
+    /// Run this each time the Goal stops, with the status JSON on stdin.
+    OnStop("run.onStop", Some("on-stop"), "GOAL_ON_STOP", Never) = Kind::Command;
+
+    /// Tokens that a Goal may use, its judge's included, before it hands off.
+    TokenBudget("model.goalTokenBudget", Some("max-tokens"), "GOAL_MAX_TOKENS", Tighten) =
+        Kind::Budget(Budget::Tokens);
+    /// Turns that a Goal may take before it hands off.
+    MaxTurns("model.goalMaxTurns", Some("max-turns"), "GOAL_MAX_TURNS", Tighten) =
+        Kind::Budget(Budget::Turns);
+    /// Minutes that a Goal may be active before it hands off.
+    MaxActiveMinutes("model.goalMaxActiveMinutes", Some("max-minutes"), "GOAL_MAX_MINUTES", Tighten) =
+        Kind::Budget(Budget::Time);
+    /// US dollars, as the agent reports them, that a Goal may cost before it hands off.
+    MaxCostUsd("model.goalMaxCostUsd", Some("max-cost"), "GOAL_MAX_COST", Tighten) =
+        Kind::Budget(Budget::Cost);
+    /// Pause after this many turns in a row without progress.
+    NoProgressLimit("run.noProgressLimit", Some("no-progress-limit"), "GOAL_NO_PROGRESS_LIMIT", Tighten) =
+        Kind::Count { max: MAX_NO_PROGRESS_LIMIT, default: Some(DEFAULT_NO_PROGRESS_LIMIT) };
+    /// Turns that your own messages may start in one run; those the Goal schedules do not count.
+    MaxSessionTurns("model.maxSessionTurns", Some("max-session-turns"), "GOAL_MAX_SESSION_TURNS", Tighten) =
+        Kind::Count { max: MAX_SESSION_TURNS, default: None };
+
+    /// Cancel a turn that is still running this long after a budget ran out.
+    Grace("run.grace", Some("grace"), "GOAL_GRACE", Tighten) =
+        Kind::Duration { min: Duration::ZERO, default: None };
+    /// Cancel a turn that takes longer than this.
+    TurnTimeout("run.turnTimeout", Some("turn-timeout"), "GOAL_TURN_TIMEOUT", Tighten) =
+        Kind::timeout(None);
+    /// Cancel a turn when the agent has been silent for this long.
+    IdleTimeout("run.idleTimeout", Some("idle-timeout"), "GOAL_IDLE_TIMEOUT", Tighten) =
+        Kind::timeout(HALF_AN_HOUR);
+    /// Fail a check that takes longer than this.
+    CheckTimeout("run.checkTimeout", Some("check-timeout"), "GOAL_CHECK_TIMEOUT", Tighten) =
+        Kind::timeout(HALF_AN_HOUR);
+
+    /// Pause once the Stop hook has kept an agent from stopping this many times in a row.
+    StopHookBlockingCap("stopHookBlockingCap", None, "GOAL_STOP_HOOK_BLOCKING_CAP", Tighten) =
+        Kind::Count { max: MAX_HOOK_BLOCKING_CAP, default: Some(DEFAULT_HOOK_BLOCKING_CAP) };
+    /// Whether an agent may suggest a Goal for you to approve.
+    ModelProposed("goals.modelProposed", None, "GOAL_MODEL_PROPOSED", Never) =
+        Kind::Choice { names: ModelProposed::NAMES, default: Some(ModelProposed::AlwaysAsk.as_str()) };
+}
+
+impl Key {
+    /// The alternative ways to name the agent.
+    pub(crate) const AGENTS: [Self; 3] = [Self::Agent, Self::Acp, Self::Exec];
+
+    /// These describe the user's sessions, not one Goal, so a Goal keeps only a flag's value.
+    pub(crate) const SESSION: [Self; 3] =
+        [Self::MaxSessionTurns, Self::StopHookBlockingCap, Self::ModelProposed];
+}
