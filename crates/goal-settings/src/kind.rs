@@ -4,6 +4,8 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use goal_core::{Budget, Grant};
+use jiff::SpanRelativeTo;
+use jiff::fmt::friendly::SpanParser;
 use jsonc_parser::ast::Value as Json;
 
 use crate::value::{OFF, UNLIMITED, Value, duration_text, unit};
@@ -122,7 +124,7 @@ impl Kind {
         match self {
             Self::Duration { .. } if word == OFF || word.is_empty() => Some(Value::Duration(None)),
             Self::Duration { min, .. } => {
-                let duration = humantime::parse_duration(word).ok()?;
+                let duration = parse_duration(word)?;
                 (min..=LONGEST).contains(&duration).then_some(Value::Duration(Some(duration)))
             }
             Self::Choice { names, .. } => {
@@ -212,6 +214,11 @@ impl Kind {
 
 pub(crate) const fn smallest_cost() -> f64 {
     1.0 / unit(Budget::Cost) as f64
+}
+
+fn parse_duration(text: &str) -> Option<Duration> {
+    let span = SpanParser::new().parse_span(text).ok()?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
 
 /// `1.1m` becomes `1.1e6`, which parses exactly where multiplying would not.

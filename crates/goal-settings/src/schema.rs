@@ -51,7 +51,7 @@ fn constraints(kind: Kind) -> Json {
         Kind::Budget(_) | Kind::Count { .. } => number(kind, "integer", 1.into()),
         Kind::Duration { .. } => json!({
             "type": "string",
-            "pattern": format!("^ *({OFF}|0|([0-9.]+ *[a-zA-Zµ]+ *)*) *$"),
+            "pattern": format!("^ *({OFF}|[0-9].*[a-z:].*)? *$"),
             "examples": ["90s", "30m", OFF],
         }),
         Kind::Switch => json!({ "type": "boolean" }),

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use goal_core::{Budget, Grant};
+use jiff::fmt::friendly::SpanPrinter;
 use serde::{Serialize, Serializer};
 
 pub(crate) const UNLIMITED: i8 = -1;
@@ -91,5 +92,5 @@ pub(crate) const fn unit(budget: Budget) -> u64 {
 }
 
 pub(crate) fn duration_text(duration: Duration) -> String {
-    humantime::format_duration(duration).to_string()
+    SpanPrinter::new().unsigned_duration_to_string(&duration)
 }
