@@ -3,6 +3,7 @@
 mod agent;
 mod internal;
 mod process;
+mod workspace;
 
 use clap::Parser;
 

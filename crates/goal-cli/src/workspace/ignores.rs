@@ -1,0 +1,129 @@
+//! Ignore files, read as git reads them but also outside a repository.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder, Glob, gitconfig_excludes_path};
+
+use super::open_regular;
+
+pub const GIT: &str = ".git";
+/// Later files override earlier ones.
+const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
+
+/// The ignore files in force in one folder, the weakest first.
+#[derive(Clone, Default)]
+pub struct Rules(Vec<Arc<Gitignore>>);
+
+impl Rules {
+    /// The line that ignores `path`, if one does.
+    pub fn ignoring(&self, path: &Path, is_dir: bool) -> Option<&Glob> {
+        let mut verdicts = self.0.iter().rev().map(|file| file.matched(path, is_dir));
+        match verdicts.find(|verdict| !verdict.is_none())? {
+            Match::Ignore(line) => Some(line),
+            _ => None,
+        }
+    }
+}
+
+/// Finds ignore files, and compiles each again only when its text changes.
+pub struct Rulebook {
+    global: Option<PathBuf>,
+    compiled: Mutex<HashMap<Source, (String, Arc<Gitignore>)>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Source {
+    file: PathBuf,
+    /// The folder that its patterns are relative to.
+    base: PathBuf,
+}
+
+impl Rulebook {
+    pub fn new() -> Self {
+        Self { global: gitconfig_excludes_path(), compiled: Mutex::default() }
+    }
+
+    /// What `folder` inherits from the repository around it, or else from the workspace.
+    ///
+    /// Rules that would hide the whole folder are dropped: whoever works there wants it seen.
+    pub fn above(&self, folder: &Path, workspace: &Path) -> Rules {
+        let global = |base| self.extend(Rules::default(), base, self.global.clone());
+        let top = folder.ancestors().find(|dir| dir.join(GIT).exists()).unwrap_or(workspace);
+        let way_up: Vec<&Path> =
+            folder.ancestors().take_while(|dir| dir.starts_with(top)).collect();
+        let mut rules = global(top);
+        for step in way_up.windows(2).rev() {
+            rules = self.adding(step[1], rules, |name| step[1].join(name).exists());
+            if rules.ignoring(step[0], true).is_some() {
+                return global(folder);
+            }
+        }
+        let hides_everything = rules.ignoring(&folder.join("any name at all"), false).is_some();
+        if hides_everything { global(folder) } else { rules }
+    }
+
+    /// The rules for the entries of `folder`.
+    pub fn within<T>(&self, folder: &Path, inherited: Rules, entries: &[(OsString, T)]) -> Rules {
+        self.adding(folder, inherited, |wanted| entries.iter().any(|(name, _)| name == wanted))
+    }
+
+    fn adding(&self, folder: &Path, mut rules: Rules, holds: impl Fn(&str) -> bool) -> Rules {
+        if holds(GIT) {
+            let exclude = common_git_folder(folder).join("info/exclude");
+            rules =
+                self.extend(Rules::default(), folder, self.global.iter().cloned().chain([exclude]));
+        }
+        let own = IGNORE_FILES.into_iter().filter(|name| holds(name));
+        self.extend(rules, folder, own.map(|name| folder.join(name)))
+    }
+
+    fn extend(
+        &self,
+        mut rules: Rules,
+        base: &Path,
+        files: impl IntoIterator<Item = PathBuf>,
+    ) -> Rules {
+        let sources = files.into_iter().map(|file| Source { file, base: base.to_owned() });
+        rules
+            .0
+            .extend(sources.filter_map(|source| self.load(source)).filter(|file| !file.is_empty()));
+        rules
+    }
+
+    fn load(&self, source: Source) -> Option<Arc<Gitignore>> {
+        let text = read_text(&source.file)?;
+        let compiled = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, matcher)) = compiled().get(&source).filter(|(known, _)| *known == text) {
+            return Some(Arc::clone(matcher));
+        }
+        let mut builder = GitignoreBuilder::new(&source.base);
+        for line in text.trim_start_matches('\u{feff}').lines() {
+            // Git passes over a line that it cannot read, too.
+            _ = builder.add_line(None, line);
+        }
+        let matcher = Arc::new(builder.build().ok()?);
+        compiled().insert(source, (text, Arc::clone(&matcher)));
+        Some(matcher)
+    }
+}
+
+/// In a linked worktree or a submodule, `.git` is a file that points elsewhere.
+fn common_git_folder(repository: &Path) -> PathBuf {
+    let git = repository.join(GIT);
+    let Some(pointer) = read_text(&git) else { return git };
+    let own = repository.join(pointer.trim_start_matches("gitdir:").trim());
+    own.join(read_text(&own.join("commondir")).unwrap_or_default().trim())
+}
+
+fn read_text(path: &Path) -> Option<String> {
+    path.is_file().then_some(())?;
+    let mut bytes = Vec::new();
+    open_regular(path).ok()?.take(MAX_IGNORE_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
