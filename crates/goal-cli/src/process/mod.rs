@@ -16,7 +16,7 @@ pub mod watchdog;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use cancel::Cancel;
+pub use cancel::{Cancel, Subscription};
 pub use capture::{Captured, Stream, capture, capture_watching};
 pub use child::{Child, Exit};
 pub use clipped::Clipped;

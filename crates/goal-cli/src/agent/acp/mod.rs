@@ -1,0 +1,75 @@
+//! A client for version 1 of the Agent Client Protocol.
+//!
+//! It reads frames as loose JSON instead of through the protocol's crate, because a run has to
+//! survive unknown updates, stop reasons and requests, and a line of any length.
+
+mod reply;
+mod session;
+mod tool;
+mod updates;
+
+use std::io;
+use std::path::Path;
+use std::process::Command;
+
+use self::session::Session;
+use super::claude;
+use super::conversation::{Agent, Attempt, Outcome};
+use super::driver::Ending;
+use super::relay::Relay;
+use super::role::Role;
+use super::setup::{Env, Setup};
+use crate::process::shell;
+
+/// How to start one agent.
+pub trait Preset: Send {
+    /// Whether the command itself takes from a read-only conversation all means of changing things.
+    const CONFINES: bool;
+
+    /// `scratch` is a private folder that lasts as long as the process.
+    fn command(&self, setup: &Setup, env: &Env, scratch: &Path) -> io::Result<Command>;
+}
+
+/// The command line given to `--acp`.
+pub struct Custom(pub String);
+
+impl Preset for Custom {
+    const CONFINES: bool = false;
+
+    fn command(&self, setup: &Setup, env: &Env, _scratch: &Path) -> io::Result<Command> {
+        let mut command = setup.place(shell(&self.0), env);
+        claude::tame(&mut command);
+        Ok(command)
+    }
+}
+
+pub struct Acp<P> {
+    setup: Setup,
+    preset: P,
+    /// The process that finished the last turn.
+    idle: Option<Session>,
+}
+
+impl<P> Acp<P> {
+    pub fn new(setup: Setup, preset: P) -> Self {
+        Self { setup, preset, idle: None }
+    }
+}
+
+impl<P: Preset> Agent for Acp<P> {
+    fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
+        let idle = self.idle.take().filter(|session| session.can_serve(attempt));
+        let opened =
+            idle.map_or_else(|| Session::open(&self.setup, &self.preset, attempt, relay), Ok);
+        let mut session = match opened {
+            Ok(session) => session,
+            Err(outcome) => return outcome,
+        };
+        let outcome = session.prompt(attempt, relay);
+        let finished = matches!(outcome, Outcome::Ended(Ending::Finished { .. }));
+        if finished && self.setup.role != Role::ReadOnly {
+            self.idle = Some(session);
+        }
+        outcome
+    }
+}

@@ -1,0 +1,128 @@
+//! Runs agents that take one prompt, print their events as JSON lines, and exit.
+
+use std::io;
+use std::marker::PhantomData;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::conversation::{Agent, Attempt, Outcome};
+use super::driver::Ending;
+use super::link::{Event, LAST_WORDS, Link};
+use super::relay::Relay;
+use super::setup::Setup;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How long an agent that has given its result may stay silent without exiting.
+const LINGER: Duration = Duration::from_secs(10);
+
+/// One agent's command line and events. A value reads one run.
+pub trait Dialect: Sized {
+    fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)>;
+
+    fn send_prompt(link: &mut Link, prompt: &str) {
+        link.write(prompt.to_owned());
+        link.close_input();
+    }
+
+    fn read(&mut self, frame: &Value, relay: &mut Relay) -> Flow;
+
+    /// Reads a line of standard error.
+    fn read_log(&mut self, _line: &str, _relay: &mut Relay) {}
+
+    /// Looks for news from anywhere but the agent's output.
+    fn poll(&mut self, _relay: &mut Relay) {}
+
+    /// How the run ended, if the agent said.
+    fn finish(self, relay: &mut Relay) -> Option<Outcome>;
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Flow {
+    More,
+    Reply(Value),
+    /// The result is in, and the agent should now exit.
+    Done,
+    /// The outcome is known, and the agent would not stop by itself.
+    CutShort,
+}
+
+pub struct Headless<D> {
+    setup: Setup,
+    dialect: PhantomData<fn() -> D>,
+}
+
+impl<D> Headless<D> {
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, dialect: PhantomData }
+    }
+}
+
+impl<D: Dialect> Agent for Headless<D> {
+    fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
+        let started = D::prepare(&self.setup, attempt).and_then(|(command, dialect)| {
+            Ok((Link::spawn(&self.setup.supervisor, command)?, dialect))
+        });
+        let (mut link, mut dialect) = match started {
+            Ok(started) => started,
+            Err(error) => return error.into(),
+        };
+        D::send_prompt(&mut link, attempt.prompt);
+        follow(&mut link, &mut dialect, attempt, relay);
+        let outcome = dialect.finish(relay);
+        if attempt.cancel.is_cancelled() {
+            return Outcome::Ended(Ending::Cancelled);
+        }
+        match outcome.unwrap_or_else(|| Outcome::failed(link.obituary())) {
+            Outcome::Ended(Ending::Failed { message })
+                if attempt.resume.is_some() && !relay.has_begun() =>
+            {
+                Outcome::Lost(message)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// Reads until the agent exits, or has been told to and has had its time.
+fn follow(link: &mut Link, dialect: &mut impl Dialect, attempt: &Attempt, relay: &mut Relay) {
+    let _wake = link.wake_on(attempt.cancel);
+    let mut deadline = None;
+    let mut cut_short = false;
+    let mut interrupted = false;
+    while deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        if !interrupted && (cut_short || attempt.cancel.is_cancelled()) {
+            interrupted = true;
+            link.close_input();
+            link.child.interrupt();
+            deadline = Some(Instant::now() + LAST_WORDS);
+        }
+        let event = link.next(POLL_INTERVAL, relay);
+        dialect.poll(relay);
+        match event {
+            Event::Frame(frame) => {
+                let flow = dialect.read(&frame, relay);
+                if !interrupted && (flow == Flow::Done || deadline.is_some()) {
+                    deadline = Some(Instant::now() + LINGER);
+                }
+                match flow {
+                    Flow::More => {}
+                    Flow::Reply(reply) => link.send(&reply),
+                    Flow::Done => link.close_input(),
+                    Flow::CutShort => cut_short = true,
+                }
+            }
+            Event::Log(line) => dialect.read_log(&line, relay),
+            Event::Nothing => {}
+            Event::Closed => {
+                // Dropping a child that still runs would end its background jobs as well.
+                link.child.wait_timeout(LAST_WORDS);
+                break;
+            }
+        }
+    }
+    if interrupted {
+        link.child.end();
+    }
+}

@@ -1,0 +1,147 @@
+//! A running agent, spoken to in lines of JSON. No read or write here can outlast a cancellation.
+
+use std::collections::VecDeque;
+use std::io::{self, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::relay::Relay;
+use crate::process::{Cancel, Child, Line, Lines, Subscription, Supervisor};
+
+/// Agents cut tool output far below this, so only an image or a runaway line reaches it.
+const FRAME_LIMIT: usize = 4 << 20;
+const LOG_LINE_LIMIT: usize = 2_000;
+const LOG_LINES_KEPT: usize = 8;
+/// How much of the log goes into a failure's message, which must fit a pause reason.
+const OBITUARY_LIMIT: usize = 300;
+/// An agent that lets this many messages go unread loses the later ones.
+const UNREAD_LIMIT: usize = 256;
+/// How long a cancelled agent gets to report what it spent.
+pub const LAST_WORDS: Duration = Duration::from_millis(800);
+
+pub enum Event {
+    Frame(Value),
+    /// A line of standard error.
+    Log(String),
+    /// The time ran out, a cancellation came, or the line was no frame.
+    Nothing,
+    /// The agent has closed its output.
+    Closed,
+}
+
+enum Raw {
+    Stdout(Line),
+    Stderr(Line),
+    StreamEnded,
+    Wake,
+}
+
+pub struct Link {
+    pub child: Child,
+    input: Option<SyncSender<String>>,
+    output: Receiver<Raw>,
+    waker: SyncSender<Raw>,
+    open_streams: usize,
+    log: VecDeque<String>,
+}
+
+impl Link {
+    pub fn spawn(supervisor: &Supervisor, mut command: Command) -> io::Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = supervisor.spawn(command)?;
+        // Room for one line only: a flood waits in the pipe, not in memory.
+        let (waker, output) = mpsc::sync_channel(1);
+        forward(child.stdout.take(), FRAME_LIMIT, Raw::Stdout, waker.clone())?;
+        forward(child.stderr.take(), LOG_LINE_LIMIT, Raw::Stderr, waker.clone())?;
+        let (input, unsent) = mpsc::sync_channel::<String>(UNREAD_LIMIT);
+        if let Some(mut stdin) = child.stdin.take() {
+            thread::Builder::new().spawn(move || {
+                unsent.iter().try_for_each(|text| stdin.write_all(text.as_bytes()))
+            })?;
+        }
+        Ok(Self { child, input: Some(input), output, waker, open_streams: 2, log: VecDeque::new() })
+    }
+
+    /// Queues `text`. An agent that is gone shows as [`Event::Closed`], so errors are not reported.
+    pub fn write(&self, text: String) {
+        if let Some(input) = &self.input {
+            let _ = input.try_send(text);
+        }
+    }
+
+    pub fn send(&self, frame: &Value) {
+        self.write(format!("{frame}\n"));
+    }
+
+    pub fn close_input(&mut self) {
+        self.input = None;
+    }
+
+    /// Makes [`Self::next`] return when `cancel` fires, while the subscription lives.
+    pub fn wake_on(&self, cancel: &Cancel) -> Subscription {
+        let waker = self.waker.clone();
+        // If the channel is full, `next` is about to return anyway.
+        cancel.on_cancel(move || drop(waker.try_send(Raw::Wake)))
+    }
+
+    pub fn next(&mut self, patience: Duration, relay: &Relay) -> Event {
+        if self.open_streams == 0 {
+            return Event::Closed;
+        }
+        match self.output.recv_timeout(patience) {
+            Ok(Raw::Stdout(Line::Whole(line))) => {
+                relay.alive();
+                match serde_json::from_str(&line) {
+                    Ok(frame @ Value::Object(_)) => return Event::Frame(frame),
+                    _ => self.remember(&line),
+                }
+            }
+            Ok(Raw::Stdout(Line::TooLong { bytes, .. })) => {
+                relay.notice(&format!("Skipped a message of {bytes} bytes from the agent."));
+            }
+            Ok(Raw::Stderr(Line::Whole(line) | Line::TooLong { head: line, .. })) => {
+                self.remember(&line);
+                return Event::Log(line);
+            }
+            Ok(Raw::StreamEnded) => self.open_streams -= 1,
+            Ok(Raw::Wake) | Err(_) => {}
+        }
+        Event::Nothing
+    }
+
+    /// Describes an agent that stopped without a result, by its exit and what it last printed.
+    pub fn obituary(&self) -> String {
+        let exit = self.child.wait_timeout(LAST_WORDS);
+        let exit = exit.map_or_else(|| "closed its output".to_owned(), |exit| exit.to_string());
+        let log = self.log.iter().map(String::as_str).collect::<Vec<_>>().join("\n");
+        let end = &log[log.ceil_char_boundary(log.len().saturating_sub(OBITUARY_LIMIT))..];
+        let colon = if end.is_empty() { "" } else { ": " };
+        format!("the agent {exit} before the turn's end{colon}{end}")
+    }
+
+    fn remember(&mut self, line: &str) {
+        // The frames of a JavaScript stack trace would crowd out its message.
+        if !line.trim().is_empty() && !line.starts_with("    at ") {
+            if self.log.len() == LOG_LINES_KEPT {
+                self.log.pop_front();
+            }
+            let line = &line[..line.floor_char_boundary(LOG_LINE_LIMIT)];
+            self.log.push_back(console::strip_ansi_codes(line).into_owned());
+        }
+    }
+}
+
+fn forward(
+    stream: Option<impl Read + Send + 'static>,
+    limit: usize,
+    wrap: fn(Line) -> Raw,
+    sender: SyncSender<Raw>,
+) -> io::Result<()> {
+    let lines = stream.into_iter().flat_map(move |stream| Lines::new(stream, limit));
+    let mut messages = lines.map_while(Result::ok).map(wrap).chain([Raw::StreamEnded]);
+    thread::Builder::new().spawn(move || messages.all(|raw| sender.send(raw).is_ok())).map(drop)
+}

@@ -1,0 +1,47 @@
+//! What a conversation may do.
+
+use goal_settings::Permissions;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Works on the Goal, and has its tools.
+    Worker(Permissions),
+    /// May read but change nothing, whatever the agent's own configuration allows.
+    ReadOnly,
+}
+
+/// What a call that the agent asks about would do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    GoalTool,
+    ReadWorkspace,
+    EditWorkspace,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Allow,
+    Refuse,
+    AskUser,
+}
+
+impl Role {
+    pub fn answer(self, need: Need) -> Answer {
+        match (self, need) {
+            (Self::ReadOnly, Need::ReadWorkspace) => Answer::Allow,
+            (Self::ReadOnly, _) => Answer::Refuse,
+            (Self::Worker(Permissions::All), _)
+            | (Self::Worker(_), Need::GoalTool)
+            | (Self::Worker(Permissions::Edits), Need::ReadWorkspace | Need::EditWorkspace) => {
+                Answer::Allow
+            }
+            (Self::Worker(_), _) => Answer::AskUser,
+        }
+    }
+
+    /// Whether it goes beyond what the agent is configured to do.
+    pub fn widens(self) -> bool {
+        matches!(self, Self::Worker(Permissions::Edits | Permissions::All))
+    }
+}
