@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::named::named_enum;
 use crate::time::millis;
 
+const MINUTE_MS: u64 = 60_000;
+
 named_enum! {
     /// Something a Goal can run out of. With several spent, a stop names the first.
     pub enum Budget {
@@ -29,7 +31,7 @@ impl Budget {
         match self {
             Self::Tokens => 300_000_000,
             Self::Turns => 10_000,
-            Self::Time => 10_080 * 60_000,
+            Self::Time => 10_080 * MINUTE_MS,
             Self::Cost => 10_000 * 1_000_000,
         }
     }
@@ -50,7 +52,7 @@ impl Budget {
         match self {
             Self::Tokens => counted(amount, "token"),
             Self::Turns => counted(amount, "turn"),
-            Self::Time => counted(amount / 60_000, "minute"),
+            Self::Time => counted(amount / MINUTE_MS, "minute"),
             Self::Cost => {
                 let micros = format!("{:06}", amount % 1_000_000);
                 format!("${}.{:0<2}", amount / 1_000_000, micros.trim_end_matches('0'))
@@ -145,6 +147,13 @@ impl Meter {
     /// Whether the meter has reached its ceiling.
     pub fn is_spent(self) -> bool {
         self.ceiling().is_some_and(|ceiling| self.used >= ceiling)
+    }
+
+    /// The ceiling to print beside a meter that is rounded down. An unspent time ceiling is rounded
+    /// up to a minute, so that it never reads as reached.
+    pub(crate) fn shown_ceiling(self, budget: Budget) -> Option<u64> {
+        let step = if budget == Budget::Time && !self.is_spent() { MINUTE_MS } else { 1 };
+        self.ceiling().map(|ceiling| ceiling.div_ceil(step).saturating_mul(step))
     }
 
     /// The ceiling that leaves exactly one grant to spend.

@@ -1,0 +1,327 @@
+//! What users, agents and hosts ask for.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use crate::admission::Denied;
+use crate::{
+    Budget, Claims, Evidence, GoalId, GoalRef, Grant, Host, Offer, Permit, Progress, Proposal,
+    ProtectedFiles, Rule, Timestamp, Usage, Verdict,
+};
+
+/// A Goal that is about to be created.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct NewGoal {
+    pub(crate) id: GoalId,
+    pub(crate) objective: String,
+    pub(crate) grants: Vec<Grant>,
+    pub(crate) rules: Vec<Rule>,
+}
+
+impl NewGoal {
+    /// A Goal with the default grants and rules.
+    pub fn new(id: GoalId, objective: impl Into<String>) -> Self {
+        let grants = Budget::ALL.iter().map(|budget| budget.default_grant()).collect();
+        Self { id, objective: objective.into(), grants, rules: Vec::new() }
+    }
+
+    /// With `grant` in place of that budget's default.
+    pub fn grant(mut self, grant: Grant) -> Self {
+        self.grants.retain(|other| other.budget() != grant.budget());
+        self.grants.push(grant);
+        self
+    }
+
+    /// With `rule` in place of its default.
+    pub fn rule(mut self, rule: Rule) -> Self {
+        self.rules.push(rule);
+        self
+    }
+}
+
+/// How a turn ended.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct TurnEnd {
+    pub(crate) closing: String,
+    pub(crate) progress: Progress,
+    pub(crate) refused: Option<String>,
+    pub(crate) finish_line: Option<FinishLine>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum FinishLine {
+    Crossed(String),
+    Missed(String),
+}
+
+impl TurnEnd {
+    /// `closing` is the agent's own last message, never a tool's output. It becomes evidence, its
+    /// last line may be a proposal, and after a wind-down it is the hand-off.
+    pub fn new(closing: impl Into<String>, progress: Progress) -> Self {
+        Self { closing: closing.into(), progress, refused: None, finish_line: None }
+    }
+
+    /// The agent was refused a permission. If the Goal pauses for getting nowhere, the pause is of
+    /// kind `permission` and quotes `explanation`, so say there how to allow it.
+    pub fn refused(mut self, explanation: impl Into<String>) -> Self {
+        self.refused = Some(explanation.into());
+        self
+    }
+
+    /// The host's own test of the objective passes, which proposes completion for `reason`.
+    pub fn objective_met(mut self, reason: impl Into<String>) -> Self {
+        self.finish_line = Some(FinishLine::Crossed(reason.into()));
+        self
+    }
+
+    /// The host's own test of the objective fails. `feedback` goes into the next prompt.
+    pub fn objective_unmet(mut self, feedback: impl Into<String>) -> Self {
+        self.finish_line = Some(FinishLine::Missed(feedback.into()));
+        self
+    }
+}
+
+/// Why a turn could not finish. Such a turn is not counted, and is no lack of progress.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Failure {
+    /// The agent crashed or could not start. The Goal pauses.
+    Agent(String),
+    /// The turn ran or stayed silent for too long. The Goal pauses.
+    Timeout(String),
+    /// The provider needs a person, as with a bad key or an exhausted plan. The Goal pauses.
+    Provider(String),
+    /// A rate limit or an overload. The turn is offered again after a back-off.
+    Passing(String),
+    /// As [`Passing`](Self::Passing), where the provider said when to try again.
+    PassingUntil(String, Timestamp),
+    /// The host's own ceilings did not admit the send.
+    Denied(Denied),
+}
+
+/// A request to [`decide`](crate::decide). Making one does nothing.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Command(pub(crate) Request);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Request {
+    Create(NewGoal),
+    Control(GoalRef, Control),
+    Approve(Offer, NewGoal),
+    Decline,
+    Suggest(String),
+    Attach(Host),
+    Detach,
+    HostLost,
+    Tick,
+    ShutDown,
+    Note(GoalId, String, Option<String>),
+    Spend(Permit, Usage),
+    Work(Permit, Step),
+}
+
+/// What the user does to a Goal that they have seen.
+#[derive(Clone, Debug)]
+pub(crate) enum Control {
+    Replace(NewGoal),
+    Edit(String),
+    Pause(Option<String>),
+    Interrupt,
+    Resume,
+    Clear,
+    Say(String),
+    SetCeiling(Budget, Option<NonZeroU64>),
+    SetGrant(Grant),
+    SetRule(Rule),
+    Protect(ProtectedFiles),
+}
+
+/// What happens under a permit that is still good.
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    AddEvidence(Evidence),
+    SpendTime(Duration),
+    ReportProgress(u64),
+    Propose(Proposal),
+    RequestWait(Duration, Option<String>),
+    FinishTurn(TurnEnd),
+    FailTurn(Failure),
+    GiveVerdict(Verdict),
+    EndCheckpoint(Result<Claims, String>),
+}
+
+/// The user's controls. Each but `create` names the Goal and revision that it expects.
+impl Command {
+    /// Starts a Goal where there is none.
+    pub fn create(goal: NewGoal) -> Self {
+        Self(Request::Create(goal))
+    }
+
+    /// Starts a Goal in place of the current one, whatever its status.
+    pub fn replace(expected: GoalRef, goal: NewGoal) -> Self {
+        Self(Request::Control(expected, Control::Replace(goal)))
+    }
+
+    /// Changes the objective of an unfinished Goal, and re-arms it. Meters and status stay.
+    pub fn edit(expected: GoalRef, objective: impl Into<String>) -> Self {
+        Self(Request::Control(expected, Control::Edit(objective.into())))
+    }
+
+    /// Pauses an active Goal.
+    pub fn pause(expected: GoalRef, reason: Option<&str>) -> Self {
+        Self(Request::Control(expected, Control::Pause(reason.map(str::to_owned))))
+    }
+
+    /// Pauses an active Goal because the user interrupted the host, as with Ctrl-C.
+    pub fn interrupt(expected: GoalRef) -> Self {
+        Self(Request::Control(expected, Control::Interrupt))
+    }
+
+    /// Makes a paused, blocked or usage-limited Goal active, and re-arms it: each spent ceiling
+    /// moves to its meter plus its grant.
+    pub fn resume(expected: GoalRef) -> Self {
+        Self(Request::Control(expected, Control::Resume))
+    }
+
+    /// Leaves no Goal.
+    pub fn clear(expected: GoalRef) -> Self {
+        Self(Request::Control(expected, Control::Clear))
+    }
+
+    /// Queues a message for the agent. It gets a turn of its own, even past a ceiling.
+    pub fn say(expected: GoalRef, message: impl Into<String>) -> Self {
+        Self(Request::Control(expected, Control::Say(message.into())))
+    }
+
+    /// Adds, moves or removes a ceiling. The meter and the grant stay.
+    pub fn set_ceiling(expected: GoalRef, budget: Budget, ceiling: Option<NonZeroU64>) -> Self {
+        Self(Request::Control(expected, Control::SetCeiling(budget, ceiling)))
+    }
+
+    /// Changes what later re-arms grant. The ceiling stays.
+    pub fn set_grant(expected: GoalRef, grant: Grant) -> Self {
+        Self(Request::Control(expected, Control::SetGrant(grant)))
+    }
+
+    /// Changes a rule.
+    pub fn set_rule(expected: GoalRef, rule: Rule) -> Self {
+        Self(Request::Control(expected, Control::SetRule(rule)))
+    }
+
+    /// Records the files that must be unchanged at completion, in place of any earlier list.
+    pub fn protect(expected: GoalRef, files: ProtectedFiles) -> Self {
+        Self(Request::Control(expected, Control::Protect(files)))
+    }
+
+    /// Accepts the `offer` that the user was shown: `goal` takes its objective, and the place of
+    /// the current Goal. Refused if the offer or that Goal has changed.
+    pub fn approve(offer: Offer, goal: NewGoal) -> Self {
+        Self(Request::Approve(offer, goal))
+    }
+
+    /// Discards the offer.
+    pub fn decline() -> Self {
+        Self(Request::Decline)
+    }
+}
+
+/// What an agent may ask for. None of it changes the Goal's status, objective or ceilings.
+impl Command {
+    /// Claims that the Goal is complete or blocked. Verification starts when the turn ends.
+    pub fn propose(permit: Permit, proposal: Proposal) -> Self {
+        Self(Request::Work(permit, Step::Propose(proposal)))
+    }
+
+    /// Asks that the next turn start `duration` after this one ends.
+    pub fn request_wait(permit: Permit, duration: Duration, reason: Option<&str>) -> Self {
+        Self(Request::Work(permit, Step::RequestWait(duration, reason.map(str::to_owned))))
+    }
+
+    /// Adds to the turn's count of new results, for work that the host cannot see.
+    pub fn report_progress(permit: Permit, count: u64) -> Self {
+        Self(Request::Work(permit, Step::ReportProgress(count)))
+    }
+
+    /// Leaves an [`Offer`] of a new Goal for the user.
+    pub fn suggest(objective: impl Into<String>) -> Self {
+        Self(Request::Suggest(objective.into()))
+    }
+}
+
+/// What the host reports.
+impl Command {
+    /// This host now drives the Goal; turns start only while one does. An earlier host that never
+    /// left is taken to have died at its last record.
+    pub fn attach(host: Host) -> Self {
+        Self(Request::Attach(host))
+    }
+
+    /// The host leaves. A running turn is cancelled; a verification, checkpoint or wait is kept
+    /// for the next host.
+    pub fn detach() -> Self {
+        Self(Request::Detach)
+    }
+
+    /// As [`detach`](Self::detach), for a host that died: the time since its last record is free.
+    pub fn host_lost() -> Self {
+        Self(Request::HostLost)
+    }
+
+    /// Time has passed: a heartbeat, which also ends a wait or a grace period that is over.
+    pub fn tick() -> Self {
+        Self(Request::Tick)
+    }
+
+    /// Pauses the Goal, if it is active, because something other than its user stops the host.
+    pub fn shut_down() -> Self {
+        Self(Request::ShutDown)
+    }
+
+    /// Keeps a text of the host's with the Goal, such as a conversation's id. `None` removes it.
+    pub fn note(goal: GoalId, key: impl Into<String>, value: Option<String>) -> Self {
+        Self(Request::Note(goal, key.into(), value))
+    }
+
+    /// Charges tokens or money. Never refused: a cancelled turn's spend counts too.
+    pub fn spend(permit: Permit, usage: impl Into<Usage>) -> Self {
+        Self(Request::Spend(permit, usage.into()))
+    }
+
+    /// Charges active time, for a [`Host::Intermittent`], whose clock does not run by itself.
+    pub fn spend_time(permit: Permit, duration: Duration) -> Self {
+        Self(Request::Work(permit, Step::SpendTime(duration)))
+    }
+
+    /// Records evidence for the judge.
+    pub fn add_evidence(permit: Permit, evidence: impl Into<Evidence>) -> Self {
+        Self(Request::Work(permit, Step::AddEvidence(evidence.into())))
+    }
+
+    /// Ends the turn, and decides what follows in the same commit.
+    pub fn finish_turn(permit: Permit, end: TurnEnd) -> Self {
+        Self(Request::Work(permit, Step::FinishTurn(end)))
+    }
+
+    /// Gives the turn up.
+    pub fn fail_turn(permit: Permit, failure: Failure) -> Self {
+        Self(Request::Work(permit, Step::FailTurn(failure)))
+    }
+
+    /// Ends the verification.
+    pub fn give_verdict(permit: Permit, verdict: Verdict) -> Self {
+        Self(Request::Work(permit, Step::GiveVerdict(verdict)))
+    }
+
+    /// Ends the checkpoint with the summariser's claims.
+    pub fn finish_checkpoint(permit: Permit, claims: Claims) -> Self {
+        Self(Request::Work(permit, Step::EndCheckpoint(Ok(claims))))
+    }
+
+    /// Ends the checkpoint without claims.
+    pub fn fail_checkpoint(permit: Permit, why: impl Into<String>) -> Self {
+        Self(Request::Work(permit, Step::EndCheckpoint(Err(why.into()))))
+    }
+}

@@ -1,0 +1,111 @@
+//! The one function that decides what follows.
+
+use super::{Draft, reasons};
+use crate::limits::{CHECKPOINT_DUE_BYTES, EMPTY_PROPOSAL_LIMIT};
+use crate::{
+    Actor, Budget, Event, Evidence, Goal, PauseKind, Permit, StopKind, Streak, TurnKind, Wait,
+    WaitKind,
+};
+
+/// What the gate may know of the turn that ended in this very commit. It is not stored, so a streak
+/// that was carried over a restart or a wind-down cannot pause a Goal by itself.
+#[derive(Default)]
+pub(super) struct LastTurn {
+    pub(super) quiet: bool,
+    pub(super) empty_proposal: bool,
+    /// Its permit, if it added evidence and made no proposal.
+    pub(super) may_checkpoint: Option<Permit>,
+    pub(super) wait: Option<Wait>,
+}
+
+enum Next {
+    Turn(TurnKind),
+    UsageLimited(Budget),
+    Pause(Streak),
+    Interlude { checkpoint: Option<Permit>, wait: Option<Wait> },
+}
+
+/// The first match wins.
+fn gate(goal: &Goal, last: &LastTurn) -> Next {
+    if !goal.inbox.waiting.is_empty() {
+        return Next::Turn(TurnKind::User);
+    }
+    match goal.spent_budget() {
+        Some(_) if goal.wind_down_owed => return Next::Turn(TurnKind::WindDown),
+        Some(budget) => return Next::UsageLimited(budget),
+        None => {}
+    }
+    let checkpoint = last.may_checkpoint.filter(|_| goal.rules.checkpoints);
+    // Ahead of the pauses: a window that cannot be summarised is the more exact reason to stop.
+    if checkpoint.is_some() && goal.streak(Streak::CheckpointStalls) > 0 {
+        return Next::Interlude { checkpoint, wait: last.wait.clone() };
+    }
+    if last.quiet && goal.streak(Streak::NoProgress) >= goal.rules.no_progress_limit {
+        return Next::Pause(Streak::NoProgress);
+    }
+    if last.empty_proposal && goal.streak(Streak::EmptyProposals) >= EMPTY_PROPOSAL_LIMIT {
+        return Next::Pause(Streak::EmptyProposals);
+    }
+    let checkpoint = checkpoint.filter(|_| goal.catalog.exceeds(CHECKPOINT_DUE_BYTES));
+    if checkpoint.is_some() || last.wait.is_some() {
+        return Next::Interlude { checkpoint, wait: last.wait.clone() };
+    }
+    Next::Turn(TurnKind::Continuation)
+}
+
+impl Draft {
+    /// Runs after every command, so an attached, active Goal is never left with nothing to do.
+    pub(super) fn run_gate(&mut self, last: &LastTurn) {
+        let idle = |goal: &Goal| goal.is_active() && goal.work().is_none();
+        let Some(goal) = self.goal().filter(|goal| self.state.host.is_some() && idle(goal)) else {
+            return;
+        };
+        if let Some(wait) = goal.wait() {
+            let wanted = !goal.inbox.waiting.is_empty() || goal.spent_budget().is_some();
+            if self.now < wait.until && !(wait.kind == WaitKind::Agent && wanted) {
+                return;
+            }
+            self.emit(Actor::Runtime, Event::WaitEnded);
+        }
+        match gate(&goal, last) {
+            Next::Turn(kind) => self.start_turn(&goal, kind),
+            Next::UsageLimited(budget) => {
+                let kind = StopKind::UsageLimited(Some(budget.into()));
+                self.stop(Actor::Runtime, kind, reasons::budget_spent(budget, goal.meter(budget)));
+            }
+            Next::Pause(streak) => self.pause_for_getting_nowhere(&goal, streak),
+            Next::Interlude { checkpoint, wait } => {
+                if let Some(permit) = checkpoint {
+                    self.emit(Actor::Runtime, Event::CheckpointStarted { permit });
+                }
+                if let Some(wait) = wait {
+                    self.emit(Actor::Agent, Event::WaitStarted { wait });
+                }
+            }
+        }
+    }
+
+    fn start_turn(&mut self, goal: &Goal, kind: TurnKind) {
+        let permit = Permit { goal: goal.reference, turn: goal.turns_started.saturating_add(1) };
+        let number = goal.meter(Budget::Turns).used().saturating_add(1);
+        let message = goal.inbox.waiting.front();
+        let actor = if message.is_some() { Actor::User } else { Actor::Runtime };
+        self.emit(actor, Event::TurnStarted { permit, number, kind });
+        if let Some(message) = message {
+            self.record_evidence(Actor::User, Evidence::user_input(message));
+        }
+    }
+
+    fn pause_for_getting_nowhere(&mut self, goal: &Goal, streak: Streak) {
+        let turns = goal.streak(streak);
+        let stall = goal.briefing.stall.as_ref();
+        let (kind, reason) = match stall.and_then(|stall| stall.refused.as_deref()) {
+            Some(refused) => (PauseKind::Permission, reasons::permission(turns, refused)),
+            None if streak == Streak::NoProgress => {
+                (PauseKind::NoProgress, reasons::no_progress(turns, stall))
+            }
+            None => (PauseKind::EmptyProposals, reasons::empty_proposals(turns, goal)),
+        };
+        self.stop(Actor::Runtime, StopKind::Paused(kind), reason);
+    }
+}

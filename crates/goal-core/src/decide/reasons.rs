@@ -1,0 +1,138 @@
+//! The sentences that explain a stop. Each says what to do next, in words that fit any host.
+
+use std::time::Duration;
+
+use crate::admission::Denied;
+use crate::limits::{CHECKPOINT_STALL_LIMIT, MAX_PAUSE_REASON_CHARS};
+use crate::state::Stall;
+use crate::{Assurance, BlockerKind, Budget, Goal, Meter, Proposal, Verdict, text};
+
+pub(super) const INTERRUPTED: &str = "Interrupted by the user. Resume to go on.";
+pub(super) const SHUT_DOWN: &str = "The host was told to shut down. Resume to go on.";
+
+const QUOTE_CHARS: usize = 160;
+
+/// Someone else's words, ended so that a sentence of ours can follow.
+fn sentence(words: &str) -> String {
+    let ended = words.ends_with(['.', '!', '?', '…', '。']);
+    format!("{words}{}", if ended { "" } else { "." })
+}
+
+fn detail(words: &str) -> String {
+    sentence(&text::one_line(words, MAX_PAUSE_REASON_CHARS))
+}
+
+pub(super) fn paused_by_user(reason: Option<&str>) -> String {
+    match reason {
+        Some(reason) => format!("Paused by the user: {} Resume to go on.", sentence(reason)),
+        None => "Paused by the user. Resume to go on.".to_owned(),
+    }
+}
+
+pub(super) fn budget_spent(budget: Budget, meter: Meter) -> String {
+    let ceiling = budget.describe(meter.ceiling().unwrap_or(0));
+    let next = match meter.grant() {
+        Some(grant) => format!("Resume to allow {} more.", budget.describe(grant)),
+        None => "Resume to go on without that ceiling.".to_owned(),
+    };
+    format!("The budget of {ceiling} is spent. {next}")
+}
+
+pub(super) fn no_progress(turns: u32, stall: Option<&Stall>) -> String {
+    let turns = Budget::Turns.describe(turns.into());
+    let repeated = stall.map_or("nothing changed", |stall| &stall.repeated);
+    format!(
+        "No progress in {turns}: {} Send a hint or edit the objective, then resume.",
+        sentence(repeated)
+    )
+}
+
+/// Describes a turn that called no tool and changed nothing.
+pub(super) fn only_talk(goal: &Goal, words: &str) -> String {
+    let Some(last_line) = words.lines().next_back() else {
+        return "the agent said nothing and changed nothing".to_owned();
+    };
+    let quote = text::one_line(last_line, QUOTE_CHARS);
+    if quote.ends_with(['?', '？']) {
+        format!("the agent asked a question that nobody was there to answer (\"{quote}\")")
+    } else if goal.briefing.last_words.as_deref() == Some(words) {
+        format!("the agent gave the same reply (\"{quote}\") and changed nothing")
+    } else {
+        format!("the agent only talked (\"{quote}\") and changed nothing")
+    }
+}
+
+pub(super) fn empty_proposals(turns: u32, goal: &Goal) -> String {
+    let quote = |words: &str| text::one_line(words, QUOTE_CHARS);
+    let claim = goal.briefing.last_proposal.as_ref().map_or_else(String::new, |proposal| {
+        format!(" The last was {} (\"{}\").", proposal.status(), quote(proposal.reason()))
+    });
+    let feedback = goal.briefing.feedback.as_deref();
+    let answer = feedback.map_or_else(String::new, |why| format!(" {}", sentence(&quote(why))));
+    format!(
+        "The agent made {turns} proposals with no new work behind them.{claim}{answer} \
+         Send a hint or edit the objective, then resume."
+    )
+}
+
+pub(super) fn permission(turns: u32, refused: &str) -> String {
+    let turns = Budget::Turns.describe(turns.into());
+    format!("No progress in {turns}, for want of permission: {}", sentence(refused))
+}
+
+pub(super) fn complete(assurance: Assurance, proposal: &Proposal, verdict: &Verdict) -> String {
+    let lead = match assurance {
+        Assurance::Judge | Assurance::Checks => "Verified",
+        Assurance::Unverified => "Complete by the agent's word alone (unverified)",
+    };
+    let why = if verdict.reason.is_empty() { proposal.reason() } else { &verdict.reason };
+    format!("{lead}: {}", sentence(why))
+}
+
+pub(super) fn blocked(kind: BlockerKind, proposal: &Proposal) -> String {
+    let (lead, next) = match kind {
+        BlockerKind::Authority => ("A person must decide", "Send your decision, then resume."),
+        BlockerKind::External => ("Something outside is unavailable", "Resume once it is back."),
+        BlockerKind::Infeasible => {
+            ("The objective cannot be met as written", "Edit the objective, then resume.")
+        }
+        BlockerKind::Repeated => ("The same obstacle keeps coming back", "Remove it, then resume."),
+    };
+    format!("{lead}: {} {next}", sentence(proposal.reason()))
+}
+
+pub(super) fn verifier_failed(why: &str) -> String {
+    format!("The proposal got no verdict: {} Mend the verifier, then resume.", detail(why))
+}
+
+pub(super) fn evidence_overflow() -> String {
+    format!(
+        "The evidence outgrew the judge's window, and {CHECKPOINT_STALL_LIMIT} checkpoints in a \
+         row could not make room. Resume to start with an empty window, or narrow the objective."
+    )
+}
+
+pub(super) fn turn_failed(why: &str) -> String {
+    format!("The turn failed: {} Mend the cause, then resume.", detail(why))
+}
+
+pub(super) fn timeout(why: &str) -> String {
+    format!("The turn was cancelled: {} Resume to try again, or allow more time.", detail(why))
+}
+
+pub(super) fn provider(why: &str) -> String {
+    format!("The provider refused: {} Check the key or the plan, then resume.", detail(why))
+}
+
+pub(super) fn provider_kept_failing(retries: u32, why: &str) -> String {
+    format!("The provider still fails after {retries} retries: {} Resume later.", detail(why))
+}
+
+pub(super) fn provider_resets_late(wait: Duration, why: &str) -> String {
+    let minutes = wait.as_secs().div_ceil(60);
+    format!("The provider's limit resets in {minutes} minutes: {} Resume after that.", detail(why))
+}
+
+pub(super) fn denied(denied: Denied) -> String {
+    format!("Stopped by the host: {denied}. Resume to go on.")
+}

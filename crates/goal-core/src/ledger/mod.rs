@@ -1,0 +1,169 @@
+//! Tells new evidence from repeats.
+
+mod noise;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits::LEDGER_TURNS;
+use crate::{Event, Goal, GoalRef, Permit, Record, ToolResult, text};
+
+/// Results past this many in one turn are not remembered, so that a turn's record stays small.
+const MAX_RESULTS_A_TURN: usize = 50_000;
+const QUOTE_CHARS: usize = 120;
+
+/// How much a turn showed that was new.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub(crate) count: Option<u64>,
+    pub(crate) repeated: Option<String>,
+    pub(crate) sightings: Option<Sightings>,
+}
+
+impl Progress {
+    /// The host's own count of evidence-bearing results. A [`Ledger`] leaves repeats out of it.
+    pub const fn counted(count: u64) -> Self {
+        Self { count: Some(count), repeated: None, sightings: None }
+    }
+
+    /// The host could not tell. Such a turn never causes a pause.
+    pub const fn unmeasured() -> Self {
+        Self { count: None, repeated: None, sightings: None }
+    }
+
+    /// The count, if the turn was measured.
+    pub const fn count(&self) -> Option<u64> {
+        self.count
+    }
+}
+
+/// What one turn showed a [`Ledger`], as digests.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sightings {
+    results: BTreeSet<u64>,
+    workspaces: BTreeSet<u64>,
+    /// The turn left the workspace in a new state, which makes earlier results worth seeing again.
+    changed_workspace: bool,
+}
+
+/// Counts only what the last few turns of this revision have not shown already.
+///
+/// A tool result is new unless it differs from a recent one only by noise, such as durations,
+/// timestamps and process ids. A workspace state is any digest of the host's that follows content;
+/// a host with no workspace passes a constant.
+///
+/// ```
+/// # use goal_core::{Ledger, Permit, ToolResult};
+/// # let permit: Permit = "00000000000000000000000000000001.1.1".parse()?;
+/// let mut ledger = Ledger::default();
+/// let mut turn = |output: &str| {
+///     ledger.begin_turn(permit, Some(7));
+///     ledger.observe(&ToolResult::failed("shell", "cargo test", output));
+///     ledger.end_turn(Some(7)).count()
+/// };
+/// assert_eq!(turn("1 failed in 0.52s"), Some(1));
+/// assert_eq!(turn("1 failed in 0.61s"), Some(0));
+/// # Ok::<(), goal_core::MalformedId>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    goal: Option<GoalRef>,
+    /// Newest first.
+    turns: VecDeque<Sightings>,
+    start: Option<u64>,
+    /// This turn's results, each with how often it came.
+    results: BTreeMap<u64, u32>,
+    /// The result that came most often, in words.
+    commonest: Option<(u32, String)>,
+}
+
+impl Ledger {
+    /// The ledger as an earlier process left it, given the history from the newest record back.
+    pub fn recall<R: AsRef<Record>, E>(
+        goal: &Goal,
+        newest_first: impl IntoIterator<Item = Result<R, E>>,
+    ) -> Result<Self, E> {
+        let mut ledger = Self { goal: Some(goal.reference()), ..Self::default() };
+        let mut finished = 0;
+        for record in newest_first {
+            match &record?.as_ref().event {
+                Event::Sighted { sightings } => ledger.turns.push_back(sightings.clone()),
+                Event::TurnFinished { .. } => finished += 1,
+                Event::Created { .. } | Event::Edited { .. } => break,
+                _ => {}
+            }
+            if finished == LEDGER_TURNS {
+                break;
+            }
+        }
+        Ok(ledger)
+    }
+
+    /// Starts a turn, and forgets one that never ended. `workspace` is its state now, if known.
+    pub fn begin_turn(&mut self, permit: Permit, workspace: Option<u64>) {
+        let goal = Some(permit.goal());
+        let turns =
+            if self.goal == goal { std::mem::take(&mut self.turns) } else { VecDeque::new() };
+        *self = Self { goal, turns, start: workspace, ..Self::default() };
+    }
+
+    /// Takes in a tool result. Leave out calls of the Goal's own tools.
+    pub fn observe(&mut self, result: &ToolResult) {
+        if self.results.len() >= MAX_RESULTS_A_TURN {
+            return;
+        }
+        let times = self.results.entry(noise::digest(result)).or_default();
+        *times = times.saturating_add(1);
+        if self.commonest.as_ref().is_none_or(|(most, _)| *times >= *most) {
+            self.commonest = Some((*times, describe(result)));
+        }
+    }
+
+    /// Ends the turn. If either workspace state is unknown, the turn is not measured.
+    pub fn end_turn(&mut self, workspace: Option<u64>) -> Progress {
+        let seen = |state| self.turns.iter().any(|turn| turn.workspaces.contains(&state));
+        let moved = self.start.zip(workspace).map(|(start, end)| start != end);
+        let changed_workspace = moved == Some(true) && !workspace.is_some_and(seen);
+
+        let results: BTreeSet<u64> = std::mem::take(&mut self.results).into_keys().collect();
+        let new = results.iter().filter(|digest| changed_workspace || !self.remembers(**digest));
+        let count = moved.map(|_| new.count() as u64 + u64::from(changed_workspace));
+
+        let repeated = if moved == Some(true) {
+            Some(
+                "the agent undid its edits, returning the workspace to an earlier state".to_owned(),
+            )
+        } else {
+            self.commonest.take().map(|(_, words)| words)
+        };
+        let workspaces = self.start.into_iter().chain(workspace).collect();
+        let sightings = Sightings { results, workspaces, changed_workspace };
+        self.turns.push_front(sightings.clone());
+        self.turns.truncate(LEDGER_TURNS);
+        Progress { count, repeated, sightings: Some(sightings) }
+    }
+
+    /// Looks no further back than the last real change to the workspace.
+    fn remembers(&self, digest: u64) -> bool {
+        let telling = |turn: &&Sightings| turn.changed_workspace || turn.results.contains(&digest);
+        self.turns.iter().find(telling).is_some_and(|turn| turn.results.contains(&digest))
+    }
+}
+
+fn describe(result: &ToolResult) -> String {
+    let call = if result.input.trim().is_empty() { &result.tool } else { &result.input };
+    let call = text::one_line(call, QUOTE_CHARS);
+    if !result.failed {
+        return format!("`{call}` kept giving the same result");
+    }
+    match result.output.lines().rfind(|line| !line.trim().is_empty()) {
+        Some(line) => {
+            format!(
+                "`{call}` kept failing the same way (\"{}\")",
+                text::one_line(line, QUOTE_CHARS)
+            )
+        }
+        None => format!("`{call}` kept failing the same way"),
+    }
+}

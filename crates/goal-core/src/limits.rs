@@ -1,0 +1,77 @@
+//! Every fixed number in the rules. Budgets have theirs on [`Budget`](crate::Budget).
+
+use std::time::Duration;
+
+/// The longest objective.
+pub const MAX_OBJECTIVE_BYTES: usize = 256 * 1024;
+/// The longest message from the user.
+pub const MAX_MESSAGE_BYTES: usize = 256 * 1024;
+/// The most messages that may wait for a turn.
+pub const MAX_WAITING_MESSAGES: usize = 10_000;
+/// The most that waiting messages may weigh together.
+pub const MAX_WAITING_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
+/// The longest reason for a proposal.
+pub const MAX_PROPOSAL_REASON_CHARS: usize = 8_000;
+/// The longest reason for a pause or a wait.
+pub const MAX_PAUSE_REASON_CHARS: usize = 500;
+/// The most that a Goal's notes may weigh together.
+pub const MAX_NOTE_BYTES: usize = 1024 * 1024;
+/// The most that the paths and digests of protected files may weigh together.
+pub const MAX_PROTECTED_BYTES: usize = 8 * 1024 * 1024;
+/// A longer hand-off is cut in the middle.
+pub const MAX_HAND_OFF_BYTES: usize = 32_000;
+
+/// Quiet turns in a row that pause a Goal, unless a [`Rule`](crate::Rule) says otherwise.
+pub const DEFAULT_NO_PROGRESS_LIMIT: u32 = 3;
+/// The highest limit on quiet turns.
+pub const MAX_NO_PROGRESS_LIMIT: u32 = 10_000;
+/// Proposals without progress that pause a Goal.
+pub const EMPTY_PROPOSAL_LIMIT: u32 = 3;
+/// The turn in a row from which a `repeated` blocker is verified.
+pub const REPEATED_BLOCKER_TURNS: u32 = 3;
+/// How many turns the [`Ledger`](crate::Ledger) remembers.
+pub const LEDGER_TURNS: usize = 8;
+
+/// The longest wait that an agent may ask for.
+pub const MAX_WAIT: Duration = Duration::from_secs(60 * 60);
+/// Waits without progress after which a waiting turn is quiet like any other.
+pub const MAX_IDLE_WAITS: u32 = 12;
+
+/// The pause before the first retry of a passing fault. It doubles with each further one.
+pub const FIRST_BACKOFF: Duration = Duration::from_secs(1);
+/// The longest pause between retries, unless the provider states a later time.
+pub const MAX_BACKOFF: Duration = Duration::from_secs(5 * 60);
+/// Retries in a row before the Goal pauses.
+pub const MAX_RETRIES: u32 = 12;
+/// The most distant reset time that is waited for.
+pub const MAX_PROVIDER_RESET: Duration = Duration::from_secs(6 * 60 * 60);
+
+/// How often a [`Host::Heartbeating`](crate::Host::Heartbeating) ticks.
+pub const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A longer silence from such a host means that the machine slept.
+pub const SLEEP_GAP: Duration = Duration::from_secs(15);
+
+/// How long a host should wait for a judge or a summariser.
+pub const JUDGE_TIMEOUT: Duration = Duration::from_secs(120);
+/// How much evidence a judge sees.
+pub const EVIDENCE_WINDOW_BYTES: usize = 256_000;
+/// A longer item of evidence, or longer feedback, is cut in the middle.
+pub const EVIDENCE_ITEM_BYTES: usize = 8_000;
+
+/// How much evidence makes a checkpoint due: four fifths of the window.
+pub const CHECKPOINT_DUE_BYTES: usize = EVIDENCE_WINDOW_BYTES / 5 * 4;
+/// The most claims in a checkpoint.
+pub const MAX_CLAIMS: usize = 32;
+/// The most that a checkpoint's claims may weigh together.
+pub const MAX_CLAIM_BYTES: usize = 16_000;
+/// Stalled checkpoints in a row that stop a Goal.
+pub const CHECKPOINT_STALL_LIMIT: u32 = 3;
+
+/// The largest recursion budget of a send.
+pub const MAX_SEND_DEPTH: u32 = 100;
+/// The most hops in a chain of Stop hooks.
+pub const MAX_HOOK_HOPS: u32 = 50;
+/// The block in a row at which a Stop hook pauses the Goal, unless the host says otherwise.
+pub const DEFAULT_HOOK_BLOCKING_CAP: u32 = 8;
+/// The highest cap on blocks in a row.
+pub const MAX_HOOK_BLOCKING_CAP: u32 = 100;

@@ -1,0 +1,17 @@
+//! What is said to models. Text from anyone else is always fenced as data.
+
+mod review;
+mod turn;
+
+pub use self::turn::Prompt;
+use crate::Claims;
+use crate::text::fenced;
+
+fn claims_section(claims: &Claims) -> Option<String> {
+    let lines: Vec<String> = (claims.0.iter())
+        .map(|claim| format!("- {} ({}, from {:?})", claim.text, claim.kind, claim.sources))
+        .collect();
+    (!lines.is_empty()).then(|| {
+        format!("Older evidence was summarised as:\n{}", fenced("claims", &lines.join("\n")))
+    })
+}

@@ -1,0 +1,382 @@
+//! The history as JSON.
+
+use std::num::NonZeroU64;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ProposalView, TokensByKind, WaitView, dollars};
+use crate::evidence::Item;
+use crate::named::named_enum;
+use crate::verdict::Ruling;
+use crate::{
+    Actor, Assurance, BlockerKind, Budget, CancelCause, Event, Host, LimitKind, PauseKind, Record,
+    Status, Timestamp, Tokens, ToolResult, TurnKind,
+};
+
+named_enum! {
+    /// How a verification ended.
+    pub enum Decision {
+        /// The proposal was accepted.
+        Accept = "accept",
+        /// The proposal was rejected.
+        Reject = "reject",
+        /// There was no verdict.
+        Fail = "fail",
+    }
+}
+
+/// One event of a Goal's story.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct EventView {
+    /// When it happened, in milliseconds since 1970.
+    pub at: Timestamp,
+    /// Who caused it.
+    pub actor: Actor,
+    /// What happened.
+    #[serde(flatten)]
+    pub detail: EventDetail,
+}
+
+/// What happened, told apart by `type`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum EventDetail {
+    /// A host began to drive the Goal.
+    #[non_exhaustive]
+    Attached {
+        /// How it keeps time.
+        host: Host,
+    },
+    /// The host left.
+    #[non_exhaustive]
+    Detached {},
+    /// The host was found to have died.
+    #[non_exhaustive]
+    HostLost {},
+    /// A new Goal took the place of any earlier one.
+    #[non_exhaustive]
+    Created {
+        /// Its id.
+        goal_id: String,
+        /// What it is to achieve.
+        objective: String,
+    },
+    /// The objective changed.
+    #[non_exhaustive]
+    Edited {
+        /// The new revision.
+        revision: u64,
+        /// The new objective.
+        objective: String,
+    },
+    /// The Goal stopped being active.
+    #[non_exhaustive]
+    Stopped {
+        /// Its new status.
+        status: Status,
+        /// Why it is paused.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pause_kind: Option<PauseKind>,
+        /// What it ran out of.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        limit_kind: Option<LimitKind>,
+        /// What kind of blocker stopped it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        blocker_kind: Option<BlockerKind>,
+        /// What its completion rests on.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assurance: Option<Assurance>,
+        /// Why, and what to do next, for people.
+        reason: String,
+    },
+    /// The Goal became active again.
+    #[non_exhaustive]
+    Resumed {},
+    /// There is no Goal any more.
+    #[non_exhaustive]
+    Cleared {},
+    /// A ceiling was added, moved or removed.
+    #[non_exhaustive]
+    CeilingMoved {
+        /// Of which budget.
+        budget: Budget,
+        /// In tokens, turns, milliseconds or millionths of a dollar; absent if removed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ceiling: Option<u64>,
+    },
+    /// Files must be unchanged at completion.
+    #[non_exhaustive]
+    FilesProtected {
+        /// How many.
+        count: u64,
+    },
+    /// Tokens or money were spent.
+    #[non_exhaustive]
+    Spent {
+        /// For which Goal. A cancelled turn may report after its Goal was replaced.
+        goal_id: String,
+        /// How many more tokens.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tokens: Option<u64>,
+        /// The same, by kind.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tokens_by_kind: Option<TokensByKind>,
+        /// How many more dollars.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cost_usd: Option<f64>,
+    },
+    /// The user sent a message.
+    #[non_exhaustive]
+    MessageQueued {
+        /// What it says.
+        text: String,
+    },
+    /// The Goal ended before a message had its turn.
+    #[non_exhaustive]
+    MessageDropped {
+        /// What it says.
+        text: String,
+    },
+    /// A turn began.
+    #[non_exhaustive]
+    TurnStarted {
+        /// Its number.
+        turn: u64,
+        /// Why it runs.
+        kind: TurnKind,
+    },
+    /// The agent called a tool.
+    #[non_exhaustive]
+    ToolResult {
+        /// The tool's name.
+        tool: String,
+        /// What it was given.
+        input: String,
+        /// What it gave, cut in the middle if long.
+        output: String,
+        /// Whether it failed.
+        failed: bool,
+    },
+    /// The agent said something.
+    #[non_exhaustive]
+    AgentText {
+        /// What.
+        text: String,
+    },
+    /// The host ran a check.
+    #[non_exhaustive]
+    Check {
+        /// Which.
+        command: String,
+        /// Whether it passed.
+        passed: bool,
+        /// What it printed, cut in the middle if long.
+        output: String,
+    },
+    /// An end was proposed.
+    #[non_exhaustive]
+    Proposed {
+        /// What is claimed.
+        proposal: ProposalView,
+    },
+    /// A ceiling is spent, and the running turn has little time left.
+    #[non_exhaustive]
+    GraceStarted {
+        /// When it is cancelled, in milliseconds since 1970.
+        until: Timestamp,
+    },
+    /// The running turn, verification or checkpoint was cancelled.
+    #[non_exhaustive]
+    Cancelled {
+        /// Why.
+        cause: CancelCause,
+    },
+    /// A turn ended and counts.
+    #[non_exhaustive]
+    TurnFinished {
+        /// Its number.
+        turn: u64,
+        /// Why it ran.
+        kind: TurnKind,
+        /// How many new things it showed; absent if it was not measured.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        progress: Option<u64>,
+        /// The tokens that it spent, which `spent` events have told of already.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tokens: Option<u64>,
+        /// Likewise the dollars.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cost_usd: Option<f64>,
+    },
+    /// The turn that just finished brought nothing new.
+    #[non_exhaustive]
+    Stalled {
+        /// What it did instead.
+        repeated: String,
+        /// What it was refused permission for.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        refused: Option<String>,
+    },
+    /// A wind-down left a hand-off.
+    #[non_exhaustive]
+    HandOff {
+        /// What was done, what remains and the next step.
+        text: String,
+    },
+    /// The proposal is being verified.
+    #[non_exhaustive]
+    VerificationStarted {},
+    /// The verification ended.
+    #[non_exhaustive]
+    Verdict {
+        /// How.
+        decision: Decision,
+        /// Why.
+        reason: String,
+    },
+    /// No turn starts for a while.
+    #[non_exhaustive]
+    WaitStarted {
+        /// Until when, and why.
+        wait: WaitView,
+    },
+    /// The wait is over.
+    #[non_exhaustive]
+    WaitEnded {},
+    /// The evidence is being summarised.
+    #[non_exhaustive]
+    CheckpointStarted {},
+    /// Claims now stand for the evidence so far.
+    #[non_exhaustive]
+    CheckpointFinished {
+        /// The claims.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        claims: Vec<String>,
+    },
+    /// The summariser gave nothing usable.
+    #[non_exhaustive]
+    CheckpointFailed {
+        /// Why.
+        reason: String,
+    },
+    /// The evidence so far no longer counts.
+    #[non_exhaustive]
+    EvidenceDropped {},
+    /// The agent suggested a new Goal.
+    #[non_exhaustive]
+    Offered {
+        /// Its objective.
+        objective: String,
+    },
+    /// The offer was approved or declined.
+    #[non_exhaustive]
+    OfferClosed {},
+}
+
+impl EventView {
+    /// The view of a record; `None` for bookkeeping, such as a heartbeat.
+    pub fn new(record: &Record) -> Option<Self> {
+        Some(Self { at: record.at, actor: record.actor, detail: EventDetail::new(&record.event)? })
+    }
+}
+
+impl EventDetail {
+    fn new(event: &Event) -> Option<Self> {
+        Some(match event.clone() {
+            Event::Attached { host } => Self::Attached { host },
+            Event::Detached => Self::Detached {},
+            Event::HostLost => Self::HostLost {},
+            Event::Created { id, objective } => {
+                Self::Created { goal_id: id.to_string(), objective }
+            }
+            Event::Edited { revision, objective } => Self::Edited { revision, objective },
+            Event::Stopped { stop } => Self::Stopped {
+                status: stop.kind.status(),
+                pause_kind: stop.kind.pause_kind(),
+                limit_kind: stop.kind.limit_kind(),
+                blocker_kind: stop.kind.blocker_kind(),
+                assurance: stop.kind.assurance(),
+                reason: stop.reason,
+            },
+            Event::Resumed => Self::Resumed {},
+            Event::Cleared => Self::Cleared {},
+            Event::CeilingMoved { budget, ceiling } => {
+                Self::CeilingMoved { budget, ceiling: ceiling.map(NonZeroU64::get) }
+            }
+            Event::FilesProtected { files } => {
+                Self::FilesProtected { count: files.digests().len() as u64 }
+            }
+            Event::Spent { permit, usage } => Self::Spent {
+                goal_id: permit.goal().id().to_string(),
+                tokens: usage.tokens().map(Tokens::total),
+                tokens_by_kind: usage.tokens().and_then(TokensByKind::of),
+                cost_usd: usage.cost_micros().map(dollars),
+            },
+            Event::MessageQueued { text } => Self::MessageQueued { text },
+            Event::MessageDropped { text } => Self::MessageDropped { text },
+            Event::TurnStarted { number, kind, .. } => Self::TurnStarted { turn: number, kind },
+            Event::EvidenceAdded { evidence, .. } => Self::evidence(evidence.0)?,
+            Event::Proposed { proposal } => Self::Proposed { proposal: (&proposal).into() },
+            Event::GraceSet { until } => Self::GraceStarted { until: until? },
+            Event::Cancelled { cause, .. } => Self::Cancelled { cause },
+            Event::TurnFinished { number, kind, progress, usage } => Self::TurnFinished {
+                turn: number,
+                kind,
+                progress,
+                tokens: usage.tokens().map(Tokens::total),
+                cost_usd: usage.cost_micros().map(dollars),
+            },
+            Event::Stalled { repeated, refused } => Self::Stalled { repeated, refused },
+            Event::HandedOff { text } => Self::HandOff { text },
+            Event::VerificationStarted { .. } => Self::VerificationStarted {},
+            Event::VerdictGiven { verdict } => Self::Verdict {
+                decision: match verdict.ruling {
+                    Ruling::Accepted(_) => Decision::Accept,
+                    Ruling::Rejected => Decision::Reject,
+                    Ruling::Missing => Decision::Fail,
+                },
+                reason: verdict.reason,
+            },
+            Event::WaitStarted { wait } => Self::WaitStarted { wait: (&wait).into() },
+            Event::WaitEnded => Self::WaitEnded {},
+            Event::CheckpointStarted { .. } => Self::CheckpointStarted {},
+            Event::CheckpointFinished { claims } => Self::CheckpointFinished {
+                claims: claims.0.into_iter().map(|claim| claim.text).collect(),
+            },
+            Event::CheckpointFailed { reason } => Self::CheckpointFailed { reason },
+            Event::EvidenceDropped => Self::EvidenceDropped {},
+            Event::Offered { offer } => Self::Offered { objective: offer.objective },
+            Event::OfferClosed => Self::OfferClosed {},
+            Event::Granted { .. }
+            | Event::RuleSet { .. }
+            | Event::Noted { .. }
+            | Event::TimeCharged { .. }
+            | Event::MessageDeferred
+            | Event::ProgressReported { .. }
+            | Event::ProposalQuoted { .. }
+            | Event::WaitRequested { .. }
+            | Event::Sighted { .. }
+            | Event::StreakSet { .. }
+            | Event::FeedbackGiven { .. }
+            | Event::WindDownOwed { .. } => return None,
+        })
+    }
+
+    fn evidence(item: Item) -> Option<Self> {
+        match item {
+            // Told already, when it was queued.
+            Item::UserInput(_) => None,
+            Item::AgentText(text) => Some(Self::AgentText { text }),
+            Item::Tool(ToolResult { tool, input, output, failed }) => {
+                Some(Self::ToolResult { tool, input, output, failed })
+            }
+            Item::Check(ToolResult { input, output, failed, .. }) => {
+                Some(Self::Check { command: input, passed: !failed, output })
+            }
+        }
+    }
+}

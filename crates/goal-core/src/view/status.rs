@@ -1,0 +1,181 @@
+//! The state as JSON.
+
+use serde::{Deserialize, Serialize};
+
+use super::{TokensByKind, WaitView, dollars};
+use crate::state::Work;
+use crate::time::millis;
+use crate::{
+    Activity, Assurance, BlockerKind, Budget, Goal, Host, LimitKind, PauseKind, State, Status,
+    Stop, StopKind, Streak, Timestamp, Tokens, TurnKind,
+};
+
+/// The current Goal and what is being done about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct StatusView {
+    /// The Goal, or null if there is none.
+    pub goal: Option<GoalView>,
+    /// What the host is doing.
+    pub activity: Activity,
+    /// Whether a runner is alive and holds the lease.
+    pub attached: bool,
+    /// The kind of host that drives the Goal. A Stop hook is `intermittent`, and holds no lease.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<Host>,
+    /// Why the running turn runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn_kind: Option<TurnKind>,
+    /// The wait that holds the next turn back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait: Option<WaitView>,
+    /// An objective that the agent suggested, and that awaits approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<String>,
+}
+
+/// One Goal. An unarmed ceiling, a streak of zero and unknown usage are absent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct GoalView {
+    /// Its id.
+    pub goal_id: String,
+    /// Which wording of the objective this is, from 1.
+    pub revision: u64,
+    /// What it is to achieve.
+    pub objective: String,
+    /// Whether it gets turns.
+    pub status: Status,
+    /// When it was created, in milliseconds since 1970.
+    pub created_at: Timestamp,
+    /// Finished turns.
+    pub turn_count: u64,
+    /// The ceiling on turns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn_budget: Option<u64>,
+    /// Tokens spent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens_used: Option<u64>,
+    /// The ceiling on tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_budget: Option<u64>,
+    /// Tokens spent, by kind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens_by_kind: Option<TokensByKind>,
+    /// Milliseconds spent active with a host attached.
+    pub active_time_ms: u64,
+    /// The ceiling on active time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub active_time_budget_ms: Option<u64>,
+    /// Dollars spent, as the agent reports them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    /// The ceiling on cost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_budget_usd: Option<f64>,
+    /// Quiet turns in a row.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_progress_turns: Option<u32>,
+    /// How many quiet turns in a row pause it.
+    pub no_progress_limit: u32,
+    /// Proposals since the last progress that did not end it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub empty_proposals: Option<u32>,
+    /// Checkpoints in a row that could not make room.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint_stalls: Option<u32>,
+    /// What it ran out of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit_kind: Option<LimitKind>,
+    /// Why it is paused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause_kind: Option<PauseKind>,
+    /// What kind of blocker stopped it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocker_kind: Option<BlockerKind>,
+    /// What its completion rests on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assurance: Option<Assurance>,
+    /// Why it stopped and what to do next, for people.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_reason: Option<String>,
+    /// What the last wind-down said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hand_off: Option<String>,
+    /// What the verifier has to tell the next turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
+    /// Messages that no finished turn has seen. On a complete Goal, these never ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered_messages: Vec<String>,
+}
+
+impl StatusView {
+    /// The view at `now`. `attached` says whether a host is in fact running, which the state alone
+    /// cannot know after a crash.
+    pub fn new(state: &State, now: Timestamp, attached: bool) -> Self {
+        let host = state.host().filter(|_| attached || !state.needs_lease());
+        let driven = host.and(state.goal());
+        let activity = match driven.map(|goal| (goal.work(), goal.wait())) {
+            Some((Some(Work::Turn(_)), _)) => Activity::Running,
+            Some((Some(_), _)) => Activity::Verifying,
+            Some((None, Some(_))) => Activity::Waiting,
+            Some((None, None)) | None => Activity::Idle,
+        };
+        let mut goal = state.goal().map(GoalView::from);
+        if let Some(goal) = goal.as_mut().filter(|_| attached) {
+            let uncharged = millis(state.uncharged_time(now));
+            goal.active_time_ms = goal.active_time_ms.saturating_add(uncharged);
+        }
+        Self {
+            goal,
+            activity,
+            attached,
+            host,
+            turn_kind: driven.and_then(Goal::turn).map(|turn| turn.kind),
+            wait: state.goal().and_then(Goal::wait).map(WaitView::from),
+            offer: state.offer().map(|offer| offer.objective().to_owned()),
+        }
+    }
+}
+
+impl From<&Goal> for GoalView {
+    fn from(goal: &Goal) -> Self {
+        let stop = goal.stop().map(Stop::kind);
+        let streak = |streak| Some(goal.streak(streak)).filter(|count| *count > 0);
+        // Before the first turn nothing can have been spent, so nothing is unknown.
+        let tokens = goal.usage().tokens().or((goal.turns_started == 0).then(Tokens::default));
+        Self {
+            goal_id: goal.id().to_string(),
+            revision: goal.revision(),
+            objective: goal.objective().to_owned(),
+            status: goal.status(),
+            created_at: goal.created_at,
+            turn_count: goal.meter(Budget::Turns).used(),
+            turn_budget: goal.meter(Budget::Turns).ceiling(),
+            tokens_used: tokens.map(Tokens::total),
+            token_budget: goal.meter(Budget::Tokens).ceiling(),
+            tokens_by_kind: tokens.and_then(TokensByKind::of),
+            active_time_ms: goal.meter(Budget::Time).used(),
+            active_time_budget_ms: goal.meter(Budget::Time).ceiling(),
+            cost_usd: goal.usage().cost_micros().map(dollars),
+            cost_budget_usd: goal.meter(Budget::Cost).ceiling().map(dollars),
+            no_progress_turns: streak(Streak::NoProgress),
+            no_progress_limit: goal.rules.no_progress_limit,
+            empty_proposals: streak(Streak::EmptyProposals),
+            checkpoint_stalls: streak(Streak::CheckpointStalls),
+            limit_kind: stop.and_then(StopKind::limit_kind),
+            pause_kind: stop.and_then(StopKind::pause_kind),
+            blocker_kind: stop.and_then(StopKind::blocker_kind),
+            assurance: stop.and_then(StopKind::assurance),
+            last_reason: goal.stop().map(|stop| stop.reason().to_owned()),
+            hand_off: goal.hand_off().map(str::to_owned),
+            feedback: goal.briefing.feedback.as_deref().map(str::to_owned),
+            unanswered_messages: goal.unanswered_messages().map(str::to_owned).collect(),
+        }
+    }
+}
