@@ -2,6 +2,7 @@
 
 mod bench;
 mod codegen;
+mod conform;
 
 use clap::Parser;
 
@@ -10,11 +11,13 @@ use clap::Parser;
 enum Task {
     Bench(bench::Args),
     Codegen(codegen::Codegen),
+    Conform(conform::Conform),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Codegen(task) => task.run(),
+        Task::Conform(task) => task.run(),
     }
 }
