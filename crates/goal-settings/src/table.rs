@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use goal_core::Budget;
+use goal_core::limits::{
+    DEFAULT_HOOK_BLOCKING_CAP, DEFAULT_NO_PROGRESS_LIMIT, MAX_HOOK_BLOCKING_CAP,
+    MAX_NO_PROGRESS_LIMIT,
+};
 
 use crate::choices::{AgentName, Delegate, ModelProposed, Permissions};
 use crate::key::WorkspaceRule::{self, Add, Free, Never, Tighten};
 use crate::kind::Kind;
-
-const DEFAULT_NO_PROGRESS_LIMIT: u32 = 3;
-const MAX_NO_PROGRESS_LIMIT: u32 = 100;
-const DEFAULT_HOOK_BLOCKING_CAP: u32 = 8;
-const MAX_HOOK_BLOCKING_CAP: u32 = 100;
 
 const MAX_SESSION_TURNS: u32 = 1_000_000;
 const HALF_AN_HOUR: Option<Duration> = Some(Duration::from_mins(30));

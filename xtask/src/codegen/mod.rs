@@ -1,5 +1,6 @@
 //! Files that are generated from the code, so that nothing is described in two places.
 
+mod contract;
 mod settings_page;
 mod typescript;
 
@@ -46,10 +47,12 @@ fn root() -> PathBuf {
 }
 
 fn from_libraries() -> Result<Vec<Generated>> {
-    Ok(vec![
+    let mut files = contract::files()?;
+    files.extend([
         Generated::new("schema/settings.schema.json", goal_settings::json_schema()),
         Generated::new("docs/settings.md", settings_page::render()),
-    ])
+    ]);
+    Ok(files)
 }
 
 fn write_or_check(root: &Path, files: &[Generated], mode: Mode) -> Result<()> {
