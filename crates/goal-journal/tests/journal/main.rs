@@ -1,0 +1,12 @@
+//! The public API on real files.
+
+// Clippy takes only `#[test]` functions for tests, not their helpers.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+#[cfg(feature = "index")]
+mod index;
+mod processes;
+mod repair;
+mod store;
+mod support;
+mod transfer;
