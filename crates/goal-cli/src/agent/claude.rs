@@ -298,3 +298,53 @@ fn api_tokens(usage: &Value) -> Tokens {
     let input = count("input_tokens").saturating_add(count("cache_creation_input_tokens"));
     Tokens::new(input, count("cache_read_input_tokens"), count("output_tokens"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agent::replay::{self, headless};
+
+    #[test]
+    fn captured_runs() {
+        insta::assert_snapshot!(replay::fixture("claude", headless::<Claude>));
+    }
+
+    #[test]
+    fn a_plan_limit_is_retried_when_it_resets() {
+        let frames = [
+            json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 7}}),
+            json!({"type": "assistant", "error": "rate_limit"}),
+            json!({"type": "result", "is_error": true, "result": "usage limit reached"}),
+        ];
+        let retry = Some(Retry::At(Timestamp::from_millis(7_000)));
+        let expected = Ending::PassingFault { message: "usage limit reached".into(), retry };
+        assert_eq!(replay::play(&frames, headless::<Claude>).1, Outcome::Ended(expected));
+    }
+
+    #[test]
+    fn a_long_wait_is_left_to_the_runner() {
+        let frames = [
+            json!({"type": "system", "subtype": "api_retry", "retry_delay_ms": 600_000,
+                "error_status": 429, "error": "rate_limit"}),
+            json!({"type": "result", "is_error": true, "terminal_reason": "aborted_streaming"}),
+        ];
+        let retry = Some(Retry::After(Duration::from_secs(600)));
+        let expected = Ending::PassingFault { message: "429 rate_limit".into(), retry };
+        assert_eq!(replay::play(&frames, headless::<Claude>).1, Outcome::Ended(expected));
+    }
+
+    #[test]
+    fn the_result_adds_only_what_the_stream_did_not_show() {
+        let call = json!({"usage": {"input_tokens": 100, "output_tokens": 1}});
+        let frames = [
+            json!({"type": "stream_event", "event": {"type": "message_start", "message": call}}),
+            json!({"type": "result", "model_usage_since_last_result": {
+                "main": {"inputTokens": 100, "outputTokens": 10, "costUSD": 0.5},
+                "subagent": {"inputTokens": 30, "cacheCreationInputTokens": 20, "costUSD": 0.25},
+            }}),
+        ];
+        let spent = replay::play(&frames, headless::<Claude>).0.spent();
+        assert_eq!(spent.tokens(), Some(Tokens::new(150, 0, 10)));
+        assert_eq!(spent.cost_micros(), Some(750_000));
+    }
+}

@@ -115,6 +115,7 @@ impl Driver for Continuing {
 
     fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, cancel: &Cancel) -> Ending {
         let start_over = |why: &str| {
+            let why = why.lines().next().unwrap_or_default();
             let notice = format!("Starting a new conversation, as the last cannot go on: {why}");
             observer.signal(Signal::Notice(notice));
         };

@@ -124,8 +124,9 @@ impl Link {
     }
 
     fn remember(&mut self, line: &str) {
-        // The frames of a JavaScript stack trace would crowd out its message.
-        if !line.trim().is_empty() && !line.starts_with("    at ") {
+        // Stack frames and log records would crowd out the message that is meant for a person.
+        let is_noise = ["    at ", "timestamp="].iter().any(|start| line.starts_with(start));
+        if !line.trim().is_empty() && !is_noise {
             if self.log.len() == LOG_LINES_KEPT {
                 self.log.pop_front();
             }

@@ -18,6 +18,8 @@ mod link;
 mod opencode;
 mod qwen;
 mod relay;
+#[cfg(test)]
+mod replay;
 mod role;
 mod setup;
 

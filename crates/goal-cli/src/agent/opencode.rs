@@ -173,3 +173,14 @@ fn merge(base: &mut Value, overlay: Value) {
         (base, overlay) => *base = overlay,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Opencode;
+    use crate::agent::replay::{self, headless};
+
+    #[test]
+    fn captured_runs() {
+        insta::assert_snapshot!(replay::fixture("opencode", headless::<Opencode>));
+    }
+}

@@ -5,6 +5,8 @@
 
 mod reply;
 mod session;
+#[cfg(test)]
+mod tests;
 mod tool;
 mod updates;
 

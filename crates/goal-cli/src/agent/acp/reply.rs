@@ -7,7 +7,7 @@ use crate::agent::claude;
 use crate::agent::conversation::Outcome;
 use crate::agent::json::Lenient;
 
-const AUTHENTICATION_REQUIRED: i64 = -32000;
+pub const AUTHENTICATION_REQUIRED: i64 = -32000;
 
 /// Sorts a JSON-RPC error.
 pub fn failure(error: &Value) -> Outcome {
@@ -39,7 +39,9 @@ pub fn tokens(usage: &Value) -> Tokens {
             .map(|field| usage[field].count());
     let cache_apart = |output| Tokens::new(input.saturating_add(written), read, output);
     let cache_within = |output| Tokens::new(input.saturating_sub(read), read, output);
-    let Some(total) = usage["totalTokens"].as_u64().filter(|&total| total > 0) else {
+    // After an overflow Codex's adapter gives the size of the context as a total of nothing.
+    let is_empty = usage["inputTokens"] == 0 && usage["outputTokens"] == 0;
+    let Some(total) = usage["totalTokens"].as_u64().filter(|&total| total > 0 && !is_empty) else {
         return cache_apart(output);
     };
     let readings = [output, output.saturating_add(thoughts)]

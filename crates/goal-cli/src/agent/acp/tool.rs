@@ -82,7 +82,8 @@ impl Call {
     }
 
     pub fn input(&self) -> &str {
-        if self.input.is_empty() { &self.title } else { &self.input }
+        let title_adds = self.title != self.name && !goal_tools::is_tool(self.tool());
+        if self.input.is_empty() && title_adds { &self.title } else { &self.input }
     }
 
     /// Whether there is more to show than the tool's name.

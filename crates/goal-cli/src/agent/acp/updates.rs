@@ -10,6 +10,7 @@ use super::reply;
 use super::tool::Call;
 use crate::agent::claude::Calls;
 use crate::agent::conversation::Outcome;
+use crate::agent::driver::Ending;
 use crate::agent::fault;
 use crate::agent::json::Lenient;
 use crate::agent::relay::{Relay, micros};
@@ -119,15 +120,7 @@ impl Updates {
                     relay.settle_cost(micros(&update["cost"]["amount"]));
                 }
             }
-            "session_info_update" => match meta["codex"]["threadStatus"]["type"].text() {
-                "systemError" => {
-                    self.turn.end_message(relay);
-                    self.turn.message = None;
-                    self.turn.failing = true;
-                }
-                "active" => self.turn.failing = false,
-                _ => {}
-            },
+            "session_info_update" => self.turn.codex_status(&meta["codex"], relay),
             _ => {}
         }
     }
@@ -167,6 +160,14 @@ impl Updates {
             Some(error) if error["data"]["errorKind"] == "loop_detected" => {
                 relay.notice("The agent's own loop detector ended the turn.");
                 Outcome::finished(closing)
+            }
+            // Claude's adapter sends the provider's own words ahead, as a message.
+            Some(error)
+                if error["code"] == reply::AUTHENTICATION_REQUIRED
+                    && self.product == Product::ClaudeAdapter
+                    && !closing.is_empty() =>
+            {
+                Outcome::Ended(Ending::ProviderRefused { message: closing })
             }
             Some(error) => reply::failure(error),
             None if turn.failing => fault::classify(None, &closing, None),
@@ -212,6 +213,21 @@ impl Turn {
     fn end_message(&mut self, relay: &Relay) {
         relay.said(&std::mem::take(&mut self.line));
         self.message_ended = true;
+    }
+
+    fn codex_status(&mut self, codex: &Value, relay: &Relay) {
+        if let Some(cause) = codex["error"]["additionalDetails"].as_str() {
+            relay.notice(&format!("The agent is retrying: {cause}"));
+        }
+        match codex["threadStatus"]["type"].text() {
+            "systemError" => {
+                self.end_message(relay);
+                self.message = None;
+                self.failing = true;
+            }
+            "active" => self.failing = false,
+            _ => {}
+        }
     }
 
     fn tool(&mut self, update: &Value, relay: &Relay) {

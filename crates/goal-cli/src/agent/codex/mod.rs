@@ -204,3 +204,36 @@ fn configured_servers(setup: &Setup, attempt: &Attempt) -> io::Result<Vec<String
         .map_err(|_| io::Error::other(format!("`codex mcp list` failed ({exit})")))?;
     Ok(servers.iter().map(|server| server["name"].text().to_owned()).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agent::replay::{self, headless};
+
+    /// The fixture holds each run's rollout records ahead of its output.
+    #[test]
+    fn captured_runs() {
+        insta::assert_snapshot!(replay::fixture("codex", |frames, relay| {
+            let mut codex = Codex::default();
+            for frame in frames {
+                match frame.get("payload") {
+                    Some(_) => codex.records.read(frame, relay),
+                    None => drop(codex.read(frame, relay)),
+                }
+            }
+            codex.finish(relay).unwrap()
+        }));
+    }
+
+    #[test]
+    fn without_a_rollout_a_running_total_is_charged_once() {
+        let (recorder, _) = replay::play(&[], |_, relay| {
+            for input in [1_000, 2_500] {
+                let usage = json!({"input_tokens": input, "cached_input_tokens": 400});
+                headless::<Codex>(&[json!({"type": "turn.completed", "usage": usage})], relay);
+            }
+            Outcome::finished("")
+        });
+        assert_eq!(recorder.spent().tokens(), Some(Tokens::new(2_100, 400, 0)));
+    }
+}

@@ -1,0 +1,91 @@
+//! Feeds frames to the parsers, for their tests.
+//!
+//! The fixtures are what the real agents printed against a scripted model that billed 600 tokens of
+//! input, 400 cached and 50 of output for each call. A line `# NAME` begins a run.
+
+use std::fmt::Write;
+use std::sync::Mutex;
+
+use goal_core::Usage;
+use goal_settings::Permissions;
+use serde_json::Value;
+
+use super::conversation::{Bookmark, Outcome};
+use super::driver::{Observer, Signal};
+use super::headless::Dialect;
+use super::relay::Relay;
+use super::role::Role;
+
+/// An observer with nobody to ask.
+#[derive(Default)]
+pub struct Recorder(Mutex<Vec<Signal>>);
+
+impl Observer for Recorder {
+    fn signal(&self, signal: Signal) {
+        self.0.lock().unwrap().push(signal);
+    }
+
+    fn allows(&self, _request: &str) -> bool {
+        false
+    }
+}
+
+impl Recorder {
+    pub fn signals(&self) -> Vec<Signal> {
+        self.0.lock().unwrap().clone()
+    }
+
+    pub fn spent(&self) -> Usage {
+        self.signals().iter().fold(Usage::default(), |sum, signal| match signal {
+            Signal::Spent(usage, _) => sum + *usage,
+            _ => sum,
+        })
+    }
+}
+
+pub fn headless<D: Dialect + Default>(frames: &[Value], relay: &mut Relay) -> Outcome {
+    let mut dialect = D::default();
+    for frame in frames {
+        dialect.read(frame, relay);
+    }
+    dialect.finish(relay).unwrap()
+}
+
+pub fn play(
+    frames: &[Value],
+    parse: impl Fn(&[Value], &mut Relay) -> Outcome,
+) -> (Recorder, Outcome) {
+    play_with(Permissions::All, frames, parse)
+}
+
+fn play_with(
+    permissions: Permissions,
+    frames: &[Value],
+    parse: impl Fn(&[Value], &mut Relay) -> Outcome,
+) -> (Recorder, Outcome) {
+    let (recorder, role) = (Recorder::default(), Role::Worker(permissions));
+    let outcome = parse(frames, &mut Relay::new(&recorder, role, Bookmark::default()));
+    (recorder, outcome)
+}
+
+/// What `parse` makes of each run in the fixture `name`.
+pub fn fixture(name: &str, parse: impl Fn(&[Value], &mut Relay) -> Outcome) -> String {
+    let path = format!("{}/tests/fixtures/agents/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    let mut report = String::new();
+    for run in format!("\n{}", std::fs::read_to_string(path).unwrap()).split("\n# ").skip(1) {
+        let mut lines = run.lines();
+        let title = lines.next().unwrap();
+        writeln!(report, "# {title}").unwrap();
+        let permissions = if title == "refusal" { Permissions::Default } else { Permissions::All };
+        let frames: Vec<Value> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
+        let (recorder, outcome) = play_with(permissions, &frames, &parse);
+        for signal in recorder.signals() {
+            if !matches!(signal, Signal::Spent(..) | Signal::Conversation(_)) {
+                writeln!(report, "{signal:?}").unwrap();
+            }
+        }
+        let (tokens, cost) = (recorder.spent().tokens(), recorder.spent().cost_micros());
+        writeln!(report, "spent {tokens:?}, cost {cost:?}\n{outcome:?}\n").unwrap();
+    }
+    report
+}
