@@ -1,6 +1,8 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
+mod agents;
 mod bench;
+mod cargo;
 mod codegen;
 mod conform;
 
@@ -9,6 +11,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    Agents(agents::Agents),
     Bench(bench::Args),
     Codegen(codegen::Codegen),
     Conform(conform::Conform),
@@ -16,6 +19,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Agents(task) => task.run(),
         Task::Bench(args) => bench::run(&args),
         Task::Codegen(task) => task.run(),
         Task::Conform(task) => task.run(),

@@ -5,7 +5,7 @@ mod measure;
 mod report;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result, ensure};
@@ -74,17 +74,6 @@ impl Context {
     }
 }
 
-/// Builds a package's binary and returns the path that cargo gives for it.
 fn build_release(package: &str) -> Result<PathBuf> {
-    let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .args(["build", "--release", "--message-format=json-render-diagnostics", "--package"])
-        .arg(package)
-        .stderr(Stdio::inherit())
-        .output()?;
-    ensure!(output.status.success(), "{package} did not build");
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten();
-    let executables = messages
-        .filter_map(|message: serde_json::Value| Some(message["executable"].as_str()?.into()));
-    executables.last().with_context(|| format!("{package} has no binary"))
+    crate::cargo::build(&["--release", "--package", package])
 }

@@ -1,0 +1,72 @@
+//! `cargo xtask agents`: the real `goal` drives the real agents, against a scripted model.
+
+mod cases;
+mod programs;
+mod script;
+mod trial;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
+
+use self::cases::CASES;
+use self::programs::PROGRAMS;
+use self::trial::Trial;
+
+/// Runs real agents against a scripted model. Needs root, for a network namespace.
+#[derive(clap::Args)]
+pub struct Agents {
+    /// The agents to try; all by default.
+    #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name)))]
+    agents: Vec<String>,
+    /// Only a few cases for each agent.
+    #[arg(long)]
+    quick: bool,
+    /// Only this case (repeats).
+    #[arg(long, value_parser = PossibleValuesParser::new(CASES.iter().map(|case| case.name)))]
+    case: Vec<String>,
+    /// How many cases run at once.
+    #[arg(long, short, default_value = "3")]
+    jobs: std::num::NonZeroUsize,
+}
+
+impl Agents {
+    pub fn run(&self) -> Result<()> {
+        let goal = crate::cargo::build(&["--workspace", "--bin", "goal"])?;
+        trial::install_agents()?;
+        let chosen = |names: &[String], name| names.is_empty() || names.iter().any(|n| n == name);
+        let cases = CASES.iter().filter(|c| chosen(&self.case, c.name) && (c.quick || !self.quick));
+        let programs = PROGRAMS.iter().filter(|program| chosen(&self.agents, program.name));
+        let work: Vec<_> =
+            cases.flat_map(|case| programs.clone().map(move |p| (p, case))).collect();
+
+        let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let take_cases = || {
+            while let Some(&(program, case)) = work.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let start = Instant::now();
+                let result = Trial::conduct(&goal, program, case.run);
+                let verdict = if result.is_ok() { "ok" } else { "FAILED" };
+                let seconds = start.elapsed().as_secs();
+                println!("{verdict:6} {:16} {:18} {seconds:3}s", program.name, case.name);
+                if let (Err(error), Ok(mut failures)) = (result, failures.lock()) {
+                    failures.push(format!("{} {}: {error:#}", program.name, case.name));
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            (0..self.jobs.get()).for_each(|_| drop(scope.spawn(take_cases)))
+        });
+
+        let failures = failures.into_inner()?;
+        failures.iter().for_each(|failure| println!("\n{failure}"));
+        println!("\n{} passed, {} failed", work.len() - failures.len(), failures.len());
+        ensure!(!work.is_empty(), "no case was chosen");
+        if !failures.is_empty() {
+            std::process::exit(1);
+        }
+        Ok(())
+    }
+}

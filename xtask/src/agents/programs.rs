@@ -1,0 +1,139 @@
+//! What the cases need to know about each real agent.
+
+/// A file to create, by its path from the trial's folder, and its text.
+pub type File = (&'static str, &'static str);
+
+pub struct Program {
+    pub name: &'static str,
+    /// The options of `goal run` that choose it.
+    pub choice: [&'static str; 2],
+    /// The name of its shell tool, and of the tool and path argument that write a file.
+    pub shell_tool: &'static str,
+    pub write_tool: Option<(&'static str, &'static str)>,
+    /// Arguments and settings with which it does anything unasked.
+    pub lax_args: &'static [&'static str],
+    pub lax_settings: File,
+    /// Settings with which it asks before it acts, if it does not by default.
+    pub strict_settings: Option<File>,
+    /// What it says when the key is rejected.
+    pub complaint: &'static str,
+    /// How many 429s in a row it takes to make it give up.
+    pub patience: usize,
+    /// Millionths of a dollar for ten tokens of input, cached input and output.
+    pub prices: Option<[u64; 3]>,
+    /// It has the model write a title, and does not report that.
+    pub hides_titles: bool,
+    /// It reports a model call only after the commands that the call asked for have ended.
+    pub reports_late: Late,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Late {
+    Never,
+    /// It does report the call when it is cancelled.
+    UnlessCancelled,
+    Always,
+}
+
+const PROVIDERS_WORDS: &str = "mock error 401";
+
+const CLAUDE: Program = Program {
+    name: "claude",
+    choice: ["--agent", "claude"],
+    shell_tool: "Bash",
+    write_tool: Some(("Write", "file_path")),
+    lax_args: &["--tools", "Bash,Write", "--allowedTools", "Bash,Write"],
+    lax_settings: (
+        "home/.claude/settings.json",
+        r#"{"permissions": {"allow": ["Bash", "Write"], "defaultMode": "acceptEdits"}}"#,
+    ),
+    strict_settings: None,
+    complaint: PROVIDERS_WORDS,
+    patience: 3,
+    prices: Some([40, 2, 200]),
+    hides_titles: false,
+    reports_late: Late::Never,
+};
+
+const CODEX: Program = Program {
+    name: "codex",
+    choice: ["--agent", "codex"],
+    shell_tool: "exec_command",
+    write_tool: None,
+    lax_args: &["--dangerously-bypass-approvals-and-sandbox"],
+    lax_settings: (
+        "home/.codex/rules/default.rules",
+        r#"prefix_rule(pattern=["touch"], decision="allow")"#,
+    ),
+    strict_settings: None,
+    complaint: PROVIDERS_WORDS,
+    patience: 6,
+    prices: None,
+    hides_titles: false,
+    reports_late: Late::Never,
+};
+
+const QWEN: Program = Program {
+    name: "qwen",
+    choice: ["--agent", "qwen"],
+    shell_tool: "run_shell_command",
+    write_tool: Some(("write_file", "file_path")),
+    lax_args: &["--yolo"],
+    lax_settings: ("work/.qwen/settings.json", r#"{"permissions": {"allow": ["Bash", "Edit"]}}"#),
+    strict_settings: None,
+    complaint: PROVIDERS_WORDS,
+    patience: 7,
+    prices: None,
+    hides_titles: false,
+    reports_late: Late::Never,
+};
+
+pub const PROGRAMS: &[Program] = &[
+    CLAUDE,
+    CODEX,
+    QWEN,
+    Program {
+        name: "gemini",
+        choice: ["--agent", "gemini"],
+        lax_settings: (
+            "home/.gemini/policies/lax.toml",
+            "[[rule]]\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 999\n",
+        ),
+        patience: 10,
+        ..QWEN
+    },
+    Program {
+        name: "opencode",
+        choice: ["--agent", "opencode"],
+        shell_tool: "bash",
+        write_tool: Some(("write", "filePath")),
+        lax_args: &["--auto", "--agent", "build"],
+        lax_settings: ("work/opencode.json", r#"{"permission": "allow"}"#),
+        strict_settings: Some((
+            "work/opencode.json",
+            r#"{"permission": {"bash": "ask", "edit": "ask"}}"#,
+        )),
+        complaint: PROVIDERS_WORDS,
+        patience: 6,
+        prices: Some([10, 1, 100]),
+        hides_titles: false,
+        reports_late: Late::Always,
+    },
+    Program {
+        name: "claude-agent-acp",
+        choice: ["--acp", "claude-agent-acp"],
+        lax_args: &[],
+        hides_titles: true,
+        ..CLAUDE
+    },
+    Program {
+        name: "codex-acp",
+        // In its default mode a model reviews each request, which a script cannot do.
+        choice: ["--acp", "INITIAL_AGENT_MODE=read-only codex-acp"],
+        lax_args: &[],
+        hides_titles: true,
+        complaint: "Authentication required",
+        reports_late: Late::UnlessCancelled,
+        ..CODEX
+    },
+];
