@@ -5,6 +5,8 @@ mod bench;
 mod cargo;
 mod codegen;
 mod conform;
+mod crash;
+mod release;
 
 use clap::Parser;
 
@@ -15,6 +17,7 @@ enum Task {
     Bench(bench::Args),
     Codegen(codegen::Codegen),
     Conform(conform::Conform),
+    Crash(crash::Crash),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -23,5 +26,6 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Codegen(task) => task.run(),
         Task::Conform(task) => task.run(),
+        Task::Crash(task) => task.run(),
     }
 }

@@ -15,11 +15,11 @@ mod log;
 mod platform;
 mod reader;
 mod repair;
-#[cfg(any(test, feature = "simulation"))]
-#[doc(hidden)]
-pub mod simulation;
 mod storage;
 mod store;
+#[cfg(any(test, feature = "testing"))]
+#[doc(hidden)]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 mod transfer;

@@ -1,22 +1,26 @@
 //! `cargo xtask bench`: each figure beside its baseline from the same run, and against its target.
 
+mod commit;
 mod fingerprint;
+mod long_journal;
 mod measure;
 mod report;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use tempfile::TempDir;
 
+use crate::release;
 use report::Row;
 
 type Bench = fn(&Context) -> Result<Vec<Row>>;
 
 const BENCHES: &[(&str, Bench)] = &[
+    ("commit", commit::run),
+    ("long-journal", long_journal::run),
     ("fingerprint", fingerprint::run),
     // One line for each benchmark, in the order of the report.
 ];
@@ -31,11 +35,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     // Some benchmarks call the libraries in this process, so it has to be optimised too.
-    if cfg!(debug_assertions) {
-        let status =
-            Command::new(build_release("xtask")?).arg("bench").args(&args.names).status()?;
-        std::process::exit(status.code().unwrap_or(1));
-    }
+    release::rerun_optimised()?;
     let context = Context::default();
     let mut rows = Vec::new();
     for (name, bench) in BENCHES {
@@ -62,18 +62,11 @@ impl Context {
         if let Some(path) = self.goal.get() {
             return Ok(path);
         }
-        let built = build_release("goal-cli")?;
+        let built = release::build("goal-cli")?;
         Ok(self.goal.get_or_init(|| built))
     }
 
-    /// A folder in the target directory: `/tmp` is often in memory, where a sync costs nothing.
     fn scratch(&self) -> Result<TempDir> {
-        let executable = std::env::current_exe()?;
-        let folder = executable.parent().context("the executable has no folder")?;
-        Ok(TempDir::with_prefix_in("bench-", folder)?)
+        release::scratch()
     }
-}
-
-fn build_release(package: &str) -> Result<PathBuf> {
-    crate::cargo::build(&["--release", "--package", package])
 }

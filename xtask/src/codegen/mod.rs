@@ -1,6 +1,7 @@
 //! Files that are generated from the code, so that nothing is described in two places.
 
 mod contract;
+mod journal_page;
 mod settings_page;
 mod typescript;
 
@@ -50,6 +51,7 @@ fn from_libraries() -> Result<Vec<Generated>> {
     let mut files = contract::files()?;
     files.extend([
         Generated::new("schema/settings.schema.json", goal_settings::json_schema()),
+        Generated::new(journal_page::PATH, journal_page::render(&root())?),
         Generated::new("docs/settings.md", settings_page::render()),
     ]);
     Ok(files)

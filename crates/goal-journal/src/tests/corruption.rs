@@ -3,8 +3,8 @@
 use super::{Sample, open, verify};
 use crate::history::History;
 use crate::log::Log;
-use crate::simulation::Workload;
-use crate::simulation::disk::Disk;
+use crate::testing::Workload;
+use crate::testing::disk::Disk;
 use crate::{Error, Position};
 
 /// Opening a changed file may fail, or miss damage that it has no need to read, or report a torn

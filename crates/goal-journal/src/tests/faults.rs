@@ -3,9 +3,9 @@
 use super::Sample;
 use crate::Error;
 use crate::log::{Log, PREALLOCATION};
-use crate::simulation::disk::{Disk, Fault};
-use crate::simulation::schedule::World;
-use crate::simulation::{Tally, Workload, run_schedule};
+use crate::testing::disk::{Disk, Fault};
+use crate::testing::schedule::World;
+use crate::testing::{Tally, Workload, run_schedule};
 
 #[test]
 fn seeded_crash_schedules_keep_every_promise() {

@@ -3,14 +3,17 @@
 
 mod corruption;
 mod faults;
+mod fixture_writer;
 mod fuzz;
+
+use std::path::{Path, PathBuf};
 
 use goal_core::{Record, State};
 
 use crate::error::Result;
 use crate::log::Log;
-use crate::simulation::Workload;
-use crate::simulation::disk::Disk;
+use crate::testing::Workload;
+use crate::testing::disk::Disk;
 use crate::verify::{Findings, Scan};
 
 /// A journal's bytes without the zeros after them, and what held after each of its commits.
@@ -57,6 +60,10 @@ impl Sample {
         let last = self.steps.iter().rfind(|step| step.end <= len);
         last.map_or_else(Default::default, |step| (step.state.clone(), step.records))
     }
+}
+
+fn fixture_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
 }
 
 fn open(bytes: &[u8]) -> Result<Log> {

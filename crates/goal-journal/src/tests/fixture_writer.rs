@@ -1,0 +1,172 @@
+//! Makes the files in `tests/fixtures`. One that exists is never made again: it is the proof that
+//! what an earlier release wrote still opens.
+
+use std::fs;
+
+use goal_core::{
+    Command, Event, GoalId, Grant, Host, NewGoal, Permit, Progress, Record, State, Task, Timestamp,
+    Tokens, ToolResult, TurnEnd, decide,
+};
+
+use super::fixture_folder;
+use crate::fold::{Encoded, Fold};
+use crate::frame::{FileHeader, HEAD_LEN, Head, Kind, Salt};
+use crate::testing::StoredTypes;
+
+const SALT: Salt = Salt::new(0x5A17_5A17_5A17_5A17);
+
+/// A journal being made in memory, a second passing with each command.
+struct Script {
+    bytes: Vec<u8>,
+    fold: Fold,
+    seconds: u64,
+    /// Where each frame begins.
+    frames: Vec<usize>,
+}
+
+impl Script {
+    fn empty() -> Self {
+        let bytes = FileHeader::encode(1, SALT);
+        Self { bytes, fold: Fold::default(), seconds: 1_800_000_000, frames: Vec::new() }
+    }
+
+    /// A Goal with a budget of two turns, in its first, which has spent tokens and run a tool.
+    fn in_a_turn() -> Self {
+        let goal = NewGoal::new(GoalId::from_u128(0x60A1), "Make the tests pass");
+        Self::empty()
+            .send(|_| Command::create(goal.grant(Grant::turns(2).unwrap())))
+            .send(|_| Command::attach(Host::Heartbeating))
+            .send(|state| Command::spend(permit(state), Tokens::new(1000, 200, 30)))
+            .send(|state| {
+                Command::add_evidence(
+                    permit(state),
+                    ToolResult::failed("shell", "make", "1 failed"),
+                )
+            })
+    }
+
+    fn finish_turn(self, closing: &str) -> Self {
+        self.send(|state| {
+            Command::finish_turn(permit(state), TurnEnd::new(closing, Progress::counted(1)))
+        })
+    }
+
+    /// One turn, a snapshot, a message, a pause, and the host's leaving.
+    fn clean() -> Self {
+        Self::in_a_turn()
+            .finish_turn("One test is left.")
+            .store_state(Kind::Snapshot)
+            .send(|state| Command::say(state.goal().unwrap().reference(), "Try the other branch."))
+            .send(|state| Command::pause(state.goal().unwrap().reference(), Some("Lunch")))
+            .send(|_| Command::detach())
+    }
+
+    fn send(mut self, command: impl FnOnce(&State) -> Command) -> Self {
+        self.seconds += 1;
+        let (state, now) = (&self.fold.state, Timestamp::from_millis(self.seconds * 1000));
+        let records = decide(state, command(state), now).unwrap();
+        self.commit(&records)
+    }
+
+    fn commit(mut self, records: &[Record]) -> Self {
+        let frame = self.fold.commit_frame(SALT, records).unwrap();
+        records.iter().for_each(|record| self.fold.state.apply(record));
+        self.push(frame)
+    }
+
+    fn store_state(self, kind: Kind) -> Self {
+        let frame = self.fold.state_frame(SALT, kind).unwrap();
+        self.push(frame)
+    }
+
+    /// Adds an intact frame that this release would not write.
+    fn foreign(self, payload: &[u8], change: impl FnOnce(&mut Head)) -> Self {
+        let end = self.fold.end;
+        let mut head = Head::new(end.offset, Kind::Commit, end.sequence, 1, payload).unwrap();
+        change(&mut head);
+        self.push(Encoded { bytes: head.frame(SALT, payload), head })
+    }
+
+    fn push(mut self, frame: Encoded) -> Self {
+        self.frames.push(self.bytes.len());
+        self.bytes.extend(frame.bytes);
+        self.fold.pass(&frame.head);
+        self
+    }
+
+    /// The file with its last frame cut to the length that `keep` gives, and zeros after that.
+    fn torn(mut self, keep: impl FnOnce(usize) -> usize) -> Vec<u8> {
+        let start = self.frames[self.frames.len() - 1];
+        self.bytes.truncate(start + keep(self.bytes.len() - start));
+        self.bytes.resize(2048, 0);
+        self.bytes
+    }
+
+    fn flipped(mut self, frame: usize) -> Vec<u8> {
+        self.bytes[self.frames[frame] + HEAD_LEN + 3] ^= 0x10;
+        self.bytes
+    }
+}
+
+fn permit(state: &State) -> Permit {
+    let Some(Task::Turn(turn)) = state.task() else { panic!("no turn is running") };
+    turn.permit()
+}
+
+/// A payload that ends in a copy of the first frame, torn just where that copy ends.
+fn embedded_frame() -> Vec<u8> {
+    let script = Script::clean();
+    let copy = script.bytes[script.frames[0]..script.frames[1]].to_vec();
+    script.foreign(&copy, |_| {}).torn(|_| HEAD_LEN + copy.len())
+}
+
+/// A true story, then a made-up record or state for every variant of every stored enum.
+fn golden() -> Vec<u8> {
+    let (records, states) = StoredTypes::with_specimens().unwrap().1;
+    let mut script = Script::clean();
+    for state in states {
+        script.fold.state = state;
+        script = script.store_state(Kind::Anchor);
+    }
+    // The Goal is cleared last, so that the other events have one to act on.
+    let (last, first): (Vec<_>, Vec<_>) =
+        records.into_iter().partition(|record| record.event == Event::Cleared);
+    let script = first.chunks(1).fold(script, Script::commit).store_state(Kind::Snapshot);
+    script.commit(&last).bytes
+}
+
+#[test]
+#[ignore = "writes the fixtures that are missing"]
+fn write_missing_fixtures() {
+    let (clean, in_a_turn) = (Script::clean, Script::in_a_turn);
+    let fixtures = [
+        ("clean", clean().bytes),
+        ("empty", Vec::new()),
+        ("header-only", Script::empty().bytes),
+        ("torn-file-header", Script::empty().bytes[..13].to_vec()),
+        ("torn-head", clean().torn(|_| 11)),
+        ("torn-payload", clean().torn(|_| HEAD_LEN + 5)),
+        ("torn-trailer", clean().torn(|len| len - 3)),
+        ("zero-tail", [clean().bytes, vec![0; 40_000]].concat()),
+        ("embedded-frame", embedded_frame()),
+        ("flipped-bit-before-snapshot", clean().flipped(2)),
+        ("flipped-bit-after-snapshot", clean().flipped(6)),
+        ("damaged-snapshot", clean().flipped(5)),
+        ("newer-file", FileHeader::encode(u32::MAX, SALT)),
+        ("newer-frame-version", clean().foreign(b"future", |head| head.version = u8::MAX).bytes),
+        ("newer-frame-kind", clean().foreign(b"future", |head| head.kind = u8::MAX).bytes),
+        ("newer-event", clean().foreign(&[0, 0, 250], |_| {}).bytes),
+        ("crash-in-turn", in_a_turn().bytes),
+        ("crash-in-wind-down", in_a_turn().finish_turn("One.").finish_turn("Two.").bytes),
+        ("crash-in-verification", in_a_turn().finish_turn("GOAL COMPLETE: all pass").bytes),
+        // When a stored enum gains a variant, add a line with the next number.
+        ("golden-1", golden()),
+    ];
+    fs::create_dir_all(fixture_folder()).unwrap();
+    for (name, bytes) in fixtures {
+        let path = fixture_folder().join(format!("{name}.journal"));
+        if !path.exists() {
+            fs::write(path, bytes).unwrap();
+        }
+    }
+}
