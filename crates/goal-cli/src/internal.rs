@@ -10,6 +10,8 @@ use crate::workspace::Fingerprinter;
 pub enum Internal {
     /// Ends a runner's processes once that runner is gone.
     Watchdog,
+    /// Takes one turn as the agent of `goal demo`.
+    ScriptedAgent,
     /// Prints the fingerprint of a folder, keeping its cache in a file.
     Fingerprint { folder: PathBuf, cache: PathBuf },
 }
@@ -18,6 +20,7 @@ impl Internal {
     pub fn run(self) -> io::Result<()> {
         match self {
             Self::Watchdog => watchdog::run(),
+            Self::ScriptedAgent => crate::demo::agent::run(),
             Self::Fingerprint { folder, cache } => {
                 let mut fingerprinter = Fingerprinter::new(folder);
                 let fingerprint = fingerprinter.load(&cache).take().map_err(io::Error::other)?;

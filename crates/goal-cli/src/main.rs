@@ -1,19 +1,33 @@
-//! The `goal` command.
+//! The `goal` command: the first host of `goal-core`. It holds no rule of its own.
 
 mod agent;
+mod cli;
+mod commands;
+mod configure;
+mod context;
+mod demo;
+mod display;
+mod error;
+mod exit;
+mod home;
 mod internal;
+mod options;
 mod process;
+mod runner;
+mod turn_env;
+mod verify;
 mod workspace;
+
+use std::process::ExitCode;
 
 use clap::Parser;
 
-#[derive(Parser)]
-enum Cli {
-    #[command(subcommand, hide = true)]
-    Internal(internal::Internal),
-}
-
-fn main() -> std::io::Result<()> {
-    let Cli::Internal(internal) = Cli::parse();
-    internal.run()
+fn main() -> ExitCode {
+    let exit = cli::Cli::parse().run().unwrap_or_else(|error| {
+        if error.exit != exit::Exit::Success {
+            display::report(&error);
+        }
+        error.exit
+    });
+    exit.into()
 }

@@ -70,7 +70,7 @@ pub(crate) fn bounded(text: &str, max_bytes: usize) -> String {
 
 /// `text` in a Markdown fence that is longer than any run of backticks inside, so cannot be closed
 /// from within.
-pub(crate) fn fenced(label: &str, text: &str) -> String {
+pub fn fenced(label: &str, text: &str) -> String {
     let text = plain(text);
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);

@@ -1,7 +1,6 @@
 //! The answer to a proposal.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -58,11 +57,6 @@ impl Verdict {
     /// The verifier failed or gave an unreadable answer. The Goal pauses.
     pub fn missing(why: &str) -> Self {
         Self::new(Ruling::Missing, why)
-    }
-
-    /// The verifier did not answer within `limit`. The Goal pauses.
-    pub fn timed_out(limit: Duration) -> Self {
-        Self::missing(&format!("no answer within {} seconds", limit.as_secs()))
     }
 
     /// Whether the proposal was accepted.

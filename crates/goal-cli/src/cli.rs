@@ -1,0 +1,92 @@
+//! The command line: every command, and where it is handled.
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{approve, control, draft, log, run, status, turn};
+use crate::context::{Context, Target};
+use crate::demo;
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::internal::Internal;
+
+const EXAMPLES: &str = "\
+Examples:
+  goal demo
+  goal run \"make the flaky tests pass\" --until \"cargo test\" --permissions all --max-turns 20";
+
+/// Keeps a coding agent going until the work is verified, and stops it, with a hand-off and a
+/// reason, at a budget or when it gets nowhere.
+#[derive(Debug, Parser)]
+#[command(name = "goal", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Create a Goal and drive it until it stops; with no objective, go on with the active one
+    #[command(after_help = Exit::help())]
+    Run(run::Run),
+    /// Resume a stopped Goal and drive it; each spent budget is granted again
+    #[command(after_help = Exit::help())]
+    Resume(run::Resume),
+    /// Create a Goal without running it; with no objective, change the current one's options
+    Set(run::Set),
+    /// Change the objective; what was spent stays spent
+    Edit(control::Edit),
+    /// Pause the Goal and cancel its turn
+    Pause(control::Pause),
+    /// Remove the Goal; its history stays in the journal
+    Clear(control::Clear),
+    /// Set ceilings to new absolute values; with no flag, show them
+    Budget(control::Budget),
+    /// Send the agent a message, which gets the next turn
+    Say(control::Say),
+    /// Show the Goal, what it has spent, and what to do next
+    Status(status::Status),
+    /// Tell the story of the workspace's Goals
+    Log(log::Log),
+    /// Have the agent write an objective and find its checks, changing nothing
+    Draft(draft::Draft),
+    /// Show the Goal that the agent suggested, and accept it
+    Approve(approve::Approve),
+    /// For the agent: claim that the Goal is complete or blocked
+    Propose(turn::Propose),
+    /// For the agent: put off the next turn while a long job runs
+    Wait(turn::Wait),
+    /// For the agent: add to this turn's tokens, cost or progress
+    Report(turn::Report),
+    /// Watch a scripted agent go through a Goal; needs no agent and no key
+    Demo,
+    #[command(subcommand, hide = true)]
+    Internal(Internal),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Exit> {
+        let context = || Context::new(self.target);
+        match self.command {
+            Command::Run(command) => return command.run(&context()?),
+            Command::Resume(command) => return command.run(&context()?),
+            Command::Set(command) => command.run(&context()?),
+            Command::Edit(command) => command.run(&context()?),
+            Command::Pause(command) => command.run(&context()?),
+            Command::Clear(command) => command.run(&context()?),
+            Command::Budget(command) => command.run(&context()?),
+            Command::Say(command) => command.run(&context()?),
+            Command::Status(command) => command.run(&context()?),
+            Command::Log(command) => command.run(&context()?),
+            Command::Draft(command) => command.run(&context()?),
+            Command::Approve(command) => command.run(&context()?),
+            Command::Propose(command) => command.run(&context()?),
+            Command::Wait(command) => command.run(&context()?),
+            Command::Report(command) => command.run(&context()?),
+            Command::Demo => demo::run(),
+            Command::Internal(command) => Ok(command.run()?),
+        }?;
+        Ok(Exit::Success)
+    }
+}

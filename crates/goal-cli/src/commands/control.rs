@@ -1,0 +1,141 @@
+//! The user's controls. They work from any terminal; a runner follows the journal and reacts.
+
+use std::path::PathBuf;
+
+use goal_core::{Command, Event, Goal};
+use goal_journal::{Entry, Store};
+
+use crate::context::Context;
+use crate::display::{self, meters, summary, warn};
+use crate::error::{Error, Result};
+use crate::options::{Budgets, Flags, Format, Objective, read_text};
+
+fn control<C: IntoIterator<Item = Command>>(
+    context: &Context,
+    format: Format,
+    done: &str,
+    commands: impl FnOnce(&Goal) -> C,
+) -> Result {
+    let mut current = context.controlled()?;
+    let entries = current.store.dispatch_all(commands(&current.goal))?;
+    confirm(context, &current.store, &entries, format, done)
+}
+
+/// Says that a control took effect, which messages it left unanswered, and what to type next.
+pub fn confirm(
+    context: &Context,
+    store: &Store,
+    entries: &[Entry],
+    format: Format,
+    done: &str,
+) -> Result {
+    for entry in entries {
+        if let Event::MessageDropped { text } = &entry.record().event {
+            warn(format!("this message never ran: {text}"));
+        }
+    }
+    let status = display::status_of(store);
+    if format.json {
+        return display::print_json(&status);
+    }
+    match summary::next_step(context, &status) {
+        Some(next) => display::print(format!("{done} Next: {next}")),
+        None => display::print(done),
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Edit {
+    #[command(flatten)]
+    objective: Objective,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Edit {
+    pub fn run(self, context: &Context) -> Result {
+        let objective = self.objective.read()?.ok_or_else(|| {
+            Error::usage("no new objective was given").hint("give it in quotes, or with -f FILE")
+        })?;
+        control(context, self.format, "The objective is changed.", |goal| {
+            [Command::edit(goal.reference(), objective)]
+        })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Pause {
+    /// Why, for whoever looks at the Goal later
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Pause {
+    pub fn run(self, context: &Context) -> Result {
+        control(context, self.format, "Paused.", |goal| {
+            [Command::pause(goal.reference(), self.reason.as_deref())]
+        })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Clear {
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Clear {
+    pub fn run(self, context: &Context) -> Result {
+        control(context, self.format, "Cleared.", |goal| [Command::clear(goal.reference())])
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Budget {
+    #[command(flatten)]
+    ceilings: Flags<Budgets>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Budget {
+    pub fn run(self, context: &Context) -> Result {
+        let ceilings = self.ceilings.layer()?.grants();
+        let mut current = context.controlled()?;
+        let expected = current.goal.reference();
+        let commands =
+            ceilings.iter().map(|new| Command::set_ceiling(expected, new.budget(), new.amount()));
+        let entries = current.store.dispatch_all(commands)?;
+        let used = display::status_of(&current.store).goal.as_ref().map(meters::line);
+        confirm(
+            context,
+            &current.store,
+            &entries,
+            self.format,
+            &format!("{}.", used.unwrap_or_default()),
+        )
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Say {
+    /// What to tell the agent
+    #[arg(required_unless_present = "file")]
+    text: Vec<String>,
+    /// Read the message from FILE; `-` is stdin
+    #[arg(short, long, conflicts_with = "text")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Say {
+    pub fn run(self, context: &Context) -> Result {
+        let message = self.file.as_deref().map_or_else(|| Ok(self.text.join(" ")), read_text)?;
+        control(context, self.format, "The message is queued for the next turn.", |goal| {
+            [Command::say(goal.reference(), message)]
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! One module for each command or family of commands: its arguments, and what it does.
+
+pub mod approve;
+pub mod control;
+pub mod draft;
+pub mod log;
+pub mod run;
+pub mod status;
+pub mod turn;

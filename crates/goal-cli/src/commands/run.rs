@@ -1,0 +1,212 @@
+//! `run`, `resume` and `set`: the commands that take a Goal's options.
+
+use std::time::{Duration, Instant};
+
+use goal_core::{Command, Goal, NewGoal, State, Status};
+use goal_journal::Store;
+
+use super::control::confirm;
+use crate::configure::{self, settings_with_agent};
+use crate::context::{Context, Current, refuse_inside_turn};
+use crate::display::warn;
+use crate::error::{Error, Result};
+use crate::exit::Exit;
+use crate::options::{Flags, Format, Objective};
+use crate::runner::{self, Crew, Runner};
+
+#[derive(Debug, clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    objective: Objective,
+    /// Replace an unfinished Goal
+    #[arg(long)]
+    replace: bool,
+    #[command(flatten)]
+    flags: Flags,
+    /// Print one event a line, as JSON, and nothing else
+    #[arg(long)]
+    json: bool,
+}
+
+impl Run {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (flags, format) = (self.flags.layer()?, Format { json: self.json });
+        let Some(objective) = self.objective.read()? else {
+            return go_on(context, &self.flags, format);
+        };
+        let place = context.here()?;
+        let (settings, agent) = settings_with_agent(context, &place, None, &flags)?;
+        let crew = Crew::new(context, &place, settings, agent)?;
+        let mut store = place.create()?;
+        refuse_inside_turn(store.state())?;
+        let opening = store.position();
+        take_lease(&mut store)?;
+        let start = starter(context, store.state(), self.replace)?;
+        store.dispatch_all(configure::new_goal(
+            &place,
+            &objective,
+            &crew.bench.settings,
+            start,
+        )?)?;
+        Runner::new(context, store, crew).drive(opening, format)
+    }
+}
+
+/// Never resumes, so a supervisor that restarts the command cannot spend another window.
+fn go_on(context: &Context, flags: &Flags, format: Format) -> Result<Exit> {
+    let current = context.controlled().map_err(|error| match context.find() {
+        Ok(found) if found.store.as_ref().is_none_or(|store| store.state().goal().is_none()) => {
+            Error { exit: Exit::Usage, ..error }
+        }
+        _ => error,
+    })?;
+    if current.goal.stop().is_some() {
+        return runner::report_earlier_stop(context, current, format);
+    }
+    drive(context, current, flags, None, format)
+}
+
+fn drive(
+    context: &Context,
+    mut current: Current,
+    flags: &Flags,
+    control: Option<Command>,
+    format: Format,
+) -> Result<Exit> {
+    let flags = flags.layer()?;
+    let (settings, agent) =
+        settings_with_agent(context, &current.place, Some(&current.goal), &flags)?;
+    let crew = Crew::new(context, &current.place, settings, agent)?;
+    let commands = configure::changes(&current, &crew.bench.settings, &flags)?;
+    let opening = current.store.position();
+    take_lease(&mut current.store)?;
+    current.store.dispatch_all(commands.into_iter().chain(control))?;
+    Runner::new(context, current.store, crew).drive(opening, format)
+}
+
+/// The runner of a Goal that has just stopped may still be ending its agent, and is waited for.
+fn take_lease(store: &mut Store) -> Result {
+    const PATIENCE: Duration = Duration::from_secs(10);
+
+    let began = Instant::now();
+    loop {
+        match store.take_lease() {
+            Err(goal_journal::Error::LeaseHeld)
+                if store.state().goal().is_none_or(|goal| goal.stop().is_some())
+                    && began.elapsed() < PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            outcome => return Ok(outcome?),
+        }
+    }
+}
+
+/// How a new Goal may take the place of what is there.
+fn starter(
+    context: &Context,
+    state: &State,
+    replace: bool,
+) -> Result<impl FnOnce(NewGoal) -> Command + use<>> {
+    if let Some(goal) = state.goal().filter(|goal| goal.status() != Status::Complete && !replace) {
+        let go_on = context.command(if goal.stop().is_some() { "resume" } else { "run" });
+        return Err(Error::refused(format!(
+            "this workspace has an unfinished Goal, which is {}: {}",
+            goal.status(),
+            goal_core::text::one_line(goal.objective(), 80)
+        ))
+        .hint(format!(
+            "go on with `{go_on}`, discard it with --replace, or keep both with --name"
+        )));
+    }
+    let old = state.goal().map(Goal::reference);
+    Ok(move |new| match old {
+        Some(old) => Command::replace(old, new),
+        None => Command::create(new),
+    })
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Resume {
+    /// Only resume; a later `goal run` or a Stop hook drives it
+    #[arg(long)]
+    no_run: bool,
+    #[command(flatten)]
+    flags: Flags,
+    /// Print one event a line, as JSON, and nothing else
+    #[arg(long)]
+    json: bool,
+}
+
+impl Resume {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let format = Format { json: self.json };
+        let current = context.controlled()?;
+        let resume = Command::resume(current.goal.reference());
+        // Asked first, so that a wrong status is reported ahead of a missing agent.
+        goal_core::decide(current.store.state(), resume.clone(), crate::display::now())?;
+        if !self.no_run {
+            return drive(context, current, &self.flags, Some(resume), format);
+        }
+        reconfigure(context, current, &self.flags, Some(resume), format, "Resumed.")?;
+        Ok(Exit::Success)
+    }
+}
+
+fn reconfigure(
+    context: &Context,
+    mut current: Current,
+    flags: &Flags,
+    control: Option<Command>,
+    format: Format,
+    done: &str,
+) -> Result {
+    let flags = flags.layer()?;
+    let settings = context.settings(&current.place, Some(&current.goal), flags.clone())?;
+    settings.warnings().iter().for_each(warn);
+    let commands = configure::changes(&current, &settings, &flags)?;
+    let entries = current.store.dispatch_all(commands.into_iter().chain(control))?;
+    confirm(context, &current.store, &entries, format, done)
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Set {
+    #[command(flatten)]
+    objective: Objective,
+    /// Replace an unfinished Goal
+    #[arg(long)]
+    replace: bool,
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Set {
+    pub fn run(self, context: &Context) -> Result {
+        let Some(objective) = self.objective.read()? else {
+            if self.flags.given.is_empty() {
+                return Err(Error::usage("there is nothing to set")
+                    .hint("give an objective for a new Goal, or options for the current one"));
+            }
+            let current = context.controlled()?;
+            return reconfigure(
+                context,
+                current,
+                &self.flags,
+                None,
+                self.format,
+                "Options changed.",
+            );
+        };
+        let place = context.here()?;
+        let settings = context.settings(&place, None, self.flags.layer()?)?;
+        settings.warnings().iter().for_each(warn);
+        let mut store = place.create()?;
+        refuse_inside_turn(store.state())?;
+        let start = starter(context, store.state(), self.replace)?;
+        let entries =
+            store.dispatch_all(configure::new_goal(&place, &objective, &settings, start)?)?;
+        confirm(context, &store, &entries, self.format, "The Goal is set.")
+    }
+}

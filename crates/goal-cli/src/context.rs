@@ -1,0 +1,160 @@
+//! Which Goal a command is about.
+
+use std::path::PathBuf;
+
+use goal_core::{Goal, State};
+use goal_journal::Store;
+use goal_settings::{Layer, Settings};
+
+use crate::display::{shell_word, warn};
+use crate::error::{Error, Result};
+use crate::home::{Home, Name, Place};
+use crate::turn_env::{self, Ticket};
+
+/// The note in which a Goal remembers its options.
+pub const OPTIONS_NOTE: &str = "options";
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Which Goal")]
+pub struct Target {
+    /// Act as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub directory: Option<PathBuf>,
+    /// Tell apart several Goals in one workspace
+    #[arg(long, global = true, env = turn_env::NAME, hide_env_values = true)]
+    pub name: Option<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub home: Home,
+    target: Target,
+}
+
+/// A place, with its journal if it has one.
+pub struct Found {
+    pub place: Place,
+    pub store: Option<Store>,
+}
+
+/// A place that has a Goal.
+pub struct Current {
+    pub place: Place,
+    pub store: Store,
+    pub goal: Goal,
+}
+
+impl Context {
+    pub fn new(target: Target) -> Result<Self> {
+        Ok(Self { home: Home::find()?, target })
+    }
+
+    /// The place of the current folder itself, where a new Goal goes.
+    pub fn here(&self) -> Result<Place> {
+        let folder = match &self.target.directory {
+            None => std::env::current_dir().and_then(|folder| folder.canonicalize())?,
+            Some(given) => {
+                given.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
+                    Error::usage(format!("{} is not a folder", given.display()))
+                        .hint("give -C a folder that exists")
+                })?
+            }
+        };
+        Ok(self.home.place(&folder, &self.target.name.clone().unwrap_or_default()))
+    }
+
+    /// The nearest enclosing place that has a Goal; failing that, the nearest with a history;
+    /// failing that, [`here`](Self::here).
+    pub fn find(&self) -> Result<Found> {
+        let (place, store) = self.search()?;
+        let store = store?;
+        if let Some(torn) = store.as_ref().and_then(Store::recovery) {
+            warn(torn);
+        }
+        Ok(Found { place, store })
+    }
+
+    /// As [`find`](Self::find), but also when the journal cannot be opened.
+    pub fn find_place(&self) -> Result<Place> {
+        Ok(self.search()?.0)
+    }
+
+    fn search(&self) -> Result<(Place, Result<Option<Store>, goal_journal::Error>)> {
+        let here = self.here()?;
+        let mut cleared = None;
+        for folder in here.workspace.ancestors() {
+            let place = self.home.place(folder, &here.name);
+            match Store::open_existing(&place.journal) {
+                Ok(None) => {}
+                Ok(Some(store)) if store.state().goal().is_none() => {
+                    cleared.get_or_insert((place, Ok(Some(store))));
+                }
+                opened => return Ok((place, opened)),
+            }
+        }
+        Ok(cleared.unwrap_or((here, Ok(None))))
+    }
+
+    /// The Goal for one of the user's controls.
+    pub fn controlled(&self) -> Result<Current> {
+        let Found { place, store } = self.find()?;
+        let Some((goal, store)) =
+            store.and_then(|store| Some((store.state().goal()?.clone(), store)))
+        else {
+            return Err(self.no_goal(&place));
+        };
+        refuse_inside_turn(store.state())?;
+        Ok(Current { place, store, goal })
+    }
+
+    /// The journal of the turn that this process runs in, wherever the agent has wandered.
+    pub fn of_turn(&self) -> Result<Found> {
+        let directory = self.target.directory.clone().or_else(turn_env::workspace);
+        Self { target: Target { directory, ..self.target.clone() }, ..self.clone() }.find()
+    }
+
+    pub fn no_goal(&self, place: &Place) -> Error {
+        Error::refused(format!("there is no Goal in {}", place.workspace.display()))
+            .hint(self.how_to_begin(place))
+    }
+
+    pub fn how_to_begin(&self, place: &Place) -> String {
+        let start = format!("start one with `{} \"OBJECTIVE\"`", self.command("run"));
+        let others: Vec<String> = place.neighbours().iter().map(Name::to_string).collect();
+        if others.is_empty() {
+            return start;
+        }
+        format!("{start}, or choose with --name among: {}", others.join(", "))
+    }
+
+    /// A command line that reaches the same Goal as this one did.
+    pub fn command(&self, words: &str) -> String {
+        let Target { directory, name } = &self.target;
+        let directory =
+            directory.iter().map(|dir| format!(" -C {}", shell_word(&dir.to_string_lossy())));
+        let name =
+            name.iter().filter(|name| !name.is_default()).map(|name| format!(" --name {name}"));
+        format!("goal{} {words}", directory.chain(name).collect::<String>())
+    }
+
+    /// The settings for a place: its files, what `goal` remembers, then `flags`.
+    pub fn settings(&self, place: &Place, goal: Option<&Goal>, flags: Layer) -> Result<Settings> {
+        let remembered = goal.and_then(|goal| goal.note(OPTIONS_NOTE)).map(Layer::from_remembered);
+        let sources = self.home.settings(&place.workspace).flags(flags);
+        Ok(sources.remembered(remembered.transpose()?.unwrap_or_default()).load()?)
+    }
+}
+
+/// Keeps an agent from lifting its own ceiling or rewriting its own objective by accident.
+pub fn refuse_inside_turn(state: &State) -> Result {
+    let Some(goal) = state.goal() else { return Ok(()) };
+    match Ticket::from_env() {
+        Ok(None) => Ok(()),
+        Ok(Some(ticket)) if ticket.permit().goal().id() != goal.id() => Ok(()),
+        Ok(Some(_)) | Err(_) => Err(Error::refused(format!(
+            "only the user may control this Goal, and {} says that this is one of its turns",
+            turn_env::TURN
+        ))
+        .hint("an agent can use `goal propose`, `goal wait`, `goal report` and `goal status`")),
+    }
+}

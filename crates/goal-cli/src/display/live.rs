@@ -1,0 +1,126 @@
+//! The display of a run. It follows the journal on a thread of its own, like any other reader, so
+//! a slow or stuck terminal never holds up the Goal.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use console::{Term, style, truncate_str};
+use goal_core::text;
+use goal_journal::{Position, Store};
+
+use super::question::Questioner;
+use super::story::{Depth, Storyteller};
+use super::{meters, status_of, summary, warn};
+use crate::error::Result;
+use crate::options::Format;
+use crate::process::Cancel;
+
+const FRAME: Duration = Duration::from_millis(100);
+const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+/// After this long the person has left, and a request is refused.
+const PATIENCE: Duration = Duration::from_secs(120);
+const MAX_WAITING_NOTICES: usize = 100;
+
+/// What the runner tells the display beside the journal.
+#[derive(Default)]
+pub struct Live {
+    doing: Mutex<String>,
+    notices: Mutex<Vec<String>>,
+    /// How many lines at the foot of the terminal are redrawn. Locked while anything is written.
+    footer_lines: Mutex<usize>,
+    questioner: OnceLock<Option<Mutex<Questioner>>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Live {
+    pub fn doing(&self, what: &str) {
+        *lock(&self.doing) = text::one_line(what, 300);
+    }
+
+    pub fn notice(&self, message: String) {
+        let mut notices = lock(&self.notices);
+        if notices.len() < MAX_WAITING_NOTICES {
+            notices.push(message);
+        }
+    }
+
+    /// Puts a permission request to the person at the terminal, if there is one.
+    pub fn allows(&self, request: &str, cancel: &Cancel) -> bool {
+        let questioner = self.questioner.get_or_init(|| Questioner::at_terminal().map(Mutex::new));
+        let Some(questioner) = questioner else { return false };
+        let mut footer_lines = lock(&self.footer_lines);
+        let _ = erase(&mut footer_lines, &mut io::stdout()).and_then(|()| io::stdout().flush());
+        let question = format!("The agent asks to use {request}\nAllow it?");
+        lock(questioner).ask(&question, Some(PATIENCE), cancel)
+    }
+
+    /// Tells what happens after `position`, until `done` fires and all is told.
+    pub fn follow(
+        &self,
+        mut store: Store,
+        mut position: Position,
+        format: Format,
+        done: &Cancel,
+    ) -> Result {
+        let has_footer = !format.json
+            && io::stdout().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let mut teller = Storyteller::new(format, Depth::Brief);
+        let began = Instant::now();
+        loop {
+            let is_last = done.is_cancelled();
+            store.refresh()?;
+            {
+                let mut footer_lines = lock(&self.footer_lines);
+                let mut out = BufWriter::new(io::stdout().lock());
+                erase(&mut footer_lines, &mut out)?;
+                for entry in store.read_after(position) {
+                    let entry = entry?;
+                    teller.tell(entry.record(), &mut out)?;
+                    position = entry.position();
+                }
+                let notices = std::mem::take(&mut *lock(&self.notices));
+                if !notices.is_empty() {
+                    out.flush()?;
+                    notices.iter().for_each(warn);
+                }
+                if has_footer && !is_last {
+                    let footer = self.footer(&store, began.elapsed());
+                    footer.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+                    *footer_lines = footer.len();
+                }
+                out.flush()?;
+            }
+            if is_last {
+                return Ok(());
+            }
+            done.wait_timeout(FRAME);
+        }
+    }
+
+    fn footer(&self, store: &Store, elapsed: Duration) -> Vec<String> {
+        let view = status_of(store);
+        let Some(goal) = &view.goal else { return Vec::new() };
+        let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
+        let activity = style(summary::activity(goal, &view)).cyan().bold();
+        let lines = [
+            String::new(),
+            format!("{} {activity}  {}", style(spinner).cyan(), lock(&self.doing)),
+            format!("  {}  {}", meters::line(goal), style("Ctrl-C pauses").dim()),
+        ];
+        // A line that wrapped could not be erased.
+        let width = usize::from(Term::stdout().size().1).saturating_sub(1).max(1);
+        lines.iter().map(|line| truncate_str(line, width, "…").into_owned()).collect()
+    }
+}
+
+fn erase(footer_lines: &mut usize, out: &mut impl Write) -> io::Result<()> {
+    match std::mem::take(footer_lines) {
+        0 => Ok(()),
+        lines => write!(out, "\r\x1b[{lines}A\x1b[J"),
+    }
+}

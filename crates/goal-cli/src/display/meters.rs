@@ -1,0 +1,91 @@
+//! Figures in few characters: `3/20 turns`, `12m/30m`, `1.2k/30m tokens`.
+//!
+//! Amounts are rounded down, and an unspent ceiling up, so that it never reads as reached.
+
+use goal_core::Budget;
+use goal_core::view::GoalView;
+
+/// Every meter against its ceiling.
+pub fn line(goal: &GoalView) -> String {
+    let cost = (goal.cost_usd.map(micros), goal.cost_budget_usd.map(micros));
+    let mut parts = vec![
+        format!("{} turns", against(Budget::Turns, Some(goal.turn_count), goal.turn_budget)),
+        against(Budget::Time, Some(goal.active_time_ms), goal.active_time_budget_ms),
+        format!("{} tokens", against(Budget::Tokens, goal.tokens_used, goal.token_budget)),
+    ];
+    if cost != (None, None) {
+        parts.push(against(Budget::Cost, cost.0, cost.1));
+    }
+    if let Some(quiet) = goal.no_progress_turns {
+        parts.push(format!("no progress {quiet}/{}", goal.no_progress_limit));
+    }
+    parts.join(" · ")
+}
+
+pub fn micros(dollars: f64) -> u64 {
+    (dollars * 1e6).round() as u64
+}
+
+fn against(budget: Budget, used: Option<u64>, ceiling: Option<u64>) -> String {
+    let shown = used.map_or_else(|| "unknown".to_owned(), |used| amount(budget, used));
+    let Some(ceiling) = ceiling else { return shown };
+    let unspent = used.is_none_or(|used| used < ceiling);
+    let step = step(budget, ceiling);
+    let ceiling = if unspent { ceiling.div_ceil(step).saturating_mul(step) } else { ceiling };
+    format!("{shown}/{}", amount(budget, ceiling))
+}
+
+/// The smallest difference that [`amount`] shows at this size.
+fn step(budget: Budget, value: u64) -> u64 {
+    match (budget, value) {
+        (Budget::Tokens, 1_000..1_000_000) => 100,
+        (Budget::Tokens, 1_000_000..) => 100_000,
+        (Budget::Time, ..60_000) => 1_000,
+        (Budget::Time, _) => 60_000,
+        (Budget::Cost, ..1_000_000) => 100,
+        (Budget::Cost, _) => 10_000,
+        _ => 1,
+    }
+}
+
+/// An amount in its budget's unit.
+pub fn amount(budget: Budget, value: u64) -> String {
+    let value = value - value % step(budget, value);
+    let tenths = |unit: u64, suffix: char| match (value / unit, value % unit * 10 / unit) {
+        (whole, 0) => format!("{whole}{suffix}"),
+        (whole, tenth) => format!("{whole}.{tenth}{suffix}"),
+    };
+    match (budget, value) {
+        (Budget::Tokens, 1_000..1_000_000) => tenths(1_000, 'k'),
+        (Budget::Tokens, 1_000_000..) => tenths(1_000_000, 'm'),
+        (Budget::Time, ..60_000) => format!("{}s", value / 1_000),
+        (Budget::Time, ..3_600_000) => format!("{}m", value / 60_000),
+        (Budget::Time, _) => format!("{}h{:02}m", value / 3_600_000, value / 60_000 % 60),
+        (Budget::Cost, _) => budget.describe(value),
+        _ => value.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_are_short_and_an_unspent_ceiling_never_reads_as_reached() {
+        for (budget, used, ceiling, shown) in [
+            (Budget::Turns, Some(3), Some(20), "3/20"),
+            (Budget::Tokens, Some(1_299), Some(30_000_000), "1.2k/30m"),
+            (Budget::Tokens, Some(30_009_000), Some(30_009_600), "30m/30.1m"),
+            (Budget::Tokens, Some(1_250), Some(1_250), "1.2k/1.2k"),
+            (Budget::Tokens, None, Some(500), "unknown/500"),
+            (Budget::Time, Some(779_000), Some(1_800_000), "12m/30m"),
+            (Budget::Time, Some(181_000), Some(191_998), "3m/4m"),
+            (Budget::Time, Some(41_200), None, "41s"),
+            (Budget::Time, Some(3_900_000), None, "1h05m"),
+            (Budget::Cost, Some(12_345), Some(5_000_000), "$0.0123/$5.00"),
+            (Budget::Cost, Some(4_999_999), Some(5_000_000), "$4.99/$5.00"),
+        ] {
+            assert_eq!(against(budget, used, ceiling), shown);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Drives a Goal: does what the state asks for, reports back, and goes on until it stops.
+
+mod crew;
+mod journal;
+mod monitor;
+mod on_stop;
+mod turn;
+
+use std::thread;
+
+use goal_core::admission::Session;
+use goal_core::view::StatusView;
+use goal_core::{Host, State, Task};
+use goal_journal::{Position, Store};
+use goal_settings::Layer;
+
+pub use self::crew::Crew;
+pub use self::journal::Journal;
+use self::monitor::{Monitor, Signals};
+pub use self::on_stop::OnStop;
+pub use self::turn::guidance;
+use crate::context::{Context, Current};
+use crate::display::live::Live;
+use crate::display::{self, summary};
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::options::Format;
+use crate::process::Cancel;
+use crate::verify::Job;
+
+pub struct Runner<'a> {
+    context: &'a Context,
+    journal: Journal,
+    crew: Crew,
+}
+
+/// What the work of one run shares.
+struct Shift<'a> {
+    context: &'a Context,
+    journal: &'a Journal,
+    monitor: &'a Monitor<'a>,
+    live: &'a Live,
+}
+
+/// Fires when dropped, so that the other threads end however the work does.
+struct Finish(Cancel);
+
+impl Drop for Finish {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl<'a> Runner<'a> {
+    /// `store` holds the lease.
+    pub fn new(context: &'a Context, store: Store, crew: Crew) -> Self {
+        Self { context, journal: Journal::new(store), crew }
+    }
+
+    /// Drives the Goal until it stops, showing all that happens after `opening`.
+    pub fn drive(self, opening: Position, format: Format) -> Result<Exit> {
+        let Self { context, journal, mut crew } = self;
+        let signals = Signals::listen()?;
+        crew.warn_of_blind_ceilings(&journal.state());
+        let follower = Store::open(&crew.bench.place.journal)?;
+        OnStop::arm(&journal, &crew.bench.settings)?;
+        journal.store().attach(Host::Heartbeating)?;
+
+        let (monitor, live) = (Monitor::new(&journal, &signals), Live::default());
+        let shift = Shift { context, journal: &journal, monitor: &monitor, live: &live };
+        let done = Cancel::new();
+        let (last, on_stop) = thread::scope(|scope| {
+            let _finish = Finish(done.clone());
+            thread::Builder::new().spawn_scoped(scope, || monitor.run(&done))?;
+            // If nobody reads the output any more, the Goal still goes on.
+            let follow = || live.follow(follower, opening, format, &done);
+            thread::Builder::new().spawn_scoped(scope, follow)?;
+            let outcome = shift.work(&mut crew);
+            crew.dismiss();
+            outcome?;
+            let last = journal.state();
+            let on_stop = OnStop::claim(&journal, &crew.bench.place, &crew.bench.settings)?;
+            journal.store().detach()?;
+            Result::<_>::Ok((last, on_stop))
+        })?;
+
+        signals.make_fatal();
+        let exit = Exit::of(last.goal());
+        let exit = signals.received().filter(|_| exit == Exit::Paused).unwrap_or(exit);
+        conclude(context, &last, format, on_stop);
+        Ok(exit)
+    }
+}
+
+impl Shift<'_> {
+    fn work(&self, crew: &mut Crew) -> Result {
+        let mut session = Session::default().with_turn_cap(crew.bench.settings.max_session_turns());
+        loop {
+            self.monitor.heed_signals()?;
+            self.journal.check()?;
+            let state = self.journal.state();
+            let (Some(goal), Some(task)) = (state.goal(), state.task()) else { return Ok(()) };
+            self.live.doing("");
+            if let Err(error) = crew.keep_up(self.context, self.journal, goal) {
+                let Task::Turn(turn) = &task else { return Err(error) };
+                let failure = goal_core::Failure::Agent(error.to_string());
+                self.journal.report([goal_core::Command::fail_turn(turn.permit(), failure)])?;
+                continue;
+            }
+            match task {
+                Task::Turn(turn) => self.run_turn(crew, &mut session, goal, &turn)?,
+                Task::Verify(verification) => {
+                    crew.bench.verify(&self.job(verification.permit()), &verification)?;
+                }
+                Task::Checkpoint(checkpoint) => {
+                    crew.bench.checkpoint(&self.job(checkpoint.permit()), &checkpoint)?;
+                }
+                // The monitor's tick ends a wait.
+                _ => thread::sleep(monitor::POLL),
+            }
+        }
+    }
+
+    fn job(&self, permit: goal_core::Permit) -> Job<'_> {
+        Job { journal: self.journal, live: self.live, permit, cancel: self.monitor.watch(permit) }
+    }
+}
+
+/// For `goal run` on a Goal that has stopped: says so again, and exits as that stop did.
+pub fn report_earlier_stop(context: &Context, current: Current, format: Format) -> Result<Exit> {
+    let Current { place, store, goal } = current;
+    let is_attached = store.is_attached();
+    let journal = Journal::new(store);
+    let mut on_stop = None;
+    // The runner may have died between the stop and its `--on-stop` command.
+    if OnStop::is_armed(&goal) && !is_attached {
+        let settings = context.settings(&place, Some(&goal), Layer::new())?;
+        on_stop = OnStop::claim(&journal, &place, &settings)?;
+    }
+    conclude(context, &journal.state(), format, on_stop);
+    Ok(Exit::of(Some(&goal)))
+}
+
+fn conclude(context: &Context, last: &State, format: Format, on_stop: Option<OnStop>) {
+    let status = StatusView::new(last, display::now(), false);
+    if !format.json && status.goal.is_some() {
+        // The exit code tells of the Goal, whether or not anyone is left to read this.
+        let _ = display::print(format!("\n{}", summary::status(context, &status)));
+    }
+    if let Some(on_stop) = on_stop {
+        on_stop.run(context, &status);
+    }
+}

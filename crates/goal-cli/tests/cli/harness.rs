@@ -1,0 +1,225 @@
+//! Runs the real `goal` binary in a workspace and a home of its own.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Only ever reached by a test that is about to fail.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// An `--exec` agent that changes the workspace in every turn.
+pub const WORKER: &str = r#"echo "$GOAL_TURN" >> work.txt; echo "did turn $GOAL_TURN_NUMBER""#;
+/// An `--exec` agent that records its process id in `$OUT/pid` and never ends its turn.
+pub const SLEEPER: &str =
+    r#"echo $$ > "$OUT/pid.new"; mv "$OUT/pid.new" "$OUT/pid"; exec sleep 600"#;
+
+pub struct Sandbox {
+    root: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A `goal` in the background. It is killed when dropped.
+pub struct Running {
+    child: Child,
+    output: TempDir,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let sandbox = Self { root: tempfile::tempdir().unwrap() };
+        for folder in [sandbox.workspace(), sandbox.out()] {
+            fs::create_dir(folder).unwrap();
+        }
+        sandbox
+    }
+
+    fn folder(&self, name: &str) -> PathBuf {
+        self.root.path().canonicalize().unwrap().join(name)
+    }
+
+    pub fn workspace(&self) -> PathBuf {
+        self.folder("workspace")
+    }
+
+    /// `GOAL_HOME`.
+    pub fn home(&self) -> PathBuf {
+        self.folder("home")
+    }
+
+    /// `$OUT`: where a script can leave things without changing the workspace.
+    pub fn out(&self) -> PathBuf {
+        self.folder("out")
+    }
+
+    /// Writes a file in the workspace.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.workspace().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    /// Reads a file from `$OUT`, once it is there.
+    pub fn read_out(&self, name: &str) -> String {
+        eventually(name, || fs::read_to_string(self.out().join(name)).ok())
+    }
+
+    /// `goal ARGS`, with none of the machine's settings and, on PATH, only the system's folders.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_goal"));
+        command.args(args).current_dir(self.workspace()).stdin(Stdio::null()).env_clear();
+        command.env("PATH", "/usr/bin:/bin").env("TZ", "UTC").env("OUT", self.out());
+        command.env("HOME", self.folder("user")).env("GOAL_HOME", self.home());
+        command.env("GOAL_SYSTEM_SETTINGS", self.folder("system.json"));
+        command
+    }
+
+    pub fn goal(&self, args: &[&str]) -> Outcome {
+        self.spawn(args).wait()
+    }
+
+    pub fn goal_with_input(&self, args: &[&str], input: impl AsRef<[u8]>) -> Outcome {
+        let mut running = Running::start(self.command(args).stdin(Stdio::piped()));
+        // It may refuse without reading it all.
+        let _ = running.child.stdin.take().unwrap().write_all(input.as_ref());
+        running.wait()
+    }
+
+    /// `goal run x --exec SCRIPT OPTIONS`.
+    pub fn run(&self, script: &str, options: &[&str]) -> Outcome {
+        self.start(script, options).wait()
+    }
+
+    /// As [`run`](Self::run), in the background.
+    pub fn start(&self, script: &str, options: &[&str]) -> Running {
+        self.spawn(&[&["run", "x", "--exec", script], options].concat())
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Running {
+        Running::start(&mut self.command(args))
+    }
+
+    pub fn status(&self) -> Value {
+        self.goal(&["status", "--json"]).exits(0).json()
+    }
+
+    /// The `goal` field of the status.
+    pub fn current(&self) -> Value {
+        self.status()["goal"].take()
+    }
+
+    /// Waits for a status that satisfies `wanted`.
+    pub fn status_when(&self, wanted: impl Fn(&Value) -> bool) -> Value {
+        eventually("a status", || Some(self.status()).filter(&wanted))
+    }
+
+    /// The logged events of one `type`.
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        let all = self.goal(&["log", "--json"]).exits(0).json_lines();
+        all.into_iter().filter(|event| event["type"] == kind).collect()
+    }
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let output = tempfile::tempdir().unwrap();
+        let file = |name| fs::File::create(output.path().join(name)).unwrap();
+        Self {
+            child: command.stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap(),
+            output,
+        }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// What it has printed so far.
+    pub fn stdout(&self) -> String {
+        self.read("stdout")
+    }
+
+    fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.output.path().join(name)).unwrap()).into_owned()
+    }
+
+    pub fn wait(mut self) -> Outcome {
+        let status = eventually("`goal` to exit", || self.child.try_wait().unwrap());
+        Outcome { code: status.code(), stdout: self.read("stdout"), stderr: self.read("stderr") }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that `words` are on stdout or stderr.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        let said = self.stdout.contains(words) || self.stderr.contains(words);
+        assert!(said, "no {words:?} in\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    pub fn json_lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+/// Polls until `probe` gives something.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(
+            Duration::from_millis(2).max(began.elapsed() / 20).min(Duration::from_millis(100)),
+        );
+    }
+}
+
+/// Waits until the process whose id is in `pid` has ended.
+#[track_caller]
+pub fn assert_ends(pid: &str) {
+    eventually("a process to end", || {
+        let listing = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
+        matches!(listing.stdout.trim_ascii().first(), None | Some(b'Z')).then_some(())
+    });
+}
+
+/// Asserts that `actual` has every field of `expected`; a null there means absent.
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: Value) {
+    for (field, value) in expected.as_object().unwrap() {
+        assert_eq!(&actual[field], value, "{field} of {actual:#}");
+    }
+}
