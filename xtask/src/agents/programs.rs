@@ -132,6 +132,11 @@ pub const PROGRAMS: &[Program] = &[
         choice: ["--acp", "INITIAL_AGENT_MODE=read-only codex-acp"],
         lax_args: &[],
         hides_titles: true,
+        // The adapter cannot be told to ignore rules, so they would also hold for the judge.
+        lax_settings: (
+            "home/.codex/rules/default.rules",
+            r#"prefix_rule(pattern=["touch", "done"], decision="allow")"#,
+        ),
         complaint: "Authentication required",
         reports_late: Late::UnlessCancelled,
         ..CODEX

@@ -212,10 +212,10 @@ impl Claude {
                 self.settled = self.settled + tokens;
                 cost = cost.saturating_add(micros(&used["costUSD"]));
             }
-            relay.settle_attempt(self.settled, cost);
+            relay.settle_prompt(self.settled, cost);
         } else {
             self.settled = self.settled + api_tokens(&frame["usage"]);
-            relay.settle_attempt(self.settled, 0);
+            relay.settle_prompt(self.settled, 0);
             relay.settle_cost(micros(&frame["total_cost_usd"]));
         }
         if !self.gave_up {

@@ -17,7 +17,7 @@ const OVERFLOW: &[&str] = &[
 ];
 const NEEDS_A_PERSON: &[&str] = &[
     "api key",
-    "api_key_invalid",
+    "api_key",
     "authentication",
     "billing",
     "credit balance",

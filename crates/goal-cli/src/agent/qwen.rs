@@ -12,6 +12,7 @@ use super::role::Role;
 use super::setup::{Env, Setup, env_default};
 
 const WIDENING: &[&str] = &[
+    "--allowed-mcp-server-names",
     "--approval-mode",
     "--approvalMode",
     "--core-tools",
@@ -23,9 +24,10 @@ const WIDENING: &[&str] = &[
 ];
 /// The first two wait for a person, and its own goal tools would be taken for ours.
 const UNWANTED_TOOLS: &str = "ask_user_question,enter_plan_mode,get_goal,update_goal";
-/// Every tool that can change something. Excluding a tool overrides any rule that allows it.
-const CHANGING_TOOLS: &str =
-    "run_shell_command,edit,write_file,notebook_edit,agent,skill,tool_call,tool_search";
+/// `--core-tools` does not cover every tool, and adds to the user's list; an exclusion always holds.
+const CHANGING_TOOLS: &str = "run_shell_command,monitor,edit,write_file,notebook_edit,agent,skill,\
+                              enter_worktree,exit_worktree,exit_plan_mode,record_artifact,\
+                              send_message,tool_call,tool_search";
 
 /// Names the settings file with the lowest rank, which every setting of the user's overrides.
 const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
@@ -47,7 +49,7 @@ impl Preset for Qwen {
         command.args(setup.user_args(WIDENING));
         command.args(["--acp", "--exclude-tools", UNWANTED_TOOLS]);
         if setup.role == Role::ReadOnly {
-            command.args(["--safe-mode", "--approval-mode=default"]);
+            command.args(["--approval-mode=default", "--allowed-mcp-server-names=none"]);
             command.args(["--core-tools", "read_file,glob,grep_search,list_directory"]);
             command.args(["--exclude-tools", CHANGING_TOOLS]);
         } else {

@@ -61,8 +61,13 @@ impl<'a> Relay<'a> {
         self.observer.signal(Signal::Spent(usage, self.began.then(|| (&self.bookmark).into())));
     }
 
-    /// Charges what this attempt's total holds beyond the calls already charged.
-    pub fn settle_attempt(&mut self, total: Tokens, cost_micros: u64) {
+    /// Another prompt goes out within the attempt, and will have a total of its own.
+    pub fn next_prompt(&mut self) {
+        self.charged = Tokens::default();
+    }
+
+    /// Charges what this prompt's total holds beyond the calls already charged.
+    pub fn settle_prompt(&mut self, total: Tokens, cost_micros: u64) {
         self.charge(shortfall(total, self.charged), cost_micros);
     }
 

@@ -23,6 +23,9 @@ use super::role::Role;
 use super::setup::{Env, Setup};
 use crate::process::shell;
 
+const NUDGE: &str = "That was refused: here you may only read. Answer now, in the form asked for.";
+const NUDGES: usize = 3;
+
 /// How to start one agent.
 pub trait Preset: Send {
     /// Whether the command itself takes from a read-only conversation all means of changing things.
@@ -67,9 +70,18 @@ impl<P: Preset> Agent for Acp<P> {
             Ok(session) => session,
             Err(outcome) => return outcome,
         };
-        let outcome = session.prompt(attempt, relay);
-        let finished = matches!(outcome, Outcome::Ended(Ending::Finished { .. }));
-        if finished && self.setup.role != Role::ReadOnly {
+        let mut outcome = session.prompt(attempt, relay);
+        let finished =
+            |outcome: &Outcome| matches!(outcome, Outcome::Ended(Ending::Finished { .. }));
+        if self.setup.role == Role::ReadOnly {
+            // Some agents end their turn at a refusal, and this conversation gets no other.
+            for _ in 0..NUDGES {
+                if finished(&outcome) && session.stopped_at_a_refusal() {
+                    relay.next_prompt();
+                    outcome = session.prompt(&Attempt { prompt: NUDGE, ..*attempt }, relay);
+                }
+            }
+        } else if finished(&outcome) {
             self.idle = Some(session);
         }
         outcome

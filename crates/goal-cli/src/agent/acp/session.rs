@@ -69,6 +69,10 @@ impl Session {
             && self.link.child.try_wait().is_none()
     }
 
+    pub fn stopped_at_a_refusal(&self) -> bool {
+        self.updates.silent_since_refusal
+    }
+
     pub fn prompt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
         relay.begin(&self.id);
         self.updates.begin_turn();

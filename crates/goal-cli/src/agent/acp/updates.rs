@@ -43,10 +43,13 @@ impl Product {
     }
 }
 
+#[derive(Default)]
 pub struct Updates {
     pub product: Product,
     /// The agent is in the mode that the role asks for.
     pub mode_is_set: bool,
+    /// The agent has said nothing since a request of this turn was refused.
+    pub silent_since_refusal: bool,
     workspace: PathBuf,
     turn: Turn,
 }
@@ -70,11 +73,12 @@ struct Turn {
 
 impl Updates {
     pub fn new(workspace: PathBuf) -> Self {
-        Self { product: Product::Other, mode_is_set: false, workspace, turn: Turn::default() }
+        Self { workspace, ..Self::default() }
     }
 
     pub fn begin_turn(&mut self) {
         self.turn = Turn::default();
+        self.silent_since_refusal = false;
     }
 
     pub fn runs_a_tool(&self) -> bool {
@@ -103,7 +107,10 @@ impl Updates {
             "agent_message_chunk"
                 if meta["parentToolCallId"].is_string()
                     || meta["claudeCode"]["parentToolUseId"].is_string() => {}
-            "agent_message_chunk" => self.turn.hear(text, update["messageId"].text(), relay),
+            "agent_message_chunk" => {
+                self.silent_since_refusal = false;
+                self.turn.hear(text, update["messageId"].text(), relay);
+            }
             "agent_thought_chunk"
                 if self.product == Product::Gemini && text.starts_with("[Retry ") =>
             {
@@ -137,6 +144,7 @@ impl Updates {
         };
         let allowed = relay.permits(need, call.tool(), call.input());
         *slot = allowed.then_some(call);
+        self.silent_since_refusal = !allowed;
         // Never "always": the agent would write that into the user's settings.
         let kind = if allowed { "allow_once" } else { "reject_once" };
         let option = request["options"].items().iter().find(|option| option["kind"] == kind)?;
@@ -153,7 +161,7 @@ impl Updates {
             // Its total leaves thoughts out.
             total = total + Tokens::new(0, 0, result["usage"]["thoughtTokens"].count());
         }
-        relay.settle_attempt(total, 0);
+        relay.settle_prompt(total, 0);
 
         let closing = turn.message.map(|(text, _)| text.text()).unwrap_or_default();
         match response.get("error") {
