@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{approve, control, draft, log, run, status, turn};
+use crate::commands::{approve, control, doctor, draft, log, run, status, turn};
 use crate::context::{Context, Target};
 use crate::demo;
 use crate::error::Result;
@@ -59,6 +59,10 @@ enum Command {
     Wait(turn::Wait),
     /// For the agent: add to this turn's tokens, cost or progress
     Report(turn::Report),
+    /// For the agent: serve the Goal's tools over MCP, on stdio
+    Mcp,
+    /// Show which agents are installed, and check the settings and the journal
+    Doctor(doctor::Doctor),
     /// Watch a scripted agent go through a Goal; needs no agent and no key
     Demo,
     #[command(subcommand, hide = true)]
@@ -84,6 +88,8 @@ impl Cli {
             Command::Propose(command) => command.run(&context()?),
             Command::Wait(command) => command.run(&context()?),
             Command::Report(command) => command.run(&context()?),
+            Command::Mcp => crate::mcp::serve(context()?),
+            Command::Doctor(command) => return command.run(&context()?),
             Command::Demo => demo::run(),
             Command::Internal(command) => Ok(command.run()?),
         }?;

@@ -11,6 +11,7 @@ mod error;
 mod exit;
 mod home;
 mod internal;
+mod mcp;
 mod options;
 mod process;
 mod runner;

@@ -13,7 +13,6 @@ use crate::process::Cancel;
 /// What a [`Conversation`] holds. Journals keep it, so a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bookmark {
-    pub agent: String,
     pub id: String,
     /// It last ran with wider permissions than the agent's own.
     pub widened: bool,
@@ -67,21 +66,19 @@ pub trait Agent: Send {
 }
 
 pub struct Continuing {
-    name: String,
     reports: Reports,
     role: Role,
     agent: Box<dyn Agent>,
 }
 
 impl Continuing {
-    pub fn new(name: String, reports: Reports, role: Role, agent: Box<dyn Agent>) -> Self {
-        Self { name, reports, role, agent }
+    pub fn new(reports: Reports, role: Role, agent: Box<dyn Agent>) -> Self {
+        Self { reports, role, agent }
     }
 
     /// The bookmark to go on from, or why there is none.
     fn usable(&self, conversation: &Conversation) -> Result<Bookmark, &'static str> {
         match serde_json::from_str::<Bookmark>(&conversation.0) {
-            Ok(saved) if saved.agent != self.name => Err("it was held with another agent"),
             // Some agents store their mode with the conversation, and offer no way back to the
             // configured one.
             Ok(saved) if saved.widened && !self.role.widens() => Err("it had wider permissions"),
@@ -102,7 +99,7 @@ impl Continuing {
         }
         let id = saved.as_ref().map(|saved| saved.id.clone());
         let prompt = if id.is_some() { &turn.prompt } else { &turn.fresh_prompt };
-        let bookmark = Bookmark { agent: self.name.clone(), ..saved.unwrap_or_default() };
+        let bookmark = saved.unwrap_or_default();
         let attempt = Attempt { prompt, resume: id.as_deref(), turn, cancel };
         self.agent.attempt(&attempt, &mut Relay::new(observer, self.role, bookmark))
     }

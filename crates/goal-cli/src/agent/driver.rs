@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use goal_core::{Timestamp, Usage};
+use serde::Serialize;
 
 use crate::process::Cancel;
 
@@ -18,7 +19,8 @@ pub trait Driver: Send {
 }
 
 /// Whether an agent reports some figure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Support {
     Yes,
     No,
@@ -26,7 +28,7 @@ pub enum Support {
     Maybe,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Reports {
     pub tokens: Support,
     pub cost: Support,
@@ -41,8 +43,8 @@ pub struct TurnInput {
     pub conversation: Option<Conversation>,
     /// Variables for a process that lives for this turn only.
     pub turn_env: Vec<(String, String)>,
-    /// Variables for a process that also serves later turns. They hold until a turn is cancelled
-    /// or fails, after which the driver must start a new process.
+    /// Variables for a process that also serves later turns. When they change, as after a
+    /// cancelled turn, the driver must start a new process.
     pub session_env: Vec<(String, String)>,
 }
 

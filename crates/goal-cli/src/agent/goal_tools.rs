@@ -2,16 +2,45 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use super::role::Role;
 use super::setup::{Env, Setup};
 
 /// The MCP server's name in an agent's configuration.
 pub const SERVER: &str = "goal";
-pub const TOOLS: [&str; 4] = ["goal_status", "goal_propose", "goal_wait", "goal_suggest"];
 
-/// Variables that decide where state is kept.
-const LOCATING: [&str; 4] = ["GOAL_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Status,
+    Propose,
+    Wait,
+    Suggest,
+}
+
+impl Tool {
+    pub const ALL: [Self; 4] = [Self::Status, Self::Propose, Self::Wait, Self::Suggest];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Status => "goal_status",
+            Self::Propose => "goal_propose",
+            Self::Wait => "goal_wait",
+            Self::Suggest => "goal_suggest",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tool| tool.name() == name)
+    }
+}
+
+/// Variables that decide where state and settings are, beside those that every turn gets.
+const LOCATING: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "GOAL_SYSTEM_SETTINGS"];
+
+/// Asked for once: on Linux the answer stops being a path when an upgrade replaces the file.
+static PROGRAM: LazyLock<io::Result<PathBuf>> = LazyLock::new(std::env::current_exe);
 
 pub struct Server {
     pub command: String,
@@ -29,8 +58,8 @@ impl Server {
         let inherited =
             LOCATING.iter().filter_map(|&name| Some((name.to_owned(), std::env::var(name).ok()?)));
         Ok(Some(Self {
-            command: std::env::current_exe()?.to_string_lossy().into_owned(),
-            args: vec!["-C".into(), setup.workspace.to_string_lossy().into_owned(), "mcp".into()],
+            command: PROGRAM.as_ref().map_err(io::Error::other)?.to_string_lossy().into_owned(),
+            args: vec!["mcp".into()],
             env: inherited.chain(env.iter().cloned()).collect(),
         }))
     }
@@ -39,7 +68,7 @@ impl Server {
 /// Whether `name` is one of the tools, as any agent prefixes it.
 pub fn is_tool(name: &str) -> bool {
     let prefixes = ["", "mcp__goal__", "mcp_goal_", "goal_", "goal/"];
-    prefixes.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(|rest| TOOLS.contains(&rest))
+    prefixes.iter().filter_map(|prefix| name.strip_prefix(prefix)).find_map(Tool::named).is_some()
 }
 
 /// Whether a shell command does nothing but what one of the tools does.

@@ -113,6 +113,15 @@ impl Link {
         Event::Nothing
     }
 
+    /// Has the agent exit by itself, which spares its background jobs. If it will not, they end too.
+    pub fn retire(mut self) {
+        self.close_input();
+        if self.child.wait_timeout(LAST_WORDS).is_none() {
+            self.child.interrupt();
+            self.child.wait_timeout(LAST_WORDS);
+        }
+    }
+
     /// Describes an agent that stopped without a result, by its exit and what it last printed.
     pub fn obituary(&self) -> String {
         let exit = self.child.wait_timeout(LAST_WORDS);

@@ -11,7 +11,7 @@ pub mod driver;
 pub mod exec;
 mod fault;
 mod gemini;
-mod goal_tools;
+pub mod goal_tools;
 mod headless;
 mod json;
 mod link;
@@ -68,7 +68,7 @@ pub fn open(launch: Launch) -> Result<Box<dyn Driver>, OpenError> {
             let preset = acp::Custom(with_args(&line, &args)?);
             let setup = Setup { program: PathBuf::new(), args, workspace, role, supervisor };
             let reports = Reports { tokens: Support::Maybe, cost: Support::Maybe };
-            Ok(Box::new(Continuing::new(line, reports, role, Box::new(Acp::new(setup, preset)))))
+            Ok(Box::new(Continuing::new(reports, role, Box::new(Acp::new(setup, preset)))))
         }
         AgentChoice::Known(name) => {
             let program = locate(name).ok_or_else(|| OpenError::NotOnPath(name.to_string()))?;
@@ -81,7 +81,7 @@ pub fn open(launch: Launch) -> Result<Box<dyn Driver>, OpenError> {
                 AgentName::Gemini => Box::new(Acp::new(setup, gemini::Gemini)),
                 _ => return Err(OpenError::NoDriver),
             };
-            Ok(Box::new(Continuing::new(name.to_string(), reports(name), role, agent)))
+            Ok(Box::new(Continuing::new(reports(name), role, agent)))
         }
         _ => Err(OpenError::NoDriver),
     }

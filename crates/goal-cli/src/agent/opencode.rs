@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::conversation::{Attempt, Outcome};
 use super::driver::{Ending, Retry, ToolCall};
 use super::fault;
-use super::goal_tools::{SERVER, Server, TOOLS};
+use super::goal_tools::{SERVER, Server, Tool};
 use super::headless::{Dialect, Flow};
 use super::json::{Lenient, tool_input};
 use super::relay::{Relay, micros};
@@ -63,7 +63,7 @@ impl Dialect for Opencode {
         {
             args.insert(0, command);
             overlay["mcp"][SERVER] = json!({"type": "local", "command": args, "environment": env});
-            for tool in TOOLS {
+            for tool in Tool::ALL.map(Tool::name) {
                 overlay["permission"][format!("{SERVER}_{tool}")] = "allow".into();
             }
         }

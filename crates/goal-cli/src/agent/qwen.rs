@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::acp::Preset;
-use super::goal_tools::{SERVER, TOOLS};
+use super::goal_tools::{SERVER, Tool};
 use super::role::Role;
 use super::setup::{Env, Setup, env_default};
 
@@ -62,7 +62,7 @@ impl Preset for Qwen {
             .any(|name| std::env::var_os(name).is_some());
         if !administered && !Path::new(DEFAULTS_FILE).exists() {
             let defaults = json!({
-                "tools": {"visible": TOOLS.map(|tool| format!("mcp__{SERVER}__{tool}"))},
+                "tools": {"visible": Tool::ALL.map(|tool| format!("mcp__{SERVER}__{}", tool.name()))},
                 // It would otherwise retry a rate limit, in silence, for most of an hour.
                 "model": {"generationConfig": {"maxRetries": 0}},
                 // These call the model after each turn, and do not report it.

@@ -6,6 +6,7 @@ use super::conversation::Bookmark;
 use super::driver::{Observer, Signal, ToolCall};
 use super::goal_tools;
 use super::role::{Answer, Need, Role};
+use crate::display::meters;
 
 /// The longest line sent for display, in bytes.
 const LINE_LIMIT: usize = 2_000;
@@ -128,9 +129,9 @@ impl<'a> Relay<'a> {
     }
 }
 
-/// Dollars as millionths; the cast saturates, and takes a negative amount to 0.
+/// Dollars as millionths; 0 if the field is missing.
 pub fn micros(usd: &serde_json::Value) -> u64 {
-    (usd.as_f64().unwrap_or_default() * 1e6).round() as u64
+    usd.as_f64().map_or(0, meters::micros)
 }
 
 /// What `total` holds beyond `charged`: by kind where the kinds add up, else as a bare total.

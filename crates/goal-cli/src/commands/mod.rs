@@ -2,6 +2,7 @@
 
 pub mod approve;
 pub mod control;
+pub mod doctor;
 pub mod draft;
 pub mod log;
 pub mod run;

@@ -51,7 +51,7 @@ impl Preset for Custom {
 pub struct Acp<P> {
     setup: Setup,
     preset: P,
-    /// The process that finished the last turn.
+    /// The process that served the last turn.
     idle: Option<Session>,
 }
 
@@ -63,7 +63,10 @@ impl<P> Acp<P> {
 
 impl<P: Preset> Agent for Acp<P> {
     fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
-        let idle = self.idle.take().filter(|session| session.can_serve(attempt));
+        if let Some(session) = self.idle.take_if(|session| !session.can_serve(attempt)) {
+            session.retire();
+        }
+        let idle = self.idle.take();
         let opened =
             idle.map_or_else(|| Session::open(&self.setup, &self.preset, attempt, relay), Ok);
         let mut session = match opened {
@@ -81,7 +84,9 @@ impl<P: Preset> Agent for Acp<P> {
                     outcome = session.prompt(&Attempt { prompt: NUDGE, ..*attempt }, relay);
                 }
             }
-        } else if finished(&outcome) {
+        } else if finished(&outcome)
+            || matches!(outcome, Outcome::Ended(Ending::PassingFault { .. }))
+        {
             self.idle = Some(session);
         }
         outcome

@@ -69,6 +69,10 @@ impl Session {
             && self.link.child.try_wait().is_none()
     }
 
+    pub fn retire(self) {
+        self.link.retire();
+    }
+
     pub fn stopped_at_a_refusal(&self) -> bool {
         self.updates.silent_since_refusal
     }
