@@ -10,7 +10,7 @@ use goal_core::{Record, State};
 use crate::entry::Entry;
 use crate::error::{Error, Result};
 use crate::fold::{Encoded, Fold};
-use crate::frame::{FILE_HEADER_LEN, FileHeader, Salt, TRAILER_LEN, VERSION};
+use crate::frame::{FILE_HEADER_LEN, FileHeader, SEAL_LEN, Salt, TRAILER_LEN, VERSION};
 use crate::reader::{self, Boundary, Reader, Tail};
 use crate::storage::{Lock, Locked, Storage};
 use crate::window::{Toward, Window};
@@ -80,6 +80,8 @@ pub(crate) struct Log {
     fold: Fold,
     /// The last bytes that `fold` took in, by which it knows that they are still there.
     trailer: Vec<u8>,
+    /// The file's length, if this log's last act was a commit.
+    len_after_commit: Option<u64>,
     standing: Standing,
     torn: Option<TornWrite>,
 }
@@ -92,6 +94,7 @@ impl Log {
             salt: None,
             fold: Fold::default(),
             trailer: Vec::new(),
+            len_after_commit: None,
             standing: Standing::Durable,
             torn: None,
         }
@@ -156,7 +159,9 @@ impl Log {
         if !locked.storage().is_writable() {
             return Err(Error::io("write", self.path())(io::ErrorKind::PermissionDenied.into()));
         }
-        self.catch_up(&locked)?;
+        if !self.is_as_left(&locked)? {
+            self.catch_up(&locked)?;
+        }
         self.clear_torn_write(&mut locked)?;
         let salt = match self.salt {
             Some(salt) => self.adopt_last_frame().map(|()| salt)?,
@@ -164,6 +169,20 @@ impl Log {
         };
         self.standing = Standing::Durable;
         Ok(Transaction { log: self, locked, salt })
+    }
+
+    /// Whether nobody has written since this log's last commit. Any write would have begun with a
+    /// seal where that commit ends, which spares reading back over the zeros.
+    fn is_as_left(&self, locked: &Locked) -> Result<bool> {
+        let end = self.fold.end.offset;
+        let own =
+            self.standing == Standing::Durable && Arc::ptr_eq(&self.storage, locked.storage());
+        if !own || self.len_after_commit != Some(locked.len) || locked.len < end + SEAL_LEN as u64 {
+            return Ok(false);
+        }
+        let mut found = [0; TRAILER_LEN + SEAL_LEN];
+        self.storage.read(end - TRAILER_LEN as u64, &mut found)?;
+        Ok(found.split_at(TRAILER_LEN) == (&self.trailer, &[0; SEAL_LEN]))
     }
 
     fn catch_up(&mut self, locked: &Locked) -> Result<()> {
@@ -176,6 +195,7 @@ impl Log {
             *self = fresh;
             return Ok(());
         }
+        self.len_after_commit = None;
         if self.salt.is_none() {
             self.salt = reader::read_salt(&*self.storage, locked.len)?;
             self.standing = Standing::Foreign;
@@ -323,6 +343,7 @@ impl Transaction<'_> {
         }
         self.log.write_durably(offset, &frame)?;
         self.log.trailer = frame[frame_len - TRAILER_LEN..frame_len].to_vec();
+        self.log.len_after_commit = Some(self.locked.len);
         Ok(())
     }
 }

@@ -18,6 +18,18 @@ mod imp {
 
     /// The identity and the length of the file at `path`.
     pub(crate) fn look_up(path: &Path) -> io::Result<(Identity, u64)> {
+        // Asking for a file's times, as `metadata` does, makes Linux give the next write a fresh
+        // one, and ext4 may then write the inode at every sync. A sandbox may forbid `statx`.
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
+            if let Ok(found) =
+                statx(CWD, path, AtFlags::empty(), StatxFlags::INO | StatxFlags::SIZE)
+            {
+                let device = makedev(found.stx_dev_major, found.stx_dev_minor);
+                return Ok(((device, found.stx_ino), found.stx_size));
+            }
+        }
         fs::metadata(path).map(|metadata| ((metadata.dev(), metadata.ino()), metadata.len()))
     }
 

@@ -17,7 +17,7 @@ use super::{Context, Row};
 const COMMIT_BYTES: usize = 300;
 /// Enough that each round has its share of snapshots, file growth and checkpoints.
 const BATCH: u32 = 250;
-const ROUNDS: usize = 20;
+const ROUNDS: usize = 40;
 
 pub fn run(context: &Context) -> Result<Vec<Row>> {
     let folder = context.scratch()?;

@@ -93,10 +93,11 @@ fn an_open_log_notices_that_its_history_was_taken_away() {
     for spoil in [&shorten as &dyn Fn(&mut Vec<u8>), &blank] {
         let disk = Disk::holding(0, &sample.bytes);
         let mut log = Log::new(disk.storage());
-        log.begin().unwrap();
+        let records = Workload::new(0).next_commit(&sample.within(usize::MAX).0);
+        log.begin().unwrap().commit(records).unwrap();
         spoil(&mut disk.machine().cache);
-        assert!(matches!(log.refresh(), Err(Error::Damaged { .. })));
         assert!(matches!(log.begin().err(), Some(Error::Damaged { .. })));
+        assert!(matches!(log.refresh(), Err(Error::Damaged { .. })));
     }
 }
 
