@@ -5,3 +5,4 @@
 
 mod budgets;
 mod harness;
+mod scripted;
