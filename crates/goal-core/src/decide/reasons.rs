@@ -32,7 +32,7 @@ pub(super) fn paused_by_user(reason: Option<&str>) -> String {
 pub(super) fn budget_spent(budget: Budget, meter: Meter) -> String {
     let ceiling = budget.describe(meter.ceiling().unwrap_or(0));
     let next = match meter.grant() {
-        Some(grant) => format!("Resume to allow {} more.", budget.describe(grant)),
+        Some(grant) => format!("Resume to allow another {}.", budget.describe(grant)),
         None => "Resume to go on without that ceiling.".to_owned(),
     };
     format!("The budget of {ceiling} is spent. {next}")

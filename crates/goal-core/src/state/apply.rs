@@ -41,6 +41,9 @@ impl Goal {
             Event::Resumed => {
                 self.phase = Phase::IDLE;
                 self.streaks.clear();
+                if let Some(stall) = &mut self.briefing.stall {
+                    stall.refused = None;
+                }
             }
             Event::Granted { budget, amount } => self.meters.get_mut(*budget).grant = *amount,
             Event::CeilingMoved { budget, ceiling } => {

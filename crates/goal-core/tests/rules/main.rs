@@ -2,5 +2,20 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests fail by panicking")]
 
+mod admission;
+mod budgets;
+mod checkpoints;
+mod clock;
 mod conformance;
+mod controls;
+mod faults;
+mod ledger;
+mod messages;
+mod progress;
+mod prompts;
+mod properties;
 mod replay;
+mod rig;
+mod verification;
+mod views;
+mod waits;
