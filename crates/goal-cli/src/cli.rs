@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{approve, control, doctor, draft, log, run, status, turn};
+use crate::commands::{
+    approve, completions, config, control, doctor, draft, log, run, status, turn,
+};
 use crate::context::{Context, Target};
 use crate::demo;
 use crate::error::Result;
@@ -63,6 +65,11 @@ enum Command {
     Mcp,
     /// Show which agents are installed, and check the settings and the journal
     Doctor(doctor::Doctor),
+    /// Show and change settings, which give lasting values to the options of `run`
+    #[command(subcommand)]
+    Config(config::Config),
+    /// Print a script that makes a shell complete commands, flags and settings
+    Completions(completions::Completions),
     /// Watch a scripted agent go through a Goal; needs no agent and no key
     Demo,
     #[command(subcommand, hide = true)]
@@ -90,6 +97,8 @@ impl Cli {
             Command::Report(command) => command.run(&context()?),
             Command::Mcp => crate::mcp::serve(context()?),
             Command::Doctor(command) => return command.run(&context()?),
+            Command::Config(command) => command.run(&context()?),
+            Command::Completions(command) => command.run(),
             Command::Demo => demo::run(),
             Command::Internal(command) => Ok(command.run()?),
         }?;

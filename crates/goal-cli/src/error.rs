@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use goal_core::{InputError, Refusal};
+use goal_settings::Origin;
 
 use crate::agent::OpenError;
 use crate::exit::Exit;
@@ -91,7 +92,15 @@ impl From<goal_journal::Error> for Error {
 
 impl From<goal_settings::Error> for Error {
     fn from(error: goal_settings::Error) -> Self {
-        if error.is_io() { Self::failure(error) } else { Self::usage(error) }
+        let which_file = match error.origin() {
+            Origin::User(_) => Some(""),
+            Origin::Workspace(_) => Some("--workspace "),
+            _ => None,
+        };
+        let hint = which_file.zip(error.key()).map(|(file, key)| {
+            format!("`goal config unset {file}{key}` removes it; `goal config set` replaces it")
+        });
+        Self { hint, ..if error.is_io() { Self::failure(error) } else { Self::usage(error) } }
     }
 }
 

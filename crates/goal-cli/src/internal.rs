@@ -12,6 +12,8 @@ pub enum Internal {
     Watchdog,
     /// Takes one turn as the agent of `goal demo`.
     ScriptedAgent,
+    /// Prints the command reference.
+    Reference,
     /// Prints the fingerprint of a folder, keeping its cache in a file.
     Fingerprint { folder: PathBuf, cache: PathBuf },
 }
@@ -21,6 +23,7 @@ impl Internal {
         match self {
             Self::Watchdog => watchdog::run(),
             Self::ScriptedAgent => crate::demo::agent::run(),
+            Self::Reference => write!(io::stdout(), "{}", crate::reference::markdown()),
             Self::Fingerprint { folder, cache } => {
                 let mut fingerprinter = Fingerprinter::new(folder);
                 let fingerprint = fingerprinter.load(&cache).take().map_err(io::Error::other)?;

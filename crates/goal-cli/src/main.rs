@@ -14,6 +14,7 @@ mod internal;
 mod mcp;
 mod options;
 mod process;
+mod reference;
 mod runner;
 mod turn_env;
 mod verify;

@@ -15,6 +15,10 @@ use crate::error::{Error, Result};
 /// Chooses the settings that a command takes as flags.
 pub trait Selection {
     fn takes(key: Key) -> bool;
+
+    fn help(key: Key) -> String {
+        key.help()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +36,11 @@ pub enum Budgets {}
 impl Selection for Budgets {
     fn takes(key: Key) -> bool {
         key.budget().is_some()
+    }
+
+    /// A ceiling that is not named stays as it is, so no default applies.
+    fn help(key: Key) -> String {
+        format!("The new ceiling: {}", key.accepts())
     }
 }
 
@@ -57,7 +66,7 @@ impl<S: Selection> Flags<S> {
 }
 
 fn argument(key: Key) -> Arg {
-    let arg = Arg::new(key.name()).value_name(key.value_name()).help(key.help());
+    let arg = Arg::new(key.name()).value_name(key.value_name());
     let Some(flag) = key.flag() else { return arg.last(true).action(ArgAction::Append) };
     let arg = arg.long(flag).allow_negative_numbers(true);
     match key.arity() {
@@ -72,7 +81,7 @@ fn argument(key: Key) -> Arg {
 
 impl<S: Selection> clap::Args for Flags<S> {
     fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(Self::keys().map(argument))
+        command.args(Self::keys().map(|key| argument(key).help(S::help(key))))
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {

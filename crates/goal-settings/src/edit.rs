@@ -66,15 +66,21 @@ impl Sources {
         Ok(found)
     }
 
+    /// The file that `scope` stands for, if one was given.
+    pub fn path(&self, scope: Scope) -> Option<&Path> {
+        match scope {
+            Scope::User => self.user.as_deref(),
+            Scope::Workspace => self.workspace.as_deref(),
+        }
+    }
+
     fn file_of(&self, scope: Scope) -> Result<(&Path, Origin), Error> {
-        let file = match scope {
-            Scope::User => self.user.as_ref().map(|path| (path, Origin::User(path.clone()))),
-            Scope::Workspace => {
-                self.workspace.as_ref().map(|path| (path, Origin::Workspace(path.clone())))
-            }
+        let path = self.path(scope).ok_or_else(|| Problem::NoFile.at(&Origin::Default))?;
+        let origin = match scope {
+            Scope::User => Origin::User,
+            Scope::Workspace => Origin::Workspace,
         };
-        let (path, origin) = file.ok_or_else(|| Problem::NoFile.at(&Origin::Default))?;
-        Ok((path, origin))
+        Ok((path, origin(path.to_owned())))
     }
 }
 

@@ -197,6 +197,7 @@ impl Kind {
             }
             Self::Budget(_) | Self::Count { .. } => Some(format!("up to {}", self.upper_end())),
             Self::Duration { .. } => Some(format!("such as 90s, or {OFF}")),
+            Self::Choice { .. } => Some(self.accepts()),
             Self::Commands | Self::Globs => Some("may be repeated".to_owned()),
             _ => None,
         }

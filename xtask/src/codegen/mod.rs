@@ -7,8 +7,11 @@ mod typescript;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+
+use crate::cargo;
 
 /// Writes the schemas, the TypeScript types and the reference pages.
 #[derive(clap::Args)]
@@ -20,7 +23,8 @@ pub struct Codegen {
 
 impl Codegen {
     pub fn run(self) -> Result<()> {
-        let files = from_libraries()?;
+        let mut files = from_libraries()?;
+        files.push(Generated::new("docs/commands.md", from_binary(&["reference"])?));
         write_or_check(&root(), &files, if self.check { Mode::Check } else { Mode::Write })
     }
 }
@@ -55,6 +59,14 @@ fn from_libraries() -> Result<Vec<Generated>> {
         Generated::new("docs/settings.md", settings_page::render()),
     ]);
     Ok(files)
+}
+
+/// What `goal internal ARGS` prints. goal-cli's own tests check that such files are fresh.
+fn from_binary(args: &[&str]) -> Result<String> {
+    let goal = cargo::build(&["--workspace", "--bin", "goal"])?;
+    let output = Command::new(goal).arg("internal").args(args).stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "goal internal {} failed", args.join(" "));
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn write_or_check(root: &Path, files: &[Generated], mode: Mode) -> Result<()> {

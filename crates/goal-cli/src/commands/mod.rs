@@ -1,6 +1,8 @@
 //! One module for each command or family of commands: its arguments, and what it does.
 
 pub mod approve;
+pub mod completions;
+pub mod config;
 pub mod control;
 pub mod doctor;
 pub mod draft;

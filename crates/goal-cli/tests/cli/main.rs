@@ -4,5 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests fail by panicking")]
 
 mod budgets;
+mod config;
+mod generated;
 mod harness;
 mod scripted;

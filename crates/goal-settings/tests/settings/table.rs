@@ -43,6 +43,7 @@ fn help_states_range_and_default() {
         "Turns that a Goal may take before it hands off [up to 10000, or -1 for no limit; default: -1]"
     );
     assert!(Key::IdleTimeout.help().ends_with("[such as 90s, or off; default: 30m]"));
+    assert!(Key::Permissions.help().ends_with("[one of default, edits, all; default: default]"));
     assert!(!Key::Fresh.help().contains('['));
 }
 

@@ -1,0 +1,226 @@
+//! The generated reference and schemas, held against what the binary really does.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use boon::{Compiler, SchemaIndex, Schemas};
+use goal_settings::{Key, Sources};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::harness::{SLEEPER, Sandbox, WORKER};
+
+fn committed(path: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)).unwrap()
+}
+
+struct Schema(Schemas, SchemaIndex);
+
+impl Schema {
+    /// `pointer` selects a part of the file; empty, the whole.
+    fn load(path: &str, pointer: &str) -> Self {
+        let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
+        compiler
+            .add_resource("urn:schema", serde_json::from_str(&committed(path)).unwrap())
+            .unwrap();
+        let index = compiler.compile(&format!("urn:schema#{pointer}"), &mut schemas).unwrap();
+        Self(schemas, index)
+    }
+
+    fn of(view: &str) -> Self {
+        Self::load("schema/goal.schema.json", &format!("/$defs/{view}"))
+    }
+
+    fn accepts(&self, document: &Value) -> bool {
+        self.0.validate(document, self.1).is_ok()
+    }
+
+    #[track_caller]
+    fn check(&self, document: &Value) {
+        if let Err(error) = self.0.validate(document, self.1) {
+            panic!("{document}\n{error:#}");
+        }
+    }
+}
+
+#[test]
+fn the_command_reference_is_fresh() {
+    let reference = Sandbox::new().goal(&["internal", "reference"]).exits(0).stdout;
+    let fresh = reference.lines().eq(committed("docs/commands.md").lines());
+    assert!(fresh, "docs/commands.md is out of date; run `cargo xtask codegen`");
+}
+
+#[test]
+fn the_output_of_every_kind_of_stop_fits_the_schema() {
+    const DONE: &str = "date >> work.txt; echo 'GOAL COMPLETE: done'";
+    const REJECT: &str = r#"echo '{"decision": "reject", "reason": "no"}'"#;
+    let spender = format!("goal report --tokens 900 --cost 0.25; {WORKER}");
+    let runs: [(&str, &[&str], &str); 12] = [
+        (DONE, &[], "unverified"),
+        (WORKER, &["--until", "test -f work.txt", "--protect", "kept"], "checks"),
+        ("echo 'GOAL BLOCKED (authority): ask'", &[], "authority"),
+        (WORKER, &["--max-turns", "1", "--max-minutes", "5"], "turn_budget"),
+        (&spender, &["--max-tokens", "100"], "token_budget"),
+        (&spender, &["--max-cost", "0.1"], "cost_budget"),
+        ("echo thinking", &[], "no_progress"),
+        ("echo 'GOAL COMPLETE: done'", &["--judge", REJECT], "empty_proposals"),
+        (DONE, &["--judge", "echo nonsense"], "verifier_failed"),
+        ("exit 9", &[], "turn_failed"),
+        (SLEEPER, &["--turn-timeout", "50ms"], "timeout"),
+        ("goal wait 1s --reason build", &["--max-turns", "2"], "turn_budget"),
+    ];
+    let mut audit = Audit::new();
+    for (agent, options, kind) in runs {
+        let sandbox = Sandbox::new();
+        sandbox.write("kept", "");
+        let run = sandbox.run(agent, &[options, &["--json"]].concat());
+        audit.events(run.json_lines());
+        let goal = audit.state(&sandbox)["goal"].take();
+        let kinds = ["pauseKind", "limitKind", "blockerKind", "assurance"];
+        assert!(kinds.iter().any(|field| goal[field] == kind), "no {kind} in {goal:#}");
+    }
+    audit.saw(&[
+        "spent",
+        "check",
+        "verdict",
+        "hand_off",
+        "stalled",
+        "wait_started",
+        "files_protected",
+    ]);
+}
+
+#[test]
+fn the_output_of_a_steered_goal_fits_the_schema() {
+    let (sandbox, mut audit) = (Sandbox::new(), Audit::new());
+    assert_eq!(audit.state(&sandbox)["goal"], Value::Null);
+
+    let running = sandbox.start(SLEEPER, &["--json"]);
+    sandbox.read_out("pid");
+    assert_eq!(audit.state(&sandbox)["activity"], "running");
+    running.signal(Signal::INT);
+    audit.events(running.wait().exits(130).json_lines());
+
+    let controls: [&[&str]; 6] = [
+        &["say", "hello"],
+        &["edit", "y"],
+        &["budget", "--max-tokens", "-1"],
+        &["resume", "--no-run"],
+        &["pause"],
+        &["clear"],
+    ];
+    for control in controls {
+        audit.statuses.check(&sandbox.goal(&[control, &["--json"]].concat()).exits(0).json());
+    }
+    audit.state(&sandbox);
+    audit.saw(&["cancelled", "message_queued", "edited", "ceiling_moved", "resumed", "cleared"]);
+}
+
+/// Validates documents, and notes which types of event it has seen.
+struct Audit {
+    statuses: Schema,
+    events: Schema,
+    seen: BTreeSet<String>,
+}
+
+impl Audit {
+    fn new() -> Self {
+        let (statuses, events) = (Schema::of("StatusView"), Schema::of("EventView"));
+        Self { statuses, events, seen: BTreeSet::new() }
+    }
+
+    fn events(&mut self, events: Vec<Value>) {
+        for event in events {
+            self.events.check(&event);
+            self.seen.insert(event["type"].as_str().unwrap().to_owned());
+        }
+    }
+
+    /// Checks the log and the status, and returns the status.
+    fn state(&mut self, sandbox: &Sandbox) -> Value {
+        self.events(sandbox.goal(&["log", "--json"]).exits(0).json_lines());
+        let status = sandbox.status();
+        self.statuses.check(&status);
+        status
+    }
+
+    #[track_caller]
+    fn saw(&self, types: &[&str]) {
+        assert!(types.iter().all(|kind| self.seen.contains(*kind)), "saw only {:?}", self.seen);
+    }
+}
+
+#[test]
+fn a_wrong_document_does_not_fit() {
+    let sandbox = Sandbox::new();
+    sandbox.run(WORKER, &["--max-turns", "1"]).exits(4);
+    let (status, stop) = (sandbox.status(), sandbox.events("stopped").remove(0));
+    let schema = Schema::load("schema/goal.schema.json", "");
+    for (document, pointer, wrong) in [
+        (&status, "/goal/limitKind", json!("patience")),
+        (&status, "/goal/turnBudget", Value::Null),
+        (&status, "/goal/turnCount", json!(-1)),
+        (&status, "/goal", json!({})),
+        (&status, "/attached", json!("no")),
+        (&stop, "/type", json!("exploded")),
+        (&stop, "/type", json!("turn_started")),
+        (&stop, "/status", json!("done")),
+    ] {
+        schema.check(document);
+        let mut document = document.clone();
+        *document.pointer_mut(pointer).unwrap() = wrong;
+        assert!(!schema.accepts(&document), "{document}");
+    }
+}
+
+#[test]
+fn the_settings_schema_agrees_with_start_up() {
+    let printed = Sandbox::new().goal(&["config", "schema"]).exits(0).stdout;
+    assert!(printed.lines().eq(committed("schema/settings.schema.json").lines()));
+
+    let schema = Schema::load("schema/settings.schema.json", "");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let values = json!([
+        -2,
+        -1,
+        -0.5,
+        -0.0,
+        0,
+        1e-9,
+        0.5,
+        1,
+        5.0,
+        100,
+        101,
+        10_000,
+        10_001,
+        10_080,
+        10_081,
+        300_000_000,
+        300_000_001,
+        "",
+        "5",
+        "90s",
+        "1h 30m",
+        "off",
+        "claude",
+        "all",
+        "disabled",
+        true,
+        null,
+        [],
+        ["a"],
+        [1],
+        {},
+    ]);
+    for key in Key::ALL {
+        for value in values.as_array().unwrap() {
+            let document =
+                key.name().rsplit('.').fold(value.clone(), |inner, name| json!({name: inner}));
+            fs::write(&file, document.to_string()).unwrap();
+            let loads = Sources::new().user_file(file.path()).load().is_ok();
+            assert_eq!(schema.accepts(&document), loads, "{document}");
+        }
+    }
+}
