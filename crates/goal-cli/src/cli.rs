@@ -3,7 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    approve, completions, config, control, doctor, draft, log, run, status, turn,
+    approve, completions, config, control, doctor, draft, journal, list, log, run, stats, status,
+    turn,
 };
 use crate::context::{Context, Target};
 use crate::demo;
@@ -51,6 +52,10 @@ enum Command {
     Status(status::Status),
     /// Tell the story of the workspace's Goals
     Log(log::Log),
+    /// List the present and past Goals of every workspace
+    List(list::List),
+    /// Add up how Goals ended and what they spent
+    Stats(stats::Stats),
     /// Have the agent write an objective and find its checks, changing nothing
     Draft(draft::Draft),
     /// Show the Goal that the agent suggested, and accept it
@@ -63,6 +68,9 @@ enum Command {
     Report(turn::Report),
     /// For the agent: serve the Goal's tools over MCP, on stdio
     Mcp,
+    /// Find, check, repair, export or import the workspace's history
+    #[command(subcommand)]
+    Journal(journal::Journal),
     /// Show which agents are installed, and check the settings and the journal
     Doctor(doctor::Doctor),
     /// Show and change settings, which give lasting values to the options of `run`
@@ -90,6 +98,9 @@ impl Cli {
             Command::Say(command) => command.run(&context()?),
             Command::Status(command) => command.run(&context()?),
             Command::Log(command) => command.run(&context()?),
+            Command::List(command) => command.run(&context()?),
+            Command::Stats(command) => command.run(&context()?),
+            Command::Journal(command) => command.run(&context()?),
             Command::Draft(command) => command.run(&context()?),
             Command::Approve(command) => command.run(&context()?),
             Command::Propose(command) => command.run(&context()?),

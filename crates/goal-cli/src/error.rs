@@ -77,13 +77,14 @@ impl From<InputError> for Error {
 
 impl From<goal_journal::Error> for Error {
     fn from(error: goal_journal::Error) -> Self {
-        use goal_journal::Error::{Damaged, LeaseHeld, Refused};
+        use goal_journal::Error::{Damaged, Io, LeaseHeld, Refused};
         match error {
             Refused(refusal) => refusal.into(),
             LeaseHeld => Self::refused("another runner is driving this Goal").hint(
                 "watch it with `goal log --follow`, stop it with `goal pause`, or start a second \
                  Goal with --name",
             ),
+            Io { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe => cause.into(),
             Damaged { .. } => Self::failure(error).hint("run `goal journal repair`"),
             _ => Self::failure(error),
         }

@@ -3,6 +3,7 @@
 //! ```text
 //! STATE/workspaces/FOLDER-HASH/workspace      the workspace's path
 //! STATE/workspaces/FOLDER-HASH/NAME.journal   one for each --name
+//! STATE/index/goals.sqlite                    a cache of them all, for `list` and `stats`
 //! ```
 
 use std::fmt;
@@ -120,7 +121,19 @@ impl Home {
     pub fn own_paths(&self, workspace: &Path) -> Vec<PathBuf> {
         let holds_workspace =
             self.state.canonicalize().is_ok_and(|state| workspace.starts_with(state));
-        if holds_workspace { vec![self.workspaces()] } else { vec![self.state.clone()] }
+        if holds_workspace {
+            vec![self.workspaces(), self.index_folder()]
+        } else {
+            vec![self.state.clone()]
+        }
+    }
+
+    pub fn index(&self) -> PathBuf {
+        self.index_folder().join("goals.sqlite")
+    }
+
+    fn index_folder(&self) -> PathBuf {
+        self.state.join("index")
     }
 
     fn workspaces(&self) -> PathBuf {
@@ -170,6 +183,13 @@ pub struct Place {
     pub workspace: PathBuf,
     pub name: Name,
     pub journal: PathBuf,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.workspace.display())?;
+        if self.name.is_default() { Ok(()) } else { write!(f, " (--name {})", self.name) }
+    }
 }
 
 impl Place {

@@ -1,6 +1,7 @@
 //! The `goal` command: the first host of `goal-core`. It holds no rule of its own.
 
 mod agent;
+mod catalog;
 mod cli;
 mod commands;
 mod configure;

@@ -5,6 +5,7 @@ pub mod meters;
 pub mod question;
 pub mod story;
 pub mod summary;
+pub mod table;
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -231,7 +231,7 @@ fn turn_figures(progress: Option<u64>, tokens: Option<u64>, cost_usd: Option<f64
     [Some(progress), tokens, cost].into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
-fn local(zone: &TimeZone, at: Timestamp) -> DateTime {
+pub fn local(zone: &TimeZone, at: Timestamp) -> DateTime {
     let millis = i64::try_from(at.as_millis()).unwrap_or(i64::MAX);
     zone.to_datetime(jiff::Timestamp::from_millisecond(millis).unwrap_or(jiff::Timestamp::MAX))
 }

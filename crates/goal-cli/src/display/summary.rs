@@ -48,7 +48,7 @@ pub fn status(context: &Context, view: &StatusView) -> String {
     rows.iter().map(row).collect::<Vec<_>>().join("\n")
 }
 
-fn standing(goal: &GoalView, view: &StatusView) -> String {
+pub fn standing(goal: &GoalView, view: &StatusView) -> String {
     let kinds = [
         goal.pause_kind.map(|kind| kind.as_str()),
         goal.limit_kind.map(|kind| kind.as_str()),

@@ -7,4 +7,6 @@ mod budgets;
 mod config;
 mod generated;
 mod harness;
+mod journal;
+mod list;
 mod scripted;

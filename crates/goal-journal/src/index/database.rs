@@ -11,9 +11,9 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, TransactionBehavior, 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::goal::{IndexedGoal, Span};
+use super::goal::{IndexedGoal, Span, Tenure};
 use super::projection::{Change, Projection};
-use super::{Filter, Journal, Journals, Listing};
+use super::{Filter, Journal, Journals, Listing, Problem};
 use crate::file::{self, FileStorage};
 use crate::log::Log;
 use crate::{Error, codec, platform};
@@ -32,7 +32,7 @@ const SCHEMA: &str = "
         journal BLOB NOT NULL,
         first INTEGER NOT NULL,
         id TEXT NOT NULL,
-        status TEXT NOT NULL,
+        status TEXT,   -- null: it was replaced or cleared while active
         created_at INTEGER NOT NULL,
         updated_at INTEGER NOT NULL,
         lowercase_objective TEXT NOT NULL,
@@ -160,7 +160,8 @@ fn put(connection: &Connection, path: &[u8], span: &Span) -> Result<()> {
         path,
         integer(span.first),
         goal.goal_id,
-        goal.status.as_str(),
+        (goal.status != Status::Active || span.tenure == Tenure::Current)
+            .then(|| goal.status.as_str()),
         time(goal.created_at),
         time(span.updated_at),
         goal.objective.to_lowercase(),
@@ -189,15 +190,18 @@ fn query(connection: &Connection, journals: &Journals<'_>, filter: &Filter) -> R
         filter.text,
         filter.limit.map_or(-1, i64::from),
     ];
-    let goals = select.query_map(conditions, |row| {
-        let journal = journals.get(row.get_ref(1)?.as_blob()?).ok_or(UNUSABLE)?;
-        IndexedGoal::new(journal.path, body(row)?).ok_or(UNUSABLE)
-    })?;
+    let journal = |row: &Row<'_>| -> Result<&Path> {
+        Ok(journals.get(row.get_ref(1)?.as_blob()?).ok_or(UNUSABLE)?.path)
+    };
+    let goals = select
+        .query_map(conditions, |row| IndexedGoal::new(journal(row)?, body(row)?).ok_or(UNUSABLE))?;
     let goals = goals.collect::<Result<_>>()?;
 
-    let mut select = connection.prepare("SELECT problem FROM journals WHERE problem NOT NULL")?;
-    let problems = select.query_map([], |row| row.get(0))?.collect::<Result<_>>()?;
-    Ok(Listing { goals, problems, journals_read: 0 })
+    let mut select =
+        connection.prepare("SELECT problem, path FROM journals WHERE problem NOT NULL")?;
+    let problems = select
+        .query_map([], |row| Ok(Problem { journal: journal(row)?.into(), reason: row.get(0)? }))?;
+    Ok(Listing { goals, problems: problems.collect::<Result<_>>()?, journals_read: 0 })
 }
 
 fn integer(number: u64) -> i64 {

@@ -22,6 +22,17 @@ pub enum Tenure {
     Cleared,
 }
 
+impl Tenure {
+    /// The name used in JSON.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Current => "current",
+            Self::Replaced => "replaced",
+            Self::Cleared => "cleared",
+        }
+    }
+}
+
 /// A Goal's stretch of its journal, and the state at the end of that.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Span {

@@ -22,7 +22,7 @@ mod stamp;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fmt, fs, io};
 
 use goal_core::{GoalId, Status, Timestamp};
 use rusqlite::ErrorCode;
@@ -106,7 +106,7 @@ impl Filter {
     }
 
     /// Goals with this status, or with any other that was given. A past Goal keeps the status
-    /// that it had when it was replaced or cleared.
+    /// that it had when it was replaced or cleared, but is never found as active.
     pub fn status(mut self, status: Status) -> Self {
         self.statuses.push(status);
         self
@@ -141,7 +141,7 @@ impl Filter {
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     goals: Vec<IndexedGoal>,
-    problems: Vec<String>,
+    problems: Vec<Problem>,
     journals_read: usize,
 }
 
@@ -151,14 +151,38 @@ impl Listing {
         &self.goals
     }
 
-    /// A message for each journal that could not be read to its end, whose Goals may therefore be
-    /// missing or out of date. Show them to the user.
-    pub fn problems(&self) -> &[String] {
+    /// The Goals, by value.
+    pub fn into_goals(self) -> Vec<IndexedGoal> {
+        self.goals
+    }
+
+    /// The journals whose Goals may be missing or out of date. Show them to the user.
+    pub fn problems(&self) -> &[Problem] {
         &self.problems
     }
 
     /// How many journals had changed and were opened.
     pub const fn journals_read(&self) -> usize {
         self.journals_read
+    }
+}
+
+/// A journal that could not be read to its end. It displays as the reason.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    journal: PathBuf,
+    reason: String,
+}
+
+impl Problem {
+    /// The journal, as it was named to the index.
+    pub fn journal(&self) -> &Path {
+        &self.journal
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.reason)
     }
 }

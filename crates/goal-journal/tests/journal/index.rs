@@ -148,7 +148,9 @@ fn damage_is_reported_every_time_until_it_is_repaired() {
     journal.spoil("it builds");
     for journals_read in [1, 0] {
         let listing = all(&journal);
-        assert!(matches!(listing.problems(), [problem] if problem.contains("is damaged at byte")));
+        assert!(
+            matches!(listing.problems(), [problem] if problem.to_string().contains("is damaged at byte"))
+        );
         assert_eq!(
             (summary(&listing)[0], listing.journals_read()),
             (THREE_GOALS[0], journals_read)
