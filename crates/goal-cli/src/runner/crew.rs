@@ -66,7 +66,7 @@ impl Crew {
             if self.goal.is_some() {
                 self.dismiss();
             }
-            self.ledger = Ledger::recall(goal, journal.read_back())?;
+            self.ledger = Ledger::recall(journal.read_back())?;
             self.goal = Some(goal.reference());
             OnStop::arm(journal, &self.bench.settings)?;
         }

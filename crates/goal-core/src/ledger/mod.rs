@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use crate::limits::LEDGER_TURNS;
-use crate::{Event, Goal, GoalRef, Permit, Record, ToolResult, text};
+use crate::{Event, GoalRef, Permit, Record, ToolResult, text};
 
 /// Results past this many in one turn are not remembered, so that a turn's record stays small.
 const MAX_RESULTS_A_TURN: usize = 50_000;
@@ -81,14 +81,14 @@ pub struct Ledger {
 impl Ledger {
     /// The ledger as an earlier process left it, given the history from the newest record back.
     pub fn recall<R: AsRef<Record>, E>(
-        goal: &Goal,
         newest_first: impl IntoIterator<Item = Result<R, E>>,
     ) -> Result<Self, E> {
-        let mut ledger = Self { goal: Some(goal.reference()), ..Self::default() };
+        let mut ledger = Self::default();
         let mut finished = 0;
         for record in newest_first {
             match &record?.as_ref().event {
                 Event::Sighted { sightings } => ledger.turns.push_back(sightings.clone()),
+                Event::TurnStarted { permit, .. } => ledger.goal = Some(permit.goal()),
                 Event::TurnFinished { .. } => finished += 1,
                 Event::Created { .. } | Event::Edited { .. } => break,
                 _ => {}

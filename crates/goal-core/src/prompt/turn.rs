@@ -81,10 +81,12 @@ impl<'a> Prompt<'a> {
                 Budget::Turns | Budget::Time => true,
             };
             let used =
-                if known { budget.describe(meter.used()) } else { format!("unknown {budget}") };
+                if known { budget.describe(meter.used()) } else { "an unknown amount".to_owned() };
             match (meter.shown_ceiling(budget), budget) {
                 (Some(ceiling), _) => Some(format!("{used} of {}", budget.describe(ceiling))),
-                (None, Budget::Tokens | Budget::Turns) => Some(format!("{used} (no ceiling)")),
+                (None, Budget::Tokens | Budget::Turns) => {
+                    known.then(|| format!("{used} (no ceiling)"))
+                }
                 (None, Budget::Time | Budget::Cost) => None,
             }
         });

@@ -19,7 +19,7 @@ impl Bench {
 
     /// Runs commands that each print their own name, and leaves the workspace in `state`.
     fn turn(&mut self, commands: &[&str], state: u64) -> u64 {
-        let mut recalled = Ledger::recall(self.rig.goal(), self.rig.newest_first()).unwrap();
+        let mut recalled = Ledger::recall(self.rig.newest_first()).unwrap();
         let [progress, from_history] = [&mut self.kept, &mut recalled].map(|ledger| {
             ledger.begin_turn(self.rig.permit(), Some(self.workspace));
             commands.iter().for_each(|name| ledger.observe(&ToolResult::ok("shell", *name, *name)));

@@ -8,6 +8,7 @@ mod checkpoints;
 mod clock;
 mod conformance;
 mod controls;
+mod example;
 mod faults;
 mod ledger;
 mod messages;

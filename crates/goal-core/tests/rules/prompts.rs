@@ -76,13 +76,13 @@ fn an_unspent_budget_never_reads_as_spent() {
     assert!(budget_line(&rig).ends_with("$0.00 of $2.00."));
     rig.set_ceiling(Budget::Time, 190_000);
     rig.finish("work", 1);
-    assert!(budget_line(&rig).ends_with("unknown cost of $2.00."));
+    assert!(budget_line(&rig).ends_with("an unknown amount of $2.00."));
     rig.act(|permit| Command::spend(permit, Usage::default().with_cost_micros(1_999_999)));
     rig.advance(MINUTE * 3 + SECOND);
     rig.finish("work", 1);
     assert_eq!(
         budget_line(&rig),
-        "Used so far: unknown tokens of 30000000 tokens; 2 turns (no ceiling); 3 minutes of 4 minutes; $1.999999 of $2.00."
+        "Used so far: an unknown amount of 30000000 tokens; 2 turns (no ceiling); 3 minutes of 4 minutes; $1.999999 of $2.00."
     );
     rig.advance(SECOND * 9);
     rig.finish("work", 1);

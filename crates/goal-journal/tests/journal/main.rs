@@ -3,6 +3,7 @@
 // Clippy takes only `#[test]` functions for tests, not their helpers.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod examples;
 #[cfg(feature = "index")]
 mod index;
 mod processes;
