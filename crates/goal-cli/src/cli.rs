@@ -12,15 +12,13 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::internal::Internal;
 
-const EXAMPLES: &str = "\
-Examples:
-  goal demo
-  goal run \"make the flaky tests pass\" --until \"cargo test\" --permissions all --max-turns 20";
+pub const EXAMPLE: &str =
+    r#"goal run "make the tests pass" --until "cargo test" --permissions all"#;
 
 /// Keeps a coding agent going until the work is verified, and stops it, with a hand-off and a
 /// reason, at a budget or when it gets nowhere.
 #[derive(Debug, Parser)]
-#[command(name = "goal", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "goal", version, after_help = format!("Examples:\n  goal demo\n  {EXAMPLE}"), max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -45,9 +45,9 @@ pub fn run() -> Result {
     )?;
     goal(&workspace, &home, &["resume"], Exit::Success)?;
     narrate(
-        "Complete, because the check passed and not because the agent said so. With your own agent:\n\
-         goal run \"make the tests pass\" --until \"cargo test\" --permissions all --max-turns 20",
-    )
+        "Complete, because the check passed and not because the agent said so. Now try your own:",
+    )?;
+    display::print(format!("\n  {}", crate::cli::EXAMPLE))
 }
 
 fn narrate(words: &str) -> Result {

@@ -29,6 +29,7 @@ pub struct Storyteller {
     zone: TimeZone,
     /// The day of the last line told. A new day gets a heading.
     day: Option<Date>,
+    after_failed_check: bool,
 }
 
 /// A headline of ours, and what someone else said or printed.
@@ -42,7 +43,7 @@ impl Storyteller {
     pub fn new(format: Format, depth: Depth) -> Self {
         let zone = TimeZone::system();
         let day = Some(local(&zone, super::now()).date());
-        Self { format, depth, zone, day }
+        Self { format, depth, zone, day, after_failed_check: false }
     }
 
     /// Heads the first line with its date too.
@@ -61,9 +62,11 @@ impl Storyteller {
             serde_json::to_writer(&mut *out, &event)?;
             return writeln!(out);
         }
+        let is_failed_check = matches!(event.detail, EventDetail::Check { passed: false, .. });
         let Some(Passage { headline, style: look, quoted }) = self.passage(event) else {
             return Ok(());
         };
+        self.after_failed_check = is_failed_check;
         let time = local(&self.zone, record.at);
         if self.day.replace(time.date()) != Some(time.date()) {
             writeln!(out, "{}", style(time.date()).bold())?;
@@ -94,9 +97,9 @@ impl Storyteller {
         }
     }
 
-    /// Output that went well is shown only in full.
-    fn output(&self, output: String, went_well: bool) -> String {
-        if went_well && self.depth == Depth::Brief { String::new() } else { output }
+    /// Output of little interest is shown only in full.
+    fn output(&self, output: String, is_dull: bool) -> String {
+        if is_dull && self.depth == Depth::Brief { String::new() } else { output }
     }
 
     fn passage(&self, event: EventView) -> Option<Passage> {
@@ -180,7 +183,9 @@ impl Storyteller {
                 };
                 let (first, rest) = reason.split_once('\n').unwrap_or((&reason, ""));
                 let colon = if first.is_empty() { "" } else { ": " };
-                quote(look, format!("{verb}{colon}{}", self.short(first)), rest.to_owned())
+                // The output of a failed check has just been told.
+                let rest = self.output(rest.to_owned(), self.after_failed_check);
+                quote(look, format!("{verb}{colon}{}", self.short(first)), rest)
             }
             E::WaitStarted { wait, .. } => {
                 let verb = if wait.kind == WaitKind::Provider { "retrying in" } else { "waiting" };

@@ -5,8 +5,12 @@
 
 mod budgets;
 mod config;
+mod controls;
+mod display;
 mod generated;
 mod harness;
+mod interruptions;
 mod journal;
 mod list;
 mod scripted;
+mod suggestions;
