@@ -99,7 +99,7 @@ impl From<goal_settings::Error> for Error {
             _ => None,
         };
         let hint = which_file.zip(error.key()).map(|(file, key)| {
-            format!("`goal config unset {file}{key}` removes it; `goal config set` replaces it")
+            format!("edit the file, or remove the value with `goal config unset {file}{key}`")
         });
         Self { hint, ..if error.is_io() { Self::failure(error) } else { Self::usage(error) } }
     }

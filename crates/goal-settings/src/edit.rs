@@ -7,10 +7,13 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use crate::document::{self, SYNTAX, dotted_name};
 use crate::error::{Error, Problem};
 use crate::file::{self, Locked};
-use crate::layer::parse_whole;
+use crate::layer::Layer;
 use crate::origin::Origin;
 use crate::sources::Sources;
 use crate::table::Key;
+
+/// Editing the syntax tree takes time that grows with the square of an object's members.
+pub(crate) const MAX_MEMBERS: usize = 1000;
 
 /// Which file to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,27 +26,26 @@ pub enum Scope {
 }
 
 impl Sources {
-    /// Saves a value, typed as for its flag. A list takes several `words`, or one JSON array.
+    /// Writes the values of `layer` to a file: all of them, or none.
     ///
     /// Whatever [`load`](Self::load) would refuse or ignore is refused. Bad values elsewhere in
     /// the file do not stand in the way, so a file can be repaired one setting at a time.
     /// Concurrent edits take turns, and a reader sees the old file or the new one.
-    pub fn set(&self, scope: Scope, key: Key, words: &[impl AsRef<str>]) -> Result<(), Error> {
+    pub fn save(&self, scope: Scope, layer: &Layer) -> Result<(), Error> {
         let (path, origin) = self.file_of(scope)?;
-        let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
-        let value = match words[..] {
-            [word] => parse_whole(key, word),
-            _ => (key.kind().list(words.iter().copied()))
-                .ok_or_else(|| Problem::invalid_text(key, &words.join(" "))),
-        };
-        let value = value.map_err(|problem| problem.at(&origin))?;
         if scope == Scope::Workspace {
-            let admitted = self.below_workspace().admit_from_workspace(key, value.clone());
-            admitted.map_err(|problem| problem.at(&origin))?;
+            let below = self.below_workspace();
+            for (&key, value) in &layer.values {
+                let admitted = below.admit_from_workspace(key, value.clone());
+                admitted.map_err(|problem| problem.at(&origin))?;
+            }
         }
         rewrite(path, &origin, |root, text| {
-            document::read(text, &origin).layer.insert(key, value.clone())?;
-            put(root, key, input_value(value.to_json()));
+            let mut saved = document::read(text, &origin).layer;
+            for (&key, value) in &layer.values {
+                saved.insert(key, value.clone())?;
+                put(root, key, input_value(value.to_json()));
+            }
             Ok(())
         })
     }
@@ -97,6 +99,10 @@ fn rewrite(
         .map_err(|error| document::syntax_error(&error, origin))?;
     let root = tree.object_value_or_create();
     let root = root.ok_or(Problem::NotAnObject { section: None }).map_err(here)?;
+    let within = |member: &CstObjectProp| member.object_value().map_or(0, |o| o.properties().len());
+    if root.properties().iter().map(|member| 1 + within(member)).sum::<usize>() > MAX_MEMBERS {
+        return Err(here(Problem::TooManyMembers));
+    }
     let before = tree.to_string();
     change(&root, &contents.text).map_err(here)?;
     contents.text = tree.to_string();

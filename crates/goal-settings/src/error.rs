@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use crate::edit::MAX_MEMBERS;
 use crate::file::MAX_BYTES;
 use crate::key::UnknownKey;
 use crate::origin::Origin;
@@ -21,6 +22,7 @@ impl Error {
         match self.0.problem {
             Problem::Invalid { key, .. }
             | Problem::Repeated { key, .. }
+            | Problem::NotAList(key)
             | Problem::TwoAgents(key, _)
             | Problem::NotFromWorkspace(key)
             | Problem::Loosens { key, .. } => Some(key),
@@ -55,10 +57,12 @@ pub(crate) enum Problem {
     Write(io::Error),
     NoFile,
     TooLarge,
+    TooManyMembers,
     NotUtf8,
     Syntax { message: String, column: usize },
     NotAnObject { section: Option<String> },
     Invalid { key: Key, found: String },
+    NotAList(Key),
     Repeated { key: Key, first_line: usize },
     TwoAgents(Key, Key),
     Unknown(UnknownKey),
@@ -120,6 +124,9 @@ impl Finding {
             Problem::TooLarge => {
                 format!("is larger than the {} KiB that a settings file may be", MAX_BYTES / 1024)
             }
+            Problem::TooManyMembers => {
+                format!("has over {MAX_MEMBERS} members; change it in an editor")
+            }
             Problem::NotUtf8 => "is not UTF-8 text (UTF-16, perhaps); save it as UTF-8".to_owned(),
             Problem::Syntax { message, column } => {
                 format!("not valid JSON at column {column}: {message}")
@@ -133,6 +140,7 @@ impl Finding {
             Problem::Invalid { key, found } => {
                 format!("{} must be {}; found {found}", spell(key), key.accepts())
             }
+            Problem::NotAList(key) => format!("{key} takes one value; quote one that has spaces"),
             Problem::Repeated { key, first_line } => {
                 format!("{key} has another value on line {first_line}; keep one")
             }

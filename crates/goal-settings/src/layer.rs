@@ -31,6 +31,20 @@ impl Layer {
         reading.errors.into_iter().next().map_or(Ok(reading.layer), Err)
     }
 
+    /// A layer that sets `key` alone, from words typed as for its flag; an error names the key.
+    /// A list takes several words, or one JSON array.
+    pub fn from_words(key: Key, words: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
+        let value = match words[..] {
+            [word] => parse_whole(key, word),
+            _ if key.arity() != Arity::Repeating => Err(Problem::NotAList(key)),
+            _ => (key.kind().list(words.iter().copied()))
+                .ok_or_else(|| Problem::invalid_text(key, &words.join(" "))),
+        };
+        let value = value.map_err(|problem| problem.at(&Origin::Default))?;
+        Ok(Self { values: BTreeMap::from([(key, value)]) })
+    }
+
     /// Sets `key` from the text of its flag; an error names that flag and what it takes.
     ///
     /// A [repeating](Arity::Repeating) setting gains one item a call. Empty text turns a

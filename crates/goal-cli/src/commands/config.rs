@@ -4,7 +4,7 @@ use std::path::Path;
 
 use console::style;
 use goal_core::text;
-use goal_settings::{Key, Origin, Scope, Settings, Sources};
+use goal_settings::{Key, Layer, Origin, Scope, Settings, Sources};
 use serde::Serialize;
 
 use crate::context::{Context, refuse_inside_turn};
@@ -12,6 +12,7 @@ use crate::display::{print, print_json, report, warn};
 use crate::error::{Error, Result};
 use crate::options::Format;
 use crate::turn_env::Ticket;
+use crate::workspace::check_globs;
 
 /// The id of the argument that names a setting.
 pub const KEY_ARGUMENT: &str = "key";
@@ -68,14 +69,17 @@ impl WhichFile {
 
 impl Config {
     pub fn run(self, context: &Context) -> Result {
-        let sources = context.home.settings(&context.here()?.workspace);
+        let workspace = context.here()?.workspace;
+        let sources = context.home.settings(&workspace);
         if matches!(self, Self::Set { .. } | Self::Unset { .. }) {
             refuse_agent(context)?;
         }
         match self {
             Self::List(format) => list(&sources, format),
             Self::Get { key, format } => get(&sources, known(&key)?, format),
-            Self::Set { key, values, file } => set(&sources, file, known(&key)?, &values),
+            Self::Set { key, values, file } => {
+                set(&sources, &workspace, file, known(&key)?, &values)
+            }
             Self::Unset { key, file } => unset(&sources, file, &key),
             Self::Schema => print(goal_settings::json_schema().trim_end()),
         }
@@ -167,10 +171,13 @@ fn get(sources: &Sources, key: Key, format: Format) -> Result {
     }
 }
 
-fn set(sources: &Sources, file: WhichFile, key: Key, values: &[String]) -> Result {
-    sources.set(file.scope(), key, values).map_err(|error| match error.key() {
-        // The usual hint, to run this very command, would not help.
-        Some(faulty) if faulty == key => Error::usage(error).hint("nothing was saved"),
+fn set(sources: &Sources, workspace: &Path, file: WhichFile, key: Key, words: &[String]) -> Result {
+    let layer = Layer::from_words(key, words)?;
+    let given = Sources::new().flags(layer.clone()).load()?;
+    check_globs(workspace, given.protect())?;
+    sources.save(file.scope(), &layer).map_err(|error| match error.key() {
+        // The usual hint is to remove the value, but this one is not in the file.
+        Some(faulty) if faulty == key => Error::usage(error),
         _ => error.into(),
     })?;
     let settings = warn_of_what_remains(sources);
@@ -178,7 +185,8 @@ fn set(sources: &Sources, file: WhichFile, key: Key, values: &[String]) -> Resul
     if *origin != Origin::Default && origin.path() != sources.path(file.scope()) {
         warn(format!("{key} is also set by a higher source: {}", source(&settings, key)));
     }
-    print(format!("Saved {key} in {}.", file.shown(sources)))
+    let value = text::plain(&serde_json::to_string(&given.value(key))?);
+    print(format!("Saved {key} = {value} in {}.", file.shown(sources)))
 }
 
 fn unset(sources: &Sources, file: WhichFile, name: &str) -> Result {

@@ -65,6 +65,14 @@ pub fn digest_matching(root: &Path, globs: &[String]) -> Result<Protected, Works
     Ok(protected)
 }
 
+/// Refuses the globs that [`digest_matching`] could not read. `root` must be canonical.
+pub fn check_globs(root: &Path, globs: &[String]) -> Result<(), WorkspaceError> {
+    globs.iter().try_for_each(|glob| {
+        let refuse = |problem| WorkspaceError::BadGlob { glob: glob.clone(), problem };
+        Pattern::parse(glob, root, root).map(drop).map_err(refuse)
+    })
+}
+
 /// Digests `paths` as they are now. One that is gone, unreadable or no longer a file is left out.
 pub fn digest_paths(
     root: &Path,

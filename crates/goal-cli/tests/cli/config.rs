@@ -67,7 +67,10 @@ fn the_list_says_where_each_value_comes_from() {
 #[test]
 fn lists_take_several_values() {
     let sandbox = Sandbox::new();
-    sandbox.goal(&["config", "set", "run.checks", "make", "make test"]).exits(0);
+    sandbox
+        .goal(&["config", "set", "run.checks", "make", "make test"])
+        .exits(0)
+        .says(r#"= ["make","make test"]"#);
     sandbox.goal(&["config", "set", "run.agentArgs", "--", "--model", "small"]).exits(0);
     assert_eq!(get(&sandbox, "run.checks")["value"], json!(["make", "make test"]));
     assert_eq!(get(&sandbox, "run.agentArgs")["value"], json!(["--model", "small"]));
@@ -85,6 +88,8 @@ fn a_bad_value_or_name_is_refused_and_nothing_is_saved() {
             .exits(2)
             .says("did you mean `model.goalMaxTurns`");
     }
+    sandbox.goal(&["config", "set", "run.until", "cargo", "test"]).exits(2).says("quote");
+    sandbox.goal(&["config", "set", "run.protect", "tests/["]).exits(2).says("cannot protect");
     assert_eq!(user_file(&sandbox), "// mine\n");
 }
 

@@ -2,20 +2,22 @@
 
 use std::{fs, thread};
 
-use goal_settings::{Key, Scope};
+use goal_settings::{Key, Layer, Scope};
 
-use crate::{Files, file_with, shown};
+use crate::{Files, file_with, flags, shown};
 
 impl Files {
     fn set(&self, key: Key, words: &[&str]) {
-        self.sources().set(Scope::User, key, words).unwrap();
+        self.sources().save(Scope::User, &Layer::from_words(key, words).unwrap()).unwrap();
     }
 
     /// The message, having checked that nothing was written.
     fn refused(&self, scope: Scope, key: Key, words: &[&str]) -> String {
         let contents = || ["user", "workspace"].map(|name| fs::read(self.path(name)).ok());
         let before = contents();
-        let error = self.sources().set(scope, key, words).unwrap_err();
+        let error = Layer::from_words(key, words)
+            .and_then(|layer| self.sources().save(scope, &layer))
+            .unwrap_err();
         assert_eq!(contents(), before);
         self.message(error)
     }
@@ -26,8 +28,9 @@ fn a_new_file_is_nested_and_holds_numbers() {
     let files = Files::new();
     let path = files.path("new/folder/settings.json");
     let sources = files.sources().user_file(&path);
-    sources.set(Scope::User, Key::TokenBudget, &["1.5m"]).unwrap();
-    sources.set(Scope::User, Key::StopHookBlockingCap, &["4"]).unwrap();
+    sources
+        .save(Scope::User, &flags(&[(Key::TokenBudget, "1.5m"), (Key::StopHookBlockingCap, "4")]))
+        .unwrap();
     assert_eq!(
         fs::read_to_string(path).unwrap(),
         "{\n  \"model\": {\n    \"goalTokenBudget\": 1500000\n  },\n  \"stopHookBlockingCap\": 4\n}\n"
@@ -62,7 +65,7 @@ fn any_command_survives_a_save() {
 fn what_start_up_would_refuse_is_not_saved() {
     let files = Files::with_user(file_with(Key::Exec, r#""x""#));
     assert!(files.refused(Scope::User, Key::MaxTurns, &["0"]).contains("from 1 to 10000"));
-    assert!(files.refused(Scope::User, Key::MaxTurns, &["1", "2"]).ends_with("`1 2`"));
+    assert!(files.refused(Scope::User, Key::MaxTurns, &["1", "2"]).contains("takes one value"));
     assert!(files.refused(Scope::User, Key::Agent, &["qwen"]).contains("both name the agent"));
 }
 
@@ -73,7 +76,7 @@ fn what_start_up_would_ignore_in_a_workspace_is_not_saved() {
     assert!(files.refused(Scope::Workspace, Key::MaxTurns, &["11"]).contains("only tighten"));
     // The limit is the user's value, not the workspace's own last one.
     for turns in ["3", "9"] {
-        files.sources().set(Scope::Workspace, Key::MaxTurns, &[turns]).unwrap();
+        files.sources().save(Scope::Workspace, &flags(&[(Key::MaxTurns, turns)])).unwrap();
         assert_eq!(shown(&files.load(), Key::MaxTurns), turns);
     }
 }
@@ -117,6 +120,12 @@ fn a_file_that_cannot_be_understood_is_never_overwritten() {
         let message = Files::with_user(bytes).refused(Scope::User, Key::MaxTurns, &["7"]);
         assert!(message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn a_file_with_too_many_members_is_left_to_an_editor() {
+    let files = Files::with_user(format!(r#"{{"model": {{{}}}}}"#, r#""a": 1,"#.repeat(1000)));
+    assert!(files.refused(Scope::User, Key::MaxTurns, &["7"]).contains("over 1000 members"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 
-use crate::{Files, shown};
+use crate::{Files, flags, shown};
 
 const GAPS: &[&str] = &["", "", " ", "\n", "\r\n\t", " // note\n", "/* note */", "\n\n // note\n "];
 const KEYS: [Key; 4] = [Key::MaxTurns, Key::TokenBudget, Key::MaxCostUsd, Key::StopHookBlockingCap];
@@ -42,7 +42,7 @@ proptest! {
             files.sources().unset(Scope::User, edited.name()).unwrap();
             edited.default_text().unwrap()
         } else {
-            files.sources().set(Scope::User, edited, &["7"]).unwrap();
+            files.sources().save(Scope::User, &flags(&[(edited, "7")])).unwrap();
             prop_assert_eq!(files.text("user").matches("note").count(), text.matches("note").count());
             "7".to_owned()
         };
