@@ -5,6 +5,8 @@ mod fingerprint;
 mod long_journal;
 mod measure;
 mod report;
+mod runner;
+mod status;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -21,6 +23,8 @@ type Bench = fn(&Context) -> Result<Vec<Row>>;
 const BENCHES: &[(&str, Bench)] = &[
     ("commit", commit::run),
     ("long-journal", long_journal::run),
+    ("status", status::run),
+    ("runner", runner::run),
     ("fingerprint", fingerprint::run),
     // One line for each benchmark, in the order of the report.
 ];

@@ -1,7 +1,10 @@
 //! The table of results, and the machine that they came from.
 
 use std::fmt::Write;
+use std::path::Path;
 use std::time::Duration;
+
+use anyhow::{Context, Result};
 
 pub struct Row {
     name: String,
@@ -40,6 +43,14 @@ impl Row {
     }
 }
 
+/// The peak resident size in a `/proc/PID/status` file, which must be `under` so many megabytes.
+pub fn peak_memory(name: &str, status: &Path, under: f64) -> Result<Row> {
+    let kib = proc_kib(status, "VmHWM").context("peak memory is read from Linux's /proc")?;
+    let megabytes = kib as f64 * 1024.0 / 1e6;
+    Ok(Row::new(name, format!("{megabytes:.1} MB"))
+        .target(format!("under {under} MB"), megabytes < under))
+}
+
 pub fn table(rows: &[Row]) -> String {
     let mut text = format!("Measured on {}.\n\n", machine());
     text += "| Measure | Figure | Target | Holds |\n|---|---|---|---|\n";
@@ -66,11 +77,11 @@ fn machine() -> String {
 }
 
 /// A size in one of Linux's `name: value` files.
-pub fn proc_kib(file: &str, name: &str) -> Option<u64> {
+pub fn proc_kib(file: impl AsRef<Path>, name: &str) -> Option<u64> {
     proc_field(file, name)?.strip_suffix(" kB")?.parse().ok()
 }
 
-fn proc_field(file: &str, name: &str) -> Option<String> {
+fn proc_field(file: impl AsRef<Path>, name: &str) -> Option<String> {
     let text = std::fs::read_to_string(file).ok()?;
     let (_, value) = text.lines().find(|line| line.starts_with(name))?.split_once(':')?;
     Some(value.trim().to_owned())
