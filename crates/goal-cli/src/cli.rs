@@ -10,6 +10,7 @@ use crate::context::{Context, Target};
 use crate::demo;
 use crate::error::Result;
 use crate::exit::Exit;
+use crate::hook::Hook;
 use crate::internal::Internal;
 
 pub const EXAMPLE: &str =
@@ -58,6 +59,9 @@ enum Command {
     Draft(draft::Draft),
     /// Show the Goal that the agent suggested, and accept it
     Approve(approve::Approve),
+    /// Drive the Goal from inside an interactive Claude Code, Codex or Qwen Code
+    #[command(subcommand)]
+    Hook(Hook),
     /// For the agent: claim that the Goal is complete or blocked
     Propose(turn::Propose),
     /// For the agent: put off the next turn while a long job runs
@@ -84,7 +88,7 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> Result<Exit> {
-        let context = || Context::new(self.target);
+        let context = || Context::new(self.target.clone());
         match self.command {
             Command::Run(command) => return command.run(&context()?),
             Command::Resume(command) => return command.run(&context()?),
@@ -108,6 +112,7 @@ impl Cli {
             Command::Doctor(command) => return command.run(&context()?),
             Command::Config(command) => command.run(&context()?),
             Command::Completions(command) => command.run(),
+            Command::Hook(command) => command.run(self.target.clone()),
             Command::Demo => demo::run(),
             Command::Internal(command) => Ok(command.run()?),
         }?;

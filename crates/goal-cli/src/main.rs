@@ -11,6 +11,7 @@ mod display;
 mod error;
 mod exit;
 mod home;
+mod hook;
 mod internal;
 mod mcp;
 mod options;
@@ -26,7 +27,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
-    let exit = cli::Cli::parse().run().unwrap_or_else(|error| {
+    let cli = cli::Cli::try_parse().unwrap_or_else(|error| hook::exit_on_bad_usage(&error));
+    let exit = cli.run().unwrap_or_else(|error| {
         if error.exit != exit::Exit::Success {
             display::report(&error);
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::programs::Late;
+use super::programs::{Late, Program};
 use super::script::{error, insist, propose, say, shell, verdict, write};
 use super::trial::{Runner, Trial, wait_for};
 
@@ -33,7 +33,16 @@ pub const CASES: &[Case] = &[
     Case { name: "lost-conversation", quick: false, run: lost_conversation },
     Case { name: "overflow", quick: false, run: overflow },
     Case { name: "long-objective", quick: false, run: long_objective },
+    Case { name: STOP_HOOK, quick: false, run: stop_hook },
 ];
+
+const STOP_HOOK: &str = "stop-hook";
+
+impl Case {
+    pub fn applies_to(&self, program: &Program) -> bool {
+        self.name != STOP_HOOK || program.alone_with_hook.is_some()
+    }
+}
 
 const COMPLETE: i32 = 0;
 const PAUSED: i32 = 3;
@@ -233,4 +242,22 @@ fn long_objective(trial: &Trial) -> Result<()> {
     trial.run(&args, &finishing(), COMPLETE)?;
     ensure!(trial.last_request_holds("That-is-all.")?, "the objective was cut");
     Ok(())
+}
+
+/// The agent runs by itself, and `goal hook stop` drives the Goal from inside it.
+fn stop_hook(trial: &Trial) -> Result<()> {
+    let Program { name, alone_with_hook, .. } = trial.program;
+    trial.run(&["hook", "install", "--agent", name], &[], COMPLETE)?;
+    let check = "test -f done || { echo missing-$((6 * 7)); false; }";
+    trial.control(&["set", "create the file named done", "--check", check])?;
+    let claim = say("GOAL COMPLETE: it is there");
+    let steps = [say("Hello."), claim.clone(), shell("touch done && echo made-$((6 * 7))"), claim];
+    let args = alone_with_hook.unwrap_or_default();
+    trial.start_program(name.as_ref(), args, &steps)?.expect_exit(0)?;
+    trial.expect("status", "complete")?;
+    trial.expect("turnCount", 2)?;
+    ensure!(trial.last_request_holds("missing-42")?, "the agent was not told why it was rejected");
+    ensure!(trial.control(&["log", "--json"])?.contains("made-42"), "no tool result was kept");
+    // The first call was the user's own.
+    trial.expect_tokens(&trial.bill()?[1..])
 }

@@ -40,8 +40,11 @@ impl Agents {
         let chosen = |names: &[String], name| names.is_empty() || names.iter().any(|n| n == name);
         let cases = CASES.iter().filter(|c| chosen(&self.case, c.name) && (c.quick || !self.quick));
         let programs = PROGRAMS.iter().filter(|program| chosen(&self.agents, program.name));
-        let work: Vec<_> =
-            cases.flat_map(|case| programs.clone().map(move |p| (p, case))).collect();
+        let work: Vec<_> = cases
+            .flat_map(|case| {
+                programs.clone().filter(|p| case.applies_to(p)).map(move |p| (p, case))
+            })
+            .collect();
 
         let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let take_cases = || {

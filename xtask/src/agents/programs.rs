@@ -25,6 +25,8 @@ pub struct Program {
     pub hides_titles: bool,
     /// It reports a model call only after the commands that the call asked for have ended.
     pub reports_late: Late,
+    /// Arguments with which it answers one prompt by itself, running commands and its Stop hook.
+    pub alone_with_hook: Option<&'static [&'static str]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +55,7 @@ const CLAUDE: Program = Program {
     prices: Some([40, 2, 200]),
     hides_titles: false,
     reports_late: Late::Never,
+    alone_with_hook: Some(&["--print", "go", "--allowedTools", "Bash"]),
 };
 
 const CODEX: Program = Program {
@@ -71,6 +74,8 @@ const CODEX: Program = Program {
     prices: None,
     hides_titles: false,
     reports_late: Late::Never,
+    // It runs a hook only after a person has trusted it at its terminal.
+    alone_with_hook: None,
 };
 
 const QWEN: Program = Program {
@@ -86,6 +91,7 @@ const QWEN: Program = Program {
     prices: None,
     hides_titles: false,
     reports_late: Late::Never,
+    alone_with_hook: Some(&["--approval-mode", "yolo", "go"]),
 };
 
 pub const PROGRAMS: &[Program] = &[
@@ -100,6 +106,7 @@ pub const PROGRAMS: &[Program] = &[
             "[[rule]]\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 999\n",
         ),
         patience: 10,
+        alone_with_hook: None,
         ..QWEN
     },
     Program {
@@ -117,6 +124,7 @@ pub const PROGRAMS: &[Program] = &[
         patience: 6,
         prices: Some([10, 1, 100]),
         hides_titles: false,
+        alone_with_hook: None,
         reports_late: Late::Always,
     },
     Program {
@@ -124,6 +132,7 @@ pub const PROGRAMS: &[Program] = &[
         choice: ["--acp", "claude-agent-acp"],
         lax_args: &[],
         hides_titles: true,
+        alone_with_hook: None,
         ..CLAUDE
     },
     Program {

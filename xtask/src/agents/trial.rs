@@ -72,6 +72,10 @@ impl<'a> Trial<'a> {
     }
 
     pub fn start(&self, args: &[&str], steps: &[Value]) -> Result<Runner> {
+        self.start_program(self.goal, args, steps)
+    }
+
+    pub fn start_program(&self, program: &Path, args: &[&str], steps: &[Value]) -> Result<Runner> {
         let (script, pid_file) = (self.root.join("script.json"), self.root.join("runner.pid"));
         fs::write(&script, script::script(steps).to_string())?;
         let output =
@@ -81,7 +85,7 @@ impl<'a> Trial<'a> {
             .env("AGENTS_HOME", self.root.join("home"))
             .arg(script)
             .args(["sh", "-c", r#"echo $$ >"$0" && exec "$@""#])
-            .args([&pid_file, self.goal])
+            .args([&pid_file, program])
             .args(args)
             .stdout(output.try_clone()?)
             .stderr(output)

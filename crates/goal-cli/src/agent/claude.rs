@@ -293,7 +293,7 @@ impl Calls {
     }
 }
 
-fn api_tokens(usage: &Value) -> Tokens {
+pub fn api_tokens(usage: &Value) -> Tokens {
     let count = |field: &str| usage[field].count();
     let input = count("input_tokens").saturating_add(count("cache_creation_input_tokens"));
     Tokens::new(input, count("cache_read_input_tokens"), count("output_tokens"))

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use goal_core::{Timestamp, Usage};
+use goal_core::{Timestamp, ToolResult, Usage};
 use serde::Serialize;
 
 use crate::process::Cancel;
@@ -89,6 +89,12 @@ pub struct ToolCall {
     /// The tool's own output, without the agent's wrapping.
     pub output: String,
     pub failed: bool,
+}
+
+impl From<ToolCall> for ToolResult {
+    fn from(ToolCall { tool, input, output, failed }: ToolCall) -> Self {
+        if failed { Self::failed(tool, input, output) } else { Self::ok(tool, input, output) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

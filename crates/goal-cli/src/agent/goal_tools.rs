@@ -73,6 +73,9 @@ pub fn is_tool(name: &str) -> bool {
 
 /// Whether a shell command does nothing but what one of the tools does.
 pub fn is_command(line: &str) -> bool {
+    // Under a Stop hook the agent names its turn itself.
+    let turn = line.strip_prefix("GOAL_TURN=").and_then(|rest| rest.split_once(' '));
+    let line = turn.map_or(line, |(_, command)| command);
     if !line.starts_with("goal ") {
         return false;
     }
@@ -93,6 +96,7 @@ mod tests {
         assert!(!is_tool("mcp__other__goal_wait") && !is_tool("update_goal"));
         assert!(is_command("goal propose complete --reason 'built; tested & done'"));
         assert!(!is_command("goal status; cargo test") && !is_command("goal status && make"));
+        assert!(is_command("GOAL_TURN=1.1.1 goal wait 5m"));
         assert!(!is_command("goal --version") && !is_command("echo goal status"));
     }
 }

@@ -22,6 +22,7 @@ mod relay;
 mod replay;
 mod role;
 mod setup;
+pub mod transcript;
 
 use std::path::{Path, PathBuf};
 

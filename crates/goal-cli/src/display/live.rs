@@ -48,6 +48,10 @@ impl Live {
         }
     }
 
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut *lock(&self.notices))
+    }
+
     /// Puts a permission request to the person at the terminal, if there is one.
     pub fn allows(&self, request: &str, cancel: &Cancel) -> bool {
         let questioner = self.questioner.get_or_init(|| Questioner::at_terminal().map(Mutex::new));
@@ -83,7 +87,7 @@ impl Live {
                     teller.tell(entry.record(), &mut out)?;
                     position = entry.position();
                 }
-                let notices = std::mem::take(&mut *lock(&self.notices));
+                let notices = self.take_notices();
                 if !notices.is_empty() {
                     out.flush()?;
                     notices.iter().for_each(warn);

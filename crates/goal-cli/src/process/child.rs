@@ -141,6 +141,7 @@ impl Child {
         lock(&self.life.stage).exit()
     }
 
+    #[cfg(test)]
     pub fn wait(&self) -> Exit {
         self.wait_or_end(None, &Cancel::new())
     }

@@ -16,7 +16,7 @@ use goal_settings::Layer;
 
 pub use self::crew::Crew;
 pub use self::journal::Journal;
-use self::monitor::{Monitor, Signals};
+pub use self::monitor::{Monitor, Signals};
 pub use self::on_stop::OnStop;
 pub use self::turn::guidance;
 use crate::context::{Context, Current};
@@ -26,7 +26,7 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::options::Format;
 use crate::process::Cancel;
-use crate::verify::Job;
+use crate::verify::{Bench, Job};
 
 pub struct Runner<'a> {
     context: &'a Context,
@@ -35,15 +35,15 @@ pub struct Runner<'a> {
 }
 
 /// What the work of one run shares.
-struct Shift<'a> {
-    context: &'a Context,
-    journal: &'a Journal,
-    monitor: &'a Monitor<'a>,
-    live: &'a Live,
+pub struct Shift<'a> {
+    pub context: &'a Context,
+    pub journal: &'a Journal,
+    pub monitor: &'a Monitor<'a>,
+    pub live: &'a Live,
 }
 
 /// Fires when dropped, so that the other threads end however the work does.
-struct Finish(Cancel);
+pub struct Finish(pub Cancel);
 
 impl Drop for Finish {
     fn drop(&mut self) {
@@ -109,19 +109,25 @@ impl Shift<'_> {
             }
             match task {
                 Task::Turn(turn) => self.run_turn(crew, &mut session, goal, &turn)?,
-                Task::Verify(verification) => {
-                    crew.bench.verify(&self.job(verification.permit()), &verification)?;
-                }
-                Task::Checkpoint(checkpoint) => {
-                    crew.bench.checkpoint(&self.job(checkpoint.permit()), &checkpoint)?;
-                }
-                // The monitor's tick ends a wait.
-                _ => thread::sleep(monitor::POLL),
+                task => self.between_turns(&mut crew.bench, task)?,
             }
         }
     }
 
-    fn job(&self, permit: goal_core::Permit) -> Job<'_> {
+    /// Does a task that needs no turn of the agent's.
+    pub fn between_turns(&self, bench: &mut Bench, task: Task) -> Result {
+        match task {
+            Task::Verify(task) => bench.verify(&self.job(task.permit()), &task),
+            Task::Checkpoint(task) => bench.checkpoint(&self.job(task.permit()), &task),
+            // The monitor's tick ends a wait.
+            _ => {
+                thread::sleep(monitor::POLL);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn job(&self, permit: goal_core::Permit) -> Job<'_> {
         Job { journal: self.journal, live: self.live, permit, cancel: self.monitor.watch(permit) }
     }
 }

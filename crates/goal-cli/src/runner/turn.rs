@@ -7,7 +7,7 @@ use goal_core::{Command, Failure, Goal, Ledger, Streak, ToolResult, Turn, TurnEn
 use goal_settings::{AgentChoice, Permissions, Settings};
 
 use super::{Crew, Shift};
-use crate::agent::driver::{Conversation, Ending, Observer, Retry, Signal, ToolCall, TurnInput};
+use crate::agent::driver::{Conversation, Ending, Observer, Retry, Signal, TurnInput};
 use crate::display::now;
 use crate::error::Result;
 use crate::turn_env::Ticket;
@@ -176,12 +176,8 @@ impl Observer for Listener<'_> {
                 let commands = [Some(Command::spend(permit, usage)), self.keep(conversation)];
                 journal.defer(journal.report(commands.into_iter().flatten()));
             }
-            Signal::ToolFinished(ToolCall { tool, input, output, failed }) => {
-                let result = if failed {
-                    ToolResult::failed(tool, input, output)
-                } else {
-                    ToolResult::ok(tool, input, output)
-                };
+            Signal::ToolFinished(call) => {
+                let result = ToolResult::from(call);
                 self.ledger.lock().unwrap_or_else(PoisonError::into_inner).observe(&result);
                 journal.defer(journal.report([Command::add_evidence(permit, result)]));
             }

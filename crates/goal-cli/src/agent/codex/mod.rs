@@ -170,7 +170,7 @@ fn unwrapped(command: &str) -> String {
 }
 
 /// Codex counts cached tokens within the input, and reasoning within the output.
-fn tokens(usage: &Value) -> Tokens {
+pub fn tokens(usage: &Value) -> Tokens {
     let cached = usage["cached_input_tokens"].count();
     let input = usage["input_tokens"].count().saturating_sub(cached);
     Tokens::new(input, cached, usage["output_tokens"].count())

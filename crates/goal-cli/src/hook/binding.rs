@@ -1,0 +1,50 @@
+//! What one call of the hook leaves for the next, as a note on the Goal.
+
+use goal_core::{Command, Goal, Permit, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+
+const NOTE: &str = "hook";
+
+/// Later releases read this, so a new field needs a default.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Binding {
+    /// The only conversation that drives the Goal.
+    pub conversation: String,
+    /// The prompt that the agent was last given, until its answer has been dealt with.
+    pub delivery: Option<Delivery>,
+    /// Blocks in a row.
+    pub hops: u32,
+    /// What counts towards `model.maxSessionTurns`.
+    pub session_turns: u32,
+    pub warned_of_no_tokens: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    pub permit: Permit,
+    /// The workspace's fingerprint as the turn began.
+    pub workspace: Option<u64>,
+    /// How far the turn has been charged, in time and in the transcript.
+    pub charged_until: Timestamp,
+    pub transcript_offset: u64,
+}
+
+impl Binding {
+    /// `None` if the Goal belongs to another conversation.
+    pub fn of(goal: &Goal, conversation: &str) -> Result<Option<Self>> {
+        let kept: Option<Self> = goal.note(NOTE).map(serde_json::from_str).transpose()?;
+        let new = || Self { conversation: conversation.to_owned(), ..Self::default() };
+        Ok(Some(kept.unwrap_or_else(new)).filter(|binding| binding.conversation == conversation))
+    }
+
+    pub fn keep(&self, goal: &Goal) -> Result<Command> {
+        Ok(Command::note(goal.id(), NOTE, Some(serde_json::to_string(self)?)))
+    }
+
+    pub fn forget(goal: &Goal) -> Command {
+        Command::note(goal.id(), NOTE, None)
+    }
+}

@@ -1,0 +1,121 @@
+//! Works out what the agent did in a turn that the hook did not watch.
+
+use std::time::Duration;
+
+use goal_core::{Command, Evidence, Ledger, Timestamp, ToolResult, Usage};
+
+use super::binding::Delivery;
+use super::protocol::Request;
+use crate::agent::transcript::{Happening, Transcript};
+use crate::display::now;
+use crate::error::Result;
+use crate::runner::Journal;
+
+/// In a longer silence the agent was waiting for its user, or the machine was asleep.
+const LONGEST_CHARGED_SILENCE: Duration = Duration::from_secs(30 * 60);
+/// An agent may call the hook a moment before it has written its last words down.
+const CATCH_UP_PAUSE: Duration = Duration::from_millis(25);
+const CATCH_UP_TRIES: usize = 20;
+const CATCH_UP_BYTES: u64 = 1 << 20;
+const EVIDENCE_PER_COMMIT: usize = 64;
+
+#[derive(Default)]
+pub struct Review {
+    pub usage: Usage,
+    pub active_time: Duration,
+    pub closing: String,
+}
+
+/// Reads the transcript since `delivery`, and moves that on to now. Evidence goes to the journal
+/// and the ledger as it is found; what must be charged exactly once is returned.
+pub fn review(
+    request: &Request,
+    delivery: &mut Delivery,
+    journal: &Journal,
+    ledger: &mut Ledger,
+) -> Result<Review> {
+    let (mut review, mut evidence) = (Review::default(), Vec::new());
+    let ended = now();
+    let mut clock = Clock { at: delivery.charged_until, active: Duration::ZERO };
+    let mut understood = false;
+    let offset = follow(request, delivery.transcript_offset, |at, happening| {
+        understood = true;
+        clock
+            .advance(at.unwrap_or(clock.at).min(ended), !matches!(happening, Happening::Prompt(_)));
+        match happening {
+            Happening::Prompt(words) => evidence.push(Evidence::user_input(&words)),
+            Happening::Said(words) => review.closing = words,
+            Happening::ToolStarted => review.closing.clear(),
+            Happening::Spent(tokens) => review.usage += tokens.into(),
+            Happening::ToolFinished(call) => {
+                let result = ToolResult::from(call);
+                ledger.observe(&result);
+                evidence.push(result.into());
+            }
+        }
+        if evidence.len() == EVIDENCE_PER_COMMIT {
+            record(journal, delivery, &mut evidence)?;
+        }
+        Ok(())
+    })?;
+    record(journal, delivery, &mut evidence)?;
+
+    // With no transcript to tell when the person came back, none of a broken chain is charged.
+    clock.advance(ended, understood || !request.begins_a_chain());
+    (delivery.charged_until, delivery.transcript_offset) = (clock.at, offset);
+    let closing = request.last_assistant_message.clone().unwrap_or(review.closing);
+    Ok(Review { active_time: clock.active, closing, ..review })
+}
+
+/// Where the transcript ends, once the turn that has just ended is all in it.
+pub fn end_of_transcript(request: &Request) -> Result<u64> {
+    let length = request.transcript_path.as_ref().and_then(|path| path.metadata().ok());
+    let start = length.map_or(0, |file| file.len().saturating_sub(CATCH_UP_BYTES));
+    follow(request, start, |_, _| Ok(()))
+}
+
+/// Visits what happened after `offset`, up to the agent's last words, and returns the new offset.
+fn follow(
+    request: &Request,
+    offset: u64,
+    mut visit: impl FnMut(Option<Timestamp>, Happening) -> Result,
+) -> Result<u64> {
+    let mut transcript = Transcript::from_offset(offset);
+    let mut has_last_words = false;
+    for _ in 0..CATCH_UP_TRIES {
+        let Some(Ok(happenings)) = request.transcript_path.as_ref().map(|it| transcript.read(it))
+        else {
+            break;
+        };
+        for (at, happening) in happenings {
+            if !matches!(happening, Happening::Spent(_)) {
+                has_last_words = matches!(happening, Happening::Said(_));
+            }
+            visit(at, happening)?;
+        }
+        if has_last_words {
+            break;
+        }
+        std::thread::sleep(CATCH_UP_PAUSE);
+    }
+    Ok(transcript.offset())
+}
+
+fn record(journal: &Journal, delivery: &Delivery, evidence: &mut Vec<Evidence>) -> Result {
+    journal.report(evidence.drain(..).map(|item| Command::add_evidence(delivery.permit, item)))
+}
+
+struct Clock {
+    at: Timestamp,
+    active: Duration,
+}
+
+impl Clock {
+    fn advance(&mut self, to: Timestamp, was_working: bool) {
+        let gap = to.since(self.at);
+        if was_working && gap <= LONGEST_CHARGED_SILENCE {
+            self.active += gap;
+        }
+        self.at = self.at.after(gap);
+    }
+}

@@ -1,0 +1,317 @@
+//! `goal hook stop`, called as an agent calls it.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::harness::{Running, SLEEPER, Sandbox, assert_ends, assert_has};
+
+/// What the real agents recorded for a prompt, one failing command and a reply, at 1,010 tokens for
+/// each of two calls to a scripted model. Records of their own prompts are left out.
+const TRANSCRIPTS: [&str; 3] = [
+    include_str!("../fixtures/transcripts/claude.jsonl"),
+    include_str!("../fixtures/transcripts/codex.jsonl"),
+    include_str!("../fixtures/transcripts/qwen.jsonl"),
+];
+
+/// One conversation in a workspace that has a Goal.
+struct Chat(Sandbox);
+
+struct Reply(Value);
+
+impl Chat {
+    fn with_goal(options: &[&str]) -> Self {
+        let sandbox = Sandbox::new();
+        sandbox.goal(&[&["set", "paint the fence"], options].concat()).exits(0);
+        Self(sandbox)
+    }
+
+    fn event(&self, fields: Value) -> String {
+        let mut event = json!({
+            "session_id": "one",
+            "hook_event_name": "Stop",
+            "cwd": self.0.workspace(),
+            "transcript_path": self.0.out().join("transcript"),
+            "stop_hook_active": true,
+        });
+        event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        event.to_string()
+    }
+
+    fn start_hook(&self, fields: Value) -> Running {
+        let input = self.0.out().join("event");
+        fs::write(&input, self.event(fields)).unwrap();
+        let mut command = self.0.command(&["hook", "stop"]);
+        Running::start(command.current_dir("/").stdin(Stdio::from(File::open(input).unwrap())))
+    }
+
+    fn stop_with(&self, fields: Value) -> Reply {
+        Reply::of(self.start_hook(fields))
+    }
+
+    /// The agent stops, having only talked.
+    fn say(&self, closing: &str) -> Reply {
+        self.stop_with(json!({"last_assistant_message": closing}))
+    }
+
+    /// The agent stops, having changed the workspace.
+    fn work(&self, closing: &str) -> Reply {
+        let count = fs::read_dir(self.0.workspace()).unwrap().count();
+        self.0.write(format!("board-{count}"), "painted");
+        self.say(closing)
+    }
+
+    fn record(&self, text: &str) {
+        let path = self.0.out().join("transcript");
+        let mut file = File::options().create(true).append(true).open(path).unwrap();
+        file.write_all(text.as_bytes()).unwrap();
+    }
+}
+
+impl Reply {
+    fn of(hook: Running) -> Self {
+        let outcome = hook.wait().exits(0);
+        Self(if outcome.stdout.is_empty() { Value::Null } else { outcome.json() })
+    }
+
+    #[track_caller]
+    fn blocks(self, words: &str) -> Self {
+        assert_eq!(self.0["decision"], "block", "{:#}", self.0);
+        assert!(self.0["reason"].as_str().unwrap().contains(words), "{:#}", self.0);
+        self
+    }
+
+    #[track_caller]
+    fn lets_stop(self, words: &str) {
+        assert!(self.0["decision"].is_null() && self.message().contains(words), "{:#}", self.0);
+    }
+
+    #[track_caller]
+    fn is_silent(&self) {
+        assert_eq!(self.0, Value::Null);
+    }
+
+    fn message(&self) -> &str {
+        self.0["systemMessage"].as_str().unwrap_or_default()
+    }
+}
+
+#[test]
+fn a_false_claim_is_rejected_and_a_true_one_completes() {
+    let check = "test -f done || { echo not-$((6 * 7)); false; }";
+    let chat = Chat::with_goal(&["--check", check, "--on-stop", r#"cat >> "$OUT/stops""#]);
+    chat.say("GOAL COMPLETE: before any prompt").blocks("paint the fence");
+    chat.work("GOAL COMPLETE: surely").blocks("not-42");
+    chat.0.write("done", "");
+    chat.say("GOAL COMPLETE: now").lets_stop("verified by its checks");
+    chat.say("Anything else?").is_silent();
+    assert_has(&chat.0.current(), json!({"status": "complete", "turnCount": 2}));
+    assert_eq!(chat.0.read_out("stops").lines().count(), 1);
+}
+
+#[test]
+fn a_budget_ends_in_a_hand_off_and_a_resume_goes_on() {
+    let chat = Chat::with_goal(&["--max-turns", "1"]);
+    chat.say("Hello.").blocks("turn 1");
+    assert_has(&chat.0.status(), json!({"attached": false, "activity": "running"}));
+    chat.work("One board.").blocks("hand-off");
+    chat.say("Next: the gate.").lets_stop("goal resume --no-run");
+    let stopped =
+        json!({"limitKind": "turn_budget", "handOff": "Next: the gate.", "tokensUsed": null});
+    assert_has(&chat.0.current(), stopped);
+
+    chat.0.goal(&["resume", "--no-run"]).exits(0);
+    chat.say("Hello again.").blocks("Next: the gate.");
+    assert_has(&chat.0.current(), json!({"turnCount": 2, "turnBudget": 3}));
+}
+
+#[test]
+fn talk_is_paused_and_missing_usage_is_mentioned_once() {
+    let chat = Chat::with_goal(&[]);
+    let warned =
+        ["a", "b", "c"].map(|it| chat.say(it).blocks("").message().contains("no token usage"));
+    assert_eq!(warned, [false, true, false]);
+    chat.say("d").lets_stop("no_progress");
+}
+
+#[test]
+fn each_agents_transcript_gives_tokens_evidence_and_repeats() {
+    for turn in TRANSCRIPTS {
+        let chat = Chat::with_goal(&[]);
+        chat.record(turn);
+        chat.stop_with(json!({})).blocks("turn 1");
+        for _ in 0..3 {
+            chat.record(turn);
+            chat.stop_with(json!({})).blocks("");
+        }
+        chat.record(turn);
+        chat.stop_with(json!({})).lets_stop("`echo broken; exit 3` kept failing");
+        assert_has(&chat.0.current(), json!({"turnCount": 4, "tokensUsed": 4 * 2020}));
+        chat.0.goal(&["journal", "export"]).says("It still fails.").says("try again");
+    }
+}
+
+#[test]
+fn a_reply_in_several_records_and_a_half_written_one_count_once() {
+    let reply = |id: &str, output: u64| {
+        let usage = json!({"input_tokens": 100, "output_tokens": output});
+        let message =
+            json!({"id": id, "content": [{"type": "text", "text": "Hm."}], "usage": usage});
+        format!("{}\n", json!({"type": "assistant", "message": message}))
+    };
+    let chat = Chat::with_goal(&[]);
+    chat.say("Hello.").blocks("");
+    let late = reply("b", 20);
+    chat.record(&[&reply("a", 1), "not JSON\n", &reply("a", 7), &late[..30]].concat());
+    chat.work("One.").blocks("");
+    assert_eq!(chat.0.current()["tokensUsed"], 107);
+    chat.record(&late[30..]);
+    chat.work("Two.").blocks("");
+    assert_eq!(chat.0.current()["tokensUsed"], 227);
+}
+
+#[test]
+fn a_turn_that_was_never_delivered_is_not_finished() {
+    let chat = Chat::with_goal(&[]);
+    chat.say("Hello.").blocks("");
+    chat.0.goal(&["edit", "paint the shed"]).exits(0);
+    chat.record(TRANSCRIPTS[0]);
+    chat.work("GOAL COMPLETE: the fence is painted").blocks("paint the shed");
+    assert_has(&chat.0.current(), json!({"status": "active", "turnCount": 0, "tokensUsed": 2020}));
+
+    chat.0.goal(&["say", "use green"]).exits(0);
+    chat.work("Started.").blocks("use green");
+    chat.0.goal(&["pause"]).exits(0);
+    chat.record(TRANSCRIPTS[0]);
+    chat.work("Green it is.").lets_stop("paused");
+    chat.record(TRANSCRIPTS[0]);
+    chat.say("Small talk.").is_silent();
+    assert_has(&chat.0.current(), json!({"turnCount": 1, "tokensUsed": 4040}));
+}
+
+#[test]
+fn only_the_first_conversation_drives_until_it_is_unbound() {
+    let chat = Chat::with_goal(&[]);
+    chat.stop_with(json!({"session_id": "sub", "hook_event_name": "SubagentStop"})).is_silent();
+    chat.say("Hello.").blocks("");
+    let other = json!({"session_id": "two", "last_assistant_message": "GOAL COMPLETE: mine"});
+    chat.stop_with(other.clone()).is_silent();
+    chat.0.goal(&["hook", "unbind"]).exits(0);
+    chat.stop_with(other).blocks("paint the fence");
+    chat.say("Still here.").is_silent();
+    assert_eq!(chat.0.current()["turnCount"], 0);
+}
+
+#[test]
+fn a_goal_with_a_runner_and_a_folder_without_one_are_left_alone() {
+    let chat = Chat(Sandbox::new());
+    chat.say("Hello.").is_silent();
+    assert!(!chat.0.home().exists());
+    let _runner = chat.0.start(SLEEPER, &[]);
+    chat.0.read_out("pid");
+    chat.say("GOAL COMPLETE: not mine").is_silent();
+    assert_has(&chat.0.status(), json!({"attached": true, "activity": "running"}));
+}
+
+#[test]
+fn the_blocking_cap_pauses_a_chain_and_a_person_starts_a_new_one() {
+    let chat = Chat::with_goal(&[]);
+    chat.0.goal(&["config", "set", "stopHookBlockingCap", "3"]).exits(0);
+    chat.work("").blocks("turn 1");
+    chat.work("").blocks("turn 2");
+    chat.stop_with(json!({"stop_hook_active": false})).blocks("turn 3");
+    chat.work("").blocks("turn 4");
+    chat.work("").lets_stop("stopHookBlockingCap");
+    assert_has(&chat.0.current(), json!({"pauseKind": "hook_cap", "turnCount": 4}));
+}
+
+#[test]
+fn the_session_cap_cuts_a_chain() {
+    let chat = Chat::with_goal(&[]);
+    chat.0.goal(&["config", "set", "model.maxSessionTurns", "2"]).exits(0);
+    chat.work("").blocks("");
+    chat.work("").lets_stop("session_turns");
+}
+
+#[test]
+fn fifty_hops_end_a_chain_but_not_the_goal() {
+    let chat = Chat::with_goal(&[]);
+    chat.0.goal(&["config", "set", "stopHookBlockingCap", "100"]).exits(0);
+    for _ in 0..50 {
+        chat.work("On it.").blocks("");
+    }
+    chat.work("On it.").lets_stop("50 hops");
+    chat.stop_with(json!({"stop_hook_active": false})).blocks("turn 51");
+}
+
+#[test]
+fn a_wait_holds_the_hook_until_a_message_comes() {
+    let chat = Chat::with_goal(&[]);
+    let reply = chat.say("Hello.");
+    let (_, rest) = reply.0["reason"].as_str().unwrap().split_once("`GOAL_TURN=").unwrap();
+    let mut wait = chat.0.command(&["wait", "1h"]);
+    Running::start(wait.env("GOAL_TURN", rest.split(' ').next().unwrap())).wait().exits(0);
+
+    let hook = chat.start_hook(json!({"last_assistant_message": "Waiting."}));
+    chat.0.status_when(|status| status["activity"] == "waiting");
+    chat.0.goal(&["say", "it is dry"]).exits(0);
+    Reply::of(hook).blocks("it is dry");
+}
+
+#[test]
+fn a_hook_killed_in_a_check_leaves_no_process_and_verifies_again() {
+    let chat = Chat::with_goal(&["--check", &format!("test -f quick || {{ {SLEEPER}; }}")]);
+    chat.say("Hello.").blocks("");
+    let hook = chat.start_hook(json!({"last_assistant_message": "GOAL COMPLETE: done"}));
+    let check = chat.0.read_out("pid");
+    drop(hook);
+    assert_ends(&check);
+    chat.0.write("quick", "");
+    chat.say("Back again.").lets_stop("complete");
+}
+
+#[test]
+fn work_is_charged_and_time_between_sittings_is_not() {
+    const AWAY: Duration = Duration::from_millis(400);
+    let charged_after_a_pause = |transcript: &dyn Fn() -> String, in_a_chain: bool| {
+        let chat = Chat::with_goal(&[]);
+        chat.say("Hello.").blocks("");
+        std::thread::sleep(AWAY);
+        let came_back = std::time::Instant::now();
+        chat.record(&transcript());
+        let before = chat.0.current()["activeTimeMs"].as_u64().unwrap();
+        chat.stop_with(json!({"stop_hook_active": in_a_chain})).blocks("");
+        let charged = chat.0.current()["activeTimeMs"].as_u64().unwrap() - before;
+        (Duration::from_millis(charged), came_back.elapsed())
+    };
+    let prompt = || {
+        let at = jiff::Timestamp::now().to_string();
+        format!("{}\n", json!({"type": "user", "timestamp": at, "message": {"content": "go on"}}))
+    };
+    assert!(charged_after_a_pause(&String::new, true).0 >= AWAY);
+    for transcript in [&String::new as &dyn Fn() -> String, &prompt] {
+        let (charged, since_coming_back) = charged_after_a_pause(transcript, false);
+        assert!(charged <= since_coming_back, "{charged:?} in {since_coming_back:?}");
+    }
+}
+
+#[test]
+fn its_own_failures_never_trap_the_agent() {
+    let chat = Chat::with_goal(&[]);
+    let reply =
+        |args: &[&str], input: &str| Reply(chat.0.goal_with_input(args, input).exits(0).json());
+    for input in ["", "{", "[]", r#"{"session_id": 1}"#] {
+        reply(&["hook", "stop"], input).lets_stop("no Stop event");
+    }
+    reply(&["hook", "stop", "--unknown"], "{}").lets_stop("--unknown");
+
+    chat.0.write(".goal/settings.json", r#"{"stopHookBlockingCap": "many"}"#);
+    chat.say("Hello.").lets_stop("stopHookBlockingCap");
+    let journal = chat.0.goal(&["journal", "path"]).exits(0).stdout;
+    fs::write(journal.trim(), "this is no journal, but it is long enough to be taken for one")
+        .unwrap();
+    chat.say("Hello.").lets_stop("failed");
+}
