@@ -6,6 +6,7 @@ mod cargo;
 mod codegen;
 mod conform;
 mod crash;
+mod outside;
 mod release;
 
 use clap::Parser;
@@ -18,6 +19,7 @@ enum Task {
     Codegen(codegen::Codegen),
     Conform(conform::Conform),
     Crash(crash::Crash),
+    Outside(outside::Outside),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -27,5 +29,6 @@ fn main() -> anyhow::Result<()> {
         Task::Codegen(task) => task.run(),
         Task::Conform(task) => task.run(),
         Task::Crash(task) => task.run(),
+        Task::Outside(task) => task.run(),
     }
 }

@@ -15,6 +15,7 @@ mod messages;
 mod progress;
 mod prompts;
 mod properties;
+#[path = "../../../../xtask/src/conform/replay.rs"]
 mod replay;
 mod rig;
 mod verification;

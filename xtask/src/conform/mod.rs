@@ -1,6 +1,5 @@
 //! Replays a file of conformance traces through `goal-core`.
 
-#[path = "../../crates/goal-core/tests/rules/replay.rs"]
 mod replay;
 
 use std::path::PathBuf;

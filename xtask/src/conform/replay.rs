@@ -1,4 +1,4 @@
-//! Replays conformance traces through the public API. `cargo xtask conform` shares this file.
+//! Replays conformance traces through the public API. The tests of `goal-core` share this file.
 
 use std::collections::BTreeSet;
 
