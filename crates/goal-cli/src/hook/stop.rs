@@ -132,7 +132,7 @@ impl Call<'_> {
     fn end_delivered_turn(&mut self) -> Result {
         let Some(delivery) = &mut self.binding.delivery else { return Ok(()) };
         let permit = delivery.permit;
-        let mut ledger = Ledger::recall(&self.goal, self.shift.journal.read_back())?;
+        let mut ledger = Ledger::recall(self.shift.journal.read_back())?;
         ledger.begin_turn(permit, delivery.workspace);
         let turn = review(self.request, delivery, self.shift.journal, &mut ledger)?;
         if turn.usage.is_unknown()

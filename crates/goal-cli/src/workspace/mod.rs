@@ -14,7 +14,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 pub use fingerprint::Fingerprinter;
-pub use protect::{Protected, check_globs, digest_matching, digest_paths};
+pub use protect::{check_globs, digest_matching, digest_paths};
 
 #[derive(Debug, thiserror::Error)]
 pub enum WorkspaceError {
