@@ -230,7 +230,9 @@ fn lost_conversation(trial: &Trial) -> Result<()> {
 fn overflow(trial: &Trial) -> Result<()> {
     let message = "prompt is too long: 1200000 tokens > 1000000 maximum context length";
     let body = json!({"error": {"code": "context_length_exceeded", "message": message}});
-    let steps = [&[say("One."), json!({"error": 400, "body": body})][..], &finishing()].concat();
+    // Twice, because a request to compact may take a step.
+    let overflowing = [say("One."), json!({"error": 400, "body": body})];
+    let steps = [overflowing, finishing(), finishing()].concat();
     trial.run(&trial.new_goal(&UNTIL_DONE), &steps, COMPLETE)
 }
 

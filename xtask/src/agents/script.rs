@@ -59,12 +59,10 @@ pub fn write(program: &Program, path: &str) -> Value {
 }
 
 /// Input that was not cached, cached input and output, for each call that the model answered.
-pub fn bill(program: &Program, requests: &[Value]) -> Vec<[u64; 3]> {
+pub fn bill(requests: &[Value], with_side_calls: bool) -> Vec<[u64; 3]> {
     let steps = requests.iter().map(|request| &request["step"]);
     let billed = steps.filter(|step| {
-        step.is_object()
-            && step["error"].is_null()
-            && !(program.hides_titles && step["side"] == true)
+        step.is_object() && step["error"].is_null() && (with_side_calls || step["side"] != true)
     });
     let counts = billed.map(|step| {
         let [input, cached, output] =

@@ -138,7 +138,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn bill(&self) -> Result<Vec<[u64; 3]>> {
-        Ok(script::bill(self.program, &self.requests()?))
+        Ok(script::bill(&self.requests()?, !self.program.hides_titles))
     }
 
     pub fn expect_tokens(&self, calls: &[[u64; 3]]) -> Result<()> {
@@ -149,11 +149,17 @@ impl<'a> Trial<'a> {
     pub fn expect_exact_spend(&self) -> Result<()> {
         let calls = self.bill()?;
         self.expect_tokens(&calls)?;
-        let cost = self.program.prices.map(|prices| {
+        let Some(prices) = self.program.prices else { return self.expect("costUsd", Value::Null) };
+        let price = |calls: &[[u64; 3]]| {
             let charges = calls.iter().flat_map(|call| call.iter().zip(prices).map(|(n, p)| n * p));
             (charges.sum::<u64>() / 10) as f64 / 1e6
-        });
-        self.expect("costUsd", cost)
+        };
+        // A title whose tokens go unreported may still show in the cost.
+        let billed = price(&calls)..=price(&script::bill(&self.requests()?, true));
+        let cost = self.status("costUsd")?;
+        let is_billed = cost.as_f64().is_some_and(|cost| billed.contains(&cost));
+        ensure!(is_billed, "costUsd is {cost}, not in {billed:?}");
+        Ok(())
     }
 
     /// Waits until nothing runs in the workspace.

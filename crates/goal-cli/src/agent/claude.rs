@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use goal_core::{Timestamp, Tokens};
+use goal_settings::Permissions;
 use serde_json::{Value, json};
 
 use super::conversation::{Attempt, Outcome};
@@ -70,14 +71,18 @@ impl Dialect for Claude {
             // Both wait for a person.
             "--disallowedTools=AskUserQuestion,EnterPlanMode",
         ]);
-        if setup.role == Role::ReadOnly {
-            command.arg(format!("--tools={}", READING_TOOLS.join(",")));
-            command.args(["--permission-mode=dontAsk", "--safe-mode", "--strict-mcp-config"]);
-            command.arg("--no-session-persistence");
-        } else if setup.role.widens() {
-            // Under `all` the remaining requests are approved one by one, which works as root too.
-            command.arg("--permission-mode=acceptEdits");
-        }
+        match setup.role {
+            Role::Worker(Permissions::Edits) => command.arg("--permission-mode=acceptEdits"),
+            // Other requests are approved one by one. Unlike a bypass, that also works as root.
+            Role::Worker(Permissions::All) => {
+                command.args(["--permission-mode=acceptEdits", "--allowedTools=Bash"])
+            }
+            Role::Worker(_) => &mut command,
+            Role::ReadOnly => command
+                .arg(format!("--tools={}", READING_TOOLS.join(",")))
+                .args(["--permission-mode=dontAsk", "--safe-mode", "--strict-mcp-config"])
+                .arg("--no-session-persistence"),
+        };
         if let Some(Server { command: program, args, env }) =
             Server::of(setup, &attempt.turn.turn_env)?
         {

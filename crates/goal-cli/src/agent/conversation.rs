@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::driver::{Conversation, Driver, Ending, Observer, Reports, Signal, TurnInput};
 use super::relay::Relay;
-use super::role::Role;
+use super::role::{Role, Widening};
 use crate::process::Cancel;
 
 /// What a [`Conversation`] holds. Journals keep it, so a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bookmark {
     pub id: String,
-    /// It last ran with wider permissions than the agent's own.
-    pub widened: bool,
+    /// What it last ran with.
+    pub widening: Widening,
     /// Charged so far, for agents that report running totals.
     pub tokens: Tokens,
     pub cost_micros: u64,
@@ -81,7 +81,7 @@ impl Continuing {
         match serde_json::from_str::<Bookmark>(&conversation.0) {
             // Some agents store their mode with the conversation, and offer no way back to the
             // configured one.
-            Ok(saved) if saved.widened && !self.role.widens() => Err("it had wider permissions"),
+            Ok(saved) if saved.widening > self.role.widening() => Err("it had wider permissions"),
             Ok(saved) => Ok(saved),
             Err(_) => Err("its record is unreadable"),
         }

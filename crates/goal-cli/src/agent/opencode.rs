@@ -23,16 +23,20 @@ const OVERLAY: &str = "OPENCODE_CONFIG_CONTENT";
 const READER: &str = "goal-reader";
 const WIDENING: &[&str] = &["--agent", "--attach", "--auto", "--command"];
 const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
+/// It compacts after an overflow, and if that does not help, compacts again without end.
+const OVERFLOW_LIMIT: u32 = 2;
 
 #[derive(Default)]
 pub struct Opencode {
     closing: String,
-    /// A model call has finished, and no other has begun.
+    /// The last model call left nothing to do. There is no event for the end of a turn.
     at_rest: bool,
+    /// A refused tool call also ends the turn.
+    tool_failed: bool,
     /// The last error, until the agent shows that it got over it.
     error: Option<Outcome>,
-    /// It has compacted the conversation, and called no tool since.
-    compacted: bool,
+    /// Overflows since the last tool call.
+    overflows: u32,
 }
 
 impl Dialect for Opencode {
@@ -85,11 +89,11 @@ impl Dialect for Opencode {
         relay.begin(frame["sessionID"].text());
         let part = &frame["part"];
         match frame["type"].text() {
-            "step_start" => self.at_rest = false,
+            "step_start" => (self.at_rest, self.tool_failed) = (false, false),
             "step_finish" => {
                 relay.charge(tokens(&part["tokens"]), micros(&part["cost"]));
-                self.at_rest = true;
-                self.error = None;
+                self.at_rest = part["reason"] != "tool-calls" || self.tool_failed;
+                self.error.take_if(|_| self.overflows < OVERFLOW_LIMIT);
             }
             // A synthetic text is opencode's own prompt after a compaction.
             "text" if part["synthetic"] == true => self.closing.clear(),
@@ -98,15 +102,14 @@ impl Dialect for Opencode {
                 relay.said(&self.closing);
             }
             "tool_use" => {
-                self.compacted = false;
+                self.overflows = 0;
+                self.tool_failed |= part["state"]["status"] == "error";
                 tool_used(part, relay);
             }
             "error" => {
                 let error = self.error.insert(failure(&frame["error"]));
-                // If compacting does not help, it compacts again without end.
-                if matches!(error, Outcome::Overflowed(_))
-                    && std::mem::replace(&mut self.compacted, true)
-                {
+                self.overflows += u32::from(matches!(error, Outcome::Overflowed(_)));
+                if self.overflows >= OVERFLOW_LIMIT {
                     return Flow::CutShort;
                 }
             }
@@ -132,7 +135,7 @@ impl Dialect for Opencode {
 fn tool_used(part: &Value, relay: &Relay) {
     let (tool, state) = (part["tool"].text().to_owned(), &part["state"]);
     let (input, error) = (tool_input(&state["input"]), state["error"].text());
-    if REFUSALS.iter().any(|refusal| error.starts_with(refusal)) {
+    if is_refusal(error) {
         return relay.refused(&tool, &input);
     }
     relay.tool_started(&tool, &input);
@@ -140,6 +143,10 @@ fn tool_used(part: &Value, relay: &Relay) {
     let failed = state["status"] == "error" || state["metadata"]["exit"].as_i64().unwrap_or(0) != 0;
     let output = state["output"].as_str().unwrap_or(error).to_owned();
     relay.tool_finished(ToolCall { tool, input, output, failed });
+}
+
+fn is_refusal(error: &str) -> bool {
+    REFUSALS.iter().any(|refusal| error.starts_with(refusal))
 }
 
 fn tokens(counts: &Value) -> Tokens {
@@ -159,6 +166,8 @@ fn failure(error: &Value) -> Outcome {
         "ContextOverflowError" => Outcome::Overflowed(message),
         "ProviderAuthError" => Outcome::Ended(Ending::ProviderRefused { message }),
         "MessageOutputLengthError" => Outcome::finished(""),
+        // Its loop detector asks for permission to go on.
+        _ if is_refusal(&message) => Outcome::finished(""),
         _ => fault::classify(status, &message, delay.ok().map(Retry::After)),
     }
 }

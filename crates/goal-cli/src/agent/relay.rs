@@ -35,9 +35,9 @@ impl<'a> Relay<'a> {
             return;
         }
         self.began = true;
-        if self.bookmark.id != id || self.bookmark.widened != self.role.widens() {
+        if self.bookmark.id != id || self.bookmark.widening != self.role.widening() {
             self.bookmark.id = id.to_owned();
-            self.bookmark.widened = self.role.widens();
+            self.bookmark.widening = self.role.widening();
             self.observer.signal(Signal::Conversation((&self.bookmark).into()));
         }
     }

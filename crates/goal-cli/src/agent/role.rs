@@ -1,6 +1,7 @@
 //! What a conversation may do.
 
 use goal_settings::Permissions;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -8,6 +9,16 @@ pub enum Role {
     Worker(Permissions),
     /// May read but change nothing, whatever the agent's own configuration allows.
     ReadOnly,
+}
+
+/// How far a role goes beyond what the agent is configured to do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Widening {
+    #[default]
+    None,
+    Edits,
+    All,
 }
 
 /// What a call that the agent asks about would do.
@@ -40,8 +51,11 @@ impl Role {
         }
     }
 
-    /// Whether it goes beyond what the agent is configured to do.
-    pub fn widens(self) -> bool {
-        matches!(self, Self::Worker(Permissions::Edits | Permissions::All))
+    pub fn widening(self) -> Widening {
+        match self {
+            Self::Worker(Permissions::Edits) => Widening::Edits,
+            Self::Worker(Permissions::All) => Widening::All,
+            Self::Worker(_) | Self::ReadOnly => Widening::None,
+        }
     }
 }
