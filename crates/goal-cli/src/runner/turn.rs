@@ -164,7 +164,10 @@ impl Listener<'_> {
 impl Observer for Listener<'_> {
     fn signal(&self, signal: Signal) {
         let Job { journal, live, permit, .. } = *self.job;
-        self.shift.monitor.heard();
+        // A notice may be about the agent's silence.
+        if !matches!(signal, Signal::Notice(_)) {
+            self.shift.monitor.heard();
+        }
         match signal {
             Signal::Alive => {}
             Signal::Said(line) | Signal::ToolStarted(line) => live.doing(&line),
