@@ -87,12 +87,25 @@ impl Proposal {
         let closing = closing.trim_end();
         let (before, last) = closing.rsplit_once('\n').unwrap_or(("", closing));
         let proposal = Self::from_line(last)?;
-        (!ends_inside_code_fence(before)).then_some((before, proposal))
+        let is_indented_code =
+            !before.is_empty() && (last.starts_with("    ") || last.starts_with('\t'));
+        (!is_indented_code && !ends_inside_code_fence(before)).then_some((before, proposal))
     }
 
     /// Every line of `text` that would be a proposal if an agent ended with it.
     pub(crate) fn quoted_in(text: &str) -> impl Iterator<Item = Self> {
         text.lines().filter_map(Self::from_line)
+    }
+
+    /// As [`quoted_in`](Self::quoted_in), but also after what tools put before the lines of a file:
+    /// a number, a path, the sign of a diff.
+    pub(crate) fn shown_in(output: &str) -> impl Iterator<Item = Self> {
+        output.lines().filter_map(|line| {
+            let marker = line.find(COMPLETE_MARKER).or_else(|| line.find(BLOCKED_MARKER))?;
+            let margin = line[..marker].trim_end_matches(['*', '_']);
+            let is_margin = !margin.trim().contains(char::is_whitespace);
+            Self::from_line(&line[margin.len()..]).filter(|_| is_margin)
+        })
     }
 
     fn from_line(line: &str) -> Option<Self> {
@@ -186,6 +199,7 @@ mod tests {
             "```\nGOAL COMPLETE: fenced\n```",
             "~~~text\n```\nGOAL COMPLETE: fence left open",
             "```\n```rust\nGOAL COMPLETE: still fenced",
+            "The file says:\n\n    GOAL COMPLETE: indented",
             "GOAL COMPLETED: nearly",
             "GOAL BLOCKED maybe: unsure",
             "GOAL COMPLETE: <reason>",
@@ -194,5 +208,15 @@ mod tests {
         ] {
             assert_eq!(read(closing), None, "{closing:?}");
         }
+    }
+
+    #[test]
+    fn a_line_of_a_file_is_known_behind_a_tools_margin() {
+        for margin in ["", "    12\t", "  12→", "00012| ", "notes.md:12:", "+"] {
+            let shown: Vec<_> =
+                Proposal::shown_in(&format!("{margin}**GOAL COMPLETE: x**")).collect();
+            assert_eq!(shown, [Proposal::complete("x").unwrap()], "{margin:?}");
+        }
+        assert_eq!(Proposal::shown_in("When done, say GOAL COMPLETE: x").count(), 0);
     }
 }

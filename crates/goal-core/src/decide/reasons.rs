@@ -53,7 +53,7 @@ pub(super) fn only_talk(goal: &Goal, words: &str) -> String {
         return "the agent said nothing and changed nothing".to_owned();
     };
     let quote = text::one_line(last_line, QUOTE_CHARS);
-    if quote.ends_with(['?', '？']) {
+    if quote.trim_end_matches(['*', '_']).ends_with(['?', '？']) {
         format!("the agent asked a question that nobody was there to answer (\"{quote}\")")
     } else if goal.briefing.last_words.as_deref() == Some(words) {
         format!("the agent gave the same reply (\"{quote}\") and changed nothing")

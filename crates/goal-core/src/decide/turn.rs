@@ -28,7 +28,7 @@ impl Draft {
 
     fn remember_quoted_proposals(&mut self, result: &ToolResult) {
         // A line that the agent itself told the tool to print is its own, not a quotation.
-        let quoted = Proposal::quoted_in(&result.output);
+        let quoted = Proposal::shown_in(&result.output);
         for proposal in quoted.filter(|proposal| !result.input.contains(proposal.reason())) {
             let has_room = |turn: &RunningTurn| {
                 turn.quoted.len() < MAX_QUOTED_PROPOSALS && !turn.quoted.contains(&proposal)

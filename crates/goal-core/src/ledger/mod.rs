@@ -1,11 +1,15 @@
 //! Tells new evidence from repeats.
 
+mod digest;
 mod noise;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use self::digest::Gist;
 use crate::limits::LEDGER_TURNS;
 use crate::{Event, GoalRef, Permit, Record, ToolResult, text};
 
@@ -50,8 +54,9 @@ pub struct Sightings {
 /// Counts only what the last few turns of this revision have not shown already.
 ///
 /// A tool result is new unless it differs from a recent one only by noise, such as durations,
-/// timestamps and process ids. A workspace state is any digest of the host's that follows content;
-/// a host with no workspace passes a constant.
+/// timestamps, process ids and the order of its lines. An agent's notes to itself are no result. A
+/// workspace state is any digest of the host's that follows content; a host with no workspace passes
+/// a constant. A turn that puts the workspace back to a recent state counts for nothing.
 ///
 /// ```
 /// # use goal_core::{Ledger, Permit, ToolResult};
@@ -74,8 +79,8 @@ pub struct Ledger {
     start: Option<u64>,
     /// This turn's results, each with how often it came.
     results: BTreeMap<u64, u32>,
-    /// The result that came most often, in words.
-    commonest: Option<(u32, String)>,
+    /// The commonest failure, or else the commonest result, in words.
+    commonest: Option<((bool, u32), String)>,
 }
 
 impl Ledger {
@@ -113,10 +118,12 @@ impl Ledger {
         if self.results.len() >= MAX_RESULTS_A_TURN {
             return;
         }
-        let times = self.results.entry(noise::digest(result)).or_default();
+        let Some(Gist { digest, failed }) = Gist::of(result) else { return };
+        let times = self.results.entry(digest).or_default();
         *times = times.saturating_add(1);
-        if self.commonest.as_ref().is_none_or(|(most, _)| *times >= *most) {
-            self.commonest = Some((*times, describe(result)));
+        let rank = (failed, *times);
+        if self.commonest.as_ref().is_none_or(|(highest, _)| rank >= *highest) {
+            self.commonest = Some((rank, describe(result, failed)));
         }
     }
 
@@ -128,9 +135,12 @@ impl Ledger {
 
         let results: BTreeSet<u64> = std::mem::take(&mut self.results).into_keys().collect();
         let new = results.iter().filter(|digest| changed_workspace || !self.remembers(**digest));
-        let count = moved.map(|_| new.count() as u64 + u64::from(changed_workspace));
+        // An edit can be undone in endless wordings, so the calls that did it are not news.
+        let went_back = moved == Some(true) && !changed_workspace;
+        let count = if went_back { 0 } else { new.count() as u64 + u64::from(changed_workspace) };
+        let count = moved.map(|_| count);
 
-        let repeated = if moved == Some(true) {
+        let repeated = if went_back {
             Some(
                 "the agent undid its edits, returning the workspace to an earlier state".to_owned(),
             )
@@ -151,10 +161,10 @@ impl Ledger {
     }
 }
 
-fn describe(result: &ToolResult) -> String {
+fn describe(result: &ToolResult, failed: bool) -> String {
     let call = if result.input.trim().is_empty() { &result.tool } else { &result.input };
     let call = text::one_line(call, QUOTE_CHARS);
-    if !result.failed {
+    if !failed {
         return format!("`{call}` kept giving the same result");
     }
     match result.output.lines().rfind(|line| !line.trim().is_empty()) {

@@ -1,80 +1,55 @@
-//! Digests a tool result so that a rerun of the same thing gives the same digest.
-//!
-//! Digests are stored. A change here only makes recent results look new once.
+//! Finds the words of a tool's output that would be the same if it ran again.
 
-use std::collections::BTreeSet;
+const TIME_UNITS: Words = Words(
+    "ns us µs μs ms msec millis milliseconds s sec secs second seconds m min mins minute minutes \
+     h hr hour hours",
+);
+/// After these, a number only tells one run from another.
+const RUN_LABELS: Words = Words(
+    "pid ppid pgid tid pids process thread goroutine duration elapsed took time timestamp seed \
+     port localhost",
+);
+/// Likewise, but only where the run failed: `job 7 done` is news.
+const RETRY_LABELS: Words = Words("attempt retry try run job worker gw request session");
+/// These may stand between such a label and its number: `process group id: 7`.
+const LABEL_TAILS: Words = Words("id group ms s is was of");
+const CALENDAR: Words =
+    Words("mon tue wed thu fri sat sun jan feb mar apr may jun jul aug sep oct nov dec am pm");
+/// Test runners put these in the place of a duration, or beside one, from their second run on.
+const TIMING_ASIDES: Words = Words("cached estimated");
+/// A build begins lines with these until its cache is warm.
+const WARMING_UP: Words = Words("compiling checking downloading downloaded blocking locking");
+/// A number before one of these is an amount.
+const THINGS_COUNTED: Words = Words(
+    "errors warnings failures problems tests rows files records items lines remaining left passed",
+);
+/// So is a number before one of these, unless it has a name: `worker 812 failed`.
+const OUTCOMES: Words = Words("failed failing");
 
-use crate::{ToolResult, text};
+/// Words with a space between them.
+#[derive(Clone, Copy)]
+pub(super) struct Words(pub(super) &'static str);
 
-const TIME_UNITS: &[&str] = &[
-    "ns",
-    "us",
-    "µs",
-    "μs",
-    "ms",
-    "msec",
-    "millis",
-    "milliseconds",
-    "s",
-    "sec",
-    "secs",
-    "second",
-    "seconds",
-    "m",
-    "min",
-    "mins",
-    "minute",
-    "minutes",
-    "h",
-    "hr",
-    "hour",
-    "hours",
-];
-/// Words after which a number only tells one run from another.
-const RUN_LABELS: &[&str] = &[
-    "pid",
-    "ppid",
-    "pgid",
-    "tid",
-    "pids",
-    "process",
-    "thread",
-    "duration",
-    "elapsed",
-    "took",
-    "time",
-    "timestamp",
-    "seed",
-];
-/// Words that may stand between such a label and its number: `process group id: 7`.
-const LABEL_TAILS: &[&str] = &["id", "group", "ms", "s", "is", "was", "of"];
-const CALENDAR: &[&str] = &[
-    "mon", "tue", "wed", "thu", "fri", "sat", "sun", "jan", "feb", "mar", "apr", "may", "jun",
-    "jul", "aug", "sep", "oct", "nov", "dec", "am", "pm",
-];
-
-pub(super) fn digest(result: &ToolResult) -> u64 {
-    let mut digest = Fnv::default();
-    digest.add(&result.tool);
-    let output = text::plain(&result.output);
-    if result.failed {
-        // A failure is the same whatever was tried, so the input and its echo are left out. So are
-        // long numbers: a bare process id or port cannot be told from any other.
-        digest.add("failed");
-        let tried: BTreeSet<&str> = words(&result.input).collect();
-        let is_long_number =
-            |word: &str| word.len() >= 3 && word.bytes().all(|b| b.is_ascii_digit());
-        let telling = signal(&output).filter(|word| !tried.contains(word) && !is_long_number(word));
-        telling.for_each(|word| digest.add(word));
-    } else {
-        digest.add(result.input.trim());
-        signal(&output).for_each(|word| digest.add(word));
+impl Words {
+    pub(super) fn has(self, word: &str) -> bool {
+        self.0
+            .as_bytes()
+            .split(|byte| *byte == b' ')
+            .any(|entry| entry.eq_ignore_ascii_case(word.as_bytes()))
     }
-    digest.0
+}
+
+/// How much of an output is taken for noise.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sieve {
+    /// Only what is plainly a time, an address, a scratch name or a labelled id.
+    Coarse,
+    /// Also what may be a bare process id, port or request id. In a failure it seldom is more.
+    Fine,
 }
 
 /// Splits at punctuation, but keeps `0.52s`, `12:30:05` and `2026-01-02` whole.
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     let joins = |c: char| matches!(c, '.' | ':' | '-');
     text.split(move |c: char| !c.is_alphanumeric() && !joins(c)).flat_map(move |piece| {
         let piece = piece.trim_matches(joins);
@@ -83,38 +58,109 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The words of `output` that are not noise.
-fn signal(output: &str) -> impl Iterator<Item = &str> {
-    output.lines().flat_map(|line| {
-        let chunks = line.split_whitespace().filter(|chunk| !is_scratch_path(chunk));
-        let mut rest = chunks.flat_map(words).peekable();
-        let dated = words(line).any(is_clock);
-        let mut labelled = false;
-        std::iter::from_fn(move || {
-            loop {
-                let word = rest.next()?;
-                let is_noise = if is_number(word) {
-                    rest.next_if(|next| is_any(next, TIME_UNITS)).is_some()
-                        || labelled
-                        || is_epoch(word)
-                } else {
-                    is_duration(word) || is_clock(word) || is_address(word) || is_uuid(word)
-                };
-                labelled = is_any(word, RUN_LABELS) || (labelled && is_any(word, LABEL_TAILS));
-                if !(is_noise || (dated && is_any(word, CALENDAR))) {
-                    return Some(word);
-                }
-            }
-        })
-    })
+struct Word<'a> {
+    text: &'a str,
+    is_amount: bool,
 }
 
-fn is_any(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|entry| entry.eq_ignore_ascii_case(word))
+impl Sieve {
+    /// The words of `line` that are not noise.
+    pub(super) fn sift(self, line: &str) -> Vec<&str> {
+        let clocks = words(line).filter(|word| is_clock(word)).count();
+        let is_progress_meter =
+            clocks >= 3 && !line.contains(char::is_uppercase) || line.contains("--:--:--");
+        let is_warming_up = self == Self::Fine
+            && line.starts_with(' ')
+            && words(line).next().is_some_and(|word| WARMING_UP.has(word));
+        if is_progress_meter || is_warming_up {
+            return Vec::new();
+        }
+        let mut kept = Vec::new();
+        let mut rest = self.split(line).into_iter().peekable();
+        let mut labelled = false;
+        while let Some(Word { text, is_amount }) = rest.next() {
+            let is_noise = if is_number(text) {
+                rest.next_if(|next| TIME_UNITS.has(next.text)).is_some()
+                    || is_epoch(text)
+                    || (labelled && !is_amount)
+            } else {
+                is_duration(text)
+                    || is_clock(text)
+                    || is_address(text)
+                    || is_uuid(text)
+                    || text.starts_with("127.0.0.1:")
+                    || TIMING_ASIDES.has(text)
+                    || (clocks > 0 && CALENDAR.has(text))
+            };
+            if !(is_noise || (self == Self::Fine && !is_amount && may_be_an_id(text))) {
+                kept.push(text);
+            }
+            labelled = RUN_LABELS.has(text)
+                || (self == Self::Fine && RETRY_LABELS.has(text))
+                || (labelled && LABEL_TAILS.has(text));
+        }
+        kept
+    }
+
+    /// Leaves out what takes more than one word to recognise: speeds and scratch paths.
+    fn split(self, line: &str) -> Vec<Word<'_>> {
+        let chunks: Vec<&str> = line.split_whitespace().collect();
+        let mut found = Vec::new();
+        for (index, chunk) in chunks.iter().enumerate() {
+            let next = chunks.get(index + 1).copied().unwrap_or_default();
+            if is_speed(chunk) || (is_speed(next) && is_number(chunk.trim_start_matches('('))) {
+                continue;
+            }
+            let has_name =
+                chunks[..index].last().is_some_and(|name| name.ends_with(char::is_alphabetic));
+            let counts = |thing| THINGS_COUNTED.has(thing) || (OUTCOMES.has(thing) && !has_name);
+            let is_amount = (is_number(chunk) && words(next).next().is_some_and(counts))
+                || chunk
+                    .split_once('/')
+                    .is_some_and(|(done, all)| is_number(done) && is_number(all));
+            let is_scratch =
+                ["/tmp/", "/var/folders/", "\\Temp\\"].iter().any(|root| chunk.contains(root));
+            let parts =
+                chunk.split(['/', '\\']).filter(|part| !(is_scratch && self.is_scratch_name(part)));
+            found.extend(parts.flat_map(words).map(|text| Word { text, is_amount }));
+        }
+        found
+    }
+
+    /// Whether one part of a path in a temporary folder is made up anew for each run.
+    fn is_scratch_name(self, part: &str) -> bool {
+        let name = part.trim_start_matches('.');
+        let is_typed = |word: &str| {
+            word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase)
+        };
+        let has_extension = name.split_once('.').is_some_and(|(_, rest)| {
+            (1..=4).contains(&rest.chars().take_while(char::is_ascii_alphanumeric).count())
+        });
+        (name.starts_with("tmp") && name.len() >= 9)
+            || (self == Self::Fine && !has_extension && !words(name).all(is_typed))
+    }
 }
 
 fn is_number(word: &str) -> bool {
-    word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+}
+
+/// `MB/s`, `81.5it/s]`, `runs/s,`.
+fn is_speed(chunk: &str) -> bool {
+    let chunk = chunk.trim_end_matches(|c: char| !c.is_alphanumeric());
+    chunk.ends_with("/s") || chunk.ends_with("/sec")
+}
+
+/// `4242`, `10.0.0.7:41234`, `9f86d081`, `x7Kq2m`; not `12`, `E0308` or `sha256`.
+fn may_be_an_id(word: &str) -> bool {
+    let bytes = word.as_bytes();
+    let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let switches =
+        bytes.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
+    (digits >= 3 && bytes[0].is_ascii_digit())
+        || (bytes.len() >= 6 && switches.count() >= 2)
+        || (bytes.len() >= 7 && bytes.iter().all(u8::is_ascii_hexdigit))
+        || (bytes.len() >= 12 && digits > 0)
 }
 
 /// Seconds since 1970, or a finer unit, from 2017 to 2033.
@@ -128,7 +174,9 @@ fn is_duration(word: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit() || c == '.';
     word.starts_with(is_digit)
         && !word.ends_with(is_digit)
-        && word.split(is_digit).all(|unit| unit.is_empty() || TIME_UNITS.contains(&unit))
+        && word.split(is_digit).all(|unit| {
+            unit.is_empty() || (TIME_UNITS.has(unit) && !unit.contains(char::is_uppercase))
+        })
 }
 
 /// `12:30:05`, `0:01.25`, `2026-01-02`, `2026-01-02T12:30:05.123Z`; not `12:30`, a line and column.
@@ -147,104 +195,4 @@ fn is_address(word: &str) -> bool {
 fn is_uuid(word: &str) -> bool {
     word.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
-}
-
-/// What `mktemp` and its like hand out: a name of that form with nothing below it.
-fn is_scratch_path(chunk: &str) -> bool {
-    let name = chunk.rsplit_once('/').map(|(_, name)| name.trim_start_matches('.'));
-    name.is_some_and(|name| name.starts_with("tmp") && name.len() >= 9) && chunk.contains("/tmp/")
-}
-
-/// FNV-1a, which unlike the standard hasher is the same in every release.
-struct Fnv(u64);
-
-impl Default for Fnv {
-    fn default() -> Self {
-        Self(0xcbf2_9ce4_8422_2325)
-    }
-}
-
-impl Fnv {
-    fn add(&mut self, word: &str) {
-        // 0xff ends the word: it is no part of any UTF-8 text.
-        for byte in word.bytes().chain([0xff]) {
-            self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn ok(output: &str) -> u64 {
-        digest(&ToolResult::ok("shell", "make", output))
-    }
-
-    fn failed(input: &str, output: &str) -> u64 {
-        digest(&ToolResult::failed("shell", input, output))
-    }
-
-    #[test]
-    fn noise_makes_nothing_new() {
-        for (first, second) in [
-            ("finished in 0.52s", "finished in 12.07s"),
-            ("took 980ms", "took 1.2s"),
-            ("done in 1 second", "done in 3.5 seconds"),
-            ("real\t0m0.003s", "real\t1m2.100s"),
-            ("duration_ms: 12.5", "duration_ms: 13"),
-            ("pid 71 exited", "pid 4242 exited"),
-            ("Process Group PGID: 71", "Process Group PGID: 72"),
-            ("process group id=71", "process group id=72"),
-            ("[2026-01-02T12:30:05.123Z] up", "[2026-01-03T01:00:59.999Z] up"),
-            ("Fri Dec 25 19:08:08 UTC", "Sat Dec 25 7:01:02 UTC"),
-            ("at 1798225688 up", "at 1798225699123.5 up"),
-            ("0:01.25 elapsed", "10:01.25 elapsed"),
-            ("<Foo at 0x7f3a9c001230>", "<Foo at 0x7f3a9c00ffff>"),
-            (
-                "run a3f1c2d4-0b1e-4c5d-8e9f-001122334455",
-                "run 13f1c2d4-0b1e-4c5d-8e9f-0011223344ff",
-            ),
-            ("wrote /tmp/tmp.Xa81bQ0cZz", "wrote /tmp/.tmpk3J9aa"),
-            ("\x1b[31mred\x1b[0m", "red"),
-        ] {
-            assert_eq!(ok(first), ok(second), "{first:?} and {second:?}");
-        }
-    }
-
-    #[test]
-    fn real_differences_are_new() {
-        for (first, second) in [
-            ("3 passed in 0.5s", "4 passed in 0.5s"),
-            ("src/a.rs:12:30", "src/a.rs:12:31"),
-            ("rows: 100", "rows: 200"),
-            ("pid 7 wrote 1", "pid 7 wrote 2"),
-            ("group 1", "group 2"),
-            ("size 1234567890", "size 2234567890"),
-            ("size 17000000", "size 18000000"),
-            ("flags 0x10", "flags 0x20"),
-            ("due in may", "due in jun"),
-            ("sha 12ab", "sha 13ab"),
-            ("1s1", "2s1"),
-            ("a-b-c-d-e", "a-b-c-d-f"),
-            ("zzzzzzzz-zzzz-zzzz-zzzz-zzzzzzzzzzza", "zzzzzzzz-zzzz-zzzz-zzzz-zzzzzzzzzzzb"),
-            ("/tmp/tmp.Xa81bQ0cZz/a.rs", "/tmp/tmp.Xa81bQ0cZz/b.rs"),
-            ("src/tmp_first.rs", "src/tmp_other.rs"),
-            ("/tmp/tmp1", "/tmp/tmp2"),
-            ("ab c", "a bc"),
-        ] {
-            assert_ne!(ok(first), ok(second), "{first:?} and {second:?}");
-        }
-        assert_ne!(ok("same"), digest(&ToolResult::ok("shell", "make all", "same")));
-        assert_ne!(ok("same"), digest(&ToolResult::ok("read", "make", "same")));
-    }
-
-    #[test]
-    fn a_failure_is_the_same_whatever_was_tried() {
-        assert_eq!(failed("ls", "sandbox: denied"), failed("cat x", "sandbox: denied"));
-        assert_eq!(failed("cat a.txt", "a.txt: not found"), failed("cat b.md", "b.md: not found"));
-        assert_eq!(failed("make", "worker 812 died"), failed("make", "worker 90210 died"));
-        assert_ne!(failed("make", "12 failed"), failed("make", "11 failed"));
-        assert_ne!(failed("make", "error: one"), failed("make", "error: two"));
-    }
 }

@@ -1,0 +1,126 @@
+//! Digests a tool result so that a rerun of the same thing gives the same digest.
+//!
+//! Digests are stored. A change here only makes recent results look new once.
+
+use std::collections::BTreeSet;
+
+use super::noise::{Sieve, Words, words};
+use crate::{ToolResult, text};
+
+/// Tools with which an agent keeps its own notes or asks the user, without `_` and `-`.
+const TALKING_TOOLS: Words = Words(
+    "todo todowrite todoread writetodos updatetodos updatetodolist managetodolist updateplan \
+     taskcreate taskupdate tasklist taskget updatetopic savememory sequentialthinking \
+     enterplanmode exitplanmode askuser askuserquestion requestuserinput question",
+);
+/// How their input begins, for agents that do not name their tools.
+const TALKING_INPUTS: [&str; 2] = [r#"{"todos":"#, r#"{"thought":"#];
+const TROUBLE: Words = Words(
+    "fail failed failure error err fatal panic panicked traceback exception assertionerror \
+     refused denied timeout killed aborted",
+);
+const REFUSALS: [&str; 6] =
+    ["no such file", "not found", "denied", "not permitted", "connection refused", "enoent"];
+/// An error message and the input that it quotes may share these by chance.
+const COMMON: Words = Words(
+    "a an and as at be by command could error file for found from if in is it no not of on or \
+     such string the this to was with",
+);
+/// An output of no more lines than this is a message, and not a document that mentions one.
+const MESSAGE_LINES: usize = 3;
+
+/// What a result is compared by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Basis {
+    /// The call and its output.
+    Call(Sieve),
+    /// What the output says beyond the input, so that it is the same whatever was tried.
+    Answer,
+}
+
+/// A result with its noise taken out.
+pub(super) struct Gist {
+    pub(super) digest: u64,
+    pub(super) failed: bool,
+}
+
+impl Gist {
+    /// `None` if the call is only the agent talking.
+    pub(super) fn of(result: &ToolResult) -> Option<Self> {
+        if is_talk(result) {
+            return None;
+        }
+        let output = text::plain(&result.output);
+        // Some agents report success for any command that ran, and `| tail` hides a failure too.
+        let is_message = output.trim().lines().nth(MESSAGE_LINES).is_none();
+        let refused = is_message && is_refusal(&output);
+        let troubled = result.failed || refused || tells_of_trouble(&output);
+        // ACP's `think` is either a note, which shows nothing, or a subagent, whose answer does.
+        let basis = if result.failed || refused || result.tool == "think" {
+            Basis::Answer
+        } else {
+            Basis::Call(if troubled { Sieve::Fine } else { Sieve::Coarse })
+        };
+        let failed = result.failed || (troubled && is_message);
+        Some(Self { digest: digest(result, &output, basis), failed })
+    }
+}
+
+fn digest(result: &ToolResult, output: &str, basis: Basis) -> u64 {
+    let (sieve, input, tried): (_, _, BTreeSet<&str>) = match basis {
+        Basis::Call(sieve) => (sieve, Some(result.input.trim()), BTreeSet::new()),
+        Basis::Answer => (Sieve::Fine, None, words(&result.input).collect()),
+    };
+    let is_echo =
+        |word: &&str| basis == Basis::Answer && (tried.contains(word) || COMMON.has(word));
+    // A set, because parallel tests end in any order, and a retry prints its line once more.
+    let lines: BTreeSet<u64> = (output.lines())
+        .map(|line| sieve.sift(line).into_iter().filter(|word| !is_echo(word)))
+        .map(|words| words.fold(Fnv::EMPTY, |line, word| line.with(word.as_bytes())).0)
+        .filter(|line| *line != Fnv::EMPTY.0)
+        .collect();
+    let call = [result.tool.as_str()].into_iter().chain(input);
+    let call = call.fold(Fnv::EMPTY, |call, part| call.with(part.as_bytes()));
+    lines.into_iter().fold(call, |all, line| all.with(&line.to_le_bytes())).0
+}
+
+fn is_talk(result: &ToolResult) -> bool {
+    let name = result.tool.rsplit("__").next().and_then(|name| name.rsplit('/').next());
+    let input = result.input.trim();
+    let only_echoes = input.starts_with("echo ")
+        && !input.contains(['>', '<', '|', ';', '&', '$', '`', '*', '\n']);
+    TALKING_TOOLS.has(&name.unwrap_or_default().replace(['_', '-'], ""))
+        || TALKING_INPUTS.iter().any(|start| input.starts_with(start))
+        || only_echoes
+}
+
+fn is_refusal(message: &str) -> bool {
+    let message = message.to_ascii_lowercase();
+    REFUSALS.iter().any(|refusal| message.contains(refusal))
+}
+
+/// `0 failed` and `"error": null` tell of none.
+fn tells_of_trouble(output: &str) -> bool {
+    const NONE: Words = Words("0 no none null false");
+    output.lines().any(|line| {
+        let words: Vec<&str> = words(line).collect();
+        let beside = |index: usize| [index.wrapping_sub(1), index + 1].map(|at| words.get(at));
+        words.iter().enumerate().any(|(index, word)| {
+            TROUBLE.has(word) && !beside(index).into_iter().flatten().any(|word| NONE.has(word))
+        })
+    })
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every release.
+#[derive(Clone, Copy)]
+struct Fnv(u64);
+
+impl Fnv {
+    const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
+
+    fn with(self, part: &[u8]) -> Self {
+        // 0xff ends a word: it is no part of any UTF-8 text.
+        let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01b3);
+        Self(part.iter().chain(&[0xff]).fold(self.0, mix))
+    }
+}
