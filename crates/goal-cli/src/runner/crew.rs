@@ -3,6 +3,7 @@
 use goal_core::{Budget, Goal, GoalRef, Ledger, Permit, State};
 use goal_settings::{AgentChoice, Layer, Settings};
 
+use super::authorship::Authorship;
 use super::{Journal, OnStop};
 use crate::agent::driver::{Driver, Support};
 use crate::agent::{self, Launch, Role};
@@ -18,6 +19,7 @@ pub struct Crew {
     pub(super) agent: AgentChoice,
     pub(super) driver: Box<dyn Driver>,
     pub(super) ledger: Ledger,
+    pub(super) authorship: Authorship,
     /// The first turn that the agent's long-lived process, if it has one, was started for.
     pub(super) first_permit: Option<Permit>,
     /// What it last worked on.
@@ -47,6 +49,7 @@ impl Crew {
             agent,
             driver,
             ledger: Ledger::default(),
+            authorship: Authorship::default(),
             first_permit: None,
             goal: None,
             options,

@@ -1,5 +1,6 @@
 //! Drives a Goal: does what the state asks for, reports back, and goes on until it stops.
 
+mod authorship;
 mod crew;
 mod journal;
 mod monitor;

@@ -1,6 +1,6 @@
 //! One turn: from the prompt to the commit that ends it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use goal_core::admission::{Scope, SendKind, Session};
 use goal_core::{Command, Failure, Goal, Ledger, Streak, ToolResult, Turn, TurnEnd, text};
@@ -51,24 +51,26 @@ impl Shift<'_> {
 
         let job = self.job(permit);
         let input = crew.input(goal, turn);
-        crew.ledger.begin_turn(permit, crew.bench.fingerprint());
+        let (fingerprint, logs) = (crew.bench.fingerprint(), crew.bench.fingerprinter.logs());
+        crew.ledger
+            .begin_turn(permit, fingerprint.map(|now| crew.authorship.begin_turn(now, logs)));
         let listener = Listener {
             shift: self,
             job: &job,
             conversation_note: crew.conversation_note(),
             ledger: Mutex::new(&mut crew.ledger),
-            refused: Mutex::new(None),
+            mishaps: Mutex::default(),
         };
         self.monitor.start_timer(&crew.bench.settings);
         let ending = crew.driver.run_turn(&input, &listener, &job.cancel);
         let overrun = self.monitor.stop_timer();
-        let refused = listener.refused.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mishaps = listener.mishaps.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.journal.check()?;
 
         let failure = match (overrun, ending) {
             (Some(overrun), _) => Some(Failure::Timeout(overrun)),
             (None, Ending::Finished { closing }) => {
-                return self.finish(crew, &job, closing, refused);
+                return self.finish(crew, &job, closing, mishaps);
             }
             (None, Ending::Cancelled) if job.cancel.is_cancelled() => None,
             (None, Ending::Cancelled) => {
@@ -96,10 +98,13 @@ impl Shift<'_> {
         crew: &mut Crew,
         job: &Job,
         closing: String,
-        refused: Option<String>,
+        Mishaps { refused, a_call_failed }: Mishaps,
     ) -> Result {
         // Before `--until`, whose by-products are not the agent's progress.
-        let progress = crew.ledger.end_turn(crew.bench.fingerprint_or_explain(job));
+        let fingerprint = crew.bench.fingerprint_or_explain(job);
+        let logs = crew.bench.fingerprinter.logs();
+        let state = fingerprint.map(|now| crew.authorship.end_turn(now, logs, a_call_failed));
+        let progress = crew.ledger.end_turn(state);
         let mut end = TurnEnd::new(closing, progress);
         if let Some(call) = refused {
             let way_out = match crew.bench.settings.permissions() {
@@ -148,10 +153,21 @@ struct Listener<'a> {
     job: &'a Job<'a>,
     conversation_note: String,
     ledger: Mutex<&'a mut Ledger>,
-    refused: Mutex<Option<String>>,
+    mishaps: Mutex<Mishaps>,
+}
+
+#[derive(Default)]
+struct Mishaps {
+    /// The last call that the agent was not allowed to make.
+    refused: Option<String>,
+    a_call_failed: bool,
 }
 
 impl Listener<'_> {
+    fn mishaps(&self) -> MutexGuard<'_, Mishaps> {
+        self.mishaps.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn keep(&self, conversation: Option<Conversation>) -> Option<Command> {
         let id = self.job.permit.goal().id();
         // A note on a Goal that is gone would be refused, and take the spend beside it along.
@@ -180,13 +196,14 @@ impl Observer for Listener<'_> {
                 journal.defer(journal.report(commands.into_iter().flatten()));
             }
             Signal::ToolFinished(call) => {
+                self.mishaps().a_call_failed |= call.failed;
                 let result = ToolResult::from(call);
                 self.ledger.lock().unwrap_or_else(PoisonError::into_inner).observe(&result);
                 journal.defer(journal.report([Command::add_evidence(permit, result)]));
             }
             Signal::Refused(call) => {
                 live.notice(format!("the agent was refused {call}; see --permissions"));
-                *self.refused.lock().unwrap_or_else(PoisonError::into_inner) = Some(call);
+                self.mishaps().refused = Some(call);
             }
         }
     }

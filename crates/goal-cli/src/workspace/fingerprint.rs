@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::by_products::{self, CACHE_TAG, is_log};
 use super::cache::{self, Cache, Stamp};
 use super::ignores::{GIT, Rulebook, Rules};
 use super::own_output::OwnOutput;
@@ -24,7 +25,8 @@ const MAX_READ_GIB: u64 = 2;
 /// Takes fingerprints of one workspace. A fingerprint stays the same across processes and releases.
 ///
 /// It covers the paths, content and executable bits of files, and the targets of links. It leaves
-/// out `.git`, what ignore files name, empty folders, special files and this process's own output.
+/// out `.git`, what ignore files name, well-known caches, agents' own state, empty folders, special
+/// files and this process's own output.
 pub struct Fingerprinter {
     root: PathBuf,
     excluded: Vec<PathBuf>,
@@ -32,6 +34,7 @@ pub struct Fingerprinter {
     rulebook: Rulebook,
     cache: Cache,
     cache_changed: bool,
+    logs: u64,
 }
 
 /// What one folder holds.
@@ -39,6 +42,8 @@ pub struct Fingerprinter {
 struct Listing {
     folders: Vec<(PathBuf, Rules)>,
     known: Vec<(Stamp, u64)>,
+    /// The sum of the shares in `known` that are logs.
+    logs: u64,
     unread: Vec<Unread>,
 }
 
@@ -67,6 +72,7 @@ impl Fingerprinter {
             rulebook: Rulebook::new(),
             cache: Cache::new(),
             cache_changed: false,
+            logs: 0,
         }
     }
 
@@ -87,8 +93,13 @@ impl Fingerprinter {
         if self.cache_changed { cache::save(&self.cache, path.as_ref()) } else { Ok(()) }
     }
 
+    /// The part of the last fingerprint that log files make up.
+    pub fn logs(&self) -> u64 {
+        self.logs
+    }
+
     pub fn take(&mut self) -> Result<u64, WorkspaceError> {
-        let Listing { mut known, unread, .. } = self.walk()?;
+        let Listing { mut known, mut logs, unread, .. } = self.walk()?;
         let sizes = unread.iter().map(|file| file.bytes).filter(|bytes| *bytes <= MAX_FILE_BYTES);
         if sizes.sum::<u64>() > MAX_READ_GIB << 30 {
             return Err(WorkspaceError::TooLarge(format!("{MAX_READ_GIB} GiB of files to read")));
@@ -101,8 +112,12 @@ impl Fingerprinter {
         let mut sum = known.iter().fold(0, |sum: u64, (_, share)| sum.wrapping_add(*share));
         for (file, share) in unread.iter().zip(shares) {
             sum = sum.wrapping_add(share.unwrap_or(0));
+            if file.path.file_name().is_some_and(is_log) {
+                logs = logs.wrapping_add(share.unwrap_or(0));
+            }
             known.extend(file.stamp.zip(share));
         }
+        self.logs = logs;
         self.cache_changed |= known.len() > hits;
         // Stale entries do no harm, so they are swept only once they are many.
         if self.cache.len() > hits + hits / 8 {
@@ -127,6 +142,7 @@ impl Fingerprinter {
             for listing in map_in_parallel(&level, visit)? {
                 all.folders.extend(listing.folders);
                 all.known.extend(listing.known);
+                all.logs = all.logs.wrapping_add(listing.logs);
                 all.unread.extend(listing.unread);
             }
         }
@@ -142,7 +158,12 @@ impl Fingerprinter {
     ) -> Result<Listing, WorkspaceError> {
         let entries = list(folder)?;
         within_limit(entries_seen.fetch_add(entries.len(), Ordering::Relaxed) + entries.len())?;
+        if folder != self.root && entries.iter().any(|(name, _)| name == CACHE_TAG) {
+            return Ok(Listing::default());
+        }
         let rules = self.rulebook.within(folder, inherited, &entries);
+        let is_by_product =
+            by_products::in_folder(folder.strip_prefix(&self.root).unwrap_or(folder));
         let own_output = self.own_output.get_or_init(OwnOutput::find);
         let mut listing = Listing::default();
         let mut path = PathBuf::new();
@@ -153,7 +174,7 @@ impl Fingerprinter {
                 continue;
             }
             let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let ignored = rules.ignoring(&path, is_dir).is_some();
+            let ignored = is_by_product(name) || rules.ignoring(&path, is_dir).is_some();
             // A project ignores the clones inside it because they are sources of their own.
             if is_dir && (!ignored || path.join(GIT).exists()) {
                 listing.folders.push((path.clone(), rules.clone()));
@@ -167,7 +188,10 @@ impl Fingerprinter {
             };
             let stamp = Stamp::settled(&path, &metadata, now);
             match stamp.and_then(|stamp| self.cache.get_key_value(&stamp)) {
-                Some((stamp, share)) => listing.known.push((*stamp, *share)),
+                Some((stamp, share)) => {
+                    listing.known.push((*stamp, *share));
+                    listing.logs = listing.logs.wrapping_add(if is_log(name) { *share } else { 0 });
+                }
                 None => listing.unread.extend(Unread::new(&path, stamp, &metadata)),
             }
         }

@@ -1,5 +1,6 @@
 //! What a workspace holds: a fingerprint of all of it, and digests of its protected files.
 
+mod by_products;
 mod cache;
 mod fingerprint;
 mod ignores;

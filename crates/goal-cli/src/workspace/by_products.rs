@@ -1,0 +1,49 @@
+//! What tools and agents write as they run, and projects often forget to ignore.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+/// A folder that holds this says of itself that it is a cache, as Cargo's `target` does.
+pub const CACHE_TAG: &str = "CACHEDIR.TAG";
+
+const CACHES: [&str; 9] = [
+    "__pycache__",
+    ".pytest_cache",
+    ".hypothesis",
+    ".coverage",
+    ".nyc_output",
+    ".eslintcache",
+    ".gradle",
+    ".cache",
+    ".DS_Store",
+];
+const AGENT_FOLDERS: [&str; 6] = [".claude", ".codex", ".qwen", ".gemini", ".opencode", ".crush"];
+/// What in such a folder may be the work itself.
+const AUTHORED: [&str; 10] = [
+    "agent",
+    "agents",
+    "command",
+    "commands",
+    "hooks",
+    "plugins",
+    "prompts",
+    "rules",
+    "skills",
+    "worktrees",
+];
+
+/// Tells which entries of `folder`, a path within the workspace, change by the mere running of a tool.
+pub fn in_folder(folder: &Path) -> impl Fn(&OsStr) -> bool + use<> {
+    let is_among = |names: &[&str], name: &OsStr| names.iter().any(|known| name == *known);
+    let is_an_agents = folder.file_name().is_some_and(|name| is_among(&AGENT_FOLDERS, name));
+    move |name| {
+        is_among(&CACHES, name)
+            || name.as_encoded_bytes().starts_with(b".aider.")
+            || (is_an_agents && !is_among(&AUTHORED, name))
+    }
+}
+
+/// A log may be the work itself, so it is fingerprinted, and its share is kept apart.
+pub fn is_log(name: &OsStr) -> bool {
+    name.as_encoded_bytes().ends_with(b".log") || name == "nohup.out"
+}
