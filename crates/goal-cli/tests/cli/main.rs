@@ -5,6 +5,7 @@
 
 mod acp;
 mod budgets;
+mod checkpoints;
 mod config;
 mod controls;
 mod display;
@@ -17,6 +18,12 @@ mod interruptions;
 mod journal;
 mod list;
 mod mcp;
+mod must_go_on;
+mod must_not_complete;
+mod must_stop;
+mod on_stop;
 mod scripted;
 mod suggestions;
 mod supervision;
+mod verification;
+mod waits;
