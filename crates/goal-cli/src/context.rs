@@ -44,6 +44,17 @@ pub struct Current {
     pub goal: Goal,
 }
 
+impl Found {
+    /// Gives the place back if it has no Goal.
+    pub fn into_current(self) -> Result<Current, Place> {
+        let Self { place, store } = self;
+        match store.and_then(|store| Some((store.state().goal()?.clone(), store))) {
+            Some((goal, store)) => Ok(Current { place, store, goal }),
+            None => Err(place),
+        }
+    }
+}
+
 impl Context {
     pub fn new(target: Target) -> Result<Self> {
         Ok(Self { home: Home::find()?, target })
@@ -97,14 +108,9 @@ impl Context {
 
     /// The Goal for one of the user's controls.
     pub fn controlled(&self) -> Result<Current> {
-        let Found { place, store } = self.find()?;
-        let Some((goal, store)) =
-            store.and_then(|store| Some((store.state().goal()?.clone(), store)))
-        else {
-            return Err(self.no_goal(&place));
-        };
-        refuse_inside_turn(store.state())?;
-        Ok(Current { place, store, goal })
+        let current = self.find()?.into_current().map_err(|place| self.no_goal(&place))?;
+        refuse_inside_turn(current.store.state())?;
+        Ok(current)
     }
 
     /// The journal of the turn that this process runs in, wherever the agent has wandered.

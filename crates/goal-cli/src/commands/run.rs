@@ -1,8 +1,6 @@
 //! `run`, `resume` and `set`: the commands that take a Goal's options.
 
-use std::time::{Duration, Instant};
-
-use goal_core::{Command, Goal, NewGoal, State, Status};
+use goal_core::{Command, Goal, NewGoal, Status};
 use goal_journal::Store;
 
 use super::control::confirm;
@@ -37,29 +35,20 @@ impl Run {
         let place = context.here()?;
         let (settings, agent) = settings_with_agent(context, &place, None, &flags)?;
         let crew = Crew::new(context, &place, settings, agent)?;
-        let mut store = place.create()?;
-        refuse_inside_turn(store.state())?;
-        let opening = store.position();
-        take_lease(&mut store)?;
-        let start = starter(context, store.state(), self.replace)?;
-        store.dispatch_all(configure::new_goal(
-            &place,
-            &objective,
-            &crew.bench.settings,
-            start,
-        )?)?;
-        Runner::new(context, store, crew).drive(opening, format)
+        let store = place.create()?;
+        let start = starter(context, &store, self.replace)?;
+        let setup = configure::new_goal(&place, &objective, &crew.bench.settings, start)?;
+        Runner::new(context, store, crew)?.drive(setup, format)
     }
 }
 
 /// Never resumes, so a supervisor that restarts the command cannot spend another window.
 fn go_on(context: &Context, flags: &Flags, format: Format) -> Result<Exit> {
-    let current = context.controlled().map_err(|error| match context.find() {
-        Ok(found) if found.store.as_ref().is_none_or(|store| store.state().goal().is_none()) => {
-            Error { exit: Exit::Usage, ..error }
-        }
-        _ => error,
+    let current = context.find()?.into_current().map_err(|place| {
+        Error::usage("no objective was given, and there is no Goal to go on with")
+            .hint(context.how_to_begin(&place))
     })?;
+    refuse_inside_turn(current.store.state())?;
     if current.goal.stop().is_some() {
         return runner::report_earlier_stop(context, current, format);
     }
@@ -68,7 +57,7 @@ fn go_on(context: &Context, flags: &Flags, format: Format) -> Result<Exit> {
 
 fn drive(
     context: &Context,
-    mut current: Current,
+    current: Current,
     flags: &Flags,
     control: Option<Command>,
     format: Format,
@@ -77,39 +66,25 @@ fn drive(
     let (settings, agent) =
         settings_with_agent(context, &current.place, Some(&current.goal), &flags)?;
     let crew = Crew::new(context, &current.place, settings, agent)?;
-    let commands = configure::changes(&current, &crew.bench.settings, &flags)?;
-    let opening = current.store.position();
-    take_lease(&mut current.store)?;
-    current.store.dispatch_all(commands.into_iter().chain(control))?;
-    Runner::new(context, current.store, crew).drive(opening, format)
-}
-
-/// The runner of a Goal that has just stopped may still be ending its agent, and is waited for.
-fn take_lease(store: &mut Store) -> Result {
-    const PATIENCE: Duration = Duration::from_secs(10);
-
-    let began = Instant::now();
-    loop {
-        match store.take_lease() {
-            Err(goal_journal::Error::LeaseHeld)
-                if store.state().goal().is_none_or(|goal| goal.stop().is_some())
-                    && began.elapsed() < PATIENCE =>
-            {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            outcome => return Ok(outcome?),
-        }
-    }
+    let mut setup = configure::changes(&current, &crew.bench.settings, &flags)?;
+    setup.extend(control);
+    Runner::new(context, current.store, crew)?.drive(setup, format)
 }
 
 /// How a new Goal may take the place of what is there.
 fn starter(
     context: &Context,
-    state: &State,
+    store: &Store,
     replace: bool,
 ) -> Result<impl FnOnce(NewGoal) -> Command + use<>> {
+    let state = store.state();
+    refuse_inside_turn(state)?;
     if let Some(goal) = state.goal().filter(|goal| goal.status() != Status::Complete && !replace) {
-        let go_on = context.command(if goal.stop().is_some() { "resume" } else { "run" });
+        let go_on = context.command(match goal.stop() {
+            Some(_) => "resume",
+            None if store.is_attached() => "log --follow",
+            None => "run",
+        });
         return Err(Error::refused(format!(
             "this workspace has an unfinished Goal, which is {}: {}",
             goal.status(),
@@ -203,8 +178,7 @@ impl Set {
         let settings = context.settings(&place, None, self.flags.layer()?)?;
         settings.warnings().iter().for_each(warn);
         let mut store = place.create()?;
-        refuse_inside_turn(store.state())?;
-        let start = starter(context, store.state(), self.replace)?;
+        let start = starter(context, &store, self.replace)?;
         let entries =
             store.dispatch_all(configure::new_goal(&place, &objective, &settings, start)?)?;
         confirm(context, &store, &entries, self.format, "The Goal is set.")

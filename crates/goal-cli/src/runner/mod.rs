@@ -8,10 +8,11 @@ mod on_stop;
 mod turn;
 
 use std::thread;
+use std::time::{Duration, Instant};
 
 use goal_core::admission::Session;
 use goal_core::view::StatusView;
-use goal_core::{Host, State, Task};
+use goal_core::{Command, Failure, Host, Permit, State, Task};
 use goal_journal::{Position, Store};
 use goal_settings::Layer;
 
@@ -33,6 +34,9 @@ pub struct Runner<'a> {
     context: &'a Context,
     journal: Journal,
     crew: Crew,
+    signals: Signals,
+    /// The display begins after this.
+    opening: Position,
 }
 
 /// What the work of one run shares.
@@ -53,15 +57,29 @@ impl Drop for Finish {
 }
 
 impl<'a> Runner<'a> {
-    /// `store` holds the lease.
-    pub fn new(context: &'a Context, store: Store, crew: Crew) -> Self {
-        Self { context, journal: Journal::new(store), crew }
+    /// Takes the lease. The runner of a Goal that has just stopped may still be ending its agent,
+    /// and is waited for.
+    pub fn new(context: &'a Context, mut store: Store, crew: Crew) -> Result<Self> {
+        const PATIENCE: Duration = Duration::from_secs(10);
+
+        // First, so that a signal pauses the Goal from the moment that anyone can see a runner.
+        let signals = Signals::listen()?;
+        let (opening, began) = (store.position(), Instant::now());
+        while let Err(error) = store.take_lease() {
+            let is_leaving = matches!(error, goal_journal::Error::LeaseHeld)
+                && store.state().goal().is_none_or(|goal| goal.stop().is_some());
+            if !is_leaving || began.elapsed() > PATIENCE || signals.received().is_some() {
+                return Err(error.into());
+            }
+            thread::sleep(monitor::POLL);
+        }
+        Ok(Self { context, journal: Journal::new(store), crew, signals, opening })
     }
 
-    /// Drives the Goal until it stops, showing all that happens after `opening`.
-    pub fn drive(self, opening: Position, format: Format) -> Result<Exit> {
-        let Self { context, journal, mut crew } = self;
-        let signals = Signals::listen()?;
+    /// Commits `setup`, then drives the Goal until it stops.
+    pub fn drive(self, setup: Vec<Command>, format: Format) -> Result<Exit> {
+        let Self { context, journal, mut crew, signals, opening } = self;
+        journal.store().dispatch_all(setup)?;
         crew.warn_of_blind_ceilings(&journal.state());
         let follower = Store::open(&crew.bench.place.journal)?;
         OnStop::arm(&journal, &crew.bench.settings)?;
@@ -104,8 +122,8 @@ impl Shift<'_> {
             self.live.doing("");
             if let Err(error) = crew.keep_up(self.context, self.journal, goal) {
                 let Task::Turn(turn) = &task else { return Err(error) };
-                let failure = goal_core::Failure::Agent(error.to_string());
-                self.journal.report([goal_core::Command::fail_turn(turn.permit(), failure)])?;
+                let failure = Failure::Agent(error.to_string());
+                self.journal.report([Command::fail_turn(turn.permit(), failure)])?;
                 continue;
             }
             match task {
@@ -128,7 +146,7 @@ impl Shift<'_> {
         }
     }
 
-    pub fn job(&self, permit: goal_core::Permit) -> Job<'_> {
+    pub fn job(&self, permit: Permit) -> Job<'_> {
         Job { journal: self.journal, live: self.live, permit, cancel: self.monitor.watch(permit) }
     }
 }
