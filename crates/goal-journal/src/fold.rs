@@ -92,7 +92,8 @@ impl Fold {
         let records = self.end.sequence - self.snapshot.sequence;
         let bytes = self.end.offset - self.snapshot.offset;
         let due = (records >= SNAPSHOT_EVERY_RECORDS || bytes >= SNAPSHOT_EVERY_BYTES)
-            && codec::encoded_len(&self.state).is_some_and(|len| len <= bytes);
+            && codec::encoded_len(&self.state)
+                .is_some_and(|len| len <= bytes.min(MAX_PAYLOAD_LEN as u64));
         due.then(|| self.state_frame(salt, Kind::Snapshot).ok())?
     }
 

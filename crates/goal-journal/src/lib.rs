@@ -1,4 +1,37 @@
 //! A crash-safe journal for [`goal_core`], and the [`Store`] that a host dispatches commands to.
+//!
+//! A command is decided against the newest state and is on disk before it takes effect. Several
+//! processes can share a journal, and opening one costs the same at any length.
+//!
+//! ```
+//! use goal_core::{Command, Host, NewGoal, Status, Task};
+//! use goal_journal::{Store, new_goal_id};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("journal");
+//! let mut host = Store::open(&path)?;
+//! host.dispatch(Command::create(NewGoal::new(new_goal_id()?, "Make the tests pass")))?;
+//! host.attach(Host::Resident)?;
+//! let Some(Task::Turn(turn)) = host.state().task() else { return Err("no turn".into()) };
+//!
+//! // Another store, as a second terminal would have, pauses the Goal.
+//! Store::open(&path)?.dispatch(Command::pause(turn.permit().goal(), None))?;
+//!
+//! let seen = host.position();
+//! assert!(host.refresh()?);
+//! assert!(!host.state().holds(turn.permit()), "the host should now cancel the turn");
+//! assert_eq!(host.state().goal().map(|goal| goal.status()), Some(Status::Paused));
+//! for entry in host.read_after(seen) {
+//!     println!("{:?}", entry?.record().event);
+//! }
+//! host.detach()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! What a crash leaves of an unfinished write is set aside and [reported](Store::recovery). Damage
+//! is an [error](Error::Damaged), never a shorter history: see [`verify`] and [`repair`].
+//!
+//! The `index` feature, on by default, adds a SQLite cache of the Goals of many journals.
 
 mod codec;
 mod draft;

@@ -2,6 +2,7 @@
 
 mod commit;
 mod fingerprint;
+mod list;
 mod long_journal;
 mod measure;
 mod report;
@@ -25,6 +26,7 @@ const BENCHES: &[(&str, Bench)] = &[
     ("long-journal", long_journal::run),
     ("status", status::run),
     ("runner", runner::run),
+    ("list", list::run),
     ("fingerprint", fingerprint::run),
     // One line for each benchmark, in the order of the report.
 ];
