@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::hint::black_box;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command as Process;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
@@ -11,7 +12,8 @@ use goal_core::{Command, Record, State, Task, Timestamp, ToolResult, decide};
 use goal_journal::testing::{Workload, append, write_journal};
 use goal_journal::{Store, verify};
 
-use super::measure::medians;
+use super::measure::{medians, stdout};
+use super::status::memory;
 use super::{Context, Row};
 
 const RECORDS: usize = 1_000_000;
@@ -23,7 +25,14 @@ const LENGTHS: u64 = 60;
 
 pub fn run(context: &Context) -> Result<Vec<Row>> {
     let folder = context.scratch()?;
-    let [long, evidence] = ["long", "evidence"].map(|name| folder.path().join(name));
+    let program = context.goal()?;
+    let goal_journal = |action| {
+        let mut command = Process::new(program);
+        command.args(["journal", action]).current_dir(&folder).env("GOAL_HOME", folder.path());
+        command
+    };
+    let long = folder.path().join("long");
+    let evidence = PathBuf::from(stdout(&mut goal_journal("path"))?.trim_end());
     let mut workload = write(&long, 0, RECORDS, 0)?;
     write(&evidence, 0, RECORDS, EVIDENCE_BYTES / EVIDENCE_ITEM_BYTES)?;
 
@@ -45,6 +54,7 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
         Row::ratio("The same, with 100 MB of evidence after them", evidence_time, short_time, 1.2),
         verifying("`verify` of 1,000,000 records, against a plain CRC pass", &long)?,
         verifying("The same, with 100 MB of evidence after them", &evidence)?,
+        memory("Peak memory of `goal journal verify` on that", goal_journal("verify"))?,
     ])
 }
 

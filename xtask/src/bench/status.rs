@@ -36,21 +36,24 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
         1001,
         [&mut || stdout(&mut status).map(drop), &mut || stdout(&mut nothing).map(drop)],
     )?;
-    Ok(vec![Row::ratio("`goal status`, to `/bin/true`", ours, baseline, 3.0), memory(status)?])
+    Ok(vec![
+        Row::ratio("`goal status`, to `/bin/true`", ours, baseline, 3.0),
+        memory("Peak memory of `goal status`", status)?,
+    ])
 }
 
 /// Holds the command at its first output, on a full pipe, to read its peak while it still lives.
-fn memory(mut status: Command) -> Result<Row> {
+pub fn memory(name: &str, mut command: Command) -> Result<Row> {
     let (_reader, mut writer) = io::pipe()?;
     writer.write_all(&[0; PIPE_BYTES])?;
-    let mut child = status.stdout(writer).spawn()?;
+    let mut child = command.stdout(writer).spawn()?;
     let process = PathBuf::from(format!("/proc/{}", child.id()));
     let is_held = || fs::read_to_string(process.join("stat")).is_ok_and(|it| it.contains(") S "));
     let began = Instant::now();
     while !is_held() && began.elapsed() < Duration::from_secs(10) {
         thread::sleep(Duration::from_millis(20));
     }
-    let row = peak_memory("Peak memory of `goal status`", &process.join("status"), 10.0);
+    let row = peak_memory(name, &process.join("status"), 10.0);
     child.kill()?;
     child.wait()?;
     row
