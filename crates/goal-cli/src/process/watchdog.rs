@@ -21,7 +21,10 @@ impl Watchdog {
         command.args(["internal", "watchdog"]);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         detach(&mut command);
-        let lifeline = command.spawn()?.stdin.ok_or(io::ErrorKind::BrokenPipe)?;
+        let mut process = command.spawn()?;
+        let lifeline = process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        // A process that outlives its supervisor would otherwise collect zombies.
+        std::thread::Builder::new().spawn(move || process.wait())?;
         let mut watchdog = Self { lifeline, watched };
         watchdog.send()?;
         Ok(watchdog)
