@@ -62,6 +62,49 @@ export type CancelCause =
   /** The grace period after a spent ceiling ran out. */
   | "grace";
 
+/** A new ceiling, or null to remove it. */
+export type Ceiling = number | null;
+
+/** The body of `POST /api/goals/{id}`. `expectedRevision` is the revision that the sender has seen. */
+export type Control =
+  /** Changes the objective. */
+  | {
+      action: "edit";
+      expectedRevision: number;
+      objective: string;
+    }
+  /** Pauses the Goal and cancels its turn. */
+  | {
+      action: "pause";
+      expectedRevision: number;
+      reason?: string;
+    }
+  /** Starts a runner for a stopped Goal, or for an active one that has none. */
+  | {
+      action: "resume";
+      expectedRevision: number;
+    }
+  /** Removes the Goal; its history stays. */
+  | {
+      action: "clear";
+      expectedRevision: number;
+    }
+  /** Sets the ceilings that it names. */
+  | {
+      action: "budget";
+      activeTimeBudgetMs?: Ceiling;
+      costBudgetUsd?: Ceiling;
+      expectedRevision: number;
+      tokenBudget?: Ceiling;
+      turnBudget?: Ceiling;
+    }
+  /** Sends the agent a message. */
+  | {
+      action: "say";
+      expectedRevision: number;
+      text: string;
+    };
+
 /** How a verification ended. */
 export type Decision =
   /** The proposal was accepted. */
@@ -70,6 +113,66 @@ export type Decision =
   | "reject"
   /** There was no verdict. */
   | "fail";
+
+/** One Goal as `goal serve` gives it. */
+export type DetailView = {
+  /** What the host is doing. */
+  activity: Activity;
+  /** Whether a runner is alive and holds the lease. */
+  attached: boolean;
+  /** The Goal, or null if there is none. */
+  goal: GoalView | null;
+  /** The kind of host that drives the Goal. A Stop hook is `intermittent`, and holds no lease. */
+  host?: Host;
+  /** The Goal's `--name`. */
+  name: string;
+  /** The command that moves it on from any folder, if it needs one. */
+  next?: string;
+  /** An objective that the agent suggested, and that awaits approval. */
+  offer?: string;
+  /** Whether it is still that workspace's Goal of that name. */
+  tenure: Tenure;
+  /** Why the running turn runs. */
+  turnKind?: TurnKind;
+  /** The time of its last record, in milliseconds since 1970. */
+  updatedAt: Timestamp;
+  /** The wait that holds the next turn back. */
+  wait?: WaitView;
+  /** The workspace's folder. */
+  workspace: string;
+};
+
+/** Why `goal serve` did not do as asked. A 409 also has every field of the Goal as it is now. */
+export type ErrorView = {
+  /** What the host is doing. */
+  activity?: Activity;
+  /** Whether a runner is alive and holds the lease. */
+  attached?: boolean;
+  /** The cause. */
+  error: string;
+  /** The Goal, or null if there is none. */
+  goal?: GoalView;
+  /** The way out. */
+  hint?: string;
+  /** The kind of host that drives the Goal. A Stop hook is `intermittent`, and holds no lease. */
+  host?: Host;
+  /** The Goal's `--name`. */
+  name?: string;
+  /** The command that moves it on from any folder, if it needs one. */
+  next?: string;
+  /** An objective that the agent suggested, and that awaits approval. */
+  offer?: string;
+  /** Whether it is still that workspace's Goal of that name. */
+  tenure?: Tenure;
+  /** Why the running turn runs. */
+  turnKind?: TurnKind;
+  /** The time of its last record, in milliseconds since 1970. */
+  updatedAt?: Timestamp;
+  /** The wait that holds the next turn back. */
+  wait?: WaitView;
+  /** The workspace's folder. */
+  workspace?: string;
+};
 
 /** One event of a Goal's story. */
 export type EventView = {
@@ -383,6 +486,276 @@ export type LimitKind =
   /** Room for evidence: checkpoints could not keep up with it. */
   | "evidence_catalog";
 
+/** Present and past Goals. */
+export type ListView = {
+  /** The most recently active first. */
+  goals: ListedView[];
+  /** A message for each journal that could not be read to its end. */
+  problems: string[];
+};
+
+/** A Goal's status, as it is or as it was at its end, and where the Goal belongs. */
+export type ListedView = {
+  /** What the host is doing. */
+  activity: Activity;
+  /** Whether a runner is alive and holds the lease. */
+  attached: boolean;
+  /** The Goal, or null if there is none. */
+  goal: GoalView | null;
+  /** The kind of host that drives the Goal. A Stop hook is `intermittent`, and holds no lease. */
+  host?: Host;
+  /** The Goal's `--name`. */
+  name: string;
+  /** An objective that the agent suggested, and that awaits approval. */
+  offer?: string;
+  /** Whether it is still that workspace's Goal of that name. */
+  tenure: Tenure;
+  /** Why the running turn runs. */
+  turnKind?: TurnKind;
+  /** The time of its last record, in milliseconds since 1970. */
+  updatedAt: Timestamp;
+  /** The wait that holds the next turn back. */
+  wait?: WaitView;
+  /** The workspace's folder. */
+  workspace: string;
+};
+
+/** An event with the id that it has in its Goal's stream. */
+export type NumberedEvent = {
+  /** Who caused it. */
+  actor: Actor;
+  /** When it happened, in milliseconds since 1970. */
+  at: Timestamp;
+  /** Its position in the journal. Ids rise, but not always by one. */
+  id: number;
+} & (
+  /** A host began to drive the Goal. */
+  | {
+      /** How it keeps time. */
+      host: Host;
+      type: "attached";
+    }
+  /** The host left. */
+  | {
+      type: "detached";
+    }
+  /** The host was found to have died. */
+  | {
+      type: "host_lost";
+    }
+  /** A new Goal took the place of any earlier one. */
+  | {
+      /** Its id. */
+      goalId: string;
+      /** What it is to achieve. */
+      objective: string;
+      type: "created";
+    }
+  /** The objective changed. */
+  | {
+      /** The new objective. */
+      objective: string;
+      /** The new revision. */
+      revision: number;
+      type: "edited";
+    }
+  /** The Goal stopped being active. */
+  | {
+      /** What its completion rests on. */
+      assurance?: Assurance;
+      /** What kind of blocker stopped it. */
+      blockerKind?: BlockerKind;
+      /** What it ran out of. */
+      limitKind?: LimitKind;
+      /** Why it is paused. */
+      pauseKind?: PauseKind;
+      /** Why, and what to do next, for people. */
+      reason: string;
+      /** Its new status. */
+      status: Status;
+      type: "stopped";
+    }
+  /** The Goal became active again. */
+  | {
+      type: "resumed";
+    }
+  /** There is no Goal any more. */
+  | {
+      type: "cleared";
+    }
+  /** A ceiling was added, moved or removed. */
+  | {
+      /** Of which budget. */
+      budget: Budget;
+      /** In tokens, turns, milliseconds or millionths of a dollar; absent if removed. */
+      ceiling?: number;
+      type: "ceiling_moved";
+    }
+  /** Files must be unchanged at completion. */
+  | {
+      /** How many. */
+      count: number;
+      type: "files_protected";
+    }
+  /** Tokens or money were spent. */
+  | {
+      /** How many more dollars. */
+      costUsd?: number;
+      /** For which Goal. A cancelled turn may report after its Goal was replaced. */
+      goalId: string;
+      /** How many more tokens. */
+      tokens?: number;
+      /** The same, by kind. */
+      tokensByKind?: TokensByKind;
+      type: "spent";
+    }
+  /** The user sent a message. */
+  | {
+      /** What it says. */
+      text: string;
+      type: "message_queued";
+    }
+  /** The Goal ended before a message had its turn. */
+  | {
+      /** What it says. */
+      text: string;
+      type: "message_dropped";
+    }
+  /** A turn began. */
+  | {
+      /** Why it runs. */
+      kind: TurnKind;
+      /** Its number. */
+      turn: number;
+      type: "turn_started";
+    }
+  /** The agent called a tool. */
+  | {
+      /** Whether it failed. */
+      failed: boolean;
+      /** What it was given. */
+      input: string;
+      /** What it gave, cut in the middle if long. */
+      output: string;
+      /** The tool's name. */
+      tool: string;
+      type: "tool_result";
+    }
+  /** The agent said something. */
+  | {
+      /** What. */
+      text: string;
+      type: "agent_text";
+    }
+  /** The host ran a check. */
+  | {
+      /** Which. */
+      command: string;
+      /** What it printed, cut in the middle if long. */
+      output: string;
+      /** Whether it passed. */
+      passed: boolean;
+      type: "check";
+    }
+  /** An end was proposed. */
+  | {
+      /** What is claimed. */
+      proposal: ProposalView;
+      type: "proposed";
+    }
+  /** A ceiling is spent, and the running turn has little time left. */
+  | {
+      type: "grace_started";
+      /** When it is cancelled, in milliseconds since 1970. */
+      until: Timestamp;
+    }
+  /** The running turn, verification or checkpoint was cancelled. */
+  | {
+      /** Why. */
+      cause: CancelCause;
+      type: "cancelled";
+    }
+  /** A turn ended and counts. */
+  | {
+      /** Likewise the dollars. */
+      costUsd?: number;
+      /** Why it ran. */
+      kind: TurnKind;
+      /** How many new things it showed; absent if it was not measured. */
+      progress?: number;
+      /** The tokens that it spent, which `spent` events have told of already. */
+      tokens?: number;
+      /** Its number. */
+      turn: number;
+      type: "turn_finished";
+    }
+  /** The turn that just finished brought nothing new. */
+  | {
+      /** What it was refused permission for. */
+      refused?: string;
+      /** What it did instead. */
+      repeated: string;
+      type: "stalled";
+    }
+  /** A wind-down left a hand-off. */
+  | {
+      /** What was done, what remains and the next step. */
+      text: string;
+      type: "hand_off";
+    }
+  /** The proposal is being verified. */
+  | {
+      type: "verification_started";
+    }
+  /** The verification ended. */
+  | {
+      /** How. */
+      decision: Decision;
+      /** Why. */
+      reason: string;
+      type: "verdict";
+    }
+  /** No turn starts for a while. */
+  | {
+      type: "wait_started";
+      /** Until when, and why. */
+      wait: WaitView;
+    }
+  /** The wait is over. */
+  | {
+      type: "wait_ended";
+    }
+  /** The evidence is being summarised. */
+  | {
+      type: "checkpoint_started";
+    }
+  /** Claims now stand for the evidence so far. */
+  | {
+      /** The claims. */
+      claims?: string[];
+      type: "checkpoint_finished";
+    }
+  /** The summariser gave nothing usable. */
+  | {
+      /** Why. */
+      reason: string;
+      type: "checkpoint_failed";
+    }
+  /** The evidence so far no longer counts. */
+  | {
+      type: "evidence_dropped";
+    }
+  /** The agent suggested a new Goal. */
+  | {
+      /** Its objective. */
+      objective: string;
+      type: "offered";
+    }
+  /** The offer was approved or declined. */
+  | {
+      type: "offer_closed";
+    });
+
 /** Why a Goal is paused. */
 export type PauseKind =
   /** The user paused it. */
@@ -450,6 +823,15 @@ export type StatusView = {
   /** The wait that holds the next turn back. */
   wait?: WaitView;
 };
+
+/** Whether a Goal is still its journal's current one. */
+export type Tenure =
+  /** It is. */
+  | "current"
+  /** Another Goal took its place. */
+  | "replaced"
+  /** It was cleared. */
+  | "cleared";
 
 /** A moment, in milliseconds since the Unix epoch. */
 export type Timestamp = number;

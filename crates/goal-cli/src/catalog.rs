@@ -6,6 +6,7 @@ use std::path::Path;
 use goal_core::Timestamp;
 use goal_core::view::StatusView;
 use goal_journal::index::{Filter, Index, IndexedGoal, Tenure};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::display::now;
@@ -66,7 +67,7 @@ impl Listed {
 }
 
 /// Present and past Goals.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ListView {
     /// The most recently active first.
     pub goals: Vec<ListedView>,
@@ -75,7 +76,7 @@ pub struct ListView {
 }
 
 /// A Goal's status, as it is or as it was at its end, and where the Goal belongs.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ListedView {
     #[serde(flatten)]

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::hook::Hook;
 use crate::internal::Internal;
+use crate::serve::Serve;
 
 pub const EXAMPLE: &str =
     r#"goal run "make the tests pass" --until "cargo test" --permissions all"#;
@@ -55,6 +56,8 @@ enum Command {
     List(list::List),
     /// Add up how Goals ended and what they spent
     Stats(stats::Stats),
+    /// See and steer every Goal from a browser
+    Serve(Serve),
     /// Have the agent write an objective and find its checks, changing nothing
     Draft(draft::Draft),
     /// Show the Goal that the agent suggested, and accept it
@@ -103,6 +106,7 @@ impl Cli {
             Command::List(command) => command.run(&context()?),
             Command::Stats(command) => command.run(&context()?),
             Command::Journal(command) => command.run(&context()?),
+            Command::Serve(command) => command.run(&context()?),
             Command::Draft(command) => command.run(&context()?),
             Command::Approve(command) => command.run(&context()?),
             Command::Propose(command) => command.run(&context()?),

@@ -14,6 +14,8 @@ pub enum Internal {
     ScriptedAgent,
     /// Prints the command reference.
     Reference,
+    /// Prints the JSON Schema of the output and the API.
+    Schema,
     /// Prints the fingerprint of a folder, keeping its cache in a file.
     Fingerprint { folder: PathBuf, cache: PathBuf },
 }
@@ -24,6 +26,7 @@ impl Internal {
             Self::Watchdog => watchdog::run(),
             Self::ScriptedAgent => crate::demo::agent::run(),
             Self::Reference => write!(io::stdout(), "{}", crate::reference::markdown()),
+            Self::Schema => writeln!(io::stdout(), "{:#}", crate::contract::schema()),
             Self::Fingerprint { folder, cache } => {
                 let mut fingerprinter = Fingerprinter::new(folder);
                 let fingerprint = fingerprinter.load(&cache).take().map_err(io::Error::other)?;

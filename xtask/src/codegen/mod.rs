@@ -1,6 +1,5 @@
 //! Files that are generated from the code, so that nothing is described in two places.
 
-mod contract;
 mod journal_page;
 mod settings_page;
 mod typescript;
@@ -12,6 +11,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use crate::cargo;
+
+const CONTRACT: &str = "schema/goal.schema.json";
 
 /// Writes the schemas, the TypeScript types and the reference pages.
 #[derive(clap::Args)]
@@ -25,6 +26,8 @@ impl Codegen {
     pub fn run(self) -> Result<()> {
         let mut files = from_libraries()?;
         files.push(Generated::new("docs/commands.md", from_binary(&["reference"])?));
+        let contract = from_binary(&["schema"])?;
+        files.extend([declarations(&contract)?, Generated::new(CONTRACT, contract)]);
         write_or_check(&root(), &files, if self.check { Mode::Check } else { Mode::Write })
     }
 }
@@ -52,13 +55,16 @@ fn root() -> PathBuf {
 }
 
 fn from_libraries() -> Result<Vec<Generated>> {
-    let mut files = contract::files()?;
-    files.extend([
+    Ok(vec![
         Generated::new("schema/settings.schema.json", goal_settings::json_schema()),
         Generated::new(journal_page::PATH, journal_page::render(&root())?),
         Generated::new("docs/settings.md", settings_page::render()),
-    ]);
-    Ok(files)
+    ])
+}
+
+fn declarations(contract: &str) -> Result<Generated> {
+    let text = typescript::declarations(&serde_json::from_str(contract)?)?;
+    Ok(Generated::new("schema/goal.d.ts", text))
 }
 
 /// What `goal internal ARGS` prints. goal-cli's own tests check that such files are fresh.
@@ -97,7 +103,9 @@ mod tests {
 
     #[test]
     fn generated_files_are_fresh() {
-        write_or_check(&root(), &from_libraries().unwrap(), Mode::Check).unwrap();
+        let mut files = from_libraries().unwrap();
+        files.push(declarations(&fs::read_to_string(root().join(CONTRACT)).unwrap()).unwrap());
+        write_or_check(&root(), &files, Mode::Check).unwrap();
     }
 
     #[test]

@@ -20,6 +20,7 @@ pub use cancel::{Cancel, Subscription};
 pub use capture::{Captured, Stream, capture, capture_watching};
 pub use child::{Child, Exit};
 pub use clipped::Clipped;
+pub use family::detach;
 pub use lines::{Line, Lines};
 pub use output::Output;
 pub use supervisor::Supervisor;

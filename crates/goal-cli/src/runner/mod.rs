@@ -60,19 +60,10 @@ impl<'a> Runner<'a> {
     /// Takes the lease. The runner of a Goal that has just stopped may still be ending its agent,
     /// and is waited for.
     pub fn new(context: &'a Context, mut store: Store, crew: Crew) -> Result<Self> {
-        const PATIENCE: Duration = Duration::from_secs(10);
-
         // First, so that a signal pauses the Goal from the moment that anyone can see a runner.
         let signals = Signals::listen()?;
-        let (opening, began) = (store.position(), Instant::now());
-        while let Err(error) = store.take_lease() {
-            let is_leaving = matches!(error, goal_journal::Error::LeaseHeld)
-                && store.state().goal().is_none_or(|goal| goal.stop().is_some());
-            if !is_leaving || began.elapsed() > PATIENCE || signals.received().is_some() {
-                return Err(error.into());
-            }
-            thread::sleep(monitor::POLL);
-        }
+        let opening = store.position();
+        take_lease(&mut store, || signals.received().is_some())?;
         Ok(Self { context, journal: Journal::new(store), crew, signals, opening })
     }
 
@@ -149,6 +140,22 @@ impl Shift<'_> {
     pub fn job(&self, permit: Permit) -> Job<'_> {
         Job { journal: self.journal, live: self.live, permit, cancel: self.monitor.watch(permit) }
     }
+}
+
+/// The runner of a Goal that has just stopped may still be ending its agent, and is waited for.
+pub fn take_lease(store: &mut Store, give_up: impl Fn() -> bool) -> Result {
+    const PATIENCE: Duration = Duration::from_secs(10);
+
+    let began = Instant::now();
+    while let Err(error) = store.take_lease() {
+        let is_leaving = matches!(error, goal_journal::Error::LeaseHeld)
+            && store.state().goal().is_none_or(|goal| goal.stop().is_some());
+        if !is_leaving || began.elapsed() > PATIENCE || give_up() {
+            return Err(error.into());
+        }
+        thread::sleep(monitor::POLL);
+    }
+    Ok(())
 }
 
 /// For `goal run` on a Goal that has stopped: says so again, and exits as that stop did.

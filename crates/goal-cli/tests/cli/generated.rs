@@ -10,6 +10,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::harness::{SLEEPER, Sandbox, WORKER};
+use crate::http::{Server, route};
 
 fn committed(path: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)).unwrap()
@@ -45,10 +46,35 @@ impl Schema {
 }
 
 #[test]
-fn the_command_reference_is_fresh() {
-    let reference = Sandbox::new().goal(&["internal", "reference"]).exits(0).stdout;
-    let fresh = reference.lines().eq(committed("docs/commands.md").lines());
-    assert!(fresh, "docs/commands.md is out of date; run `cargo xtask codegen`");
+fn the_command_reference_and_the_schema_are_fresh() {
+    for (command, path) in
+        [("reference", "docs/commands.md"), ("schema", "schema/goal.schema.json")]
+    {
+        let printed = Sandbox::new().goal(&["internal", command]).exits(0).stdout;
+        let fresh = printed.lines().eq(committed(path).lines());
+        assert!(fresh, "{path} is out of date; run `cargo xtask codegen`");
+    }
+}
+
+#[test]
+fn the_servers_requests_and_answers_fit_the_schema() {
+    let sandbox = Sandbox::new();
+    sandbox.run(WORKER, &["--max-turns", "1"]).exits(4);
+    let (server, route) = (Server::new(&sandbox), route(&sandbox));
+    let budget = json!({"action": "budget", "expectedRevision": 1, "turnBudget": null});
+    let stale = json!({"action": "pause", "expectedRevision": 2});
+    for (view, document) in [
+        ("ListView", server.get("/api/goals").json(200)),
+        ("NumberedEvent", server.get(&format!("{route}/turns")).json(200)[1].take()),
+        ("Control", budget.clone()),
+        ("Control", stale.clone()),
+        ("DetailView", server.post(&route, budget).json(200)),
+        ("ErrorView", server.post(&route, stale).json(409)),
+        ("ErrorView", server.get("/api/goals/none").json(404)),
+    ] {
+        Schema::of(view).check(&document);
+        assert!(!Schema::of(view).accepts(&json!({})), "{view}");
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::lease::Lease;
 
 /// Whether a Goal is still its journal's current one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Tenure {

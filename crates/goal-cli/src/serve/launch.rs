@@ -1,0 +1,83 @@
+//! Resuming from the page: a `goal run` that belongs to neither the server nor its terminal.
+
+use std::process::{self, Child, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use axum::http::StatusCode;
+use goal_core::{Command, GoalRef, Refusal, Status};
+use goal_journal::Store;
+use goal_settings::Layer;
+
+use super::reply::{Failure, Reply};
+use crate::configure::settings_with_agent;
+use crate::context::Context;
+use crate::display;
+use crate::error::{Error, Result};
+use crate::home::Place;
+use crate::process::detach;
+use crate::runner::{Crew, take_lease};
+
+/// A runner that has neither attached nor exited by then is left to it.
+const PATIENCE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(10);
+
+pub fn resume(context: &Context, place: &Place, mut store: Store, expected: GoalRef) -> Reply<()> {
+    let cannot_start = Failure::with_status(StatusCode::UNPROCESSABLE_ENTITY);
+    let command = Command::resume(expected);
+    let lacks_runner = display::status_of(&store).host.is_none();
+    let command = match goal_core::decide(store.state(), command.clone(), display::now()) {
+        Ok(_) => Some(command),
+        Err(Refusal::Invalid { status: Status::Active, .. }) if lacks_runner => None,
+        Err(refusal) => return Err(refusal.into()),
+    };
+    rehearse(context, place, &store).map_err(&cannot_start)?;
+    // A runner that is still leaving would turn the new one away.
+    take_lease(&mut store, || false)?;
+    store.dispatch_all(command)?;
+    store.release_lease();
+    start(context, place, &mut store).map_err(cannot_start)
+}
+
+/// Fails as the runner would, while the Goal is untouched and the cause can still be told.
+fn rehearse(context: &Context, place: &Place, store: &Store) -> Result {
+    if !context.here().is_ok_and(|here| here.journal == place.journal) {
+        let workspace = place.workspace.display();
+        return Err(Error::failure(format!("the workspace {workspace} is no longer there"))
+            .hint("put it back, or clear this Goal"));
+    }
+    let (settings, agent) =
+        settings_with_agent(context, place, store.state().goal(), &Layer::new())?;
+    Crew::new(context, place, settings, agent).map(drop)
+}
+
+fn start(context: &Context, place: &Place, store: &mut Store) -> Result {
+    let program = std::env::current_exe()?;
+    let mut command = process::Command::new(&program);
+    command.arg("-C").arg(&place.workspace).args(["--name", &place.name.to_string(), "run"]);
+    // All that it has to tell is in the journal.
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    detach(&mut command);
+    let mut runner = command.spawn().map_err(Error::io("start", &program))?;
+    let outcome = await_attachment(&mut runner, store);
+    thread::Builder::new().spawn(move || runner.wait())?;
+    outcome.map_err(|error| error.hint(format!("`{}` shows why", context.command("run"))))
+}
+
+/// Waits until the answer to the request can show the Goal running, or stopped again.
+fn await_attachment(runner: &mut Child, store: &mut Store) -> Result {
+    let began = Instant::now();
+    while began.elapsed() < PATIENCE {
+        let exit = runner.try_wait()?;
+        store.refresh()?;
+        let is_over = store.state().goal().is_none_or(|goal| goal.stop().is_some());
+        if is_over || (store.state().needs_lease() && store.is_attached()) {
+            break;
+        }
+        if let Some(exit) = exit {
+            return Err(Error::failure(format!("the runner ended as it began ({exit})")));
+        }
+        thread::sleep(POLL);
+    }
+    Ok(())
+}

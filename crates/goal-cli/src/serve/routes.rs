@@ -1,0 +1,117 @@
+//! Every route, and what it takes from a request.
+
+use axum::body::Bytes;
+use axum::extract::rejection::{BytesRejection, QueryRejection};
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Query, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::middleware::{map_request_with_state, map_response};
+use axum::response::Response;
+use axum::routing::get;
+use axum::{Json, Router};
+use goal_core::GoalId;
+use goal_core::limits::MAX_OBJECTIVE_BYTES;
+use goal_journal::index::Filter;
+use serde::Deserialize;
+
+use super::control::Control;
+use super::feed::{self, Feed, NumberedEvent, Start};
+use super::goals::{self, DetailView};
+use super::guard::{self, Guard};
+use super::reply::{Failure, Reply, blocking};
+use super::{events, page};
+use crate::catalog::{Catalog, ListView};
+use crate::home::Home;
+
+/// Room for the longest objective, even with every character escaped.
+const MAX_BODY_BYTES: usize = 4 * MAX_OBJECTIVE_BYTES;
+/// How many past events a new stream begins with, unless it asks otherwise.
+const BACKLOG: usize = 1_000;
+
+pub fn all(home: Home, guard: Guard) -> Router {
+    let api = Router::new()
+        .route("/goals", get(list))
+        .route("/goals/{id}", get(show).post(steer))
+        .route("/goals/{id}/events", get(follow))
+        .route("/goals/{id}/turns", get(turns))
+        .method_not_allowed_fallback(wrong_method)
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(map_request_with_state(guard.clone(), guard::check_token));
+    page::routes()
+        .method_not_allowed_fallback(wrong_method)
+        .nest("/api", api.with_state(home))
+        .fallback(no_route)
+        .layer(map_request_with_state(guard, guard::check_address))
+        .layer(map_response(guard::add_headers))
+}
+
+struct Id(GoalId);
+
+impl FromRequestParts<Home> for Id {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, home: &Home) -> Reply<Self> {
+        let id = Path::from_request_parts(parts, home).await;
+        id.map(|Path(id)| Self(id)).map_err(|_| goals::unknown())
+    }
+}
+
+async fn list(State(home): State<Home>) -> Reply<Json<ListView>> {
+    blocking(move || Ok(Catalog::read(&home, &Filter::default())?.view())).await.map(Json)
+}
+
+async fn show(State(home): State<Home>, Id(id): Id) -> Reply<Json<DetailView>> {
+    blocking(move || goals::detail(&home, id)).await.map(Json)
+}
+
+async fn steer(
+    State(home): State<Home>,
+    Id(id): Id,
+    body: Result<Bytes, BytesRejection>,
+) -> Reply<Json<DetailView>> {
+    let body = body.map_err(|rejection| {
+        Failure::new(rejection.status(), rejection.body_text())
+            .hint(format!("a body may have at most {MAX_BODY_BYTES} bytes"))
+    })?;
+    let control: Control = serde_json::from_slice(&body).map_err(|cause| {
+        Failure::bad_request(format!("the body is not a control: {cause}"))
+            .hint(r#"send JSON such as {"action": "pause", "expectedRevision": 1}"#)
+    })?;
+    blocking(move || control.apply(&home, id)).await.map(Json)
+}
+
+#[derive(Deserialize)]
+struct Backlog {
+    last: Option<usize>,
+}
+
+async fn follow(
+    State(home): State<Home>,
+    Id(id): Id,
+    query: Result<Query<Backlog>, QueryRejection>,
+    headers: HeaderMap,
+) -> Reply<Response> {
+    let backlog = query.map_err(|rejection| Failure::bad_request(rejection.body_text()))?;
+    let start = match headers.get("last-event-id").filter(|value| !value.is_empty()) {
+        None => Start::Last(backlog.last.unwrap_or(BACKLOG)),
+        Some(value) => {
+            let number = value.to_str().ok().and_then(|text| text.parse::<u64>().ok());
+            let wrong = || Failure::bad_request("Last-Event-ID is not the id of an event");
+            Start::After(number.ok_or_else(wrong)?.into())
+        }
+    };
+    events::stream(blocking(move || Feed::open(&home, id, start)).await?).await
+}
+
+async fn turns(State(home): State<Home>, Id(id): Id) -> Reply<Json<Vec<NumberedEvent>>> {
+    blocking(move || feed::turns(&home, id)).await.map(Json)
+}
+
+async fn wrong_method(method: Method) -> Failure {
+    Failure::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}"))
+}
+
+async fn no_route(uri: Uri) -> Failure {
+    Failure::new(StatusCode::NOT_FOUND, format!("there is nothing at {}", uri.path()))
+        .hint("the page is at /, and the API begins at /api/goals")
+}
