@@ -2,6 +2,7 @@
 
 mod agents;
 mod bench;
+mod browser;
 mod cargo;
 mod codegen;
 mod conform;
@@ -16,6 +17,7 @@ use clap::Parser;
 enum Task {
     Agents(agents::Agents),
     Bench(bench::Args),
+    Browser(browser::Browser),
     Codegen(codegen::Codegen),
     Conform(conform::Conform),
     Crash(crash::Crash),
@@ -26,6 +28,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Agents(task) => task.run(),
         Task::Bench(args) => bench::run(&args),
+        Task::Browser(task) => task.run(),
         Task::Codegen(task) => task.run(),
         Task::Conform(task) => task.run(),
         Task::Crash(task) => task.run(),
