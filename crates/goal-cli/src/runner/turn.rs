@@ -196,8 +196,8 @@ impl Observer for Listener<'_> {
                 journal.defer(journal.report(commands.into_iter().flatten()));
             }
             Signal::ToolFinished(call) => {
-                self.mishaps().a_call_failed |= call.failed;
                 let result = ToolResult::from(call);
+                self.mishaps().a_call_failed |= result.shows_failure();
                 self.ledger.lock().unwrap_or_else(PoisonError::into_inner).observe(&result);
                 journal.defer(journal.report([Command::add_evidence(permit, result)]));
             }

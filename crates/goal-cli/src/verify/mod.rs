@@ -115,6 +115,9 @@ impl Bench {
             return Ok(verdict);
         }
         // A later check, the judge or a background job may have broken what passed before.
+        if (judged.is_some() || runs.len() > 1) && self.fingerprint().is_none() {
+            runs.clear();
+        }
         let late = self.inspect(job, &protected, &mut runs)?.or_else(|| self.tampering(&protected));
         Ok(late.or(judged).unwrap_or_else(|| checks::acceptance(&runs)))
     }

@@ -32,7 +32,7 @@ const AUTHORED: [&str; 10] = [
     "worktrees",
 ];
 
-/// Tells which entries of `folder`, a path within the workspace, change by the mere running of a tool.
+/// Tells which entries of `folder`, a path within the workspace, are by-products.
 pub fn in_folder(folder: &Path) -> impl Fn(&OsStr) -> bool + use<> {
     let is_among = |names: &[&str], name: &OsStr| names.iter().any(|known| name == *known);
     let is_an_agents = folder.file_name().is_some_and(|name| is_among(&AGENT_FOLDERS, name));

@@ -122,17 +122,28 @@ fn progress_now_and_then_clears_the_streak() {
     assert_eq!(sandbox.events("stalled").len(), 5);
 }
 
-#[test]
-fn a_workspace_that_cannot_be_fingerprinted_is_not_measured() {
+/// Holds sparse files, which together are more than one fingerprint reads.
+fn too_large() -> Sandbox {
     let sandbox = Sandbox::new();
-    // Sparse files, which together are more than one fingerprint reads.
     for number in 0..40 {
         let file = std::fs::File::create(sandbox.workspace().join(number.to_string())).unwrap();
         file.set_len(60 << 20).unwrap();
     }
+    sandbox
+}
+
+#[test]
+fn a_workspace_that_cannot_be_fingerprinted_is_not_measured() {
+    let sandbox = too_large();
     let outcome = sandbox.drive(Via::Exec, "echo hm", &["--max-turns", "5"]).exits(4);
     let said = outcome.stdout + &outcome.stderr;
     assert_eq!(said.matches("progress is not measured").count(), 1, "{said}");
     assert!(said.contains(".gitignore"), "{said}");
     assert!(sandbox.events("turn_finished").iter().all(|turn| turn["progress"].is_null()));
+}
+
+#[test]
+fn checks_run_again_where_it_is_unknown_whether_they_changed_the_workspace() {
+    let checks = ["--check", "test -e fixed", "--check", "rm fixed", "--max-turns", "1"];
+    too_large().drive(Via::Exec, "touch fixed; echo GOAL COMPLETE: done", &checks).exits(4);
 }

@@ -97,7 +97,6 @@ fn notes_to_itself_do_not_hide_a_loop() {
         result TodoWrite "plan $N" "Todos have been modified: plan $N"
         result other "{\"todos\": [\"step $N\"]}" "1 of $N done"
         result think "idea $N" "Noted: idea $N"
-        tool "echo 'Trying way $N'"
         tool 'echo no rule for all; exit 2'"#;
     no_progress(4, r#"("no rule for all")"#).ends(Via::Acp, script, &[]);
 }
@@ -119,6 +118,8 @@ fn caches_and_an_agents_own_state_do_not_hide_a_loop() {
 fn the_log_of_a_failing_command_does_not_hide_a_loop() {
     let script = r#"tool 'echo "run $$" >> test.log; echo 1 failed; exit 1'"#;
     no_progress(4, r#"("1 failed")"#).ends(Via::Acp, script, &[]);
+    let piped = r#"tool '(echo "1 failed in 0.$$s"; exit 1) | tee test.log'"#;
+    no_progress(4, "kept failing the same way").ends(Via::Acp, piped, &[]);
 }
 
 #[test]

@@ -4,30 +4,24 @@
 
 use std::collections::BTreeSet;
 
-use super::noise::{Sieve, Words, words};
+use super::noise::{Sieve, words};
+use super::vocabulary::{COMMON, NO, NOTHING, TALKING_TOOLS, TROUBLE, Words};
 use crate::{ToolResult, text};
 
-/// Tools with which an agent keeps its own notes or asks the user, without `_` and `-`.
-const TALKING_TOOLS: Words = Words(
-    "todo todowrite todoread writetodos updatetodos updatetodolist managetodolist updateplan \
-     taskcreate taskupdate tasklist taskget updatetopic savememory sequentialthinking \
-     enterplanmode exitplanmode askuser askuserquestion requestuserinput question",
-);
-/// How their input begins, for agents that do not name their tools.
+/// How the input of a talking tool begins, for agents that do not name their tools.
 const TALKING_INPUTS: [&str; 2] = [r#"{"todos":"#, r#"{"thought":"#];
-const TROUBLE: Words = Words(
-    "fail failed failure error err fatal panic panicked traceback exception assertionerror \
-     refused denied timeout killed aborted",
-);
 const REFUSALS: [&str; 6] =
     ["no such file", "not found", "denied", "not permitted", "connection refused", "enoent"];
-/// An error message and the input that it quotes may share these by chance.
-const COMMON: Words = Words(
-    "a an and as at be by command could error file for found from if in is it no not of on or \
-     such string the this to was with",
-);
 /// An output of no more lines than this is a message, and not a document that mentions one.
 const MESSAGE_LINES: usize = 3;
+
+impl ToolResult {
+    /// Whether the call failed, or its output reads as if it had. Some agents report success for any
+    /// command that ran, and a pipe hides a failure too.
+    pub fn shows_failure(&self) -> bool {
+        self.failed || tells_of_trouble(&text::plain(&self.output))
+    }
+}
 
 /// What a result is compared by.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +45,6 @@ impl Gist {
             return None;
         }
         let output = text::plain(&result.output);
-        // Some agents report success for any command that ran, and `| tail` hides a failure too.
         let is_message = output.trim().lines().nth(MESSAGE_LINES).is_none();
         let refused = is_message && is_refusal(&output);
         let troubled = result.failed || refused || tells_of_trouble(&output);
@@ -68,8 +61,8 @@ impl Gist {
 
 fn digest(result: &ToolResult, output: &str, basis: Basis) -> u64 {
     let (sieve, input, tried): (_, _, BTreeSet<&str>) = match basis {
-        Basis::Call(sieve) => (sieve, Some(result.input.trim()), BTreeSet::new()),
-        Basis::Answer => (Sieve::Fine, None, words(&result.input).collect()),
+        Basis::Call(sieve) => (sieve, substance(&result.input), BTreeSet::new()),
+        Basis::Answer => (Sieve::Fine, Vec::new(), words(&result.input).collect()),
     };
     let is_echo =
         |word: &&str| basis == Basis::Answer && (tried.contains(word) || COMMON.has(word));
@@ -84,14 +77,20 @@ fn digest(result: &ToolResult, output: &str, basis: Basis) -> u64 {
     lines.into_iter().fold(call, |all, line| all.with(&line.to_le_bytes())).0
 }
 
+/// A command without its comments, and without how long it sleeps or may take.
+fn substance(input: &str) -> Vec<&str> {
+    let lines = input.lines().map(str::split_whitespace);
+    let mut is_timed = false;
+    (lines.flat_map(|line| line.take_while(|part| *part != "#")))
+        .filter(|part| !std::mem::replace(&mut is_timed, matches!(*part, "sleep" | "timeout")))
+        .collect()
+}
+
 fn is_talk(result: &ToolResult) -> bool {
     let name = result.tool.rsplit("__").next().and_then(|name| name.rsplit('/').next());
     let input = result.input.trim();
-    let only_echoes = input.starts_with("echo ")
-        && !input.contains(['>', '<', '|', ';', '&', '$', '`', '*', '\n']);
     TALKING_TOOLS.has(&name.unwrap_or_default().replace(['_', '-'], ""))
         || TALKING_INPUTS.iter().any(|start| input.starts_with(start))
-        || only_echoes
 }
 
 fn is_refusal(message: &str) -> bool {
@@ -100,13 +99,12 @@ fn is_refusal(message: &str) -> bool {
 }
 
 /// `0 failed` and `"error": null` tell of none.
-fn tells_of_trouble(output: &str) -> bool {
-    const NONE: Words = Words("0 no none null false");
+pub(super) fn tells_of_trouble(output: &str) -> bool {
     output.lines().any(|line| {
         let words: Vec<&str> = words(line).collect();
-        let beside = |index: usize| [index.wrapping_sub(1), index + 1].map(|at| words.get(at));
-        words.iter().enumerate().any(|(index, word)| {
-            TROUBLE.has(word) && !beside(index).into_iter().flatten().any(|word| NONE.has(word))
+        let is_at = |index: usize, list: Words| words.get(index).is_some_and(|word| list.has(word));
+        (0..words.len()).any(|index| {
+            is_at(index, TROUBLE) && !is_at(index.wrapping_sub(1), NO) && !is_at(index + 1, NOTHING)
         })
     })
 }

@@ -4,12 +4,14 @@ mod digest;
 mod noise;
 #[cfg(test)]
 mod tests;
+#[rustfmt::skip]
+mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use self::digest::Gist;
+use self::digest::{Gist, tells_of_trouble};
 use crate::limits::LEDGER_TURNS;
 use crate::{Event, GoalRef, Permit, Record, ToolResult, text};
 
@@ -167,7 +169,8 @@ fn describe(result: &ToolResult, failed: bool) -> String {
     if !failed {
         return format!("`{call}` kept giving the same result");
     }
-    match result.output.lines().rfind(|line| !line.trim().is_empty()) {
+    let lines = result.output.lines().rev().filter(|line| !line.trim().is_empty());
+    match lines.clone().find(|line| tells_of_trouble(line)).or(lines.clone().next()) {
         Some(line) => {
             format!(
                 "`{call}` kept failing the same way (\"{}\")",

@@ -1,43 +1,9 @@
 //! Finds the words of a tool's output that would be the same if it ran again.
 
-const TIME_UNITS: Words = Words(
-    "ns us µs μs ms msec millis milliseconds s sec secs second seconds m min mins minute minutes \
-     h hr hour hours",
-);
-/// After these, a number only tells one run from another.
-const RUN_LABELS: Words = Words(
-    "pid ppid pgid tid pids process thread goroutine duration elapsed took time timestamp seed \
-     port localhost",
-);
-/// Likewise, but only where the run failed: `job 7 done` is news.
-const RETRY_LABELS: Words = Words("attempt retry try run job worker gw request session");
-/// These may stand between such a label and its number: `process group id: 7`.
-const LABEL_TAILS: Words = Words("id group ms s is was of");
-const CALENDAR: Words =
-    Words("mon tue wed thu fri sat sun jan feb mar apr may jun jul aug sep oct nov dec am pm");
-/// Test runners put these in the place of a duration, or beside one, from their second run on.
-const TIMING_ASIDES: Words = Words("cached estimated");
-/// A build begins lines with these until its cache is warm.
-const WARMING_UP: Words = Words("compiling checking downloading downloaded blocking locking");
-/// A number before one of these is an amount.
-const THINGS_COUNTED: Words = Words(
-    "errors warnings failures problems tests rows files records items lines remaining left passed",
-);
-/// So is a number before one of these, unless it has a name: `worker 812 failed`.
-const OUTCOMES: Words = Words("failed failing");
-
-/// Words with a space between them.
-#[derive(Clone, Copy)]
-pub(super) struct Words(pub(super) &'static str);
-
-impl Words {
-    pub(super) fn has(self, word: &str) -> bool {
-        self.0
-            .as_bytes()
-            .split(|byte| *byte == b' ')
-            .any(|entry| entry.eq_ignore_ascii_case(word.as_bytes()))
-    }
-}
+use super::vocabulary::{
+    CALENDAR, LABEL_TAILS, OUTCOMES, RETRY_LABELS, RUN_LABELS, THINGS_COUNTED, TIME_UNITS,
+    TIMING_ASIDES, WARMING_UP,
+};
 
 /// How much of an output is taken for noise.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,13 +32,12 @@ struct Word<'a> {
 impl Sieve {
     /// The words of `line` that are not noise.
     pub(super) fn sift(self, line: &str) -> Vec<&str> {
-        let clocks = words(line).filter(|word| is_clock(word)).count();
-        let is_progress_meter =
-            clocks >= 3 && !line.contains(char::is_uppercase) || line.contains("--:--:--");
+        let line = after_transfer_meter(line);
+        let is_dated = words(line).any(is_clock);
         let is_warming_up = self == Self::Fine
             && line.starts_with(' ')
             && words(line).next().is_some_and(|word| WARMING_UP.has(word));
-        if is_progress_meter || is_warming_up {
+        if is_warming_up {
             return Vec::new();
         }
         let mut kept = Vec::new();
@@ -90,7 +55,7 @@ impl Sieve {
                     || is_uuid(text)
                     || text.starts_with("127.0.0.1:")
                     || TIMING_ASIDES.has(text)
-                    || (clocks > 0 && CALENDAR.has(text))
+                    || (is_dated && CALENDAR.has(text))
             };
             if !(is_noise || (self == Self::Fine && !is_amount && may_be_an_id(text))) {
                 kept.push(text);
@@ -102,13 +67,16 @@ impl Sieve {
         kept
     }
 
-    /// Leaves out what takes more than one word to recognise: speeds and scratch paths.
+    /// Leaves out what takes more than one word to recognise: progress, speeds and scratch paths.
     fn split(self, line: &str) -> Vec<Word<'_>> {
         let chunks: Vec<&str> = line.split_whitespace().collect();
         let mut found = Vec::new();
         for (index, chunk) in chunks.iter().enumerate() {
             let next = chunks.get(index + 1).copied().unwrap_or_default();
-            if is_speed(chunk) || (is_speed(next) && is_number(chunk.trim_start_matches('('))) {
+            if is_progress_mark(chunk)
+                || is_speed(chunk)
+                || (is_speed(next) && is_number(chunk.trim_start_matches('(')))
+            {
                 continue;
             }
             let has_name =
@@ -120,15 +88,18 @@ impl Sieve {
                     .is_some_and(|(done, all)| is_number(done) && is_number(all));
             let is_scratch =
                 ["/tmp/", "/var/folders/", "\\Temp\\"].iter().any(|root| chunk.contains(root));
-            let parts =
-                chunk.split(['/', '\\']).filter(|part| !(is_scratch && self.is_scratch_name(part)));
+            let mut folder = "";
+            let parts = chunk.split(['/', '\\']).filter(|part| {
+                let folder = std::mem::replace(&mut folder, part);
+                !(is_scratch && self.is_scratch_name(folder, part))
+            });
             found.extend(parts.flat_map(words).map(|text| Word { text, is_amount }));
         }
         found
     }
 
     /// Whether one part of a path in a temporary folder is made up anew for each run.
-    fn is_scratch_name(self, part: &str) -> bool {
+    fn is_scratch_name(self, folder: &str, part: &str) -> bool {
         let name = part.trim_start_matches('.');
         let is_typed = |word: &str| {
             word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase)
@@ -137,12 +108,30 @@ impl Sieve {
             (1..=4).contains(&rest.chars().take_while(char::is_ascii_alphanumeric).count())
         });
         (name.starts_with("tmp") && name.len() >= 9)
-            || (self == Self::Fine && !has_extension && !words(name).all(is_typed))
+            || (self == Self::Fine
+                && (folder == "tmp" || !(has_extension || words(name).all(is_typed))))
+    }
+}
+
+/// curl's meter has twelve columns, three of them clocks. Other output may follow on its line.
+fn after_transfer_meter(line: &str) -> &str {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit() || " .:-kMG".contains(c));
+    let meter = &line[..line.len() - rest.len()];
+    if meter.matches(':').count() == 6 && meter.split_whitespace().count() >= 12 {
+        rest
+    } else {
+        line
     }
 }
 
 fn is_number(word: &str) -> bool {
     !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+}
+
+/// `..F.F` and `[ 16%]`, which follow the order in which tests end.
+fn is_progress_mark(chunk: &str) -> bool {
+    chunk.ends_with("%]")
+        || (chunk.contains(['.', 'F']) && chunk.chars().all(|c| ".FEsx".contains(c)))
 }
 
 /// `MB/s`, `81.5it/s]`, `runs/s,`.
@@ -151,13 +140,14 @@ fn is_speed(chunk: &str) -> bool {
     chunk.ends_with("/s") || chunk.ends_with("/sec")
 }
 
-/// `4242`, `10.0.0.7:41234`, `9f86d081`, `x7Kq2m`; not `12`, `E0308` or `sha256`.
+/// `4242`, `10.0.0.7:41234`, `9f86d081`, `x7Kq2m`, `worker3`; not `12`, `E0308` or `sha256`.
 fn may_be_an_id(word: &str) -> bool {
     let bytes = word.as_bytes();
     let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
     let switches =
         bytes.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
-    (digits >= 3 && bytes[0].is_ascii_digit())
+    (digits > 0 && RETRY_LABELS.has(word.trim_end_matches(|c: char| c.is_ascii_digit())))
+        || (digits >= 3 && bytes[0].is_ascii_digit())
         || (bytes.len() >= 6 && switches.count() >= 2)
         || (bytes.len() >= 7 && bytes.iter().all(u8::is_ascii_hexdigit))
         || (bytes.len() >= 12 && digits > 0)

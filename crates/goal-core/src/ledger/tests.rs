@@ -36,6 +36,11 @@ fn noise_makes_nothing_new() {
         ("on http://localhost:41234/", "on http://localhost:38001/"),
         ("saved (12.5 MB/s) 81.2it/s", "saved (9 KB/s) 7it/s"),
         ("test a ... ok\ntest b ... ok", "test b ... ok\ntest a ... ok"),
+        ("a.py ..FF.F [ 50%]", "a.py F.F.F. [ 66%]"),
+        (
+            "100   335  100   335    0     0   9625      0 --:--:-- --:--:-- --:--:--  9852\nup",
+            "  0     0    0     0    0     0    12k      0 --:--:--  0:00:01 --:--:--     0up",
+        ),
         ("waiting", "waiting\nwaiting"),
         ("ok  \tpkg\t0.004s", "ok  \tpkg\t(cached)"),
         ("Time: 0.61 s", "Time: 0.4 s, estimated 1 s"),
@@ -91,6 +96,9 @@ fn a_failure_has_more_noise_whether_or_not_it_is_reported_as_one() {
     for (first, second) in [
         ("worker 812 failed", "worker 90210 failed"),
         ("812: failed", "90210: failed"),
+        ("[gw0] FAILED a.py", "[gw1] FAILED a.py"),
+        ("ld: /tmp/ccTkeari.o: error", "ld: /tmp/cc4mA7Ch.o: error"),
+        ("line 1: 29474 Segmentation fault", "line 1: 29511 Segmentation fault"),
         ("attempt 1 failed", "attempt 2 failed"),
         ("error, request req_011CUa7xK2", "error, request req_011CVb9Qz4"),
         ("fatal: container 9f86d081", "fatal: container 60303ae2"),
@@ -121,12 +129,20 @@ fn a_failure_that_has_moved_on_is_new() {
 }
 
 #[test]
+fn a_comment_or_a_longer_sleep_makes_no_new_command() {
+    let ran = |command: &str| digest(&ToolResult::ok("shell", command, "pending"));
+    assert_eq!(ran("sleep 30; ./poll"), ran("sleep 60; ./poll"));
+    assert_eq!(ran("# once more\n./poll"), ran("./poll # try 3"));
+    assert_ne!(ran("sleep 30; ./poll 1"), ran("sleep 30; ./poll 2"));
+    assert_ne!(ran("grep '#a' x"), ran("grep '#b' x"));
+}
+
+#[test]
 fn talk_is_no_result() {
     let is_talk = |tool: &str, input: &str| Gist::of(&ToolResult::ok(tool, input, "ok")).is_none();
     assert!(is_talk("todo_write", "") && is_talk("mcp__x__sequential-thinking", ""));
-    assert!(is_talk("other", r#"{"todos":[]}"#) && is_talk("shell", "echo 'on it'"));
+    assert!(is_talk("other", r#"{"todos":[]}"#));
     assert!(!is_talk("mcp__todoist__add", "") && !is_talk("grep", "todo"));
-    assert!(!is_talk("shell", "echo a > b") && !is_talk("shell", "echo $PATH"));
 
     let thought = |input: &str, output: &str| digest(&ToolResult::ok("think", input, output));
     assert_eq!(thought("maybe x", "noted: maybe x"), thought("or y", "noted: or y"));
