@@ -18,6 +18,7 @@ mod http;
 mod interruptions;
 mod journal;
 mod list;
+mod manual;
 mod mcp;
 mod must_go_on;
 mod must_not_complete;
