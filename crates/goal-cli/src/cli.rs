@@ -28,7 +28,9 @@ pub struct Cli {
     target: Target,
 }
 
+// Deferred: building every command's arguments would be a large share of `goal status`.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Create a Goal and drive it until it stops; with no objective, go on with the active one
     #[command(after_help = Exit::help())]
