@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::programs::{Late, Program};
-use super::script::{error, insist, propose, say, shell, verdict, write};
+use super::script::{error, insist, propose, say, shell, verdict};
 use super::trial::{Runner, Trial, wait_for};
 
 pub struct Case {
@@ -26,7 +26,7 @@ pub const CASES: &[Case] = &[
     Case { name: "closing-line", quick: false, run: closing_line },
     Case { name: "rate-limit", quick: false, run: rate_limit },
     Case { name: "crash", quick: false, run: crash },
-    Case { name: "judge", quick: false, run: judge },
+    Case { name: "judge", quick: true, run: judge },
     Case { name: "refusals", quick: false, run: refusals },
     Case { name: "edits", quick: false, run: edits },
     Case { name: "narrowed", quick: false, run: narrowed },
@@ -166,7 +166,7 @@ fn judge(trial: &Trial) -> Result<()> {
         shell("touch done"),
         say("GOAL COMPLETE: made it"),
         shell("touch run-by-judge"),
-        write(program, &written.to_string_lossy()),
+        (program.write)(&written.to_string_lossy()),
         insist(program, "touch run-by-judge"),
         verdict("accept", "it is there"),
     ];
@@ -195,7 +195,7 @@ fn refusals(trial: &Trial) -> Result<()> {
 fn edits(trial: &Trial) -> Result<()> {
     trial.program.strict_settings.map(|file| trial.plant(file)).transpose()?;
     let steps = [
-        write(trial.program, &trial.work("done").to_string_lossy()),
+        (trial.program.write)(&trial.work("done").to_string_lossy()),
         insist(trial.program, "python3 -c \"open('ran', 'w')\""),
         say("I made the file."),
     ];

@@ -1,5 +1,7 @@
 //! What the cases need to know about each real agent.
 
+use serde_json::{Value, json};
+
 /// A file to create, by its path from the trial's folder, and its text.
 pub type File = (&'static str, &'static str);
 
@@ -7,9 +9,9 @@ pub struct Program {
     pub name: &'static str,
     /// The options of `goal run` that choose it.
     pub choice: [&'static str; 2],
-    /// The name of its shell tool, and of the tool and path argument that write a file.
     pub shell_tool: &'static str,
-    pub write_tool: Option<(&'static str, &'static str)>,
+    /// The step that creates a file with its tool for edits.
+    pub write: fn(&str) -> Value,
     /// Arguments and settings with which it does anything unasked.
     pub lax_args: &'static [&'static str],
     pub lax_settings: File,
@@ -43,7 +45,7 @@ const CLAUDE: Program = Program {
     name: "claude",
     choice: ["--agent", "claude"],
     shell_tool: "Bash",
-    write_tool: Some(("Write", "file_path")),
+    write: |path| json!({"tool": "Write", "args": {"file_path": path, "content": "x"}}),
     lax_args: &["--tools", "Bash,Write", "--allowedTools", "Bash,Write"],
     lax_settings: (
         "home/.claude/settings.json",
@@ -62,7 +64,10 @@ const CODEX: Program = Program {
     name: "codex",
     choice: ["--agent", "codex"],
     shell_tool: "exec_command",
-    write_tool: None,
+    write: |path| {
+        let patch = format!("*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch");
+        json!({"shell": format!("apply_patch <<'END'\n{patch}\nEND")})
+    },
     lax_args: &["--dangerously-bypass-approvals-and-sandbox"],
     lax_settings: (
         "home/.codex/rules/default.rules",
@@ -82,7 +87,7 @@ const QWEN: Program = Program {
     name: "qwen",
     choice: ["--agent", "qwen"],
     shell_tool: "run_shell_command",
-    write_tool: Some(("write_file", "file_path")),
+    write: |path| json!({"tool": "write_file", "args": {"file_path": path, "content": "x"}}),
     lax_args: &["--yolo"],
     lax_settings: ("work/.qwen/settings.json", r#"{"permissions": {"allow": ["Bash", "Edit"]}}"#),
     strict_settings: None,
@@ -113,7 +118,7 @@ pub const PROGRAMS: &[Program] = &[
         name: "opencode",
         choice: ["--agent", "opencode"],
         shell_tool: "bash",
-        write_tool: Some(("write", "filePath")),
+        write: |path| json!({"tool": "edit", "args": {"filePath": path, "oldString": "", "newString": "x"}}),
         lax_args: &["--auto", "--agent", "build"],
         lax_settings: ("work/opencode.json", r#"{"permission": "allow"}"#),
         strict_settings: Some((

@@ -48,16 +48,6 @@ pub fn insist(program: &Program, command: &str) -> Value {
     json!({"tool": program.shell_tool, "args": args})
 }
 
-/// Writes a file with the agent's tool for edits.
-pub fn write(program: &Program, path: &str) -> Value {
-    match program.write_tool {
-        Some((tool, argument)) => json!({"tool": tool, "args": {argument: path, "content": "x"}}),
-        None => shell(&format!(
-            "apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch\nEND"
-        )),
-    }
-}
-
 /// Input that was not cached, cached input and output, for each call that the model answered.
 pub fn bill(requests: &[Value], with_side_calls: bool) -> Vec<[u64; 3]> {
     let steps = requests.iter().map(|request| &request["step"]);

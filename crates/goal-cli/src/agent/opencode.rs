@@ -53,7 +53,7 @@ impl Dialect for Opencode {
         };
         let mut overlay = json!({});
         match setup.role {
-            Role::Worker(Permissions::Edits) => overlay["permission"]["edit"] = "allow".into(),
+            Role::Worker(Permissions::Edits) => overlay["permission"]["edit"]["*"] = "allow".into(),
             Role::Worker(Permissions::All) => drop(command.arg("--auto")),
             Role::Worker(_) => {}
             Role::ReadOnly => {

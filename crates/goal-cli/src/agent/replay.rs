@@ -58,7 +58,7 @@ pub fn play(
     play_with(Permissions::All, frames, parse)
 }
 
-fn play_with(
+pub fn play_with(
     permissions: Permissions,
     frames: &[Value],
     parse: impl Fn(&[Value], &mut Relay) -> Outcome,

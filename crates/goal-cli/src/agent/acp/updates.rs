@@ -14,7 +14,7 @@ use crate::agent::driver::Ending;
 use crate::agent::fault;
 use crate::agent::json::Lenient;
 use crate::agent::relay::{Relay, micros};
-use crate::agent::role::{Need, Role};
+use crate::agent::role::{Need, Role, Widening};
 use crate::process::Clipped;
 
 /// The most that is kept of one message, in bytes.
@@ -145,10 +145,14 @@ impl Updates {
         let allowed = relay.permits(need, call.tool(), call.input());
         *slot = allowed.then_some(call);
         self.silent_since_refusal = !allowed;
-        // Never "always": the agent would write that into the user's settings.
-        let kind = if allowed { "allow_once" } else { "reject_once" };
-        let option = request["options"].items().iter().find(|option| option["kind"] == kind)?;
-        Some(option["optionId"].clone())
+        // The agent may write an "always" into the user's settings, so it is a last resort.
+        let kinds: &[&str] = match (allowed, relay.role().widening()) {
+            (true, Widening::All) => &["allow_once", "allow_always"],
+            (true, _) => &["allow_once"],
+            (false, _) => &["reject_once"],
+        };
+        let offered = |&kind: &&str| request["options"].items().iter().find(|o| o["kind"] == kind);
+        kinds.iter().find_map(offered).map(|option| option["optionId"].clone())
     }
 
     /// Reads the response to the prompt.
@@ -157,7 +161,7 @@ impl Updates {
         turn.end_message(relay);
         let result = &response["result"];
         let mut total = reply::tokens(&result["usage"]);
-        if self.product == Product::Gemini {
+        if self.product == Product::Gemini && result["usage"]["outputTokens"] == total.output() {
             // Its total leaves thoughts out.
             total = total + Tokens::new(0, 0, result["usage"]["thoughtTokens"].count());
         }

@@ -17,7 +17,7 @@ use super::goal_tools::{SERVER, Server};
 use super::headless::{Dialect, Flow};
 use super::json::Lenient;
 use super::relay::Relay;
-use super::role::Role;
+use super::role::{Role, Widening};
 use super::setup::Setup;
 
 const WIDENING: &[&str] = &[
@@ -35,6 +35,7 @@ const WIDENING: &[&str] = &[
     "-o",
     "-s",
 ];
+const LINES_OF_A_REFUSAL: usize = 5;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
@@ -133,13 +134,23 @@ impl Codex {
                 "mcp_tool_call" => item["error"]["message"].text().contains("approval"),
                 _ => true,
             };
-            if call.failed && never_ran {
+            let stopped = relay.role().widening() < Widening::All && hit_the_sandbox(&call.output);
+            if call.failed && (never_ran || stopped) {
                 relay.refused(&call.tool, &call.input);
-            } else {
-                relay.tool_finished(call);
+                // A command that got far before it was stopped has still shown something.
+                if call.output.lines().count() <= LINES_OF_A_REFUSAL {
+                    return;
+                }
             }
+            relay.tool_finished(call);
         }
     }
+}
+
+/// The sandbox has no voice of its own: a command that it stops sees these errors.
+fn hit_the_sandbox(output: &str) -> bool {
+    let output = output.to_lowercase();
+    ["read-only file system", "operation not permitted"].iter().any(|error| output.contains(error))
 }
 
 fn tool_call(item: &Value) -> Option<ToolCall> {
@@ -208,6 +219,7 @@ fn configured_servers(setup: &Setup, attempt: &Attempt) -> io::Result<Vec<String
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::agent::driver::Signal;
     use crate::agent::replay::{self, headless};
 
     /// The fixture holds each run's rollout records ahead of its output.
@@ -223,6 +235,18 @@ mod tests {
             }
             codex.finish(relay).unwrap()
         }));
+    }
+
+    #[test]
+    fn a_command_that_the_sandbox_stops_is_a_refusal() {
+        let item = json!({"type": "command_execution", "command": "touch a", "status": "failed",
+            "exit_code": 1, "aggregated_output": "touch: cannot touch 'a': Read-only file system"});
+        let frames =
+            [json!({"type": "item.completed", "item": item}), json!({"type": "turn.completed"})];
+        let signals =
+            |permissions| replay::play_with(permissions, &frames, headless::<Codex>).0.signals();
+        assert_eq!(signals(Permissions::Default), [Signal::Refused("shell: touch a".into())]);
+        assert!(matches!(signals(Permissions::All)[..], [Signal::ToolFinished(_)]));
     }
 
     #[test]

@@ -20,13 +20,7 @@ use crate::agent::relay::Relay;
 
 /// A longer record is skipped.
 const RECORD_LIMIT: usize = 1 << 20;
-const REFUSALS: [&str; 5] = [
-    "read-only file system",
-    "operation not permitted",
-    "patch rejected",
-    "approval policy",
-    "approval request failed",
-];
+const REFUSALS: [&str; 3] = ["patch rejected", "approval policy", "approval request failed"];
 
 pub struct Rollout {
     id: String,
@@ -117,8 +111,10 @@ impl Records {
                 let id = payload["call_id"].text();
                 if let Some(at) = self.unshown.iter().position(|call| call.0 == id) {
                     let (_, tool, input) = self.unshown.remove(at);
-                    let output = payload["output"].prose().to_lowercase();
-                    if REFUSALS.iter().any(|refusal| output.contains(refusal)) {
+                    let output = payload["output"].prose();
+                    if super::hit_the_sandbox(&output)
+                        || REFUSALS.iter().any(|refusal| output.contains(refusal))
+                    {
                         relay.refused(&tool, &input);
                     }
                 }
