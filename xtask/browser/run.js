@@ -34,10 +34,17 @@ async function run(browser, test) {
 }
 
 const browser = await launchChromium();
-const typeCheck = () => execFileSync("node", ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
-const checks = Object.entries(TESTS).map(([name, test]) => ({ name, check: () => run(browser, test) }));
+const typeCheck = () =>
+  execFileSync("node", ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
+const checks = Object.entries(TESTS).map(([name, test]) => ({
+  name,
+  check: () => run(browser, test),
+}));
 let [passed, failed] = [0, 0];
-for (const { name, check } of [{ name: "the page fits the generated types", check: typeCheck }, ...checks]) {
+for (const { name, check } of [
+  { name: "the page fits the generated types", check: typeCheck },
+  ...checks,
+]) {
   if (!name.includes(process.argv[2] ?? "")) continue;
   try {
     await check();

@@ -43,7 +43,11 @@ export const TESTS = {
     await world.goal("b", "set", "replaced");
     await world.goal("b", "run", "finished", "--replace", "--exec", WORKER, "--until", "true");
     await see(page, "#group-complete", "finished");
-    assert.deepEqual(await page.locator(".goal strong").allTextContents(), ["stopped", "finished", "replaced"]);
+    assert.deepEqual(await page.locator(".goal strong").allTextContents(), [
+      "stopped",
+      "finished",
+      "replaced",
+    ]);
     assert.equal(await page.title(), "(1) goal");
   },
 
@@ -58,7 +62,10 @@ export const TESTS = {
     await see(page, "#checks pre", "3 tests are red");
     await see(page, "#reading", "Turn 4 · 500 tokens");
     const marks = ["progress", "#plot .bar", "#plot circle.quiet", "#plot .stop"];
-    assert.deepEqual(await Promise.all(marks.map((mark) => page.locator(mark).count())), [2, 4, 1, 1]);
+    assert.deepEqual(
+      await Promise.all(marks.map((mark) => page.locator(mark).count())),
+      [2, 4, 1, 1],
+    );
   },
 
   async "pause and resume reach the runner"(world, page) {
@@ -72,6 +79,19 @@ export const TESTS = {
     await see(page, "#standing", "Working on turn 1");
     await see(page, "#timeline", "Resumed");
     assert.match(await world.goal("a", "status", "--json"), /"attached":true/);
+  },
+
+  async "a blocked Goal is answered and resumed in one step"(world, page) {
+    const agent =
+      "grep -q 'use blue' && echo 'GOAL COMPLETE: painted' || echo 'GOAL BLOCKED (authority): colour?'";
+    await world.goal("a", "run", "x", "--exec", agent);
+    await page.goto(await world.serve());
+    await see(page, "#standing", "colour?");
+    await click(page, "Message");
+    await page.getByRole("textbox", { name: "Message" }).fill("use blue");
+    await click(page, "Send and resume");
+    await see(page, "#standing", "painted");
+    assert.deepEqual(await page.locator("#controls button").allTextContents(), ["Clear"]);
   },
 
   async "a runner that cannot start is explained"(world, page) {
@@ -89,10 +109,10 @@ export const TESTS = {
     await page.getByLabel("Objective").fill("from the page");
     await world.goal("a", "edit", "from a terminal");
     await see(page, "h1", "from a terminal");
-    await click(page, "Save objective");
+    await click(page, "Save");
     await see(page, "dialog blockquote", "from a terminal");
     assert.equal((await world.current("a")).objective, "from a terminal");
-    await click(page, "Save objective");
+    await click(page, "Save");
     await see(page, "h1", "from the page");
     assert.equal((await world.current("a")).revision, 3);
   },
@@ -103,11 +123,11 @@ export const TESTS = {
     await click(page, "Budget");
     await page.getByLabel("Tokens").last().fill("");
     await page.getByLabel("Minutes").fill("0");
-    await click(page, "Set ceilings");
+    await click(page, "Save");
     await see(page, "dialog [role=alert]", "above zero");
     await page.getByLabel("Minutes").fill("1.5");
     await world.goal("a", "budget", "--max-turns", "9");
-    await click(page, "Set ceilings");
+    await click(page, "Save");
     await page.locator("dialog").waitFor({ state: "hidden" });
     const { tokenBudget, activeTimeBudgetMs, turnBudget } = await world.current("a");
     assert.deepEqual([tokenBudget, activeTimeBudgetMs, turnBudget], [undefined, 90_000, 9]);
@@ -144,7 +164,10 @@ export const TESTS = {
     assert.deepEqual(await messages(page), queued);
   },
 
-  async "the token leaves the address, travels only in headers, and survives a reload"(world, page) {
+  async "the token leaves the address, travels only in headers, and survives a reload"(
+    world,
+    page,
+  ) {
     await world.goal("a", "set", "kept");
     const link = await world.serve();
     await page.goto(new URL(link).origin);
@@ -156,14 +179,26 @@ export const TESTS = {
     page.on("request", (request) => addresses.push(request.url()));
     await page.reload();
     await see(page, "#timeline", "Created");
-    const isClean = (/** @type {string} */ url) => url.startsWith(new URL(link).origin) && !url.includes("token");
+    const isClean = (/** @type {string} */ url) =>
+      url.startsWith(new URL(link).origin) && !url.includes("token");
     assert.ok(addresses.length > 1 && addresses.every(isClean), addresses.join("\n"));
   },
 
   async "markup stays text"(world, page) {
-    const markup = (/** @type {string} */ where) => `<img class=planted src=x onerror=alert(1)>${where}</p>`;
+    const markup = (/** @type {string} */ where) =>
+      `<img class=planted src=x onerror=alert(1)>${where}</p>`;
     const [agent, until] = [`echo '${markup("said")}'`, `echo '${markup("checked")}'; false`];
-    await world.goal("<i class=planted>", "run", markup("asked"), "--exec", agent, "--until", until, "--max-turns", "1");
+    await world.goal(
+      "<i class=planted>",
+      "run",
+      markup("asked"),
+      "--exec",
+      agent,
+      "--until",
+      until,
+      "--max-turns",
+      "1",
+    );
     await page.goto(await world.serve());
     await see(page, "h1", markup("asked"));
     await see(page, ".goal", "<i class=planted>");
@@ -180,7 +215,9 @@ export const TESTS = {
     await world.goal("b", "set", "newer");
     await page.goto(await world.serve());
     const tabTo = (/** @type {string} */ id) =>
-      eventually(`focus on ${id}`, () => page.keyboard.press("Tab").then(async () => (await focused(page)) === id));
+      eventually(`focus on ${id}`, () =>
+        page.keyboard.press("Tab").then(async () => (await focused(page)) === id),
+      );
     await see(page, "h1", "newer");
     await page.keyboard.press("j");
     await see(page, "h1", "older");
@@ -202,11 +239,21 @@ export const TESTS = {
 
   async "a narrow screen shows one pane at a time, and nothing sticks out"(world, page) {
     const long = "w".repeat(300);
-    await world.goal(long.slice(200), "run", long, "--exec", `echo ${long}`, "--until", `echo ${long}; false`);
+    await world.goal(
+      long.slice(200),
+      "run",
+      long,
+      "--exec",
+      `echo ${long}`,
+      "--until",
+      `echo ${long}; false`,
+    );
     await page.setViewportSize({ width: 320, height: 640 });
     await page.goto(await world.serve());
     const overflow = () =>
-      page.locator("html, nav, main").evaluateAll((all) => all.map((it) => it.scrollWidth - it.clientWidth));
+      page
+        .locator("html, nav, main")
+        .evaluateAll((all) => all.map((it) => it.scrollWidth - it.clientWidth));
     await see(page, ".goal", "Paused");
     assert.deepEqual(await overflow(), [0, 0, 0]);
     await page.locator(".goal").click();
@@ -224,10 +271,16 @@ export const TESTS = {
     assert.equal(await page.locator('[data-type="created"]').count(), 0);
     await click(page, "Show earlier events");
     await see(page, '[data-type="created"]', "x");
-    await eventually("every turn", async () => (await page.locator('[data-type="turn_started"]').count()) === 111);
+    await eventually(
+      "every turn",
+      async () => (await page.locator('[data-type="turn_started"]').count()) === 111,
+    );
   },
 
-  async "a chart of 10,000 made-up turns without tokens fits, and keeps its one quiet turn"(world, page) {
+  async "a chart of 10,000 made-up turns without tokens fits, and keeps its one quiet turn"(
+    world,
+    page,
+  ) {
     await world.goal("a", "set", "x");
     /** @type {(turn: number) => NumberedEvent[]} */
     const eventsOf = (turn) => {

@@ -71,13 +71,18 @@ export class World {
 
   /** @param {string} workspace */
   async current(workspace) {
-    const status = /** @type {StatusView} */ (JSON.parse(await this.goal(workspace, "status", "--json")));
+    const status = /** @type {StatusView} */ (
+      JSON.parse(await this.goal(workspace, "status", "--json"))
+    );
     return /** @type {GoalView} */ (status.goal);
   }
 
   /** Starts the server, and gives the link that it prints. */
   async serve(port = "0") {
-    const server = spawn(BINARY, ["serve", "--port", port], { env: this.#env, stdio: ["ignore", "pipe", "ignore"] });
+    const server = spawn(BINARY, ["serve", "--port", port], {
+      env: this.#env,
+      stdio: ["ignore", "pipe", "ignore"],
+    });
     this.#server = server;
     for await (const link of createInterface(server.stdout)) return link;
     throw new Error("goal serve printed no link");
@@ -91,7 +96,9 @@ export class World {
   async end() {
     await this.stopServer();
     await eventually("the runners to leave", async () => {
-      const { goals } = /** @type {ListView} */ (JSON.parse(await this.goal(".", "list", "--json")));
+      const { goals } = /** @type {ListView} */ (
+        JSON.parse(await this.goal(".", "list", "--json"))
+      );
       const driven = goals.filter(({ attached }) => attached);
       for (const { workspace } of driven) await this.goal(workspace, "pause").catch(() => {});
       return driven.length === 0;

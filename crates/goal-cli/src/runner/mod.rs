@@ -57,8 +57,7 @@ impl Drop for Finish {
 }
 
 impl<'a> Runner<'a> {
-    /// Takes the lease. The runner of a Goal that has just stopped may still be ending its agent,
-    /// and is waited for.
+    /// Takes the lease.
     pub fn new(context: &'a Context, mut store: Store, crew: Crew) -> Result<Self> {
         // First, so that a signal pauses the Goal from the moment that anyone can see a runner.
         let signals = Signals::listen()?;

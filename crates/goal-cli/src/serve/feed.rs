@@ -42,6 +42,8 @@ pub struct Feed {
     /// `None` once the Goal has been replaced or cleared, and all before that was read.
     history: Option<History>,
     position: Position,
+    /// The last record of a Goal that had ended before the feed was opened.
+    end: Option<Position>,
 }
 
 impl Feed {
@@ -57,13 +59,8 @@ impl Feed {
                     .hint("connect again without Last-Event-ID"));
             }
         };
-        let has_ended = found.tenure() != Tenure::Current && position == last;
-        Ok(Self {
-            goal,
-            history: (!has_ended).then(|| store.read_after(position)),
-            store,
-            position,
-        })
+        let end = (found.tenure() != Tenure::Current).then_some(last);
+        Ok(Self { goal, history: Some(store.read_after(position)), store, position, end })
     }
 
     pub const fn has_ended(&self) -> bool {
@@ -88,6 +85,9 @@ impl Feed {
     }
 
     fn next_record(&mut self) -> Result<Option<(Position, Record)>> {
+        if Some(self.position) == self.end {
+            self.history = None;
+        }
         let Some(entry) = self.history.as_mut().and_then(Iterator::next).transpose()? else {
             if self.store.state().goal().is_none_or(|current| current.id() != self.goal) {
                 self.history = None;

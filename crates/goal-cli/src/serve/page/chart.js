@@ -11,7 +11,7 @@ const MEASURES = /** @type {const} */ (["tokens", "cost", "time"]);
 /** @typedef {(typeof MEASURES)[number]} Measure */
 
 const [TOP, BASE, HEIGHT, LEFT, RIGHT] = [16, 126, 156, 52, 8];
-const [NARROWEST, WIDEST] = [4, 56];
+const [NARROWEST, WIDEST, LABEL_WIDTH] = [4, 56, 56];
 
 export class Chart {
   /** @type {string | undefined} */
@@ -67,6 +67,7 @@ export class Chart {
     this.#pitch = Math.min(WIDEST, room / columns.length);
     const cursor = Math.min(this.#cursor ?? Infinity, columns.length - 1);
     const reading = describe(columns[cursor] ?? []);
+    const title = `${capital(measure)} by turn`;
     const choice = (/** @type {Measure} */ name) =>
       html(
         "button",
@@ -75,7 +76,7 @@ export class Chart {
       );
     return section(
       "chart",
-      size > 1 ? `Spend by turn, averaged over ${whole(size)}` : "Spend by turn",
+      size > 1 ? `${title}, averaged over ${counted(size, "turn")}` : title,
       known.length > 1 && html("div", { class: "choices" }, known.map(choice)),
       html(
         "div",
@@ -83,7 +84,7 @@ export class Chart {
           id: "plot",
           role: "slider",
           tabindex: 0,
-          "aria-label": `${capital(measure)} by turn`,
+          "aria-label": title,
           "aria-valuemin": 0,
           "aria-valuemax": columns.length - 1,
           "aria-valuenow": cursor,
@@ -124,7 +125,7 @@ function plot(columns, measure, { width, pitch, cursor }) {
   const heights = columns.map((turns) => (total(turns, measure) ?? 0) / turns.length);
   const highest = roundUp(Math.max(...heights), measure);
   const gap = Math.max(1, pitch / 5);
-  const labelEvery = Math.ceil(44 / pitch);
+  const labelEvery = Math.ceil(LABEL_WIDTH / pitch);
   const rule = (/** @type {number} */ share) => {
     const y = BASE - share * (BASE - TOP);
     return [
@@ -150,7 +151,11 @@ function plot(columns, measure, { width, pitch, cursor }) {
       turns.some((turn) => turn.quiet) &&
         svg("circle", { class: "quiet", cx: middle, cy: BASE + 7, r: Math.min(3, pitch / 2) }),
       stop &&
-        svg("path", { class: "stop", "data-tone": stop.status, d: `M${right} ${BASE}V10l-4-8h8l-4 8` }),
+        svg("path", {
+          class: "stop",
+          "data-tone": stop.status,
+          d: `M${right} ${BASE}V10l-4-8h8l-4 8`,
+        }),
       index % labelEvery === 0 &&
         svg("text", { class: "number", x: middle, y: HEIGHT - 4 }, whole(turns[0]?.number ?? 0)),
     ];

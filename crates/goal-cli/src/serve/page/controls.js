@@ -10,8 +10,6 @@ import { brief, capital, words } from "./format.js";
 import { FORMS } from "./forms.js";
 import { isCurrent, isDriven } from "./standing.js";
 
-const STAYS_STOPPED = " The Goal stays stopped until you resume it.";
-
 export class Controls {
   #dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
   /**
@@ -31,10 +29,10 @@ export class Controls {
   constructor(shown, onChange) {
     this.#onChange = onChange;
     onCommand("control", (action) => {
-      const goal = shown()?.goal;
-      if (!goal || this.#busy) return;
-      if (action === "pause" || action === "resume") void this.#toggle(goal, action);
-      else this.#ask(goal, FORMS[/** @type {keyof typeof FORMS} */ (action)]);
+      const current = shown();
+      if (!current || this.#busy) return;
+      if (action === "pause" || action === "resume") void this.#toggle(current.goal, action);
+      else this.#ask(current, FORMS[/** @type {keyof typeof FORMS} */ (action)]);
     });
     onCommand("dismiss", () => this.#dialog.close());
     addEventListener("hashchange", () => (this.#problem = ""));
@@ -50,8 +48,15 @@ export class Controls {
     return html(
       "div",
       { id: "controls" },
-      !finished && html("button", { ...common, id: "toggle", class: "primary", value: toggle }, capital(toggle)),
-      forms.map(([action, { title }]) => html("button", { ...common, id: action, value: action }, title)),
+      !finished &&
+        html(
+          "button",
+          { ...common, id: "toggle", class: "primary", value: toggle },
+          capital(toggle),
+        ),
+      forms.map(([action, { title }]) =>
+        html("button", { ...common, id: action, value: action }, title),
+      ),
       this.#problem && html("p", { class: "notice", role: "alert" }, this.#problem),
     );
   }
@@ -77,6 +82,7 @@ export class Controls {
     let answer;
     try {
       answer = await sendControl(id, control);
+      return answer;
     } finally {
       this.#busy = false;
       this.#onChange(answer);
@@ -84,12 +90,14 @@ export class Controls {
   }
 
   /**
-   * @param {GoalView} goal
+   * @param {Shown} shown
    * @param {Form} form
    */
-  #ask(goal, form) {
+  #ask(shown, form) {
+    const { goal } = shown;
     const key = `${goal.goalId} ${form.title}`;
     this.#dialog.replaceChildren(this.#drafts.get(key) ?? this.#build(goal, form, key));
+    byId("and-resume").hidden = isDriven(shown) || form === FORMS.clear;
     this.#dialog.showModal();
   }
 
@@ -104,7 +112,7 @@ export class Controls {
       "form",
       {},
       html("h2", { id: "dialog-title" }, title),
-      html("p", {}, advice, goal.status !== "active" && title !== FORMS.clear.title && STAYS_STOPPED),
+      html("p", {}, advice),
       fields(goal),
       trouble,
       html(
@@ -112,6 +120,7 @@ export class Controls {
         {},
         html("button", { type: "button", "data-command": "dismiss" }, "Close"),
         html("button", { class: "primary" }, submit),
+        html("button", { id: "and-resume" }, `${submit} and resume`),
       ),
     );
     // The revision that the user has seen, not the newest: a change meanwhile must be a conflict.
@@ -124,13 +133,18 @@ export class Controls {
       event.preventDefault();
       if (this.#busy) return;
       try {
-        await this.#send(goal.goalId, control(element, seen));
+        const answer = await this.#send(goal.goalId, control(element, seen));
         this.#drafts.delete(key);
         this.#dialog.close();
+        if (event.submitter?.id === "and-resume" && answer.goal)
+          await this.#toggle(answer.goal, "resume");
       } catch (error) {
         const current = error instanceof Refusal ? error.body.goal : undefined;
         const edited = current && current.revision !== seen;
-        update(trouble, html("div", { class: "notice" }, edited ? conflict(current, submit) : explain(error)));
+        update(
+          trouble,
+          html("div", { class: "notice" }, edited ? conflict(current, submit) : explain(error)),
+        );
         seen = current?.revision ?? seen;
       }
     });

@@ -21,8 +21,14 @@ export function detailView(shown, controls) {
     heading(shown),
     standing(shown, controls),
     metersView(goal),
-    quotation("hand-off", goal.status === "usage_limited" ? "Hand-off" : "Last hand-off", [goal.handOff]),
-    quotation("messages", goal.status === "complete" ? "Messages that never ran" : "Messages waiting for a turn", messages),
+    quotation("hand-off", goal.status === "usage_limited" ? "Hand-off" : "Last hand-off", [
+      goal.handOff,
+    ]),
+    quotation(
+      "messages",
+      goal.status === "complete" ? "Messages that never ran" : "Messages waiting for a turn",
+      messages,
+    ),
     quotation("offer", "The agent suggests a new Goal; goal approve accepts it", [shown.offer]),
   ];
 }
@@ -42,7 +48,8 @@ function heading(shown) {
       ` · ${row(shown.name !== "default" && shown.name, `created ${ago(createdAt)}`, revision > 1 && `revision ${revision}`)}`,
     ),
     html("h1", { dir: "auto" }, title),
-    title !== objective && html("details", {}, html("summary", {}, "Whole objective"), prose(objective)),
+    title !== objective &&
+      html("details", {}, html("summary", {}, "Whole objective"), prose(objective)),
   );
 }
 
@@ -60,7 +67,11 @@ function standing(shown, controls) {
       "header",
       { "aria-live": "polite" },
       badge(shown),
-      html("b", {}, quiet ? `${counted(quiet, "quiet turn")} of ${goal.noProgressLimit}` : kindOf(goal)),
+      html(
+        "b",
+        {},
+        quiet ? `${counted(quiet, "quiet turn")} of ${goal.noProgressLimit}` : kindOf(goal),
+      ),
     ),
     prose(explain(shown)),
     controls,

@@ -32,7 +32,8 @@ export function duration(ms) {
   if (ms > 0 && ms < 100) return `${Math.ceil(ms)}ms`;
   if (seconds < 10) return `${Math.floor(seconds * 10) / 10}s`;
   if (minutes < 1) return `${Math.floor(seconds)}s`;
-  if (minutes < 10 && seconds % 60 >= 1) return `${Math.floor(minutes)}m ${Math.floor(seconds % 60)}s`;
+  if (minutes < 10 && seconds % 60 >= 1)
+    return `${Math.floor(minutes)}m ${Math.floor(seconds % 60)}s`;
   if (hours < 1) return `${Math.floor(minutes)}m`;
   return `${Math.floor(hours)}h${minutes % 60 < 1 ? "" : ` ${Math.floor(minutes % 60)}m`}`;
 }
@@ -41,7 +42,12 @@ export function duration(ms) {
  * A ceiling as an event gives it, in its budget's smallest unit.
  * @type {Record<Budget, (amount: number) => string>}
  */
-export const ceiling = { tokens, turns: whole, time: duration, cost: (micros) => money(micros / 1e6) };
+export const ceiling = {
+  tokens,
+  turns: whole,
+  time: duration,
+  cost: (micros) => money(micros / 1e6),
+};
 
 /**
  * @param {number} count

@@ -35,7 +35,13 @@ function ceilingFields(goal) {
       "label",
       {},
       html("b", {}, unit),
-      html("input", { name: fields.ceiling, type: "number", step: "any", placeholder: "no ceiling", value }),
+      html("input", {
+        name: fields.ceiling,
+        type: "number",
+        step: "any",
+        placeholder: "no ceiling",
+        value,
+      }),
       html("small", {}, used === undefined ? "use unknown" : `${show(used)} used`),
     );
   });
@@ -67,16 +73,24 @@ export const FORMS = {
   edit: {
     title: "Edit",
     advice: "A new objective cancels the running turn. What was spent stays spent.",
-    submit: "Save objective",
+    submit: "Save",
     fields: (goal) => [textArea("Objective", goal.objective)],
-    control: (form, expectedRevision) => ({ action: "edit", expectedRevision, objective: textOf(form) }),
+    control: (form, expectedRevision) => ({
+      action: "edit",
+      expectedRevision,
+      objective: textOf(form),
+    }),
   },
   budget: {
     title: "Budget",
     advice: "A ceiling counts all that the Goal has used so far. Empty a field to remove it.",
-    submit: "Set ceilings",
+    submit: "Save",
     fields: ceilingFields,
-    control: (form, expectedRevision) => ({ action: "budget", expectedRevision, ...changedCeilings(form) }),
+    control: (form, expectedRevision) => ({
+      action: "budget",
+      expectedRevision,
+      ...changedCeilings(form),
+    }),
   },
   clear: {
     title: "Clear",

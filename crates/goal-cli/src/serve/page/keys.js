@@ -21,7 +21,8 @@ export function listenForKeys() {
 /** @param {number} by */
 function step(by) {
   const links = [...byId("list").querySelectorAll("a")];
-  const next = links[links.findIndex((link) => link.hasAttribute("aria-current")) + by];
+  const order = [...new Set(links.map(({ hash }) => hash))];
+  const next = links.find(({ hash }) => hash === order[order.indexOf(location.hash) + by]);
   next?.focus();
   next?.click();
 }

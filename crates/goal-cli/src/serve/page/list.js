@@ -38,7 +38,9 @@ export function arrange(rows) {
 export function listView(rows, filter, selected) {
   const wanted = filter.trim().toLowerCase();
   const matches = (/** @type {Row} */ { goal, workspace, name }) =>
-    [goal.objective, goal.status, workspace, name].some((text) => text.toLowerCase().includes(wanted));
+    [goal.objective, goal.status, workspace, name].some((text) =>
+      text.toLowerCase().includes(wanted),
+    );
   const groups = [...Map.groupBy(wanted ? rows.filter(matches) : rows, groupOf)];
   if (groups.length === 0) return [html("p", { class: "aside" }, `No Goal matches “${filter}”.`)];
   return groups.map(([group, members]) => {
@@ -80,7 +82,11 @@ function card(member, selected) {
     html(
       "small",
       {},
-      row(counted(goal.turnCount, "turn"), duration(goal.activeTimeMs), spend(goal.tokensUsed, goal.costUsd)),
+      row(
+        counted(goal.turnCount, "turn"),
+        duration(goal.activeTimeMs),
+        spend(goal.tokensUsed, goal.costUsd),
+      ),
     ),
   );
 }

@@ -38,10 +38,13 @@ let isStale = false;
 let isDrawDue = false;
 
 const chart = new Chart(redraw);
-const controls = new Controls(() => selection?.shown, (answer) => {
-  if (answer) show(answer);
-  changed();
-});
+const controls = new Controls(
+  () => selection?.shown,
+  (answer) => {
+    if (answer) show(answer);
+    changed();
+  },
+);
 
 function redraw() {
   if (isDrawDue) return;

@@ -17,7 +17,13 @@ import { capital, duration, money, tokens, whole } from "./format.js";
 /** @type {Record<Budget, Meter>} */
 export const METERS = {
   turns: { used: "turnCount", ceiling: "turnBudget", show: whole, unit: "Turns", scale: 1 },
-  time: { used: "activeTimeMs", ceiling: "activeTimeBudgetMs", show: duration, unit: "Minutes", scale: 60e3 },
+  time: {
+    used: "activeTimeMs",
+    ceiling: "activeTimeBudgetMs",
+    show: duration,
+    unit: "Minutes",
+    scale: 60e3,
+  },
   tokens: { used: "tokensUsed", ceiling: "tokenBudget", show: tokens, unit: "Tokens", scale: 1 },
   cost: { used: "costUsd", ceiling: "costBudgetUsd", show: money, unit: "Dollars", scale: 1 },
 };
@@ -40,7 +46,12 @@ function tile(budget, { show, ...fields }, goal) {
   return html(
     "div",
     { class: spent ? "meter spent" : "meter" },
-    html("h3", {}, capital(budget), ceiling !== undefined && used !== undefined && html("span", {}, share)),
+    html(
+      "h3",
+      {},
+      capital(budget),
+      ceiling !== undefined && used !== undefined && html("span", {}, share),
+    ),
     html(
       "p",
       {},
@@ -49,6 +60,10 @@ function tile(budget, { show, ...fields }, goal) {
     ),
     ceiling === undefined
       ? html("small", {}, "no ceiling")
-      : html("progress", { value: used ?? 0, max: ceiling, "aria-label": `${capital(budget)} used` }),
+      : html("progress", {
+          value: used ?? 0,
+          max: ceiling,
+          "aria-label": `${capital(budget)} used`,
+        }),
   );
 }

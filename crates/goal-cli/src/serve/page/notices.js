@@ -22,8 +22,15 @@ export function connectionOf(failure) {
  * @param {string[]} problems Journals that could not be read.
  */
 export function noticesView(failure, problems) {
-  const notices = problems.map((problem) => [html("b", {}, "A journal cannot be read. "), `${capital(problem)}. See `, command("goal journal verify"), " there."]);
-  return [...connectionNotice(failure), ...notices].map((words) => html("p", { class: "notice" }, words));
+  const notices = problems.map((problem) => [
+    html("b", {}, "A journal cannot be read. "),
+    `${capital(problem)}. See `,
+    command("goal journal verify"),
+    " there.",
+  ]);
+  return [...connectionNotice(failure), ...notices].map((words) =>
+    html("p", { class: "notice" }, words),
+  );
 }
 
 /** @param {unknown} failure */
@@ -32,21 +39,30 @@ function connectionNotice(failure) {
     case "live":
       return [];
     case "failing":
-      return [[html("b", {}, "The Goals cannot be read. "), capital(/** @type {Error} */ (failure).message)]];
+      return [
+        [
+          html("b", {}, "The Goals cannot be read. "),
+          capital(/** @type {Error} */ (failure).message),
+        ],
+      ];
     case "locked":
-      return [[
-        html("b", {}, "This page does not have the server’s token. "),
-        "Open the link that ",
-        command("goal serve"),
-        " printed; each start prints a new one. This tab then carries on by itself.",
-      ]];
+      return [
+        [
+          html("b", {}, "This page does not have the server’s token. "),
+          "Open the link that ",
+          command("goal serve"),
+          " printed; each start prints a new one. This tab then carries on by itself.",
+        ],
+      ];
     case "offline":
-      return [[
-        html("b", {}, "The server does not answer, so this may be out of date. "),
-        "Goals keep running without it. The page keeps trying; if ",
-        command("goal serve"),
-        " has ended, start it again.",
-      ]];
+      return [
+        [
+          html("b", {}, "The server does not answer, so this may be out of date. "),
+          "Goals keep running without it. The page keeps trying; if ",
+          command("goal serve"),
+          " has ended, start it again.",
+        ],
+      ];
   }
 }
 
@@ -57,7 +73,12 @@ export function welcomeView() {
     html("h1", {}, "No Goals yet"),
     html("p", {}, "Start one in any project’s folder, and it appears here."),
     html("pre", {}, 'goal run "make the tests pass" --until "cargo test"'),
-    html("p", {}, command("goal demo"), " shows a scripted Goal in the terminal, and needs no agent."),
+    html(
+      "p",
+      {},
+      command("goal demo"),
+      " shows a scripted Goal in the terminal, and needs no agent.",
+    ),
   );
 }
 

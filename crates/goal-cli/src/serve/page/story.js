@@ -66,8 +66,13 @@ export class Story {
   async #follow(signal) {
     while (!signal.aborted) {
       try {
-        const events = await openEvents(this.#id, { after: this.#lastId, last: this.#limit }, signal);
+        const events = await openEvents(
+          this.#id,
+          { after: this.#lastId, last: this.#limit },
+          signal,
+        );
         if (!events) return;
+        this.problem = "";
         // Asked for once the stream is open, so that no turn falls between the two.
         if (!this.#hasTurns) this.#loadTurns(signal).catch((error) => this.#note(error));
         for await (const event of events) this.#take(event);
@@ -108,7 +113,6 @@ export class Story {
   #forget() {
     this.events = [];
     this.marks.clear();
-    this.problem = "";
     this.#hasTurns = false;
     this.#lastId = undefined;
   }

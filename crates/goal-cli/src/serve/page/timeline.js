@@ -4,7 +4,20 @@
 /** @import { Story } from "./story.js" */
 
 import { html, section } from "./dom.js";
-import { ago, brief, capital, ceiling, counted, day, duration, row, spend, time, words } from "./format.js";
+import {
+  ago,
+  brief,
+  capital,
+  ceiling,
+  counted,
+  day,
+  duration,
+  row,
+  spend,
+  time,
+  whole,
+  words,
+} from "./format.js";
 import { kindOf } from "./standing.js";
 
 /**
@@ -79,7 +92,11 @@ function passage(event) {
       return { headline, said: event.reason, tone: event.status };
     }
     case "host_lost":
-      return { headline: "The runner had died", said: "The time since is not charged.", tone: "warning" };
+      return {
+        headline: "The runner had died",
+        said: "The time since is not charged.",
+        tone: "warning",
+      };
     case "ceiling_moved": {
       const said = event.ceiling === undefined ? "none" : ceiling[event.budget](event.ceiling);
       return { headline: `Ceiling on ${event.budget}`, said };
@@ -87,15 +104,23 @@ function passage(event) {
     case "files_protected":
       return { headline: `Protected ${counted(event.count, "file")}` };
     case "turn_started":
-      return { headline: `Turn ${event.turn} began`, said: event.kind === "continuation" ? "" : words(event.kind) };
+      return {
+        headline: `Turn ${whole(event.turn)} began`,
+        said: event.kind === "continuation" ? "" : words(event.kind),
+      };
     case "turn_finished": {
       const found = event.progress ? counted(event.progress, "new result") : "nothing new";
-      const said = row(event.progress === undefined ? "not measured" : found, spend(event.tokens, event.costUsd));
-      return { headline: `Turn ${event.turn} ended`, said };
+      const said = row(
+        event.progress === undefined ? "not measured" : found,
+        spend(event.tokens, event.costUsd),
+      );
+      return { headline: `Turn ${whole(event.turn)} ended`, said };
     }
     case "tool_result": {
       const { tool, input: said, output, failed } = event;
-      return failed ? { headline: `${tool} failed`, said, output, tone: "bad" } : { headline: tool, said, output };
+      return failed
+        ? { headline: `${tool} failed`, said, output, tone: "bad" }
+        : { headline: tool, said, output };
     }
     case "agent_text":
       return { headline: "Said", said: event.text };
@@ -114,7 +139,10 @@ function passage(event) {
     case "cancelled":
       return { headline: "Cancelled", said: words(event.cause), tone: "warning" };
     case "wait_started":
-      return { headline: `Waiting ${duration(event.wait.until - event.at)}`, said: event.wait.reason };
+      return {
+        headline: `Waiting ${duration(event.wait.until - event.at)}`,
+        said: event.wait.reason,
+      };
     case "checkpoint_finished":
       return { headline: "Evidence summarised", output: event.claims?.join("\n") ?? "" };
     default: {
@@ -126,7 +154,12 @@ function passage(event) {
 
 /** @param {Extract<NumberedEvent, { type: "check" }>} check */
 function checkPassage({ passed, command, output }) {
-  return { headline: passed ? "Check passed" : "Check failed", said: command, output, tone: passed ? "good" : "bad" };
+  return {
+    headline: passed ? "Check passed" : "Check failed",
+    said: command,
+    output,
+    tone: passed ? "good" : "bad",
+  };
 }
 
 /** @param {NumberedEvent[]} events */
