@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
 use super::digest::Gist;
 use crate::ToolResult;
 
@@ -147,4 +150,18 @@ fn talk_is_no_result() {
     let thought = |input: &str, output: &str| digest(&ToolResult::ok("think", input, output));
     assert_eq!(thought("maybe x", "noted: maybe x"), thought("or y", "noted: or y"));
     assert_ne!(thought("find it", "see lexer.rs"), thought("find it", "see parser.rs"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_output_has_a_digest_that_the_order_of_its_lines_does_not_change(
+        mut lines in prop::collection::vec("([-0-9:./\\\\ %#\\]sFé目]|/tmp/|error|pid){0,30}", 0..6),
+    ) {
+        let digests = |output: String| (ok(&output), failed("make", &output));
+        let forwards = digests(lines.join("x\n") + "x");
+        lines.reverse();
+        prop_assert_eq!(forwards, digests(lines.join("x\n") + "x"));
+    }
 }
