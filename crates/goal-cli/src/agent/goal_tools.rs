@@ -73,17 +73,34 @@ pub fn is_tool(name: &str) -> bool {
 
 /// Whether a shell command does nothing but what one of the tools does.
 pub fn is_command(line: &str) -> bool {
-    // Under a Stop hook the agent names its turn itself.
-    let turn = line.strip_prefix("GOAL_TURN=").and_then(|rest| rest.split_once(' '));
-    let line = turn.map_or(line, |(_, command)| command);
-    if !line.starts_with("goal ") {
+    const VERBS: [&str; 5] = ["status", "log", "propose", "wait", "report"];
+    const FILTERS: [&str; 4] = ["head", "tail", "grep", "jq"];
+
+    if !line.contains("goal ") {
         return false;
     }
-    let words = shlex::split(line).unwrap_or_default();
+    let mut words = shlex::split(line).unwrap_or_default();
+    // Under a Stop hook the agent names its turn itself.
+    words.retain(|word| {
+        !word.starts_with("GOAL_TURN=") && !["2>&1", "2>/dev/null"].contains(&&**word)
+    });
     // Punctuation within a quoted sentence is no shell operator.
-    let is_operator = |word: &String| !word.contains(' ') && word.contains([';', '&', '|', '>']);
-    words.get(1).is_some_and(|verb| ["status", "propose", "wait", "report"].contains(&&**verb))
-        && !words.iter().any(is_operator)
+    let has_operator = |word: &String| !word.contains(' ') && word.contains([';', '&', '|', '>']);
+    let is_own = |command: &[String]| match command {
+        [name, verb, ..] => name == "goal" && VERBS.contains(&&**verb),
+        _ => false,
+    };
+    let is_bare = |command: &[String]| !command.iter().any(has_operator);
+    let filter_is_plain = |command: &[String]| {
+        command.first().is_some_and(|name| FILTERS.contains(&&**name)) && is_bare(command)
+    };
+    let line = match &words[..] {
+        [cd, _, and, rest @ ..] if cd == "cd" && and == "&&" => rest,
+        all => all,
+    };
+    let mut pipeline = line.split(|word| word == "|");
+    pipeline.next().is_some_and(|first| is_own(first) && is_bare(first))
+        && pipeline.all(filter_is_plain)
 }
 
 #[cfg(test)]
@@ -96,6 +113,8 @@ mod tests {
         assert!(!is_tool("mcp__other__goal_wait") && !is_tool("update_goal"));
         assert!(is_command("goal propose complete --reason 'built; tested & done'"));
         assert!(!is_command("goal status; cargo test") && !is_command("goal status && make"));
+        assert!(is_command("cd /work && goal status 2>&1 | head -5"));
+        assert!(!is_command("goal status | tee a") && !is_command("goal log | tail > a"));
         assert!(is_command("GOAL_TURN=1.1.1 goal wait 5m"));
         assert!(!is_command("goal --version") && !is_command("echo goal status"));
     }

@@ -102,6 +102,12 @@ fn notes_to_itself_do_not_hide_a_loop() {
 }
 
 #[test]
+fn looking_at_its_own_goal_is_no_work() {
+    let script = "tool 'goal status'; tool 'cd . && goal log 2>&1 | tail -3'; echo Still active.";
+    no_progress(3, "the same reply").ends(Via::Acp, script, &[]);
+}
+
+#[test]
 fn caches_and_an_agents_own_state_do_not_hide_a_loop() {
     let script = r#"
         mkdir -p .qwen/tmp .claude src/__pycache__ target
