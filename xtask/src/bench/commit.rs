@@ -17,7 +17,9 @@ use super::{Context, Row};
 const COMMIT_BYTES: usize = 300;
 /// Enough that each round has its share of snapshots, file growth and checkpoints.
 const BATCH: u32 = 250;
-const ROUNDS: usize = 40;
+const MOST_ROUNDS: usize = 40;
+/// On a slow disk there are fewer rounds, so that each contestant takes about this long in all.
+const TIME_EACH: Duration = Duration::from_secs(4);
 
 pub fn run(context: &Context) -> Result<Vec<Row>> {
     let folder = context.scratch()?;
@@ -34,7 +36,7 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
     let sqlite = steady_sqlite(&folder.path().join("sqlite"), &payload)?;
     let mut insert = sqlite.prepare("INSERT INTO log (payload) VALUES (?)")?;
     let mut preallocated = File::create(folder.path().join("preallocated"))?;
-    for _ in 0..=ROUNDS {
+    for _ in 0..=MOST_ROUNDS {
         preallocated.write_all(&[0; COMMIT_BYTES * BATCH as usize])?;
     }
     preallocated.sync_all()?;
@@ -42,8 +44,10 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
     let mut growing = File::create(folder.path().join("growing"))?;
     let append = |file: &mut File| Ok(file.write_all(&payload).and_then(|()| file.sync_data())?);
 
+    let [one_sync] = medians(21, [&mut || append(&mut growing)])?;
+    let rounds = (TIME_EACH.div_duration_f64(one_sync * BATCH) as usize).clamp(3, MOST_ROUNDS);
     let [commit, sqlite, preallocated, growing, rules] = medians(
-        ROUNDS,
+        rounds,
         [
             &mut || batch(|| Ok(store.dispatch(command.clone()).map(drop)?)),
             &mut || batch(|| Ok(insert.execute([payload]).map(drop)?)),
