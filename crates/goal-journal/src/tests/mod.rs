@@ -4,6 +4,7 @@
 mod corruption;
 mod faults;
 mod fixture_writer;
+mod fixtures;
 mod fuzz;
 
 use std::path::{Path, PathBuf};
