@@ -18,7 +18,7 @@ use crate::exit::Exit;
 use crate::options::Format;
 use crate::process::{Cancel, Supervisor, capture};
 
-const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, clap::Args)]
 pub struct Doctor {
