@@ -1,5 +1,8 @@
 //! The command line: every command, and where it is handled.
 
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
@@ -91,7 +94,28 @@ enum Command {
     Internal(Internal),
 }
 
+/// Keeps text such as `- fix the build` from being read as a flag, by a blank that the rules trim
+/// again. Letting arguments start with a dash would also make an objective of every mistyped flag.
+fn shield_prose(argument: OsString) -> OsString {
+    let is_prose = |text: &&str| {
+        text.starts_with('-') && text.chars().take_while(|c| *c != '=').any(char::is_whitespace)
+    };
+    argument.to_str().filter(is_prose).map(|text| format!(" {text}").into()).unwrap_or(argument)
+}
+
 impl Cli {
+    pub fn read() -> Result<Self, clap::Error> {
+        Self::try_parse().or_else(|error| {
+            if error.kind() != ErrorKind::UnknownArgument {
+                return Err(error);
+            }
+            let arguments: Vec<OsString> = std::env::args_os().collect();
+            let own = arguments.iter().take_while(|argument| *argument != "--").count();
+            let (own, agents) = arguments.split_at(own);
+            Self::try_parse_from(own.iter().cloned().map(shield_prose).chain(agents.to_vec()))
+        })
+    }
+
     pub fn run(self) -> Result<Exit> {
         let context = || Context::new(self.target.clone());
         match self.command {

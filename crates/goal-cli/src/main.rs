@@ -26,10 +26,8 @@ mod workspace;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 fn main() -> ExitCode {
-    let cli = cli::Cli::try_parse().unwrap_or_else(|error| hook::exit_on_bad_usage(&error));
+    let cli = cli::Cli::read().unwrap_or_else(|error| hook::exit_on_bad_usage(&error));
     let exit = cli.run().unwrap_or_else(|error| {
         if error.exit != exit::Exit::Success {
             display::report(&error);

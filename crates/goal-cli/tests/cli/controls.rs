@@ -202,3 +202,18 @@ fn a_run_goes_on_when_nobody_reads_its_output() {
     let mut child = command.stdout(writer).spawn().unwrap();
     assert_eq!(eventually("the run to end", || child.try_wait().unwrap()).code(), Some(4));
 }
+
+#[test]
+fn text_may_start_with_a_dash_but_a_mistyped_flag_is_no_text() {
+    let sandbox = Sandbox::new();
+    sandbox.goal(&["set", "--replac"]).exits(2).says("--replace");
+    sandbox.goal(&["set", "--untill=cargo test"]).exits(2).says("--until");
+    sandbox.goal(&["set", "- one\n- two", "--max-turns", "2"]).exits(0);
+    assert_has(&sandbox.current(), json!({"objective": "- one\n- two", "turnBudget": 2}));
+    sandbox.goal(&["edit", "--json must print JSON"]).exits(0);
+    sandbox.goal(&["say", "-Werror is on"]).exits(0);
+    assert_has(
+        &sandbox.current(),
+        json!({"objective": "--json must print JSON", "unansweredMessages": ["-Werror is on"]}),
+    );
+}
