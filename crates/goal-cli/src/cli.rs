@@ -117,6 +117,11 @@ impl Cli {
     }
 
     pub fn run(self) -> Result<Exit> {
+        let target = self.target.clone();
+        self.dispatch().map_err(|error| target.aim(error))
+    }
+
+    fn dispatch(self) -> Result<Exit> {
         let context = || Context::new(self.target.clone());
         match self.command {
             Command::Run(command) => return command.run(&context()?),

@@ -1,6 +1,7 @@
 //! Which Goal a command is about.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use goal_core::{Goal, State};
 use goal_journal::Store;
@@ -23,6 +24,26 @@ pub struct Target {
     /// Tell apart several Goals in one workspace
     #[arg(long, global = true, env = turn_env::NAME, hide_env_values = true)]
     pub name: Option<Name>,
+}
+
+impl Target {
+    fn command(&self, words: &str) -> String {
+        let Self { directory, name } = self;
+        let directory =
+            directory.iter().map(|dir| format!(" -C {}", shell_word(&dir.to_string_lossy())));
+        let name =
+            name.iter().filter(|name| !name.is_default()).map(|name| format!(" --name {name}"));
+        format!("goal{} {words}", directory.chain(name).collect::<String>())
+    }
+
+    /// Makes the commands in a hint reach this Goal, if its author could not know which that is.
+    pub fn aim(&self, error: Error) -> Error {
+        let aimed = format!("`{}", self.command(""));
+        let aim = |hint: String| {
+            if hint.contains(&aimed) { hint } else { hint.replace("`goal ", &aimed) }
+        };
+        Error { hint: error.hint.map(aim), ..error }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -63,7 +84,10 @@ impl Context {
     /// The place of the current folder itself, where a new Goal goes.
     pub fn here(&self) -> Result<Place> {
         let folder = match &self.target.directory {
-            None => std::env::current_dir().and_then(|folder| folder.canonicalize())?,
+            None => Path::new(".").canonicalize().map_err(|cause| {
+                Error::failure(format!("cannot find the current folder: {cause}"))
+                    .hint("change to another, or name the workspace with -C")
+            })?,
             Some(given) => {
                 given.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
                     Error::usage(format!("{} is not a folder", given.display()))
@@ -71,7 +95,22 @@ impl Context {
                 })?
             }
         };
-        Ok(self.home.place(&folder, &self.target.name.clone().unwrap_or_default()))
+        Ok(self.place_in(&folder))
+    }
+
+    fn place_in(&self, folder: &Path) -> Place {
+        self.home.place(folder, &self.target.name.clone().unwrap_or_default())
+    }
+
+    /// The place that `-C` names if its folder is gone, so that its Goal can be read and cleared.
+    fn orphan(&self) -> Option<Place> {
+        let given = std::path::absolute(self.target.directory.as_ref()?).ok()?;
+        let folder = given.ancestors().find_map(|above| {
+            let mut folder = above.canonicalize().ok()?;
+            folder.extend(given.strip_prefix(above).ok()?);
+            Some(folder)
+        })?;
+        Some(self.place_in(&folder)).filter(|place| place.journal.exists())
     }
 
     /// The nearest enclosing place that has a Goal; failing that, the nearest with a history;
@@ -91,7 +130,7 @@ impl Context {
     }
 
     fn search(&self) -> Result<(Place, Result<Option<Store>, goal_journal::Error>)> {
-        let here = self.here()?;
+        let here = self.here().or_else(|error| self.orphan().ok_or(error))?;
         let mut cleared = None;
         for folder in here.workspace.ancestors() {
             let place = self.home.place(folder, &here.name);
@@ -126,7 +165,9 @@ impl Context {
 
     pub fn how_to_begin(&self, place: &Place) -> String {
         let start = format!("start one with `{} \"OBJECTIVE\"`", self.command("run"));
-        let others: Vec<String> = place.neighbours().iter().map(Name::to_string).collect();
+        let places = place.workspace.ancestors().map(|folder| self.home.place(folder, &place.name));
+        let others: BTreeSet<Name> = places.flat_map(|place| place.neighbours()).collect();
+        let others: Vec<String> = others.iter().map(Name::to_string).collect();
         if others.is_empty() {
             return start;
         }
@@ -135,12 +176,7 @@ impl Context {
 
     /// A command line that reaches the same Goal as this one did.
     pub fn command(&self, words: &str) -> String {
-        let Target { directory, name } = &self.target;
-        let directory =
-            directory.iter().map(|dir| format!(" -C {}", shell_word(&dir.to_string_lossy())));
-        let name =
-            name.iter().filter(|name| !name.is_default()).map(|name| format!(" --name {name}"));
-        format!("goal{} {words}", directory.chain(name).collect::<String>())
+        self.target.command(words)
     }
 
     /// The settings for a place: its files, what `goal` remembers, then `flags`.

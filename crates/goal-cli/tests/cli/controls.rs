@@ -217,3 +217,26 @@ fn text_may_start_with_a_dash_but_a_mistyped_flag_is_no_text() {
         json!({"objective": "--json must print JSON", "unansweredMessages": ["-Werror is on"]}),
     );
 }
+
+#[test]
+fn hints_lead_to_the_goal_that_was_meant() {
+    let sandbox = Sandbox::new();
+    sandbox.write("deep/file", "");
+    let _runner = sandbox.start(SLEEPER, &["--name", "docs"]);
+    sandbox.read_out("pid");
+    sandbox.goal(&["run", "--name", "docs"]).exits(6).says("`goal --name docs pause`");
+    sandbox.goal(&["set", "y", "--name", "docs"]).exits(6).says("`goal --name docs log --follow`");
+    sandbox.goal(&["-C", "deep", "status"]).exits(0).says("--name among: docs");
+}
+
+#[test]
+fn the_goal_of_a_deleted_workspace_can_be_read_and_cleared() {
+    let sandbox = Sandbox::new();
+    sandbox.write("gone/file", "");
+    sandbox.goal(&["-C", "gone", "set", "left behind"]).exits(0);
+    std::fs::remove_dir_all(sandbox.workspace().join("gone")).unwrap();
+    sandbox.goal(&["-C", "gone/", "status"]).exits(0).says("left behind");
+    sandbox.goal(&["-C", "gone", "clear"]).exits(0);
+    sandbox.goal(&["-C", "gone", "set", "again"]).exits(2).says("not a folder");
+    sandbox.goal(&["-C", "never", "status"]).exits(2).says("not a folder");
+}
