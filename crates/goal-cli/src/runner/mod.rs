@@ -30,6 +30,9 @@ use crate::options::Format;
 use crate::process::Cancel;
 use crate::verify::{Bench, Job};
 
+/// How long the display may take over its last lines before it counts as stalled.
+const DISPLAY_PATIENCE: Duration = Duration::from_secs(2);
+
 pub struct Runner<'a> {
     context: &'a Context,
     journal: Journal,
@@ -77,28 +80,44 @@ impl<'a> Runner<'a> {
 
         let (monitor, live) = (Monitor::new(&journal, &signals), Live::default());
         let shift = Shift { context, journal: &journal, monitor: &monitor, live: &live };
-        let done = Cancel::new();
+        let (done, shown) = (Cancel::new(), Cancel::new());
         let (last, on_stop) = thread::scope(|scope| {
             let _finish = Finish(done.clone());
             thread::Builder::new().spawn_scoped(scope, || monitor.run(&done))?;
             // If nobody reads the output any more, the Goal still goes on.
-            let follow = || live.follow(follower, opening, format, &done);
+            let follow = || {
+                let _finish = Finish(shown.clone());
+                live.follow(follower, opening, format, &done)
+            };
             thread::Builder::new().spawn_scoped(scope, follow)?;
             let outcome = shift.work(&mut crew);
             crew.dismiss();
             outcome?;
             let last = journal.state();
-            let on_stop = OnStop::claim(&journal, &crew.bench.place, &crew.bench.settings)?;
+            let mut on_stop = OnStop::claim(&journal, &crew.bench.place, &crew.bench.settings)?;
             journal.store().detach()?;
+            signals.make_fatal();
+            done.cancel();
+            // A reader that has stalled holds up neither `--on-stop` nor a signal.
+            if !shown.wait_timeout(DISPLAY_PATIENCE) {
+                if let Some(on_stop) = on_stop.take() {
+                    on_stop.run(context, &StatusView::new(&last, display::now(), false));
+                }
+                if signals.received().is_some() {
+                    std::process::exit(exit_of(&last, &signals) as i32);
+                }
+            }
             Result::<_>::Ok((last, on_stop))
         })?;
 
-        signals.make_fatal();
-        let exit = Exit::of(last.goal());
-        let exit = signals.received().filter(|_| exit == Exit::Paused).unwrap_or(exit);
         conclude(context, &last, format, on_stop);
-        Ok(exit)
+        Ok(exit_of(&last, &signals))
     }
+}
+
+fn exit_of(last: &State, signals: &Signals) -> Exit {
+    let exit = Exit::of(last.goal());
+    signals.received().filter(|_| exit == Exit::Paused).unwrap_or(exit)
 }
 
 impl Shift<'_> {

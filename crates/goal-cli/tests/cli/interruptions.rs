@@ -1,8 +1,9 @@
 //! Signals, crashes, faults and timeouts.
 
+use std::process::Stdio;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use crate::harness::{SLEEPER, Sandbox, WORKER, assert_ends, assert_has, eventually};
@@ -80,4 +81,18 @@ fn a_turn_that_is_too_long_or_too_quiet_is_ended() {
         assert_has(&sandbox.current(), json!({"pauseKind": "timeout", "turnCount": 0}));
         assert_ends(&sandbox.read_out("pid"));
     }
+}
+
+#[test]
+fn a_reader_that_has_stalled_holds_up_neither_on_stop_nor_a_signal() {
+    let sandbox = Sandbox::new();
+    sandbox.write("longer-than-a-pipe", "word ".repeat(40_000));
+    let mut run =
+        sandbox.command(&["run", "-f", "longer-than-a-pipe", "--json", "--exec", SLEEPER]);
+    run.args(["--on-stop", r#"touch "$OUT/stopped""#]);
+    let mut runner = run.stdout(Stdio::piped()).spawn().unwrap();
+    sandbox.read_out("pid");
+    kill_process(Pid::from_child(&runner), Signal::TERM).unwrap();
+    sandbox.read_out("stopped");
+    assert_eq!(eventually("its exit", || runner.try_wait().unwrap()).code(), Some(143));
 }
