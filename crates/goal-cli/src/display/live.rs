@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use console::{Term, style, truncate_str};
+use console::{Term, measure_text_width, style, truncate_str};
 use goal_core::text;
 use goal_journal::{Position, Store};
 
@@ -111,13 +111,21 @@ impl Live {
         let Some(goal) = &view.goal else { return Vec::new() };
         let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
         let activity = style(summary::activity(goal, &view)).cyan().bold();
-        let lines = [
-            String::new(),
-            format!("{} {activity}  {}", style(spinner).cyan(), lock(&self.doing)),
-            format!("  {}  {}", meters::line(goal), style("Ctrl-C pauses").dim()),
-        ];
         // A line that wrapped could not be erased.
         let width = usize::from(Term::stdout().size().1).saturating_sub(1).max(1);
+        let mut lines = vec![
+            String::new(),
+            format!("{} {activity}  {}", style(spinner).cyan(), lock(&self.doing)),
+        ];
+        let meters = meters::lines(goal, width.saturating_sub(2));
+        lines.extend(meters.iter().map(|line| format!("  {line}")));
+        let reminder = format!("  {}", style("Ctrl-C pauses").dim());
+        match lines.last_mut() {
+            Some(last) if measure_text_width(last) + measure_text_width(&reminder) <= width => {
+                last.push_str(&reminder);
+            }
+            _ => lines.push(reminder),
+        }
         lines.iter().map(|line| truncate_str(line, width, "…").into_owned()).collect()
     }
 }

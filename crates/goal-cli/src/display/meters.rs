@@ -5,11 +5,37 @@
 use goal_core::Budget;
 use goal_core::view::GoalView;
 
+const SEPARATOR: &str = " · ";
+
 /// Every meter against its ceiling.
 pub fn line(goal: &GoalView) -> String {
+    parts(goal).join(SEPARATOR)
+}
+
+/// As [`line()`], broken between meters to fit `width` columns.
+pub fn lines(goal: &GoalView, width: usize) -> Vec<String> {
+    pack(parts(goal), width)
+}
+
+fn pack(parts: Vec<String>, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for part in parts {
+        match lines.last_mut().map(|last| (format!("{last}{SEPARATOR}{part}"), last)) {
+            Some((longer, last)) if longer.chars().count() <= width => *last = longer,
+            _ => lines.push(part),
+        }
+    }
+    lines
+}
+
+fn parts(goal: &GoalView) -> Vec<String> {
+    let turns = match goal.turn_budget {
+        None => Budget::Turns.describe(goal.turn_count),
+        ceiling => format!("{} turns", against(Budget::Turns, Some(goal.turn_count), ceiling)),
+    };
     let cost = (goal.cost_usd.map(micros), goal.cost_budget_usd.map(micros));
     let mut parts = vec![
-        format!("{} turns", against(Budget::Turns, Some(goal.turn_count), goal.turn_budget)),
+        turns,
         against(Budget::Time, Some(goal.active_time_ms), goal.active_time_budget_ms),
         format!("{} tokens", against(Budget::Tokens, goal.tokens_used, goal.token_budget)),
     ];
@@ -19,7 +45,7 @@ pub fn line(goal: &GoalView) -> String {
     if let Some(quiet) = goal.no_progress_turns {
         parts.push(format!("no progress {quiet}/{}", goal.no_progress_limit));
     }
-    parts.join(" · ")
+    parts
 }
 
 pub fn micros(dollars: f64) -> u64 {
@@ -69,6 +95,13 @@ pub fn amount(budget: Budget, value: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_narrow_terminal_loses_no_meter() {
+        let parts = ["2/20 turns", "9s/30m", "1.2k/30m tokens"].map(String::from).to_vec();
+        assert_eq!(pack(parts.clone(), 37), ["2/20 turns · 9s/30m · 1.2k/30m tokens"]);
+        assert_eq!(pack(parts, 36), ["2/20 turns · 9s/30m", "1.2k/30m tokens"]);
+    }
 
     #[test]
     fn figures_are_short_and_an_unspent_ceiling_never_reads_as_reached() {
