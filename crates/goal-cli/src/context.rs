@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use goal_core::{Goal, State};
-use goal_journal::Store;
+use goal_core::{Command, Goal, Refusal, State, Status};
+use goal_journal::{Entry, Store};
 use goal_settings::{Layer, Settings};
 
 use crate::display::{shell_word, warn};
@@ -63,6 +63,26 @@ pub struct Current {
     pub place: Place,
     pub store: Store,
     pub goal: Goal,
+}
+
+impl Current {
+    /// Commits the user's `commands`. They were meant for this Goal and for no one revision of it,
+    /// so an edit that slips in does not refuse them.
+    pub fn control<C: IntoIterator<Item = Command>>(
+        &mut self,
+        commands: impl Fn(&Goal) -> C,
+    ) -> Result<Vec<Entry>> {
+        loop {
+            match self.store.dispatch_all(commands(&self.goal)) {
+                Err(goal_journal::Error::Refused(Refusal::Conflict {
+                    current: Some(now), ..
+                })) if now.id() == self.goal.id() && now.reference() != self.goal.reference() => {
+                    self.goal = *now;
+                }
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
 }
 
 impl Found {

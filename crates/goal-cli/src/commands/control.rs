@@ -14,10 +14,10 @@ fn control<C: IntoIterator<Item = Command>>(
     context: &Context,
     format: Format,
     done: &str,
-    commands: impl FnOnce(&Goal) -> C,
+    commands: impl Fn(&Goal) -> C,
 ) -> Result {
     let mut current = context.controlled()?;
-    let entries = current.store.dispatch_all(commands(&current.goal))?;
+    let entries = current.control(commands)?;
     confirm(context, &current.store, &entries, format, done)
 }
 
@@ -58,7 +58,7 @@ impl Edit {
             Error::usage("no new objective was given").hint("give it in quotes, or with -f FILE")
         })?;
         control(context, self.format, "The objective is changed.", |goal| {
-            [Command::edit(goal.reference(), objective)]
+            [Command::edit(goal.reference(), objective.clone())]
         })
     }
 }
@@ -135,7 +135,7 @@ impl Say {
     pub fn run(self, context: &Context) -> Result {
         let message = self.file.as_deref().map_or_else(|| Ok(self.text.join(" ")), read_text)?;
         control(context, self.format, "The message is queued for the next turn.", |goal| {
-            [Command::say(goal.reference(), message)]
+            [Command::say(goal.reference(), message.clone())]
         })
     }
 }

@@ -240,3 +240,18 @@ fn the_goal_of_a_deleted_workspace_can_be_read_and_cleared() {
     sandbox.goal(&["-C", "gone", "set", "again"]).exits(2).says("not a folder");
     sandbox.goal(&["-C", "never", "status"]).exits(2).says("not a folder");
 }
+
+#[test]
+fn controls_that_race_an_edit_all_take_effect() {
+    let sandbox = Sandbox::new();
+    sandbox.goal(&["set", "x"]).exits(0);
+    let racers: Vec<Running> =
+        ["edit", "say"].repeat(12).iter().map(|verb| sandbox.spawn(&[verb, "words"])).collect();
+    for racer in racers {
+        racer.wait().exits(0);
+    }
+    assert_has(
+        &sandbox.current(),
+        json!({"revision": 13, "unansweredMessages": vec!["words"; 12]}),
+    );
+}
