@@ -165,6 +165,24 @@ impl Context {
         Ok(cleared.unwrap_or((here, Ok(None))))
     }
 
+    /// For a new Goal, which from now on hides an enclosing one and has settings of its own.
+    pub fn warn_of_enclosing_goal(&self) {
+        let Ok(here) = self.here() else { return };
+        let is_unfinished = |place: &Place| {
+            let store = Store::open_existing(&place.journal).ok().flatten();
+            store.is_some_and(|store| {
+                store.state().goal().is_some_and(|goal| goal.status() != Status::Complete)
+            })
+        };
+        let mut above = here.workspace.ancestors().skip(1).map(|folder| self.place_in(folder));
+        if let Some(place) = above.find(is_unfinished) {
+            warn(format!(
+                "this Goal is for {} alone; the unfinished Goal of {place} stays as it is",
+                here.workspace.display()
+            ));
+        }
+    }
+
     /// The Goal for one of the user's controls.
     pub fn controlled(&self) -> Result<Current> {
         let current = self.find()?.into_current().map_err(|place| self.no_goal(&place))?;

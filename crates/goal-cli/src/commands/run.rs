@@ -94,6 +94,7 @@ fn starter(
             "go on with `{go_on}`, discard it with --replace, or keep both with --name"
         )));
     }
+    context.warn_of_enclosing_goal();
     let old = state.goal().map(Goal::reference);
     Ok(move |new| match old {
         Some(old) => Command::replace(old, new),

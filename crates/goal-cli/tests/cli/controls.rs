@@ -255,3 +255,12 @@ fn controls_that_race_an_edit_all_take_effect() {
         json!({"revision": 13, "unansweredMessages": vec!["words"; 12]}),
     );
 }
+
+#[test]
+fn a_new_goal_in_a_subfolder_says_that_it_leaves_the_enclosing_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("deep/file", "");
+    assert_eq!(sandbox.goal(&["set", "outer"]).exits(0).stderr, "");
+    sandbox.goal(&["-C", "deep", "set", "inner", "--replace"]).exits(0).says("stays as it is");
+    assert_eq!(sandbox.current()["objective"], "outer");
+}
