@@ -109,13 +109,8 @@ impl Budget {
             ceilings.iter().map(|new| Command::set_ceiling(expected, new.budget(), new.amount()));
         let entries = current.store.dispatch_all(commands)?;
         let used = display::status_of(&current.store).goal.as_ref().map(meters::line);
-        confirm(
-            context,
-            &current.store,
-            &entries,
-            self.format,
-            &format!("{}.", used.unwrap_or_default()),
-        )
+        let done = format!("{}.", used.unwrap_or_default());
+        confirm(context, &current.store, &entries, self.format, &done)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use goal_core::{Command, Goal, NewGoal, Status};
 use goal_journal::Store;
+use goal_settings::Layer;
 
 use super::control::confirm;
 use crate::configure::{self, settings_with_agent};
@@ -12,8 +13,9 @@ use crate::exit::Exit;
 use crate::options::{Flags, Format, Objective};
 use crate::runner::{self, Crew, Runner};
 
+// What `run` and `set` both take.
 #[derive(Debug, clap::Args)]
-pub struct Run {
+struct Wish {
     #[command(flatten)]
     objective: Objective,
     /// Replace an unfinished Goal
@@ -21,6 +23,12 @@ pub struct Run {
     replace: bool,
     #[command(flatten)]
     flags: Flags,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    wish: Wish,
     /// Print one event a line, as JSON, and nothing else
     #[arg(long)]
     json: bool,
@@ -28,22 +36,21 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (flags, format) = (self.flags.layer()?, Format { json: self.json });
-        let Some(objective) = self.objective.read()? else {
-            return go_on(context, &self.flags, format);
-        };
+        let (Wish { objective, replace, flags }, format) = (self.wish, Format { json: self.json });
+        let flags = flags.layer()?;
+        let Some(objective) = objective.read()? else { return go_on(context, &flags, format) };
         let place = context.here()?;
         let (settings, agent) = settings_with_agent(context, &place, None, &flags)?;
         let crew = Crew::new(context, &place, settings, agent)?;
         let store = place.create()?;
-        let start = starter(context, &store, self.replace)?;
+        let start = starter(context, &store, replace)?;
         let setup = configure::new_goal(&place, &objective, &crew.bench.settings, start)?;
         Runner::new(context, store, crew)?.drive(setup, format)
     }
 }
 
 /// Never resumes, so a supervisor that restarts the command cannot spend another window.
-fn go_on(context: &Context, flags: &Flags, format: Format) -> Result<Exit> {
+fn go_on(context: &Context, flags: &Layer, format: Format) -> Result<Exit> {
     let current = context.find()?.into_current().map_err(|place| {
         Error::usage("no objective was given, and there is no Goal to go on with")
             .hint(context.how_to_begin(&place))
@@ -58,15 +65,14 @@ fn go_on(context: &Context, flags: &Flags, format: Format) -> Result<Exit> {
 fn drive(
     context: &Context,
     current: Current,
-    flags: &Flags,
+    flags: &Layer,
     control: Option<Command>,
     format: Format,
 ) -> Result<Exit> {
-    let flags = flags.layer()?;
     let (settings, agent) =
-        settings_with_agent(context, &current.place, Some(&current.goal), &flags)?;
+        settings_with_agent(context, &current.place, Some(&current.goal), flags)?;
     let crew = Crew::new(context, &current.place, settings, agent)?;
-    let mut setup = configure::changes(&current, &crew.bench.settings, &flags)?;
+    let mut setup = configure::changes(&current, &crew.bench.settings, flags)?;
     setup.extend(control);
     Runner::new(context, current.store, crew)?.drive(setup, format)
 }
@@ -116,15 +122,15 @@ pub struct Resume {
 
 impl Resume {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let format = Format { json: self.json };
+        let (flags, format) = (self.flags.layer()?, Format { json: self.json });
         let current = context.controlled()?;
         let resume = Command::resume(current.goal.reference());
         // Asked first, so that a wrong status is reported ahead of a missing agent.
         goal_core::decide(current.store.state(), resume.clone(), crate::display::now())?;
         if !self.no_run {
-            return drive(context, current, &self.flags, Some(resume), format);
+            return drive(context, current, &flags, Some(resume), format);
         }
-        reconfigure(context, current, &self.flags, Some(resume), format, "Resumed.")?;
+        reconfigure(context, current, &flags, Some(resume), format, "Resumed.")?;
         Ok(Exit::Success)
     }
 }
@@ -132,15 +138,14 @@ impl Resume {
 fn reconfigure(
     context: &Context,
     mut current: Current,
-    flags: &Flags,
+    flags: &Layer,
     control: Option<Command>,
     format: Format,
     done: &str,
 ) -> Result {
-    let flags = flags.layer()?;
     let settings = context.settings(&current.place, Some(&current.goal), flags.clone())?;
     settings.warnings().iter().for_each(warn);
-    let commands = configure::changes(&current, &settings, &flags)?;
+    let commands = configure::changes(&current, &settings, flags)?;
     let entries = current.store.dispatch_all(commands.into_iter().chain(control))?;
     confirm(context, &current.store, &entries, format, done)
 }
@@ -148,40 +153,30 @@ fn reconfigure(
 #[derive(Debug, clap::Args)]
 pub struct Set {
     #[command(flatten)]
-    objective: Objective,
-    /// Replace an unfinished Goal
-    #[arg(long)]
-    replace: bool,
-    #[command(flatten)]
-    flags: Flags,
+    wish: Wish,
     #[command(flatten)]
     format: Format,
 }
 
 impl Set {
     pub fn run(self, context: &Context) -> Result {
-        let Some(objective) = self.objective.read()? else {
-            if self.flags.given.is_empty() {
+        let Self { wish: Wish { objective, replace, flags }, format } = self;
+        let flags = flags.layer()?;
+        let Some(objective) = objective.read()? else {
+            if flags.is_empty() {
                 return Err(Error::usage("there is nothing to set")
                     .hint("give an objective for a new Goal, or options for the current one"));
             }
             let current = context.controlled()?;
-            return reconfigure(
-                context,
-                current,
-                &self.flags,
-                None,
-                self.format,
-                "Options changed.",
-            );
+            return reconfigure(context, current, &flags, None, format, "Options changed.");
         };
         let place = context.here()?;
-        let settings = context.settings(&place, None, self.flags.layer()?)?;
+        let settings = context.settings(&place, None, flags)?;
         settings.warnings().iter().for_each(warn);
         let mut store = place.create()?;
-        let start = starter(context, &store, self.replace)?;
+        let start = starter(context, &store, replace)?;
         let entries =
             store.dispatch_all(configure::new_goal(&place, &objective, &settings, start)?)?;
-        confirm(context, &store, &entries, self.format, "The Goal is set.")
+        confirm(context, &store, &entries, format, "The Goal is set.")
     }
 }
