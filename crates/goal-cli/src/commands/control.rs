@@ -104,10 +104,12 @@ impl Budget {
     pub fn run(self, context: &Context) -> Result {
         let ceilings = self.ceilings.layer()?.grants();
         let mut current = context.controlled()?;
-        let expected = current.goal.reference();
-        let commands =
-            ceilings.iter().map(|new| Command::set_ceiling(expected, new.budget(), new.amount()));
-        let entries = current.store.dispatch_all(commands)?;
+        let entries = current.control(|goal| {
+            let expected = goal.reference();
+            ceilings
+                .iter()
+                .map(move |new| Command::set_ceiling(expected, new.budget(), new.amount()))
+        })?;
         let used = display::status_of(&current.store).goal.as_ref().map(meters::line);
         let done = format!("{}.", used.unwrap_or_default());
         confirm(context, &current.store, &entries, self.format, &done)

@@ -19,7 +19,7 @@ struct Wish {
     #[command(flatten)]
     objective: Objective,
     /// Replace an unfinished Goal
-    #[arg(long)]
+    #[arg(long, requires = "Objective")]
     replace: bool,
     #[command(flatten)]
     flags: Flags,
@@ -57,6 +57,12 @@ fn go_on(context: &Context, flags: &Layer, format: Format) -> Result<Exit> {
     })?;
     refuse_inside_turn(current.store.state())?;
     if current.goal.stop().is_some() {
+        if !flags.is_empty() {
+            let resume = context.command("resume");
+            warn(format!(
+                "the Goal has stopped, so these options change nothing; `{resume}` takes them"
+            ));
+        }
         return runner::report_earlier_stop(context, current, format);
     }
     drive(context, current, flags, None, format)
@@ -110,7 +116,8 @@ fn starter(
 
 #[derive(Debug, clap::Args)]
 pub struct Resume {
-    /// Only resume; a later `goal run` or a Stop hook drives it
+    /// Only resume, and leave the driving to a later `goal run` or a Stop hook; --json then prints
+    /// the status
     #[arg(long)]
     no_run: bool,
     #[command(flatten)]

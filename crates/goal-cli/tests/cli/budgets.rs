@@ -16,7 +16,7 @@ fn a_turn_budget_ends_in_a_hand_off_and_resume_moves_only_that_ceiling() {
     });
     assert_has(&sandbox.current(), stopped.clone());
 
-    sandbox.goal(&["run"]).exits(4).says("did turn 3");
+    sandbox.goal(&["run", "--max-turns", "9"]).exits(4).says("did turn 3").says("change nothing");
     assert_has(&sandbox.current(), stopped);
 
     sandbox.goal(&["resume", "--no-run"]).exits(0);

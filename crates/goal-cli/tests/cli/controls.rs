@@ -23,6 +23,7 @@ fn an_unfinished_goal_is_replaced_only_when_asked() {
     sandbox.goal(&["status"]).exits(0).says("active, not running");
     sandbox.goal(&["resume"]).exits(6).says("cannot resume a Goal that is active");
     sandbox.run(WORKER, &[]).exits(6).says("--replace");
+    sandbox.goal(&["set", "--replace", "--max-turns", "1"]).exits(2).says("OBJECTIVE");
     assert_has(&sandbox.current(), json!({"objective": "first", "turnCount": 0}));
     sandbox.goal(&["say", "unheard"]).exits(0);
     sandbox.run("echo 'GOAL COMPLETE: yes'", &["--replace"]).exits(0).says("never ran: unheard");

@@ -47,7 +47,7 @@ fn the_same_reply_and_no_change() {
     for via in Via::BOTH {
         no_progress(3, r#"the same reply ("I am on it.")"#).ends(via, "echo I am on it.", &[]);
         no_progress(3, "only talked").ends(via, r#"echo "Thinking, take $N.""#, &[]);
-        no_progress(3, "said nothing").ends(via, ":", &[]);
+        no_progress(3, "showed no work").ends(via, ":", &[]);
     }
 }
 

@@ -50,7 +50,7 @@ pub(super) fn no_progress(turns: u32, stall: Option<&Stall>) -> String {
 /// Describes a turn that called no tool and changed nothing.
 pub(super) fn only_talk(goal: &Goal, words: &str) -> String {
     let Some(last_line) = words.lines().next_back() else {
-        return "the agent said nothing and changed nothing".to_owned();
+        return "the agent showed no work and changed nothing".to_owned();
     };
     let quote = text::one_line(last_line, QUOTE_CHARS);
     if quote.trim_end_matches(['*', '_']).ends_with(['?', '？']) {

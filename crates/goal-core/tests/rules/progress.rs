@@ -28,7 +28,7 @@ fn the_turn_before_a_pause_is_warned_and_the_pause_says_what_was_repeated() {
 
 #[test]
 fn the_limit_is_a_rule() {
-    for (closing, described) in [("Shall I go on?", "asked a question"), ("", "said nothing")] {
+    for (closing, described) in [("Shall I go on?", "asked a question"), ("", "showed no work")] {
         let mut rig = Rig::with(|goal| goal.rule(Rule::NoProgressLimit(1)));
         rig.finish(closing, 0);
         assert!(rig.stop().reason().starts_with("No progress in 1 turn: "));
