@@ -95,6 +95,7 @@ fn work_in_a_nested_repository_even_an_ignored_one() {
 fn a_declared_wait_on_a_long_job() {
     let script = r#"
         [ $N = 1 ] && { (until [ -e "$OUT/prompt.6" ]; do sleep 0.02; done; touch built) > /dev/null 2>&1 & }
+        [ $N = 6 ] && until [ -e built ]; do sleep 0.02; done
         tool 'ls built'
         goal wait 50ms --reason 'the build'"#;
     for via in Via::BOTH {
