@@ -219,6 +219,7 @@ fn protected_files_are_recalled_and_compared() {
         recall(&rig).violation(&files(&[("a", "1"), ("b", "2"), ("c", "3"), ("new", "4")])),
         None
     );
+    assert_eq!(recall(&rig).digests(), &files(&[("a", "1"), ("b", "2"), ("c", "3")]));
     let rejection = recall(&rig).violation(&files(&[("a", "1"), ("b", "9")])).unwrap();
     assert!(!rejection.is_accepted() && rejection.reason().ends_with(":\nchanged: b\ndeleted: c"));
 

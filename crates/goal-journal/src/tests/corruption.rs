@@ -1,11 +1,12 @@
 //! Bytes that changed after they were committed.
 
 use super::{Sample, open, verify};
+use crate::frame::{Head, Kind};
 use crate::history::History;
 use crate::log::Log;
 use crate::testing::Workload;
 use crate::testing::disk::Disk;
-use crate::{Error, Position};
+use crate::{Error, Position, codec};
 
 /// Opening a changed file may fail, or miss damage that it has no need to read, or report a torn
 /// last commit. It may not give an older state without a word.
@@ -82,6 +83,20 @@ fn a_frame_is_valid_only_where_it_was_written() {
     let log = open(&[&bytes[..], &bytes[second_last.end..]].concat()).unwrap();
     assert_eq!(log.end().sequence, last.records);
     assert_eq!(log.torn().map(|torn| torn.offset()), Some(bytes.len() as u64));
+}
+
+#[test]
+fn a_gap_in_the_sequence_is_damage_from_either_end() {
+    let Sample { mut bytes, .. } = Sample::small();
+    let whole = open(&bytes).unwrap();
+    let state = codec::encode(std::slice::from_ref(whole.state())).unwrap();
+    let (offset, sequence) = (whole.end().offset, whole.end().sequence + 1);
+    let head = Head::new(offset, Kind::Snapshot, sequence, 0, &state).unwrap();
+    bytes.extend(head.frame(whole.reader(0).salt, &state));
+    let log = open(&bytes).unwrap();
+    for history in [History::after(&log, Position::START), History::backward(&log)] {
+        assert!(matches!(history.last(), Some(Err(Error::Damaged { .. }))));
+    }
 }
 
 #[test]

@@ -110,19 +110,3 @@ fn a_full_disk_has_its_own_error_and_the_same_log_goes_on() {
     let entries = log.begin().unwrap().commit(records).unwrap();
     assert_eq!(u64::from(entries[0].position()), before + 1);
 }
-
-#[test]
-fn a_steady_commit_is_one_write_and_one_sync() {
-    let disk = Disk::new(0);
-    let mut log = Log::new(disk.storage());
-    let mut workload = Workload::new(0).terse();
-    log.begin().unwrap();
-    let before = disk.machine().operations;
-    for _ in 0..5 {
-        let records = workload.next_commit(log.state());
-        log.begin().unwrap().commit(records).unwrap();
-        log.begin().unwrap().commit(Vec::new()).unwrap();
-    }
-    assert_eq!(disk.machine().operations - before, 10);
-    assert_eq!(disk.machine().cache.len() as u64, PREALLOCATION);
-}

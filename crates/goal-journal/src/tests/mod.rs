@@ -2,6 +2,7 @@
 //! files are in `tests/journal`.
 
 mod corruption;
+mod economy;
 mod faults;
 mod fixture_writer;
 mod fixtures;

@@ -81,3 +81,10 @@ fn a_damaged_history_does_not_export_as_a_whole_one() {
     assert!(matches!(journal.open().export(&mut text), Err(Error::Damaged { offset: 24, .. })));
     assert!(import(Journal::new().path, &text[..], IfNotEmpty::Refuse).is_err());
 }
+
+#[test]
+fn a_follower_is_told_of_an_import_even_of_the_same_length() {
+    let (_journal, mut store) = eventful();
+    import(store.path(), export(&store).as_bytes(), IfNotEmpty::Replace).unwrap();
+    assert_eq!([store.refresh().unwrap(), store.refresh().unwrap()], [true, false]);
+}
