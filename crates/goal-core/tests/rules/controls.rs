@@ -177,7 +177,7 @@ fn notes_belong_to_one_goal_and_are_bounded() {
     let note = |key: &str, bytes: usize| Command::note(id, key, Some("x".repeat(bytes)));
     rig.send(note("aaa", 10));
     assert_eq!(rig.send(note("aaa", 10)), []);
-    assert!(rig.refusal(note("bbb", MAX_NOTE_BYTES - 15)).contains("too long"));
+    assert!(rig.refusal(note("bbb", MAX_NOTE_BYTES - 15)).contains("limit is 1048576"));
     rig.send(note("bbb", MAX_NOTE_BYTES - 16));
     rig.send(note("aaa", 9));
     assert_eq!(rig.goal().note("aaa"), Some("xxxxxxxxx"));
