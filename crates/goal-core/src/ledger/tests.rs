@@ -105,6 +105,9 @@ fn a_failure_has_more_noise_whether_or_not_it_is_reported_as_one() {
         ("attempt 1 failed", "attempt 2 failed"),
         ("error, request req_011CUa7xK2", "error, request req_011CVb9Qz4"),
         ("fatal: container 9f86d081", "fatal: container 60303ae2"),
+        ("fatal: job x7Kq2m", "fatal: job p3Zr8w"),
+        ("fatal: object abcdefa", "fatal: object fedcbab"),
+        ("fatal: handle qwertyuiopas1", "fatal: handle zxcvbnmlkjhg2"),
         ("timeout at 10.0.0.7:41234", "timeout at 10.0.0.8:38001"),
         ("error in /tmp/build-aXbQcZ/a.c", "error in /tmp/build-k3j9aa/a.c"),
         ("error in /tmp/pytest-8/out", "error in /tmp/pytest-9/out"),
@@ -123,6 +126,8 @@ fn a_failure_that_has_moved_on_is_new() {
         ("failed at 120/900", "failed at 240/900"),
         ("error[E0308]", "error[E0425]"),
         ("step 3 failed", "step 4 failed"),
+        ("error in sha256", "error in sha512"),
+        ("error in serialization", "error in authentication"),
         ("error in /tmp/work/a1.c", "error in /tmp/work/a2.c"),
         ("error in /tmp/work/lexer/mod.rs", "error in /tmp/work/parser/mod.rs"),
     ] {
