@@ -70,7 +70,15 @@ fn an_edit_makes_everything_new() {
     let mut bench = Bench::new();
     bench.turn(&["a"], 0);
     bench.rig.edit("Something else");
-    assert_eq!(bench.turn(&["a"], 0), 1);
+    assert_eq!([(); 2].map(|()| bench.turn(&["a"], 0)), [1, 0]);
+    assert_eq!(bench.rig.turn().number(), 4);
+}
+
+#[test]
+fn a_failure_shows_in_the_status_or_in_the_output() {
+    assert!(ToolResult::failed("shell", "make", "").shows_failure());
+    assert!(ToolResult::ok("shell", "make", "error: no rule").shows_failure());
+    assert!(!ToolResult::ok("shell", "make", "built").shows_failure());
 }
 
 #[test]
