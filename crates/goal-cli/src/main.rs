@@ -1,5 +1,6 @@
 //! The `goal` command: the first host of `goal-core`. It holds no rule of its own.
 
+#[expect(dead_code, reason = "the engine does not steer yet")]
 mod agent;
 mod catalog;
 mod cli;

@@ -9,7 +9,7 @@ use goal_core::{Timestamp, Tokens};
 use goal_settings::Permissions;
 use serde_json::{Value, json};
 
-use super::conversation::{Attempt, Outcome};
+use super::attempt::{Attempt, Outcome};
 use super::driver::{Ending, Retry, ToolCall};
 use super::fault;
 use super::goal_tools::{self, SERVER, Server};
@@ -19,6 +19,23 @@ use super::link::Link;
 use super::relay::{Relay, micros, shortfall};
 use super::role::{Need, Role};
 use super::setup::{Setup, env_default};
+use crate::agent::attempt::Agent;
+use crate::agent::driver::{Abilities, Profile, Support};
+use crate::agent::headless::Headless;
+
+pub const PROFILE: Profile = Profile {
+    version_tried: "2.1.358",
+    abilities: Abilities {
+        tokens: Support::Yes,
+        cost: Support::Yes,
+        each_call: Support::Yes,
+        steering: Support::No,
+    },
+};
+
+pub fn open(setup: Setup) -> Box<dyn Agent> {
+    Box::new(Headless::<Claude>::new(setup))
+}
 
 pub const READING_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
 const WIDENING: &[&str] = &[
@@ -36,7 +53,7 @@ const WIDENING: &[&str] = &[
 const LONGEST_OWN_WAIT: Duration = Duration::from_secs(30);
 
 /// Variables for Claude Code, also when it runs behind its ACP adapter.
-pub fn tame(command: &mut Command) {
+pub fn set_defaults(command: &mut Command) {
     // By default it retries for three minutes, even a rejected key.
     env_default(command, "CLAUDE_CODE_MAX_RETRIES", "2");
     // A suggestion is a full-context model call that no turn reports.
@@ -60,7 +77,7 @@ pub struct Claude {
 impl Dialect for Claude {
     fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)> {
         let mut command = setup.command(&attempt.turn.turn_env);
-        tame(&mut command);
+        set_defaults(&mut command);
         command.args(setup.user_args(WIDENING)).args([
             "--print",
             "--verbose",
@@ -84,7 +101,7 @@ impl Dialect for Claude {
                 .arg("--no-session-persistence"),
         };
         if let Some(Server { command: program, args, env }) =
-            Server::of(setup, &attempt.turn.turn_env)?
+            Server::of(setup, &attempt.turn.turn_env)
         {
             let server = json!({"command": program, "args": args, "env": env});
             command.arg(format!("--mcp-config={}", json!({"mcpServers": {SERVER: server}})));

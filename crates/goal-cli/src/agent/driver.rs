@@ -1,24 +1,32 @@
-//! The one interface between the runner and any agent.
+//! The one interface between the engine and any agent.
 
 use std::time::Duration;
 
 use goal_core::{Timestamp, ToolResult, Usage};
 use serde::Serialize;
 
+use super::control::Control;
 use crate::process::Cancel;
+
+pub type Variables = Vec<(String, String)>;
 
 /// Runs turns of one conversation with one agent.
 pub trait Driver: Send {
-    /// What this agent is able to report.
-    fn reports(&self) -> Reports;
+    fn abilities(&self) -> Abilities;
 
     /// Runs one turn to its end, telling `observer` what happens on the way.
     ///
-    /// Once `cancel` fires it returns promptly, having reported what the turn spent.
-    fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, cancel: &Cancel) -> Ending;
+    /// The turn lasts while a subagent runs, and until the agent has answered every message that it
+    /// was sent. Once `control` asks for an end, it returns promptly, having reported what the turn
+    /// spent; an agent that ignores an interruption is ended.
+    fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, control: &Control) -> Ending;
+
+    /// Reads a live agent while no turn runs, until `over` fires, so that its background jobs never
+    /// block on their output. It reports what is spent, and lets no new work begin.
+    fn watch_between_turns(&mut self, _observer: &dyn Observer, _over: &Cancel) {}
 }
 
-/// Whether an agent reports some figure.
+/// Whether an agent has some ability.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Support {
@@ -29,9 +37,34 @@ pub enum Support {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Reports {
+#[serde(rename_all = "camelCase")]
+pub struct Abilities {
+    /// It reports tokens.
     pub tokens: Support,
+    /// It reports cost.
     pub cost: Support,
+    /// It reports tokens for each model call, and not only at a turn's end.
+    pub each_call: Support,
+    /// It takes a message in a running turn.
+    pub steering: Support,
+}
+
+impl Abilities {
+    /// Of an agent that has not yet said what it is.
+    pub const UNKNOWN: Self = Self {
+        tokens: Support::Maybe,
+        cost: Support::Maybe,
+        each_call: Support::Maybe,
+        steering: Support::Maybe,
+    };
+}
+
+/// What is known of a named agent.
+#[derive(Clone, Copy, Debug)]
+pub struct Profile {
+    /// The version that `goal` is tested with.
+    pub version_tried: &'static str,
+    pub abilities: Abilities,
 }
 
 pub struct TurnInput {
@@ -42,14 +75,17 @@ pub struct TurnInput {
     /// The conversation to go on with. `None` starts a new one.
     pub conversation: Option<Conversation>,
     /// Variables for a process that lives for this turn only.
-    pub turn_env: Vec<(String, String)>,
+    pub turn_env: Variables,
     /// Variables for a process that also serves later turns. When they change, as after a
     /// cancelled turn, the driver must start a new process.
-    pub session_env: Vec<(String, String)>,
+    pub session_env: Variables,
+    /// The most that the turn may cost, in millionths of a dollar. An agent that cannot report cost
+    /// as it accrues is made to stop there by itself, and the turn ends as [`Ending::Interrupted`].
+    pub cost_limit: Option<u64>,
 }
 
 /// All that a driver needs to pick a conversation up in a new process: its id, and any running
-/// totals already charged. The runner journals it and never looks inside.
+/// totals already charged. The engine journals it and never looks inside.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Conversation(pub String);
 
@@ -67,6 +103,14 @@ pub enum Signal {
     Alive,
     /// The conversation began or changed.
     Conversation(Conversation),
+    /// The agent has shown that it can do more, or less, than its driver assumed.
+    Abilities(Abilities),
+    /// A model call of the agent or a subagent: once for each, as early as it is known.
+    ModelCalled,
+    /// The conversation holds the message with this id, and the next model call reads it.
+    Delivered(u64),
+    /// Spend that the agent does not report, in words that can follow "Not counted:".
+    Uncounted(String),
     /// New spend, committed together with the conversation that records it as charged.
     Spent(Usage, Option<Conversation>),
     /// A line of the agent's own words, for the display.
@@ -103,13 +147,19 @@ pub enum Ending {
     Finished {
         closing: String,
     },
+    /// It was cut short, and the conversation can go on.
+    Interrupted,
     Cancelled,
     /// A rate limit, an overload or a lost connection: worth another try.
     PassingFault {
         message: String,
         retry: Option<Retry>,
     },
-    /// A bad key or an exhausted plan: a person has to act.
+    /// A plan or a credit is used up, and nothing says when it comes back.
+    OutOfQuota {
+        message: String,
+    },
+    /// A bad key or an unknown model: a person has to act.
     ProviderRefused {
         message: String,
     },

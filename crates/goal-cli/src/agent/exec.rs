@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::driver::{Driver, Ending, Observer, Reports, Signal, Support, TurnInput};
+use super::control::Control;
+use super::driver::{Abilities, Driver, Ending, Observer, Signal, Support, TurnInput};
 use crate::process::{Cancel, Captured, Exit, Stream, Supervisor, capture_watching, shell};
 
 /// `EX_TEMPFAIL` of sysexits.h.
@@ -26,11 +27,11 @@ impl Exec {
 
 impl Driver for Exec {
     /// The command reports figures only if it calls `goal report`.
-    fn reports(&self) -> Reports {
-        Reports { tokens: Support::Maybe, cost: Support::Maybe }
+    fn abilities(&self) -> Abilities {
+        Abilities { steering: Support::No, ..Abilities::UNKNOWN }
     }
 
-    fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, cancel: &Cancel) -> Ending {
+    fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, control: &Control) -> Ending {
         let mut command = shell(&self.command);
         command.current_dir(&self.workspace).envs(turn.turn_env.iter().cloned());
         let [stdout, stderr] = [(); 2].map(|()| Mutex::new(Narrator::new(observer)));
@@ -40,20 +41,24 @@ impl Driver for Exec {
         };
         // Each turn is a new process that remembers nothing.
         let prompt = turn.fresh_prompt.as_bytes();
-        let outcome = capture_watching(&self.supervisor, command, prompt, None, cancel, &narrate);
+        // A command has no conversation to keep, so either request ends it.
+        let end = Cancel::new();
+        let _endings = [&control.cancel, &control.interrupt].map(|request| end.follow(request));
+        let outcome = capture_watching(&self.supervisor, command, prompt, None, &end, &narrate);
         for stream in [Stream::Stderr, Stream::Stdout] {
             narrate(stream, b"");
         }
-        outcome.map(ending).unwrap_or_else(|error| Ending::Failed {
+        outcome.map(|captured| ending(captured, control)).unwrap_or_else(|error| Ending::Failed {
             message: format!("the command could not run in {}: {error}", self.workspace.display()),
         })
     }
 }
 
-fn ending(captured: Captured) -> Ending {
+fn ending(captured: Captured, control: &Control) -> Ending {
     match captured.exit {
         Exit::Code(0) => Ending::Finished { closing: captured.stdout },
-        Exit::Cancelled => Ending::Cancelled,
+        Exit::Cancelled if control.cancel.is_cancelled() => Ending::Cancelled,
+        Exit::Cancelled => Ending::Interrupted,
         Exit::Code(PASSING_FAULT) => {
             Ending::PassingFault { message: complaint(&captured), retry: None }
         }
@@ -158,10 +163,11 @@ mod tests {
             conversation: None,
             turn_env: vec![("GOAL_TURN_NUMBER".into(), "7".into())],
             session_env: Vec::new(),
+            cost_limit: None,
         };
         let signals = Signals::default();
         let mut exec = Exec::new(script.into(), "/".into(), Supervisor::start().unwrap());
-        (exec.run_turn(&turn, &signals, &Cancel::new()), signals.0.into_inner().unwrap())
+        (exec.run_turn(&turn, &signals, &Control::default()), signals.0.into_inner().unwrap())
     }
 
     #[test]

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use super::conversation::Outcome;
+use super::attempt::Outcome;
 use super::driver::{Ending, Retry};
 
 const OVERFLOW: &[&str] = &[

@@ -7,6 +7,23 @@ use std::process::Command;
 use super::acp::Preset;
 use super::role::Role;
 use super::setup::{Env, Setup};
+use crate::agent::acp::Acp;
+use crate::agent::attempt::Agent;
+use crate::agent::driver::{Abilities, Profile, Support};
+
+pub const PROFILE: Profile = Profile {
+    version_tried: "0.72.0",
+    abilities: Abilities {
+        tokens: Support::Yes,
+        cost: Support::No,
+        each_call: Support::Yes,
+        steering: Support::No,
+    },
+};
+
+pub fn open(setup: Setup) -> Box<dyn Agent> {
+    Box::new(Acp::new(setup, Gemini))
+}
 
 const WIDENING: &[&str] = &[
     "--admin-policy",

@@ -1,9 +1,6 @@
 //! The Goal's own tools: how an agent starts their server, and how to tell their calls from work.
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use super::role::Role;
 use super::setup::{Env, Setup};
@@ -39,9 +36,6 @@ impl Tool {
 /// Variables that decide where state and settings are, beside those that every turn gets.
 const LOCATING: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "GOAL_SYSTEM_SETTINGS"];
 
-/// Asked for once: on Linux the answer stops being a path when an upgrade replaces the file.
-static PROGRAM: LazyLock<io::Result<PathBuf>> = LazyLock::new(std::env::current_exe);
-
 pub struct Server {
     pub command: String,
     pub args: Vec<String>,
@@ -51,17 +45,15 @@ pub struct Server {
 
 impl Server {
     /// The server for a worker. A read-only conversation gets none.
-    pub fn of(setup: &Setup, env: &Env) -> io::Result<Option<Self>> {
-        if setup.role == Role::ReadOnly {
-            return Ok(None);
-        }
+    pub fn of(setup: &Setup, env: &Env) -> Option<Self> {
+        let program = setup.tool_server.as_ref().filter(|_| setup.role != Role::ReadOnly)?;
         let inherited =
             LOCATING.iter().filter_map(|&name| Some((name.to_owned(), std::env::var(name).ok()?)));
-        Ok(Some(Self {
-            command: PROGRAM.as_ref().map_err(io::Error::other)?.to_string_lossy().into_owned(),
+        Some(Self {
+            command: program.to_string_lossy().into_owned(),
             args: vec!["mcp".into()],
             env: inherited.chain(env.iter().cloned()).collect(),
-        }))
+        })
     }
 }
 

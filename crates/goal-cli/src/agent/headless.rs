@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::conversation::{Agent, Attempt, Outcome};
+use super::attempt::{Agent, Attempt, Outcome};
 use super::driver::Ending;
-use super::link::{Event, LAST_WORDS, Link};
+use super::link::{EXIT_PATIENCE, Event, Link};
 use super::relay::Relay;
 use super::setup::Setup;
 
@@ -71,10 +71,10 @@ impl<D: Dialect> Agent for Headless<D> {
         D::send_prompt(&mut link, attempt.prompt);
         follow(&mut link, &mut dialect, attempt, relay);
         let outcome = dialect.finish(relay);
-        if attempt.cancel.is_cancelled() {
+        if attempt.control.cancel.is_cancelled() {
             return Outcome::Ended(Ending::Cancelled);
         }
-        match outcome.unwrap_or_else(|| Outcome::failed(link.obituary())) {
+        match outcome.unwrap_or_else(|| Outcome::failed(link.describe_exit())) {
             Outcome::Ended(Ending::Failed { message })
                 if attempt.resume.is_some() && !relay.has_begun() =>
             {
@@ -87,16 +87,16 @@ impl<D: Dialect> Agent for Headless<D> {
 
 /// Reads until the agent exits, or has been told to and has had its time.
 fn follow(link: &mut Link, dialect: &mut impl Dialect, attempt: &Attempt, relay: &mut Relay) {
-    let _wake = link.wake_on(attempt.cancel);
+    let _wake = link.wake_on(attempt.control);
     let mut deadline = None;
     let mut cut_short = false;
     let mut interrupted = false;
     while deadline.is_none_or(|deadline| Instant::now() < deadline) {
-        if !interrupted && (cut_short || attempt.cancel.is_cancelled()) {
+        if !interrupted && (cut_short || attempt.control.cancel.is_cancelled()) {
             interrupted = true;
             link.close_input();
             link.child.interrupt();
-            deadline = Some(Instant::now() + LAST_WORDS);
+            deadline = Some(Instant::now() + EXIT_PATIENCE);
         }
         let event = link.next(POLL_INTERVAL, relay);
         dialect.poll(relay);
@@ -117,7 +117,7 @@ fn follow(link: &mut Link, dialect: &mut impl Dialect, attempt: &Attempt, relay:
             Event::Nothing => {}
             Event::Closed => {
                 // Dropping a child that still runs would end its background jobs as well.
-                link.child.wait_timeout(LAST_WORDS);
+                link.child.wait_timeout(EXIT_PATIENCE);
                 break;
             }
         }

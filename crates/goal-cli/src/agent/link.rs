@@ -9,25 +9,27 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::control::{Control, Listening};
+use super::json;
 use super::relay::Relay;
-use crate::process::{Cancel, Child, Line, Lines, Subscription, Supervisor};
+use crate::process::{Child, Line, Lines, Supervisor};
 
 /// Agents cut tool output far below this, so only an image or a runaway line reaches it.
 const FRAME_LIMIT: usize = 4 << 20;
 const LOG_LINE_LIMIT: usize = 2_000;
 const LOG_LINES_KEPT: usize = 8;
 /// How much of the log goes into a failure's message, which must fit a pause reason.
-const OBITUARY_LIMIT: usize = 300;
+const QUOTED_LOG_LIMIT: usize = 300;
 /// An agent that lets this many messages go unread loses the later ones.
 const UNREAD_LIMIT: usize = 256;
 /// How long a cancelled agent gets to report what it spent.
-pub const LAST_WORDS: Duration = Duration::from_millis(800);
+pub const EXIT_PATIENCE: Duration = Duration::from_millis(800);
 
 pub enum Event {
     Frame(Value),
     /// A line of standard error.
     Log(String),
-    /// The time ran out, a cancellation came, or the line was no frame.
+    /// The time ran out, a request came, or the line was no frame.
     Nothing,
     /// The agent has closed its output.
     Closed,
@@ -81,11 +83,11 @@ impl Link {
         self.input = None;
     }
 
-    /// Makes [`Self::next`] return when `cancel` fires, while the subscription lives.
-    pub fn wake_on(&self, cancel: &Cancel) -> Subscription {
+    /// Makes [`Self::next`] return at each request of `control`, while the result lives.
+    pub fn wake_on(&self, control: &Control) -> Listening {
         let waker = self.waker.clone();
         // If the channel is full, `next` is about to return anyway.
-        cancel.on_cancel(move || drop(waker.try_send(Raw::Wake)))
+        control.on_request(move || drop(waker.try_send(Raw::Wake)))
     }
 
     pub fn next(&mut self, patience: Duration, relay: &Relay) -> Event {
@@ -95,7 +97,7 @@ impl Link {
         match self.output.recv_timeout(patience) {
             Ok(Raw::Stdout(Line::Whole(line))) => {
                 relay.alive();
-                match serde_json::from_str(&line) {
+                match json::parse(&line) {
                     Ok(frame @ Value::Object(_)) => return Event::Frame(frame),
                     _ => self.remember(&line),
                 }
@@ -116,18 +118,18 @@ impl Link {
     /// Has the agent exit by itself, which spares its background jobs. If it will not, they end too.
     pub fn retire(mut self) {
         self.close_input();
-        if self.child.wait_timeout(LAST_WORDS).is_none() {
+        if self.child.wait_timeout(EXIT_PATIENCE).is_none() {
             self.child.interrupt();
-            self.child.wait_timeout(LAST_WORDS);
+            self.child.wait_timeout(EXIT_PATIENCE);
         }
     }
 
     /// Describes an agent that stopped without a result, by its exit and what it last printed.
-    pub fn obituary(&self) -> String {
-        let exit = self.child.wait_timeout(LAST_WORDS);
+    pub fn describe_exit(&self) -> String {
+        let exit = self.child.wait_timeout(EXIT_PATIENCE);
         let exit = exit.map_or_else(|| "closed its output".to_owned(), |exit| exit.to_string());
         let log = self.log.iter().map(String::as_str).collect::<Vec<_>>().join("\n");
-        let end = &log[log.ceil_char_boundary(log.len().saturating_sub(OBITUARY_LIMIT))..];
+        let end = &log[log.ceil_char_boundary(log.len().saturating_sub(QUOTED_LOG_LIMIT))..];
         let colon = if end.is_empty() { "" } else { ": " };
         format!("the agent {exit} before the turn's end{colon}{end}")
     }
@@ -142,7 +144,7 @@ impl Link {
                 self.log.pop_front();
             }
             let line = &line[..line.floor_char_boundary(LOG_LINE_LIMIT)];
-            self.log.push_back(console::strip_ansi_codes(line).into_owned());
+            self.log.push_back(goal_core::text::plain(line));
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Drives coding agents. Each agent's quirks live in the module that bears its name.
 //!
-//! Claude Code, Codex and opencode run as one process a turn ([`headless`]). Qwen Code, Gemini CLI
-//! and `--acp` commands stay up between turns ([`acp`]). [`conversation`] makes either a [`Driver`].
+//! An agent stays up between turns ([`live`]), and [`conversation`] makes it a [`Driver`].
 
 mod acp;
+mod attempt;
+mod bookmark;
 mod claude;
 mod codex;
+pub mod control;
 mod conversation;
 pub mod driver;
 pub mod exec;
@@ -13,8 +15,9 @@ mod fault;
 mod gemini;
 pub mod goal_tools;
 mod headless;
-mod json;
+pub mod json;
 mod link;
+mod live;
 mod opencode;
 mod qwen;
 mod relay;
@@ -28,11 +31,9 @@ use std::path::{Path, PathBuf};
 
 use goal_settings::{AgentChoice, AgentName};
 
-use self::acp::Acp;
 use self::conversation::Continuing;
-use self::driver::{Driver, Reports, Support};
+use self::driver::{Abilities, Driver, Profile};
 use self::exec::Exec;
-use self::headless::Headless;
 pub use self::role::Role;
 use self::setup::Setup;
 use crate::process::Supervisor;
@@ -45,6 +46,8 @@ pub struct Launch {
     pub workspace: PathBuf,
     pub role: Role,
     pub supervisor: Supervisor,
+    /// The `goal` program that serves the Goal's tools, if they are to be offered.
+    pub tool_server: Option<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,33 +62,39 @@ pub enum OpenError {
 
 /// Prepares a driver. No process starts before the first turn.
 pub fn open(launch: Launch) -> Result<Box<dyn Driver>, OpenError> {
-    let Launch { choice, args, workspace, role, supervisor } = launch;
-    match choice {
+    let Launch { choice, args, workspace, role, supervisor, tool_server } = launch;
+    let mut setup =
+        Setup { program: PathBuf::new(), args, workspace, role, supervisor, tool_server };
+    let (abilities, agent) = match choice {
         AgentChoice::Exec(line) => {
-            Ok(Box::new(Exec::new(with_args(&line, &args)?, workspace, supervisor)))
+            let line = with_args(&line, &setup.args)?;
+            return Ok(Box::new(Exec::new(line, setup.workspace, setup.supervisor)));
         }
         AgentChoice::Acp(line) => {
-            require_program(&line, &workspace)?;
-            let preset = acp::Custom(with_args(&line, &args)?);
-            let setup = Setup { program: PathBuf::new(), args, workspace, role, supervisor };
-            let reports = Reports { tokens: Support::Maybe, cost: Support::Maybe };
-            Ok(Box::new(Continuing::new(reports, role, Box::new(Acp::new(setup, preset)))))
+            require_program(&line, &setup.workspace)?;
+            (Abilities::UNKNOWN, acp::open(with_args(&line, &setup.args)?, setup))
         }
         AgentChoice::Known(name) => {
-            let program = locate(name).ok_or_else(|| OpenError::NotOnPath(name.to_string()))?;
-            let setup = Setup { program, args, workspace, role, supervisor };
-            let agent: Box<dyn conversation::Agent> = match name {
-                AgentName::Claude => Box::new(Headless::<claude::Claude>::new(setup)),
-                AgentName::Codex => Box::new(Headless::<codex::Codex>::new(setup)),
-                AgentName::Opencode => Box::new(Headless::<opencode::Opencode>::new(setup)),
-                AgentName::Qwen => Box::new(Acp::new(setup, qwen::Qwen)),
-                AgentName::Gemini => Box::new(Acp::new(setup, gemini::Gemini)),
-                _ => return Err(OpenError::NoDriver),
-            };
-            Ok(Box::new(Continuing::new(reports(name), role, agent)))
+            setup.program = locate(name).ok_or_else(|| OpenError::NotOnPath(name.to_string()))?;
+            let (profile, open) = known(name).ok_or(OpenError::NoDriver)?;
+            (profile.abilities, open(setup))
         }
-        _ => Err(OpenError::NoDriver),
-    }
+        _ => return Err(OpenError::NoDriver),
+    };
+    Ok(Box::new(Continuing::new(abilities, role, agent)))
+}
+
+type Open = fn(Setup) -> Box<dyn attempt::Agent>;
+
+fn known(name: AgentName) -> Option<(Profile, Open)> {
+    Some(match name {
+        AgentName::Claude => (claude::PROFILE, claude::open),
+        AgentName::Codex => (codex::PROFILE, codex::open),
+        AgentName::Opencode => (opencode::PROFILE, opencode::open),
+        AgentName::Qwen => (qwen::PROFILE, qwen::open),
+        AgentName::Gemini => (gemini::PROFILE, gemini::open),
+        _ => return None,
+    })
 }
 
 /// The known agents that are installed.
@@ -97,14 +106,8 @@ pub fn locate(name: AgentName) -> Option<PathBuf> {
     which::which(name.as_str()).ok()
 }
 
-pub fn reports(name: AgentName) -> Reports {
-    let cost = match name {
-        AgentName::Claude => Support::Yes,
-        // It needs prices for the model.
-        AgentName::Opencode => Support::Maybe,
-        _ => Support::No,
-    };
-    Reports { tokens: Support::Yes, cost }
+pub fn profile(name: AgentName) -> Option<Profile> {
+    known(name).map(|(profile, _)| profile)
 }
 
 fn with_args(line: &str, args: &[String]) -> Result<String, shlex::QuoteError> {

@@ -8,7 +8,7 @@ use goal_core::Tokens;
 use goal_settings::Permissions;
 use serde_json::{Value, json};
 
-use super::conversation::{Attempt, Outcome};
+use super::attempt::{Attempt, Outcome};
 use super::driver::{Ending, Retry, ToolCall};
 use super::fault;
 use super::goal_tools::{SERVER, Server, Tool};
@@ -17,6 +17,23 @@ use super::json::{Lenient, tool_input};
 use super::relay::{Relay, micros};
 use super::role::Role;
 use super::setup::Setup;
+use crate::agent::attempt::Agent;
+use crate::agent::driver::{Abilities, Profile, Support};
+use crate::agent::headless::Headless;
+
+pub const PROFILE: Profile = Profile {
+    version_tried: "1.19.5",
+    abilities: Abilities {
+        tokens: Support::Yes,
+        cost: Support::Maybe,
+        each_call: Support::Yes,
+        steering: Support::No,
+    },
+};
+
+pub fn open(setup: Setup) -> Box<dyn Agent> {
+    Box::new(Headless::<Opencode>::new(setup))
+}
 
 /// Settings that opencode lays over those in its files.
 const OVERLAY: &str = "OPENCODE_CONFIG_CONTENT";
@@ -63,8 +80,7 @@ impl Dialect for Opencode {
                 command.arg(format!("--agent={READER}"));
             }
         }
-        if let Some(Server { command, mut args, env }) = Server::of(setup, &attempt.turn.turn_env)?
-        {
+        if let Some(Server { command, mut args, env }) = Server::of(setup, &attempt.turn.turn_env) {
             args.insert(0, command);
             overlay["mcp"][SERVER] = json!({"type": "local", "command": args, "environment": env});
             for tool in Tool::ALL.map(Tool::name) {

@@ -10,6 +10,23 @@ use super::acp::Preset;
 use super::goal_tools::{SERVER, Tool};
 use super::role::Role;
 use super::setup::{Env, Setup, env_default};
+use crate::agent::acp::Acp;
+use crate::agent::attempt::Agent;
+use crate::agent::driver::{Abilities, Profile, Support};
+
+pub const PROFILE: Profile = Profile {
+    version_tried: "0.24.4",
+    abilities: Abilities {
+        tokens: Support::Yes,
+        cost: Support::No,
+        each_call: Support::Yes,
+        steering: Support::No,
+    },
+};
+
+pub fn open(setup: Setup) -> Box<dyn Agent> {
+    Box::new(Acp::new(setup, Qwen))
+}
 
 const WIDENING: &[&str] = &[
     "--allowed-mcp-server-names",

@@ -2,11 +2,10 @@
 
 use goal_core::{Tokens, Usage};
 
-use super::conversation::Bookmark;
+use super::bookmark::Bookmark;
 use super::driver::{Observer, Signal, ToolCall};
 use super::goal_tools;
 use super::role::{Answer, Need, Role};
-use crate::display::meters;
 
 /// The longest line sent for display, in bytes.
 const LINE_LIMIT: usize = 2_000;
@@ -27,6 +26,15 @@ impl<'a> Relay<'a> {
 
     pub fn role(&self) -> Role {
         self.role
+    }
+
+    pub fn into_bookmark(self) -> Bookmark {
+        self.bookmark
+    }
+
+    /// Passes on a signal that needs no bookkeeping.
+    pub fn signal(&self, signal: Signal) {
+        self.observer.signal(signal);
     }
 
     /// The agent has opened the conversation `id`.
@@ -131,7 +139,7 @@ impl<'a> Relay<'a> {
 
 /// Dollars as millionths; 0 if the field is missing.
 pub fn micros(usd: &serde_json::Value) -> u64 {
-    usd.as_f64().map_or(0, meters::micros)
+    usd.as_f64().map_or(0, |dollars| (dollars * 1e6).round() as u64)
 }
 
 /// What `total` holds beyond `charged`: by kind where the kinds add up, else as a bare total.

@@ -10,7 +10,8 @@ use goal_core::Usage;
 use goal_settings::Permissions;
 use serde_json::Value;
 
-use super::conversation::{Bookmark, Outcome};
+use super::attempt::Outcome;
+use super::bookmark::Bookmark;
 use super::driver::{Observer, Signal};
 use super::headless::Dialect;
 use super::relay::Relay;

@@ -14,6 +14,8 @@ pub struct Setup {
     pub workspace: PathBuf,
     pub role: Role,
     pub supervisor: Supervisor,
+    /// The `goal` program that serves the Goal's tools, if they are to be offered.
+    pub tool_server: Option<PathBuf>,
 }
 
 impl Setup {

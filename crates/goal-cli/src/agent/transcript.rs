@@ -11,7 +11,7 @@ use goal_core::{Timestamp, Tokens};
 use serde_json::Value;
 
 use super::driver::ToolCall;
-use super::json::{Lenient, tool_input};
+use super::json::{self, Lenient, tool_input};
 use super::{claude, codex, goal_tools};
 use crate::process::{Line, Lines};
 
@@ -78,7 +78,7 @@ impl Transcript {
         file.seek(SeekFrom::Start(start))?;
         let lines = Lines::new(file.take(end - start), RECORD_LIMIT).map_while(Result::ok);
         let records = lines.filter_map(|line| match line {
-            Line::Whole(text) => serde_json::from_str::<Value>(&text).ok(),
+            Line::Whole(text) => json::parse::<Value>(&text).ok(),
             Line::TooLong { .. } => None,
         });
         Ok(records.flat_map(|record| {
@@ -141,7 +141,7 @@ impl Transcript {
             (_, "AgentMessage") => Some(Happening::Said(payload["item"]["content"].prose())),
             ("function_call" | "custom_tool_call", _) => {
                 let input = payload["arguments"].as_str().unwrap_or(payload["input"].text());
-                let arguments: Value = serde_json::from_str(input).unwrap_or_default();
+                let arguments: Value = json::parse(input).unwrap_or_default();
                 let input = arguments["cmd"].as_str().unwrap_or(input).to_owned();
                 self.start(&payload["call_id"], &payload["name"], input)
             }

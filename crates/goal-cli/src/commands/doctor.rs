@@ -10,7 +10,7 @@ use goal_core::text;
 use goal_settings::AgentName;
 use serde::Serialize;
 
-use crate::agent::{self, driver::Reports, driver::Support};
+use crate::agent::{self, driver::Abilities, driver::Support};
 use crate::context::Context;
 use crate::display;
 use crate::error::{Error, Result};
@@ -45,7 +45,7 @@ struct AgentCheck {
     /// Why there is no version.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
-    reports: Reports,
+    reports: Abilities,
 }
 
 #[derive(Serialize)]
@@ -107,7 +107,7 @@ fn check_agent(name: AgentName, supervisor: &Supervisor) -> AgentCheck {
         path: path.map(|path| path.display().to_string()),
         error: version.clone().and_then(Result::err),
         version: version.and_then(Result::ok),
-        reports: agent::reports(name),
+        reports: agent::profile(name).map_or(Abilities::UNKNOWN, |profile| profile.abilities),
     }
 }
 

@@ -56,6 +56,12 @@ impl Cancel {
         Subscription { cancel: self.clone(), id }
     }
 
+    /// Makes this fire when `other` does.
+    pub fn follow(&self, other: &Self) -> Subscription {
+        let this = self.clone();
+        other.on_cancel(move || this.cancel())
+    }
+
     /// Sleeps for `duration` or until cancelled, and says whether it was cancelled.
     pub fn wait_timeout(&self, duration: Duration) -> bool {
         let (sender, receiver) = mpsc::channel();

@@ -43,6 +43,7 @@ impl Crew {
             workspace: place.workspace.clone(),
             role: Role::Worker(bench.settings.permissions()),
             supervisor: bench.supervisor.clone(),
+            tool_server: std::env::current_exe().ok(),
         })?;
         Ok(Self {
             bench,
@@ -89,7 +90,7 @@ impl Crew {
 
     pub(super) fn warn_of_blind_ceilings(&self, state: &State) {
         let Some(goal) = state.goal() else { return };
-        let reports = self.driver.reports();
+        let reports = self.driver.abilities();
         for (budget, support, seen) in [
             (Budget::Tokens, reports.tokens, goal.usage().tokens().is_some()),
             (Budget::Cost, reports.cost, goal.usage().cost_micros().is_some()),

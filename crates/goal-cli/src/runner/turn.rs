@@ -7,6 +7,7 @@ use goal_core::{Command, Failure, Goal, Ledger, Streak, ToolResult, Turn, TurnEn
 use goal_settings::{AgentChoice, Permissions, Settings};
 
 use super::{Crew, Shift};
+use crate::agent::control::Control;
 use crate::agent::driver::{Conversation, Ending, Observer, Retry, Signal, TurnInput};
 use crate::display::now;
 use crate::error::Result;
@@ -62,7 +63,7 @@ impl Shift<'_> {
             mishaps: Mutex::default(),
         };
         self.monitor.start_timer(&crew.bench.settings);
-        let ending = crew.driver.run_turn(&input, &listener, &job.cancel);
+        let ending = crew.driver.run_turn(&input, &listener, &Control::cancelled_by(&job.cancel));
         let overrun = self.monitor.stop_timer();
         let mishaps = listener.mishaps.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.journal.check()?;
@@ -73,11 +74,13 @@ impl Shift<'_> {
                 return self.finish(crew, &job, closing, mishaps);
             }
             (None, Ending::Cancelled) if job.cancel.is_cancelled() => None,
-            (None, Ending::Cancelled) => {
+            (None, Ending::Cancelled | Ending::Interrupted) => {
                 Some(Failure::Agent("the agent cancelled its own turn".into()))
             }
             (None, Ending::Failed { message }) => Some(Failure::Agent(message)),
-            (None, Ending::ProviderRefused { message }) => Some(Failure::Provider(message)),
+            (None, Ending::ProviderRefused { message } | Ending::OutOfQuota { message }) => {
+                Some(Failure::Provider(message))
+            }
             (None, Ending::PassingFault { message, retry }) => Some(match retry {
                 None => Failure::Passing(message),
                 Some(Retry::After(wait)) => Failure::PassingUntil(message, now().after(wait)),
@@ -143,6 +146,7 @@ impl Crew {
             conversation: conversation.map(|kept| Conversation(kept.to_owned())),
             turn_env: self.bench.surroundings.for_turn(turn),
             session_env: self.bench.surroundings.with_ticket(Ticket::Onward(first_permit)),
+            cost_limit: None,
         }
     }
 }
@@ -185,7 +189,11 @@ impl Observer for Listener<'_> {
             self.shift.monitor.heard();
         }
         match signal {
-            Signal::Alive => {}
+            Signal::Alive
+            | Signal::Abilities(_)
+            | Signal::ModelCalled
+            | Signal::Delivered(_)
+            | Signal::Uncounted(_) => {}
             Signal::Said(line) | Signal::ToolStarted(line) => live.doing(&line),
             Signal::Notice(message) => live.notice(message),
             Signal::Conversation(conversation) => {

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Bench, Job};
+use crate::agent::control::Control;
 use crate::agent::driver::{Ending, Observer, Retry, Signal, TurnInput};
 use crate::agent::{self, Launch, Role};
 use crate::display::now;
@@ -107,6 +108,7 @@ impl Bench {
             workspace: self.place.workspace.clone(),
             role: Role::ReadOnly,
             supervisor: self.supervisor.clone(),
+            tool_server: None,
         };
         let mut driver =
             agent::open(launch).map_err(|error| format!("could not start: {error}"))?;
@@ -116,25 +118,29 @@ impl Bench {
             conversation: None,
             turn_env: consultation.env.clone(),
             session_env: consultation.env.clone(),
+            cost_limit: None,
         };
         let too_slow = || too_slow(consultation.limit.unwrap_or_default());
         within(consultation.limit, cancel, |cancel| {
             let mut backoff = FIRST_BACKOFF;
             loop {
-                let (message, stated) = match driver.run_turn(&input, consultation, cancel) {
-                    Ending::Finished { closing } => return Ok(closing),
-                    Ending::Cancelled => return Err(too_slow()),
-                    Ending::ProviderRefused { message } | Ending::Failed { message } => {
-                        return Err(format!("failed: {message}"));
-                    }
-                    Ending::PassingFault { message, retry: None } => (message, Duration::ZERO),
-                    Ending::PassingFault { message, retry: Some(Retry::After(wait)) } => {
-                        (message, wait)
-                    }
-                    Ending::PassingFault { message, retry: Some(Retry::At(reset)) } => {
-                        (message, reset.since(now()))
-                    }
-                };
+                let (message, stated) =
+                    match driver.run_turn(&input, consultation, &Control::cancelled_by(cancel)) {
+                        Ending::Finished { closing } => return Ok(closing),
+                        Ending::Cancelled | Ending::Interrupted => return Err(too_slow()),
+                        Ending::ProviderRefused { message }
+                        | Ending::OutOfQuota { message }
+                        | Ending::Failed { message } => {
+                            return Err(format!("failed: {message}"));
+                        }
+                        Ending::PassingFault { message, retry: None } => (message, Duration::ZERO),
+                        Ending::PassingFault { message, retry: Some(Retry::After(wait)) } => {
+                            (message, wait)
+                        }
+                        Ending::PassingFault { message, retry: Some(Retry::At(reset)) } => {
+                            (message, reset.since(now()))
+                        }
+                    };
                 if cancel.wait_timeout(backoff.max(stated)) {
                     return Err(format!("{}: {message}", too_slow()));
                 }

@@ -15,8 +15,8 @@ use std::path::Path;
 use std::process::Command;
 
 use self::session::Session;
+use super::attempt::{Agent, Attempt, Outcome};
 use super::claude;
-use super::conversation::{Agent, Attempt, Outcome};
 use super::driver::Ending;
 use super::relay::Relay;
 use super::role::Role;
@@ -35,15 +35,20 @@ pub trait Preset: Send {
     fn command(&self, setup: &Setup, env: &Env, scratch: &Path) -> io::Result<Command>;
 }
 
+/// The agent that `line` starts.
+pub fn open(line: String, setup: Setup) -> Box<dyn Agent> {
+    Box::new(Acp::new(setup, Custom(line)))
+}
+
 /// The command line given to `--acp`.
-pub struct Custom(pub String);
+struct Custom(String);
 
 impl Preset for Custom {
     const CONFINES: bool = false;
 
     fn command(&self, setup: &Setup, env: &Env, _scratch: &Path) -> io::Result<Command> {
         let mut command = setup.place(shell(&self.0), env);
-        claude::tame(&mut command);
+        claude::set_defaults(&mut command);
         Ok(command)
     }
 }

@@ -3,8 +3,8 @@
 use goal_core::Tokens;
 use serde_json::Value;
 
+use crate::agent::attempt::Outcome;
 use crate::agent::claude;
-use crate::agent::conversation::Outcome;
 use crate::agent::json::Lenient;
 
 pub const AUTHENTICATION_REQUIRED: i64 = -32000;

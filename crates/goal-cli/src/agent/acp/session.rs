@@ -8,12 +8,12 @@ use tempfile::TempDir;
 
 use super::updates::{Product, Updates};
 use super::{Preset, reply};
+use crate::agent::attempt::{Attempt, Outcome};
 use crate::agent::claude;
-use crate::agent::conversation::{Attempt, Outcome};
 use crate::agent::driver::Ending;
 use crate::agent::goal_tools::{SERVER, Server};
 use crate::agent::json::Lenient;
-use crate::agent::link::{Event, LAST_WORDS, Link};
+use crate::agent::link::{EXIT_PATIENCE, Event, Link};
 use crate::agent::relay::Relay;
 use crate::agent::role::Role;
 use crate::agent::setup::Setup;
@@ -86,7 +86,11 @@ impl Session {
             Ok(response) => self.updates.end_turn(&response, relay),
             Err(outcome) => outcome,
         };
-        if attempt.cancel.is_cancelled() { Outcome::Ended(Ending::Cancelled) } else { outcome }
+        if attempt.control.cancel.is_cancelled() {
+            Outcome::Ended(Ending::Cancelled)
+        } else {
+            outcome
+        }
     }
 
     fn enter(
@@ -96,7 +100,7 @@ impl Session {
         attempt: &Attempt,
         relay: &mut Relay,
     ) -> Result<Value, Outcome> {
-        let server = Server::of(setup, &self.env)?.map(|Server { command, args, env }| {
+        let server = Server::of(setup, &self.env).map(|Server { command, args, env }| {
             let env: Vec<_> = env.iter().map(|(k, v)| json!({"name": k, "value": v})).collect();
             json!({"name": SERVER, "command": command, "args": args, "env": env})
         });
@@ -179,15 +183,15 @@ impl Session {
         self.requests += 1;
         let id = self.requests;
         self.send(json!({"id": id, "method": method, "params": params}));
-        let _wake = self.link.wake_on(attempt.cancel);
+        let _wake = self.link.wake_on(attempt.control);
         let prompting = method == PROMPT;
         let mut give_up = None;
         let mut heard = Some(Instant::now());
         loop {
-            if attempt.cancel.is_cancelled() && give_up.is_none() {
+            if attempt.control.cancel.is_cancelled() && give_up.is_none() {
                 self.send(json!({"method": "session/cancel", "params": {"sessionId": self.id}}));
                 give_up =
-                    Some(Instant::now() + if prompting { LAST_WORDS } else { Duration::ZERO });
+                    Some(Instant::now() + if prompting { EXIT_PATIENCE } else { Duration::ZERO });
             }
             let patience =
                 give_up.map_or(NOTABLE_SILENCE, |at| at.saturating_duration_since(Instant::now()));
@@ -209,10 +213,10 @@ impl Session {
                         self.updates.read(&frame, relay);
                     }
                 }
-                Event::Closed if attempt.cancel.is_cancelled() => {
+                Event::Closed if attempt.control.cancel.is_cancelled() => {
                     return Err(Outcome::Ended(Ending::Cancelled));
                 }
-                Event::Closed => return Err(Outcome::failed(self.link.obituary())),
+                Event::Closed => return Err(Outcome::failed(self.link.describe_exit())),
                 Event::Log(_) | Event::Nothing => {
                     let silent = heard.take_if(|at| at.elapsed() >= NOTABLE_SILENCE).is_some();
                     if silent && !self.updates.runs_a_tool() {

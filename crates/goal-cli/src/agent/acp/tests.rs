@@ -3,7 +3,8 @@ use goal_settings::Permissions;
 use serde_json::{Value, json};
 
 use super::updates::{Product, Updates};
-use crate::agent::conversation::{Bookmark, Outcome};
+use crate::agent::attempt::Outcome;
+use crate::agent::bookmark::Bookmark;
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::replay::{self, Recorder};

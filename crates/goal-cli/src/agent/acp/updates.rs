@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::reply;
 use super::tool::Call;
+use crate::agent::attempt::Outcome;
 use crate::agent::claude::Calls;
-use crate::agent::conversation::Outcome;
 use crate::agent::driver::Ending;
 use crate::agent::fault;
 use crate::agent::json::Lenient;

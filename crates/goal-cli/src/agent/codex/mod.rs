@@ -11,7 +11,7 @@ use goal_settings::Permissions;
 use serde_json::{Value, json};
 
 use self::rollout::{Records, Rollout};
-use super::conversation::{Attempt, Outcome};
+use super::attempt::{Attempt, Outcome};
 use super::driver::ToolCall;
 use super::goal_tools::{SERVER, Server};
 use super::headless::{Dialect, Flow};
@@ -19,6 +19,23 @@ use super::json::Lenient;
 use super::relay::Relay;
 use super::role::{Role, Widening};
 use super::setup::Setup;
+use crate::agent::attempt::Agent;
+use crate::agent::driver::{Abilities, Profile, Support};
+use crate::agent::headless::Headless;
+
+pub const PROFILE: Profile = Profile {
+    version_tried: "0.177.3",
+    abilities: Abilities {
+        tokens: Support::Yes,
+        cost: Support::No,
+        each_call: Support::Yes,
+        steering: Support::No,
+    },
+};
+
+pub fn open(setup: Setup) -> Box<dyn Agent> {
+    Box::new(Headless::<Codex>::new(setup))
+}
 
 const WIDENING: &[&str] = &[
     "--add-dir",
@@ -74,7 +91,7 @@ impl Dialect for Codex {
                 config.extend(servers.iter().map(|s| format!("mcp_servers.{s}.enabled=false")));
             }
         }
-        config.extend(Server::of(setup, &attempt.turn.turn_env)?.map(server_config));
+        config.extend(Server::of(setup, &attempt.turn.turn_env).map(server_config));
         command.args(config.iter().flat_map(|setting| ["-c", setting]));
         command.args(attempt.resume.iter().flat_map(|&id| ["resume", id])).arg("-");
         Ok((command, Self { rollout: attempt.resume.map(Rollout::from_end), ..Self::default() }))
@@ -210,7 +227,10 @@ fn configured_servers(setup: &Setup, attempt: &Attempt) -> io::Result<Vec<String
     }
     command.args(["-c", "features.plugins=false", "mcp", "list", "--json"]);
     command.stdin(Stdio::null()).stdout(listing.reopen()?).stderr(Stdio::null());
-    let exit = setup.supervisor.spawn(command)?.wait_or_end(Some(LISTING_TIMEOUT), attempt.cancel);
+    let exit = setup
+        .supervisor
+        .spawn(command)?
+        .wait_or_end(Some(LISTING_TIMEOUT), &attempt.control.cancel);
     let servers: Vec<Value> = serde_json::from_reader(io::BufReader::new(listing))
         .map_err(|_| io::Error::other(format!("`codex mcp list` failed ({exit})")))?;
     Ok(servers.iter().map(|server| server["name"].text().to_owned()).collect())

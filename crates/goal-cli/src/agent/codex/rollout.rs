@@ -12,10 +12,10 @@ use goal_core::Timestamp;
 use jiff::SignedDuration;
 use serde_json::Value;
 
-use crate::agent::conversation::Outcome;
+use crate::agent::attempt::Outcome;
 use crate::agent::driver::{Ending, Retry};
 use crate::agent::fault;
-use crate::agent::json::Lenient;
+use crate::agent::json::{self, Lenient};
 use crate::agent::relay::Relay;
 
 /// A longer record is skipped.
@@ -48,7 +48,8 @@ impl Rollout {
         let file = self.file.as_mut()?;
         while file.take(RECORD_LIMIT as u64).read_until(b'\n', &mut self.partial).ok()? > 0 {
             if self.partial.ends_with(b"\n") {
-                let record = serde_json::from_slice(&self.partial).unwrap_or_default();
+                let record =
+                    json::parse(&String::from_utf8_lossy(&self.partial)).unwrap_or_default();
                 self.partial.clear();
                 return Some(record);
             }
@@ -92,7 +93,7 @@ impl Records {
         match payload["type"].text() {
             "function_call" | "custom_tool_call" => {
                 let input = payload["arguments"].as_str().unwrap_or(payload["input"].text());
-                let arguments: Value = serde_json::from_str(input).unwrap_or_default();
+                let arguments: Value = json::parse(input).unwrap_or_default();
                 let (tool, input) = match arguments["cmd"].as_str() {
                     Some(command) => ("shell", command),
                     None => (payload["name"].text(), input),

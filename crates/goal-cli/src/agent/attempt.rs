@@ -1,0 +1,49 @@
+//! One prompt, put to one conversation, and what comes of it.
+
+use std::io;
+
+use super::control::Control;
+use super::driver::{Ending, TurnInput};
+use super::relay::Relay;
+use crate::process::Cancel;
+
+pub struct Attempt<'a> {
+    pub prompt: &'a str,
+    /// The id of the conversation to go on with.
+    pub resume: Option<&'a str>,
+    pub turn: &'a TurnInput,
+    pub control: &'a Control,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Ended(Ending),
+    /// The conversation could not be restored, or the model will not go on with it.
+    Lost(String),
+    /// The conversation no longer fits the model's context.
+    Overflowed(String),
+}
+
+impl Outcome {
+    pub fn finished(closing: impl Into<String>) -> Self {
+        Self::Ended(Ending::Finished { closing: closing.into() })
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::Ended(Ending::Failed { message: message.into() })
+    }
+}
+
+impl From<io::Error> for Outcome {
+    fn from(error: io::Error) -> Self {
+        Self::failed(format!("the agent could not start: {error}"))
+    }
+}
+
+/// An agent that keeps conversations.
+pub trait Agent: Send {
+    fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome;
+
+    /// See [`Driver::watch_between_turns`](super::driver::Driver::watch_between_turns).
+    fn watch_between_turns(&mut self, _relay: &mut Relay, _over: &Cancel) {}
+}
