@@ -1,6 +1,7 @@
 //! The facts that make up a Goal's history.
 //!
-//! These types are stored. A variant's fields never change, and new variants go at the end.
+//! These types are stored. A variant's fields never change, and new variants go at the end, each
+//! with its version in `state/version.rs`.
 
 use std::num::NonZeroU64;
 use std::time::Duration;

@@ -76,7 +76,7 @@ pub use named::UnknownName;
 pub use prompt::Prompt;
 pub use proposal::{BlockerKind, Proposal};
 pub use refusal::{InputError, Refusal};
-pub use state::{Goal, Offer, State};
+pub use state::{FORMAT_VERSION, Goal, Offer, State};
 pub use status::{Activity, Actor, LimitKind, PauseKind, Status, Stop, StopKind};
 pub use task::{Checkpoint, Task, Turn, Verification, Wait, WaitKind};
 pub use time::Timestamp;

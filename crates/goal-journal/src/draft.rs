@@ -9,7 +9,7 @@ use goal_core::{Record, State};
 use crate::error::{Error, Result};
 use crate::file::{self, FileStorage, sibling};
 use crate::fold::{Encoded, Fold};
-use crate::frame::{FileHeader, Kind, Salt, VERSION};
+use crate::frame::{FileHeader, Kind, LAYOUT_VERSION, Salt};
 use crate::lease::Lease;
 use crate::platform;
 use crate::storage::{Lock, Locked};
@@ -30,7 +30,7 @@ impl Draft {
         let file = platform::private_file().create_new(true).open(&path);
         let file = BufWriter::new(file.map_err(Error::io("create", &path))?);
         let mut draft = Self { path, file, salt, fold: Fold::default() };
-        draft.write(&FileHeader::encode(VERSION.into(), salt))?;
+        draft.write(&FileHeader::encode(LAYOUT_VERSION, salt))?;
         Ok(draft)
     }
 
@@ -53,6 +53,16 @@ impl Draft {
     pub(crate) fn anchor(&mut self, state: State) -> Result<()> {
         self.fold.state = state;
         self.write_state(&self.fold.state_frame(self.salt, Kind::Anchor)?)
+    }
+
+    /// Keeps the version of the journal that this is a copy of, even if nothing that was copied
+    /// needs it.
+    pub(crate) fn raise_version(&mut self, version: u8) -> Result<()> {
+        if self.fold.version >= version {
+            return Ok(());
+        }
+        self.fold.version = version;
+        self.write_state(&self.fold.state_frame(self.salt, Kind::Snapshot)?)
     }
 
     fn write_state(&mut self, frame: &Encoded) -> Result<()> {

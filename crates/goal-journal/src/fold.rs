@@ -3,10 +3,12 @@
 use std::slice;
 
 use goal_core::{Record, State};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::codec;
 use crate::error::{Error, Result};
-use crate::frame::{Head, Kind, MAX_PAYLOAD_LEN, Salt};
+use crate::frame::{FIRST_VERSION, Head, Kind, MAX_PAYLOAD_LEN, Salt};
 use crate::reader::{Boundary, Reader};
 
 /// A snapshot is due after this many records or bytes, which bounds the work of opening.
@@ -24,13 +26,21 @@ pub(crate) struct Fold {
     pub(crate) state: State,
     /// The end of the frames that `state` reflects.
     pub(crate) end: Boundary,
+    /// The highest among them. No later frame gets a lower one, or an earlier release could open
+    /// the journal from a snapshot and never meet the frame that it cannot read.
+    pub(crate) version: u8,
     /// The end of the newest snapshot among them.
     snapshot: Boundary,
 }
 
 impl Default for Fold {
     fn default() -> Self {
-        Self { state: State::default(), end: Boundary::FIRST, snapshot: Boundary::FIRST }
+        Self {
+            state: State::default(),
+            end: Boundary::FIRST,
+            version: FIRST_VERSION,
+            snapshot: Boundary::FIRST,
+        }
     }
 }
 
@@ -64,6 +74,7 @@ impl Fold {
     /// Moves past a frame whose content `state` already reflects.
     pub(crate) fn pass(&mut self, head: &Head) {
         self.end = Boundary::after(head);
+        self.version = self.version.max(head.version);
         if head.kind() != Some(Kind::Commit) {
             self.snapshot = self.end;
         }
@@ -77,12 +88,12 @@ impl Fold {
 
     /// The frame that would commit `records` next.
     pub(crate) fn commit_frame(&self, salt: Salt, records: &[Record]) -> Result<Encoded> {
-        self.frame(salt, Kind::Commit, records.len(), codec::encode(records))
+        self.frame(salt, Kind::Commit, records, Record::format_version)
     }
 
     /// The frame that would store the state next.
     pub(crate) fn state_frame(&self, salt: Salt, kind: Kind) -> Result<Encoded> {
-        self.frame(salt, kind, 0, codec::encode(slice::from_ref(&self.state)))
+        self.frame(salt, kind, slice::from_ref(&self.state), State::format_version)
     }
 
     /// The next frame, if it should be a snapshot. A large state waits until the commits since the
@@ -97,15 +108,19 @@ impl Fold {
         due.then(|| self.state_frame(salt, Kind::Snapshot).ok())?
     }
 
-    fn frame(
+    /// The next frame, at the lowest version that holds both the journal so far and `values`.
+    pub(crate) fn frame<T: Serialize + DeserializeOwned>(
         &self,
         salt: Salt,
         kind: Kind,
-        count: usize,
-        payload: Option<Vec<u8>>,
+        values: &[T],
+        version_of: impl Fn(&T) -> u8,
     ) -> Result<Encoded> {
-        let encoded = payload.and_then(|payload| {
-            let head = Head::new(self.end.offset, kind, self.end.sequence, count, &payload)?;
+        let version = values.iter().map(version_of).fold(self.version, u8::max);
+        let count = if kind == Kind::Commit { values.len() } else { 0 };
+        let encoded = codec::encode(values).and_then(|payload| {
+            let Boundary { offset, sequence } = self.end;
+            let head = Head::new(offset, version, kind, sequence, count, &payload)?;
             Some(Encoded { bytes: head.frame(salt, &payload), head })
         });
         encoded.ok_or(Error::TooLarge { limit: MAX_PAYLOAD_LEN as u64 })

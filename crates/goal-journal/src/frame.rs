@@ -1,7 +1,17 @@
 //! The layout of the file header and of a frame, as `docs/journal-format.md` gives it.
 
-/// The format that this release writes, and the newest that it reads.
-pub(crate) const VERSION: u8 = 1;
+use goal_core::FORMAT_VERSION;
+
+/// Of the layout of frames. What they hold has a version of its own, in each frame.
+pub(crate) const LAYOUT_VERSION: u32 = 1;
+
+/// That of a journal with no frames.
+pub(crate) const FIRST_VERSION: u8 = 1;
+
+/// Whether this release reads frames and exports of this version.
+pub(crate) fn is_readable(version: u8) -> bool {
+    (FIRST_VERSION..=FORMAT_VERSION).contains(&version)
+}
 
 const MAGIC: &[u8; 8] = b"GOALJRNL";
 pub(crate) const FILE_HEADER_LEN: u64 = 24;
@@ -77,9 +87,7 @@ impl FileHeader {
             Some((u32::from_le_bytes(take(&mut rest)?), u64::from_le_bytes(take(&mut rest)?)))
         };
         match fields(bytes) {
-            Some((version, salt)) if version == u32::from(VERSION) => {
-                Self::Current(Salt::new(salt))
-            }
+            Some((LAYOUT_VERSION, salt)) => Self::Current(Salt::new(salt)),
             Some(_) => Self::Newer,
             None => Self::Invalid,
         }
@@ -115,6 +123,7 @@ impl Head {
     /// The head of a new frame; `None` if the payload does not fit in one.
     pub(crate) fn new(
         offset: u64,
+        version: u8,
         kind: Kind,
         sequence: u64,
         count: usize,
@@ -123,7 +132,7 @@ impl Head {
         (payload.len() <= MAX_PAYLOAD_LEN).then_some(Self {
             offset,
             len: u32::try_from(MIN_FRAME_LEN + payload.len()).ok()?,
-            version: VERSION,
+            version,
             kind: kind as u8,
             sequence,
             count: u32::try_from(count).ok()?,
@@ -161,7 +170,7 @@ impl Head {
     /// `None` for a frame of a newer writer.
     pub(crate) fn kind(&self) -> Option<Kind> {
         let known = [Kind::Commit, Kind::Snapshot, Kind::Anchor];
-        known.into_iter().find(|&kind| self.version == VERSION && self.kind == kind as u8)
+        known.into_iter().find(|&kind| is_readable(self.version) && self.kind == kind as u8)
     }
 
     pub(crate) fn end(&self) -> u64 {

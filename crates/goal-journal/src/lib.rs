@@ -44,6 +44,7 @@ mod history;
 #[cfg(feature = "index")]
 pub mod index;
 mod lease;
+mod lines;
 mod log;
 mod platform;
 mod reader;

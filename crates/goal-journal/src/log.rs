@@ -10,7 +10,7 @@ use goal_core::{Record, State};
 use crate::entry::Entry;
 use crate::error::{Error, Result};
 use crate::fold::{Encoded, Fold};
-use crate::frame::{FILE_HEADER_LEN, FileHeader, SEAL_LEN, Salt, TRAILER_LEN, VERSION};
+use crate::frame::{FILE_HEADER_LEN, FileHeader, LAYOUT_VERSION, SEAL_LEN, Salt, TRAILER_LEN};
 use crate::reader::{self, Boundary, Reader, Tail};
 use crate::storage::{Lock, Locked, Storage};
 use crate::window::{Toward, Window};
@@ -110,6 +110,10 @@ impl Log {
 
     pub(crate) fn end(&self) -> Boundary {
         self.fold.end
+    }
+
+    pub(crate) fn version(&self) -> u8 {
+        self.fold.version
     }
 
     pub(crate) fn is_poisoned(&self) -> bool {
@@ -251,7 +255,7 @@ impl Log {
     fn write_header(&mut self, locked: &mut Locked) -> Result<Salt> {
         // The name goes first, so that whoever finds a header can count on it.
         let salt = self.storage.establish()?;
-        self.write_durably(0, &FileHeader::encode(VERSION.into(), salt))?;
+        self.write_durably(0, &FileHeader::encode(LAYOUT_VERSION, salt))?;
         locked.len = FILE_HEADER_LEN;
         Ok(*self.salt.insert(salt))
     }

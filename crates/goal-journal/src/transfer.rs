@@ -1,6 +1,6 @@
 //! A journal as JSON Lines, and back.
 
-use std::io::{self, BufRead, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use goal_core::{Record, State};
@@ -8,18 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::draft::{self, Draft};
 use crate::error::{Error, Result};
-use crate::file::FileStorage;
-use crate::frame::{FILE_HEADER_LEN, Kind, MAX_FRAME_LEN, VERSION};
+use crate::file::{self, FileStorage};
+use crate::frame::{self, FILE_HEADER_LEN, Kind};
+use crate::lines::{Lines, STREAM};
 use crate::log::Log;
 use crate::reader::{Boundary, Content};
 use crate::storage::{Lock, Locked};
 use crate::window::Window;
-
-/// JSON may spend six bytes on one of a string.
-const MAX_LINE_LEN: u64 = 8 * MAX_FRAME_LEN as u64;
-
-/// Stands for the file name in messages about a stream.
-const STREAM: &str = "the export";
 
 /// One line of an export.
 #[derive(Serialize, Deserialize)]
@@ -43,7 +38,7 @@ pub(crate) fn export(log: &Log, output: impl Write) -> Result<()> {
         serde_json::to_writer(&mut output, &line).map_err(io::Error::from)?;
         output.write_all(b"\n")
     };
-    write(Line::GoalJournal { version: VERSION.into() }).map_err(failed)?;
+    write(Line::GoalJournal { version: log.version().into() }).map_err(failed)?;
     let mut reader = log.reader(Window::FAR);
     let mut at = Boundary::FIRST;
     while at.offset < log.end().offset {
@@ -112,7 +107,7 @@ pub fn import(
     // Refuse early, but read without the lock: the export may be piped from this very journal.
     FileStorage::open(path)?.map(claim).transpose()?;
     let mut draft = Draft::beside(path)?;
-    Lines { input: export, number: 0, bytes: Vec::new() }.read_into(&mut draft)?;
+    read_into(&mut draft, Lines::new(export, file::folder_of(path)))?;
 
     let old = claim(FileStorage::create(path)?)?;
     let original = (old.len > FILE_HEADER_LEN).then(|| draft::keep_original(&old)).transpose()?;
@@ -121,66 +116,29 @@ pub fn import(
     Ok(Imported { records, original })
 }
 
-struct Lines<R> {
-    input: R,
-    number: u64,
-    bytes: Vec<u8>,
-}
-
-impl<R: BufRead> Lines<R> {
-    fn read_into(mut self, draft: &mut Draft) -> Result<()> {
-        match self.next() {
-            Ok(Some(Line::GoalJournal { version })) if version == u32::from(VERSION) => {}
-            Ok(Some(Line::GoalJournal { .. })) => {
-                return Err(Error::newer_version(Path::new(STREAM)));
-            }
-            Err(error @ Error::Io { .. }) => return Err(error),
-            _ => {
-                return Err(
-                    self.bad(r#"an export is UTF-8 text that begins with {"goalJournal":…}"#)
-                );
-            }
+fn read_into(draft: &mut Draft, mut lines: Lines<'_, impl BufRead>) -> Result<()> {
+    let version = match lines.next() {
+        Ok(Some(Line::GoalJournal { version })) => u8::try_from(version)
+            .ok()
+            .filter(|&version| frame::is_readable(version))
+            .ok_or_else(|| Error::newer_version(Path::new(STREAM)))?,
+        Err(error @ Error::Io { .. }) => return Err(error),
+        _ => return Err(lines.bad(r#"an export is UTF-8 text that begins with {"goalJournal":…}"#)),
+    };
+    let expected = loop {
+        match lines.next()? {
+            Some(Line::Commit(records)) if records.is_empty() => {}
+            Some(Line::Commit(records)) => draft.commit(&records)?,
+            Some(Line::Anchor(state)) => draft.anchor(*state)?,
+            Some(Line::End { records }) => break records,
+            Some(Line::GoalJournal { .. }) => return Err(lines.bad("a second export begins")),
+            None => return Err(lines.bad("it was cut short before its end line; export again")),
         }
-        let expected = loop {
-            match self.next()? {
-                Some(Line::Commit(records)) if records.is_empty() => {}
-                Some(Line::Commit(records)) => draft.commit(&records)?,
-                Some(Line::Anchor(state)) => draft.anchor(*state)?,
-                Some(Line::End { records }) => break records,
-                Some(Line::GoalJournal { .. }) => return Err(self.bad("a second export begins")),
-                None => return Err(self.bad("it was cut short before its end line; export again")),
-            }
-        };
-        if expected != draft.records() {
-            let found = draft.records();
-            return Err(self.bad(format!("it should have {expected} records but has {found}")));
-        }
-        self.next()?.map_or(Ok(()), |_| Err(self.bad("there is more after its end line")))
+    };
+    if expected != draft.records() {
+        let found = draft.records();
+        return Err(lines.bad(format!("it should have {expected} records but has {found}")));
     }
-
-    /// The next line that is not blank.
-    fn next(&mut self) -> Result<Option<Line>> {
-        loop {
-            self.bytes.clear();
-            self.number += 1;
-            let read = self.input.by_ref().take(MAX_LINE_LEN).read_until(b'\n', &mut self.bytes);
-            if read.map_err(Error::io("read", Path::new(STREAM)))? == 0 {
-                return Ok(None);
-            }
-            let text =
-                self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes).trim_ascii();
-            if !text.is_empty() {
-                // The parser sees one line at a time, so its own line number would mislead.
-                let problem =
-                    |error: serde_json::Error| error.to_string().replace(" at line 1 ", " at ");
-                return serde_json::from_slice(text)
-                    .map(Some)
-                    .map_err(|error| self.bad(problem(error)));
-            }
-        }
-    }
-
-    fn bad(&self, problem: impl Into<String>) -> Error {
-        Error::BadExport { line: self.number, problem: problem.into() }
-    }
+    draft.raise_version(version)?;
+    lines.next::<Line>()?.map_or(Ok(()), |_| Err(lines.bad("there is more after its end line")))
 }

@@ -105,6 +105,33 @@ fn an_import_replaces_nothing_unless_it_is_whole_and_asked_to() {
     assert_has(&sandbox.current(), json!({"unansweredMessages": ["theirs"]}));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_gigabyte_with_no_line_break_is_refused_within_400_megabytes() {
+    use std::io::{self, Read};
+    use std::process::Stdio;
+
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
+    let first = "{\"goalJournal\":{\"version\":1}}\n";
+    let in_a_string =
+        format!(r#"{first}{{"commit":[{{"at":1,"actor":"user","event":{{"HandedOff":{{"text":""#);
+    for (start, expected) in [("", "line 1"), (first, "line 2"), (&in_a_string, "over 512 MiB")] {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command(&["journal", "import"]);
+        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let cap = Rlimit { current: Some(400_000_000), maximum: Some(400_000_000) };
+        prlimit(Some(Pid::from_child(&child)), Resource::As, cap).unwrap();
+
+        let mut input = start.as_bytes().chain(io::repeat(b'x').take(1 << 30));
+        let written = io::copy(&mut input, &mut child.stdin.take().unwrap());
+        assert_eq!(written.unwrap_err().kind(), io::ErrorKind::BrokenPipe);
+        let output = child.wait_with_output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && said.contains(expected), "{output:?}");
+    }
+}
+
 #[test]
 fn a_running_goal_can_be_read_but_not_rewritten() {
     let sandbox = Sandbox::new();

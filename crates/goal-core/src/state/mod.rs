@@ -2,6 +2,8 @@
 
 mod apply;
 mod goal;
+mod snapshot;
+mod version;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +12,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::goal::Goal;
 pub(crate) use self::goal::{Phase, RunningTurn, Stall, Work};
+use self::snapshot::Snapshot;
+pub use self::version::FORMAT_VERSION;
 use crate::limits::{HEARTBEAT, SLEEP_GAP};
 use crate::{Budget, GoalRef, Host, Permit, Task, Timestamp};
 
@@ -44,29 +48,6 @@ pub struct State {
     pub(crate) host: Option<Host>,
     pub(crate) last_recorded: Timestamp,
     pub(crate) offer: Option<Offer>,
-}
-
-/// A change to any type reachable from here needs a new variant, with a copy of the old types.
-#[derive(Serialize, Deserialize)]
-enum Snapshot {
-    V1 {
-        goal: Option<Arc<Goal>>,
-        host: Option<Host>,
-        last_recorded: Timestamp,
-        offer: Option<Offer>,
-    },
-}
-
-impl From<Snapshot> for State {
-    fn from(Snapshot::V1 { goal, host, last_recorded, offer }: Snapshot) -> Self {
-        Self { goal, host, last_recorded, offer }
-    }
-}
-
-impl From<State> for Snapshot {
-    fn from(State { goal, host, last_recorded, offer }: State) -> Self {
-        Self::V1 { goal, host, last_recorded, offer }
-    }
 }
 
 impl State {

@@ -18,7 +18,8 @@ use crate::file::{self, FileStorage};
 use crate::log::Log;
 use crate::{Error, codec, platform};
 
-/// Raise this when the tables or a body change; an index of any other version is rebuilt.
+/// Raise this when the tables or a body change; an index of any other version is rebuilt. A body
+/// whose state is too new to decode has the same effect, so a new format of journal needs no change.
 const SCHEMA_VERSION: u32 = 1;
 
 const SCHEMA: &str = "

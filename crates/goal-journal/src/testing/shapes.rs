@@ -32,33 +32,32 @@ pub struct StoredTypes {
     pub(crate) enums: BTreeMap<Name, Vec<(Name, Shape)>>,
 }
 
-/// Values that between them have every variant of every stored enum.
-pub(crate) type Specimens = (Vec<Record>, Vec<State>);
-
 impl StoredTypes {
     /// Fails if a stored type uses something that the journal's encoding cannot hold.
     pub fn trace() -> Result<Self, String> {
-        Self::with_specimens().map(|(types, _)| types).map_err(|error| error.to_string())
-    }
-
-    pub(crate) fn with_specimens() -> Result<(Self, Specimens), Error> {
         let mut trace = Trace::default();
-        let specimens = (explore(&mut trace)?, explore(&mut trace)?);
-        let enums = trace.enums.into_iter().map(|(name, seen)| (name, seen.variants));
-        Ok((Self { structs: trace.structs, enums: enums.collect() }, specimens))
+        loop {
+            make::<(Record, State)>(&mut trace).map_err(|error| error.to_string())?;
+            let enums = trace.enums.iter().map(|(&name, variants)| {
+                let shapes = variants.iter().map(|(name, shape)| Some((*name, shape.clone()?)));
+                Some((name, shapes.collect::<Option<_>>()?))
+            });
+            if let Some(enums) = enums.collect() {
+                return Ok(Self { structs: trace.structs, enums });
+            }
+        }
     }
 }
 
-/// Makes values until no enum that was met has a variant left, and keeps those that had a new one.
-fn explore<T: DeserializeOwned>(trace: &mut Trace) -> Result<Vec<T>, Error> {
-    let mut specimens = Vec::new();
-    while specimens.is_empty() || trace.enums.values().any(|seen| seen.visits < seen.variants.len())
-    {
-        let before = trace.variants_seen;
-        let value = T::deserialize(Tracer { trace, shape: &mut Shape::Unit })?;
-        specimens.extend((trace.variants_seen > before).then_some(value));
-    }
-    Ok(specimens)
+fn make<T: DeserializeOwned>(trace: &mut Trace) -> Result<T, Error> {
+    T::deserialize(Tracer { trace, shape: &mut Shape::Unit })
+}
+
+/// Made-up values of a stored type, so many that every variant turns up in each of its places.
+#[cfg(test)]
+pub(crate) fn specimens<T: DeserializeOwned>() -> impl Iterator<Item = T> {
+    let mut trace = Trace::default();
+    (0..3000).map(move |_| make(&mut trace).unwrap())
 }
 
 impl fmt::Display for StoredTypes {

@@ -5,21 +5,28 @@ use std::collections::BTreeMap;
 use serde::de::value::Error;
 use serde::de::{self, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, Visitor};
 
+use super::random::Random;
 use super::shapes::{Name, Shape};
 
-#[derive(Default)]
 pub(super) struct Trace {
     pub(super) structs: BTreeMap<Name, Shape>,
-    pub(super) enums: BTreeMap<Name, SeenEnum>,
-    pub(super) variants_seen: usize,
+    /// A variant has no shape until it has been made.
+    pub(super) enums: BTreeMap<Name, Vec<(Name, Option<Shape>)>>,
+    /// Picks the variants. Taking them in turn would keep some from ever meeting in one value.
+    random: Random,
     /// Makes each value differ from its neighbours, so that swapped fields show.
     counter: u32,
 }
 
-/// Each visit takes the next variant.
-pub(super) struct SeenEnum {
-    pub(super) variants: Vec<(Name, Shape)>,
-    pub(super) visits: usize,
+impl Default for Trace {
+    fn default() -> Self {
+        Self {
+            structs: BTreeMap::new(),
+            enums: BTreeMap::new(),
+            random: Random::new(0),
+            counter: 0,
+        }
+    }
 }
 
 pub(super) struct Tracer<'a> {
@@ -83,7 +90,8 @@ impl<'de> Deserializer<'de> for Tracer<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_bool(self.scalar("bool").is_multiple_of(2))
+        *self.shape = Shape::Scalar("bool");
+        visitor.visit_bool(self.trace.random.one_in(2))
     }
 
     fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -151,22 +159,25 @@ impl<'de> Deserializer<'de> for Tracer<'_> {
         names: &'static [Name],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let variants = names.iter().map(|&name| (name, Shape::Unit)).collect();
-        let seen = self.trace.enums.entry(name).or_insert(SeenEnum { variants, visits: 0 });
-        if !seen.variants.iter().map(|(name, _)| name).eq(names) {
+        *self.shape = Shape::Named(name);
+        let unseen = || names.iter().map(|&name| (name, None)).collect();
+        let variants = self.trace.enums.entry(name).or_insert_with(unseen);
+        if !variants.iter().map(|(name, _)| name).eq(names) {
             return Err(Error::custom(format!("two types are named {name}")));
         }
-        let tag = seen.visits % names.len();
-        self.trace.variants_seen += usize::from(seen.visits == tag);
-        seen.visits += 1;
+        let last = names.len().checked_sub(1).ok_or_else(no_variants)?;
+        let tag = self.trace.random.up_to(last);
 
         let mut shape = Shape::Unit;
         let value =
             visitor.visit_enum(Variant(tag, Tracer { trace: self.trace, shape: &mut shape }))?;
-        self.trace.enums.entry(name).and_modify(|seen| seen.variants[tag].1 = shape);
-        *self.shape = Shape::Named(name);
+        self.trace.enums.entry(name).and_modify(|variants| variants[tag].1 = Some(shape));
         Ok(value)
     }
+}
+
+fn no_variants() -> Error {
+    Error::custom("an enum with no variants can be stored only as an empty list")
 }
 
 struct Parts<'a> {
@@ -189,7 +200,10 @@ impl<'de> de::SeqAccess<'de> for Parts<'_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        (self.next < self.shapes.len()).then(|| seed.deserialize(self.next())).transpose()
+        match (self.next < self.shapes.len()).then(|| seed.deserialize(self.next())) {
+            Some(Err(error)) if error == no_variants() => Ok(None),
+            element => element.transpose(),
+        }
     }
 }
 

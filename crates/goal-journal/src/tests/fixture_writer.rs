@@ -8,10 +8,12 @@ use goal_core::{
     Tokens, ToolResult, TurnEnd, decide,
 };
 
-use super::fixture_folder;
+use super::variants::{self, Variants};
+use super::{fixture_folder, fixtures};
 use crate::fold::{Encoded, Fold};
 use crate::frame::{FileHeader, HEAD_LEN, Head, Kind, Salt};
 use crate::testing::StoredTypes;
+use crate::testing::shapes::specimens;
 
 const SALT: Salt = Salt::new(0x5A17_5A17_5A17_5A17);
 
@@ -82,7 +84,7 @@ impl Script {
     /// Adds an intact frame that this release would not write.
     fn foreign(self, payload: &[u8], change: impl FnOnce(&mut Head)) -> Self {
         let end = self.fold.end;
-        let mut head = Head::new(end.offset, Kind::Commit, end.sequence, 1, payload).unwrap();
+        let mut head = Head::new(end.offset, 1, Kind::Commit, end.sequence, 1, payload).unwrap();
         change(&mut head);
         self.push(Encoded { bytes: head.frame(SALT, payload), head })
     }
@@ -120,26 +122,41 @@ fn embedded_frame() -> Vec<u8> {
     script.foreign(&copy, |_| {}).torn(|_| HEAD_LEN + copy.len())
 }
 
-/// A true story, then a made-up record or state for every variant of every stored enum.
-fn golden() -> Vec<u8> {
-    let (records, states) = StoredTypes::with_specimens().unwrap().1;
-    let mut script = Script::clean();
+/// A true story, then a made-up record or state for each variant that no golden journal has.
+/// `None` if there is no such variant.
+fn next_golden() -> Option<Vec<u8>> {
+    let types = StoredTypes::trace().unwrap();
+    let goldens = fixtures(true);
+    let mut known: Variants =
+        goldens.iter().flat_map(|(_, bytes)| variants::in_journal(&types, bytes)).collect();
+    let mut is_new = |found: Variants| {
+        let before = known.len();
+        known.extend(found);
+        known.len() > before
+    };
+    let mut records: Vec<Record> =
+        specimens().filter(|record| is_new(variants::in_record(&types, record))).collect();
+    let states: Vec<State> =
+        specimens().filter(|state| is_new(variants::in_state(&types, state))).collect();
+    if records.is_empty() && states.is_empty() {
+        return None;
+    }
+    // A stop goes last, so that the other events have a turn to act on.
+    records.sort_by_key(|record| matches!(record.event, Event::Stopped { .. }));
+    let mut script =
+        records.chunks(1).fold(Script::in_a_turn(), Script::commit).store_state(Kind::Snapshot);
     for state in states {
         script.fold.state = state;
         script = script.store_state(Kind::Anchor);
     }
-    // The Goal is cleared last, so that the other events have one to act on.
-    let (last, first): (Vec<_>, Vec<_>) =
-        records.into_iter().partition(|record| record.event == Event::Cleared);
-    let script = first.chunks(1).fold(script, Script::commit).store_state(Kind::Snapshot);
-    script.commit(&last).bytes
+    Some(script.bytes)
 }
 
 #[test]
 #[ignore = "writes the fixtures that are missing"]
 fn write_missing_fixtures() {
     let (clean, in_a_turn) = (Script::clean, Script::in_a_turn);
-    let fixtures = [
+    let listed = [
         ("clean", clean().bytes),
         ("empty", Vec::new()),
         ("header-only", Script::empty().bytes),
@@ -159,11 +176,9 @@ fn write_missing_fixtures() {
         ("crash-in-turn", in_a_turn().bytes),
         ("crash-in-wind-down", in_a_turn().finish_turn("One.").finish_turn("Two.").bytes),
         ("crash-in-verification", in_a_turn().finish_turn("GOAL COMPLETE: all pass").bytes),
-        // When a stored enum gains a variant, add a line with the next number.
-        ("golden-1", golden()),
     ];
-    fs::create_dir_all(fixture_folder()).unwrap();
-    for (name, bytes) in fixtures {
+    let golden = format!("golden-{}", fixtures(true).len() + 1);
+    for (name, bytes) in listed.into_iter().chain(next_golden().map(|bytes| (&*golden, bytes))) {
         let path = fixture_folder().join(format!("{name}.journal"));
         if !path.exists() {
             fs::write(path, bytes).unwrap();

@@ -1,30 +1,16 @@
 //! What recovery makes of the committed files in `tests/fixtures`.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use goal_core::{Budget, Host, State, Task};
-use serde_json::{Value, to_value};
 
-use super::{fixture_folder, open};
-use crate::frame::{HEAD_LEN, TRAILER_LEN};
-use crate::reader::{Boundary, Content};
+use super::{contents, fixtures, open, variants};
+use crate::fold::Fold;
+use crate::frame::{FileHeader, Kind, LAYOUT_VERSION};
+use crate::reader::Content;
 use crate::testing::StoredTypes;
-use crate::testing::shapes::{Name, Shape};
-use crate::window::Window;
 use crate::{Error, Findings, IfNotEmpty, Store, codec, import, repair, verify};
-
-/// The names and bytes of the fixtures that are, or are not, golden journals.
-fn fixtures(golden: bool) -> Vec<(String, Vec<u8>)> {
-    let files = fs::read_dir(fixture_folder()).unwrap().map(|entry| entry.unwrap().path());
-    let named = files.map(|path| {
-        (path.file_stem().unwrap().to_str().unwrap().to_owned(), fs::read(path).unwrap())
-    });
-    let found: Vec<_> = named.filter(|(name, _)| name.starts_with("golden") == golden).collect();
-    assert!(!found.is_empty());
-    found
-}
 
 #[test]
 fn recovery_reports_the_same_of_each_fixture() {
@@ -114,19 +100,6 @@ fn golden_journals_read_as_they_always_did() {
     }
 }
 
-/// Each frame's content with its payload.
-fn contents(bytes: &[u8]) -> Vec<(Content, &[u8])> {
-    let log = open(bytes).unwrap();
-    let (mut reader, mut at, mut contents) = (log.reader(Window::FAR), Boundary::FIRST, Vec::new());
-    while at != log.end() {
-        let head = reader.frame_after(at).unwrap();
-        at = Boundary::after(&head);
-        let payload = &bytes[head.offset as usize + HEAD_LEN..head.end() as usize - TRAILER_LEN];
-        contents.push((reader.content(&head).unwrap(), payload));
-    }
-    contents
-}
-
 #[test]
 fn golden_records_encode_and_fold_as_they_always_did() {
     for (_, bytes) in fixtures(true) {
@@ -143,58 +116,38 @@ fn golden_records_encode_and_fold_as_they_always_did() {
 }
 
 #[test]
-fn golden_journals_have_every_variant_of_every_stored_enum() {
-    let types = StoredTypes::trace().unwrap();
-    let variants = types
-        .enums
-        .iter()
-        .flat_map(|(&name, variants)| variants.iter().map(move |(variant, _)| (name, *variant)));
-    let mut missing: BTreeSet<(Name, Name)> = variants.collect();
-    assert!(missing.contains(&("Event", "Created")) && missing.contains(&("Work", "Checkpoint")));
-    for (_, bytes) in fixtures(true) {
+fn golden_journals_are_written_again_byte_for_byte() {
+    for (name, bytes) in fixtures(true) {
+        let salt = open(&bytes).unwrap().reader(0).salt;
+        let (mut fold, mut written) = (Fold::default(), FileHeader::encode(LAYOUT_VERSION, salt));
         for (content, _) in contents(&bytes) {
-            let (shape, value) = match content {
-                Content::Commit(records) => {
-                    (Shape::List(Shape::Named("Record").into()), to_value(records))
-                }
-                Content::Snapshot(state) | Content::Anchor(state) => {
-                    (Shape::Named("Snapshot"), to_value(state))
+            let frame = match &content {
+                Content::Commit(records) => fold.commit_frame(salt, records),
+                Content::Snapshot(_) => fold.state_frame(salt, Kind::Snapshot),
+                Content::Anchor(state) => {
+                    fold.state = state.clone();
+                    fold.state_frame(salt, Kind::Anchor)
                 }
             };
-            strike_variants(&types, &shape, &value.unwrap(), &mut missing);
+            let frame = frame.unwrap();
+            content.apply_to(&mut fold.state);
+            fold.pass(&frame.head);
+            written.extend(frame.bytes);
         }
+        assert!(written == bytes, "{name} would now be written differently");
     }
-    assert!(missing.is_empty(), "add a golden journal, as fixture_writer.rs says, for {missing:?}");
 }
 
-fn strike_variants(
-    types: &StoredTypes,
-    shape: &Shape,
-    value: &Value,
-    missing: &mut BTreeSet<(Name, Name)>,
-) {
-    let parts: Vec<(&Shape, Value)> = match (shape, value) {
-        (Shape::Named(name), _) if let Some(variants) = types.enums.get(name) => {
-            let is_this =
-                |(variant, _): &&(Name, Shape)| value == variant || value.get(variant).is_some();
-            let (variant, shape) = variants.iter().find(is_this).unwrap();
-            missing.remove(&(name, variant));
-            vec![(shape, value[variant].clone())]
-        }
-        (Shape::Named(name), _) => vec![(&types.structs[name], value.clone())],
-        (Shape::Option(item), _) if !value.is_null() => vec![(item, value.clone())],
-        (Shape::List(item), Value::Array(values)) => {
-            values.iter().map(|value| (&**item, value.clone())).collect()
-        }
-        (Shape::Tuple(items), Value::Array(values)) => items.iter().zip(values.clone()).collect(),
-        (Shape::Map(key, item), Value::Object(entries)) => entries
-            .iter()
-            .flat_map(|(name, value)| [(&**key, name.as_str().into()), (item, value.clone())])
-            .collect(),
-        (Shape::Fields(fields), _) => {
-            fields.iter().map(|(name, shape)| (shape, value[name].clone())).collect()
-        }
-        _ => Vec::new(),
-    };
-    parts.iter().for_each(|(shape, value)| strike_variants(types, shape, value, missing));
+#[test]
+fn golden_journals_have_every_variant_of_every_stored_enum() {
+    let types = StoredTypes::trace().unwrap();
+    let mut missing = variants::all(&types);
+    assert!(missing.contains(&("Event", "Created")) && missing.contains(&("Work", "Checkpoint")));
+    if types.enums["Extra"].is_empty() {
+        missing.remove(&("Snapshot", "V2"));
+    }
+    for (_, bytes) in fixtures(true) {
+        missing = &missing - &variants::in_journal(&types, &bytes);
+    }
+    assert!(missing.is_empty(), "add a golden journal, as the format's page says, for {missing:?}");
 }

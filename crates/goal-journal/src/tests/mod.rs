@@ -7,16 +7,22 @@ mod faults;
 mod fixture_writer;
 mod fixtures;
 mod fuzz;
+mod variants;
+mod versions;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use goal_core::{Record, State};
 
 use crate::error::Result;
+use crate::frame::{HEAD_LEN, TRAILER_LEN};
 use crate::log::Log;
+use crate::reader::{Boundary, Content};
 use crate::testing::Workload;
 use crate::testing::disk::Disk;
 use crate::verify::{Findings, Scan};
+use crate::window::Window;
 
 /// A journal's bytes without the zeros after them, and what held after each of its commits.
 struct Sample {
@@ -66,6 +72,30 @@ impl Sample {
 
 fn fixture_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
+}
+
+/// The names and bytes of the fixtures that are, or are not, golden journals.
+fn fixtures(golden: bool) -> Vec<(String, Vec<u8>)> {
+    let files = fs::read_dir(fixture_folder()).unwrap().map(|entry| entry.unwrap().path());
+    let named = files.map(|path| {
+        (path.file_stem().unwrap().to_str().unwrap().to_owned(), fs::read(path).unwrap())
+    });
+    let found: Vec<_> = named.filter(|(name, _)| name.starts_with("golden") == golden).collect();
+    assert!(!found.is_empty());
+    found
+}
+
+/// Each frame's content with its payload.
+fn contents(bytes: &[u8]) -> Vec<(Content, &[u8])> {
+    let log = open(bytes).unwrap();
+    let (mut reader, mut at, mut contents) = (log.reader(Window::FAR), Boundary::FIRST, Vec::new());
+    while at != log.end() {
+        let head = reader.frame_after(at).unwrap();
+        at = Boundary::after(&head);
+        let payload = &bytes[head.offset as usize + HEAD_LEN..head.end() as usize - TRAILER_LEN];
+        contents.push((reader.content(&head).unwrap(), payload));
+    }
+    contents
 }
 
 fn open(bytes: &[u8]) -> Result<Log> {

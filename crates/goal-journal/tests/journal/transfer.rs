@@ -1,6 +1,7 @@
 //! Export and import.
 
 use std::fs;
+use std::io::{self, BufReader, Read};
 
 use goal_journal::{Error, IfNotEmpty, Store, import, verify};
 
@@ -54,6 +55,7 @@ fn what_is_not_a_whole_export_imports_nothing() {
     let text = export(&Journal::with_goal().1);
     let [first, commit, end] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
     let renamed = commit.replace("Created", "Invented");
+    let newer = format!(r#"{{"goalJournal":{{"version":{}}}}}"#, goal_core::FORMAT_VERSION + 1);
     for (lines, expected) in [
         (vec![], "line 1 of the export: an export is UTF-8 text that begins with"),
         (vec![commit, end], "line 1 of the export: an export is"),
@@ -63,7 +65,8 @@ fn what_is_not_a_whole_export_imports_nothing() {
         (vec![first, &renamed, end], "line 2 of the export: unknown variant `Invented`"),
         (vec![first, first], "line 2 of the export: a second export begins"),
         (vec![first, commit, end, commit], "line 4 of the export: there is more after its end"),
-        (vec![r#"{"goalJournal":{"version":2}}"#], "written by a newer version"),
+        (vec![&newer], "written by a newer version"),
+        (vec![r#"{"goalJournal":{"version":257}}"#], "written by a newer version"),
     ] {
         let journal = Journal::new();
         let error = import(&journal.path, lines.join("\n").as_bytes(), IfNotEmpty::Replace);
@@ -71,6 +74,29 @@ fn what_is_not_a_whole_export_imports_nothing() {
         assert!(message.contains(expected), "{message}");
         assert!(journal.file_names().is_empty());
     }
+}
+
+#[test]
+fn what_is_no_export_is_refused_from_its_start_however_long_its_line() {
+    let first = "{\"goalJournal\":{\"version\":1}}\n";
+    let whole = export(&Journal::with_goal().1);
+    for (start, line) in [("", 1), (first, 2), (&whole, 4)] {
+        let journal = Journal::new();
+        let mut rest = io::repeat(b'x').take(1 << 30);
+        let input = BufReader::new(start.as_bytes().chain(&mut rest));
+        let error = import(&journal.path, input, IfNotEmpty::Refuse).unwrap_err();
+        assert!(matches!(error, Error::BadExport { line: at, .. } if at == line), "{error}");
+        assert!((1 << 30) - rest.limit() < 2 << 20, "it read on");
+        assert!(journal.file_names().is_empty());
+    }
+}
+
+#[test]
+fn a_refusal_quotes_little_of_its_line() {
+    let input = format!("{{\"goalJournal\":{{\"version\":1}}}}\n{:?}", "x".repeat(100_000));
+    let error = import(Journal::new().path, input.as_bytes(), IfNotEmpty::Refuse).unwrap_err();
+    let message = error.to_string();
+    assert!(message.contains("unknown variant `xxx") && message.len() < 3_000, "{message}");
 }
 
 #[test]

@@ -1,0 +1,184 @@
+//! The stored form of a [`State`].
+//!
+//! The fields that the first version stores never change. A later field is `#[serde(skip)]`, and is
+//! stored beside them as an [`Extra`].
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Goal, Offer, Phase, RunningTurn, State, Work};
+use crate::{Host, Timestamp};
+
+/// Declares an enum with one variant for each later field, and the code that stores and restores
+/// them. A field that has its default value is not stored.
+macro_rules! extras {
+    (enum $extra:ident { $($variant:ident($type:ty) = $owner:ident$(.$field:ident)+,)* }) => {
+        #[derive(Debug, PartialEq, Serialize, Deserialize)]
+        pub(super) enum $extra {
+            $($variant($type),)*
+        }
+
+        #[allow(unused_variables, reason = "the list may be empty")]
+        impl $extra {
+            pub(super) fn all_of(state: &State) -> Vec<Self> {
+                let extras: [Option<Self>; _] = [$(
+                    $owner::within(state)
+                        .map(|owner| &owner$(.$field)+)
+                        .filter(|&value| *value != <$type>::default())
+                        .map(|value| Self::$variant(value.to_owned())),
+                )*];
+                extras.into_iter().flatten().collect()
+            }
+
+            fn restore(self, state: &mut State) {
+                match self {
+                    $(Self::$variant(value) => {
+                        if let Some(owner) = $owner::within_mut(state) {
+                            owner$(.$field)+ = value;
+                        }
+                    })*
+                }
+            }
+        }
+    };
+}
+
+extras! {
+    // Each line reads `Variant(Type) = Owner.field,`. New lines go at the end.
+    enum Extra {}
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Snapshot {
+    V1 {
+        goal: Option<Arc<Goal>>,
+        host: Option<Host>,
+        last_recorded: Timestamp,
+        offer: Option<Offer>,
+    },
+    /// Only for a state that has an extra, so that any other stays readable by the first release.
+    V2 {
+        goal: Option<Arc<Goal>>,
+        host: Option<Host>,
+        last_recorded: Timestamp,
+        offer: Option<Offer>,
+        extras: Vec<Extra>,
+    },
+}
+
+impl From<State> for Snapshot {
+    fn from(state: State) -> Self {
+        let extras = Extra::all_of(&state);
+        let State { goal, host, last_recorded, offer } = state;
+        match extras.is_empty() {
+            true => Self::V1 { goal, host, last_recorded, offer },
+            false => Self::V2 { goal, host, last_recorded, offer, extras },
+        }
+    }
+}
+
+impl From<Snapshot> for State {
+    fn from(snapshot: Snapshot) -> Self {
+        match snapshot {
+            Snapshot::V1 { goal, host, last_recorded, offer } => {
+                Self { goal, host, last_recorded, offer }
+            }
+            Snapshot::V2 { goal, host, last_recorded, offer, extras } => {
+                let mut state = Self { goal, host, last_recorded, offer };
+                extras.into_iter().for_each(|extra| extra.restore(&mut state));
+                state
+            }
+        }
+    }
+}
+
+/// A part of the state whose fields can be extras.
+#[allow(dead_code, reason = "the list of extras may be empty")]
+trait Owner {
+    fn within(state: &State) -> Option<&Self>;
+    fn within_mut(state: &mut State) -> Option<&mut Self>;
+}
+
+impl Owner for Goal {
+    fn within(state: &State) -> Option<&Self> {
+        state.goal()
+    }
+
+    fn within_mut(state: &mut State) -> Option<&mut Self> {
+        state.goal.as_mut().map(Arc::make_mut)
+    }
+}
+
+impl Owner for RunningTurn {
+    fn within(state: &State) -> Option<&Self> {
+        state.goal()?.turn()
+    }
+
+    fn within_mut(state: &mut State) -> Option<&mut Self> {
+        match &mut Goal::within_mut(state)?.phase {
+            Phase::Active { work: Some(Work::Turn(turn)), .. } => Some(turn),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::{Actor, Command, Event, GoalId, NewGoal, Record, Rule, decide};
+
+    extras! {
+        enum Sample {
+            Grace(Option<Duration>) = Goal.rules.grace,
+            Progress(Option<u64>) = RunningTurn.reported_progress,
+        }
+    }
+
+    fn in_a_turn(then: impl IntoIterator<Item = Event>) -> State {
+        let (mut state, at) = (State::default(), Timestamp::default());
+        let goal = NewGoal::new(GoalId::from_u128(1), "Fix the build");
+        for command in [Command::create(goal), Command::attach(Host::Resident)] {
+            decide(&state, command, at).unwrap().iter().for_each(|record| state.apply(record));
+        }
+        then.into_iter().for_each(|event| state.apply(&Record { at, actor: Actor::User, event }));
+        state
+    }
+
+    #[test]
+    fn a_field_is_stored_only_while_it_differs_from_its_default() {
+        assert_eq!(Sample::all_of(&State::default()), []);
+        assert_eq!(Sample::all_of(&in_a_turn([])), []);
+        let state = in_a_turn([Event::ProgressReported { count: 2 }]);
+        assert_eq!(Sample::all_of(&state), [Sample::Progress(Some(2))]);
+    }
+
+    #[test]
+    fn extras_restore_the_fields_of_the_goal_and_of_its_turn() {
+        let rule = Rule::Grace(Some(Duration::from_secs(9)));
+        let full = in_a_turn([Event::RuleSet { rule }, Event::ProgressReported { count: 2 }]);
+        let mut restored = in_a_turn([]);
+        assert_ne!(restored, full);
+        Sample::all_of(&full).into_iter().for_each(|extra| extra.restore(&mut restored));
+        assert_eq!(restored, full);
+    }
+
+    #[test]
+    fn an_extra_whose_owner_is_absent_does_no_harm() {
+        let mut state = State::default();
+        Sample::Progress(Some(2)).restore(&mut state);
+        assert_eq!(state, State::default());
+    }
+
+    #[test]
+    fn a_state_with_no_extra_is_read_in_either_form_and_written_in_the_first() {
+        let state = in_a_turn([]);
+        let first = serde_json::to_value(&state).unwrap();
+        let mut second = serde_json::json!({"V2": first.get("V1").unwrap()});
+        second["V2"]["extras"] = serde_json::json!([]);
+        assert_eq!(serde_json::from_value::<State>(first).unwrap(), state);
+        assert_eq!(serde_json::from_value::<State>(second).unwrap(), state);
+    }
+}
