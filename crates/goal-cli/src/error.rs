@@ -1,4 +1,4 @@
-//! An error is an exit code, a cause and a way out.
+//! An error is a kind, a cause and a way out.
 
 use std::fmt::{self, Display};
 use std::io;
@@ -7,43 +7,51 @@ use std::path::Path;
 use goal_core::{InputError, Refusal};
 use goal_settings::Origin;
 
-use crate::agent::OpenError;
-use crate::exit::Exit;
-use crate::workspace::WorkspaceError;
-
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Failure,
+    /// Bad arguments or settings.
+    Usage,
+    /// The rules, or another runner, stand in the way.
+    Refused,
+    /// Whoever read the output has seen enough, as `head` does.
+    ReaderGone,
+}
+
+/// Why the engine could not do as asked. It displays as the cause and the way out.
 #[derive(Debug)]
 pub struct Error {
-    pub exit: Exit,
-    pub cause: String,
-    pub hint: Option<String>,
+    pub(crate) kind: Kind,
+    pub(crate) cause: String,
+    pub(crate) hint: Option<String>,
 }
 
 impl Error {
-    fn new(exit: Exit, cause: impl Display) -> Self {
-        Self { exit, cause: cause.to_string(), hint: None }
+    fn new(kind: Kind, cause: impl Display) -> Self {
+        Self { kind, cause: cause.to_string(), hint: None }
     }
 
-    pub fn failure(cause: impl Display) -> Self {
-        Self::new(Exit::Failure, cause)
+    pub(crate) fn failure(cause: impl Display) -> Self {
+        Self::new(Kind::Failure, cause)
     }
 
-    pub fn usage(cause: impl Display) -> Self {
-        Self::new(Exit::Usage, cause)
+    pub(crate) fn usage(cause: impl Display) -> Self {
+        Self::new(Kind::Usage, cause)
     }
 
-    pub fn refused(cause: impl Display) -> Self {
-        Self::new(Exit::Refused, cause)
+    pub(crate) fn refused(cause: impl Display) -> Self {
+        Self::new(Kind::Refused, cause)
     }
 
     /// For `map_err`: says what could not be done to which file.
-    pub fn io(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+    pub(crate) fn io(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::failure(format!("cannot {action} {}: {cause}", path.display()))
     }
 
     #[must_use]
-    pub fn hint(self, hint: impl Into<String>) -> Self {
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 }
@@ -105,27 +113,14 @@ impl From<goal_settings::Error> for Error {
     }
 }
 
-impl From<OpenError> for Error {
-    fn from(error: OpenError) -> Self {
-        Self::usage(error)
-    }
-}
-
-impl From<WorkspaceError> for Error {
-    fn from(error: WorkspaceError) -> Self {
-        match error {
-            WorkspaceError::Io { .. } => Self::failure(error),
-            WorkspaceError::TooLarge(_) | WorkspaceError::BadGlob { .. } => Self::usage(error),
-        }
-    }
-}
-
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        // A reader such as `head` has seen enough.
-        let exit =
-            if error.kind() == io::ErrorKind::BrokenPipe { Exit::Success } else { Exit::Failure };
-        Self::new(exit, error)
+        let kind = if error.kind() == io::ErrorKind::BrokenPipe {
+            Kind::ReaderGone
+        } else {
+            Kind::Failure
+        };
+        Self::new(kind, error)
     }
 }
 

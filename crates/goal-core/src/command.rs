@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::admission::Denied;
 use crate::{
-    Budget, Claims, Evidence, GoalId, GoalRef, Grant, Host, Offer, Permit, Progress, Proposal,
-    ProtectedFiles, Rule, Timestamp, Usage, Verdict,
+    Budget, CheckRun, Claims, Evidence, GoalId, GoalRef, Grant, Host, Offer, Permit, Progress,
+    Proposal, ProtectedFiles, Rule, Timestamp, Usage, Verdict,
 };
 
 /// A Goal that is about to be created.
@@ -81,6 +81,14 @@ impl TurnEnd {
         self.finish_line = Some(FinishLine::Missed(feedback.into()));
         self
     }
+
+    /// The host's own test of the objective is a check, and this was its run.
+    pub fn objective_checked(self, run: &CheckRun) -> Self {
+        match run.outcome() {
+            Ok(passes) => self.objective_met(passes),
+            Err(rejection) => self.objective_unmet(rejection.reason()),
+        }
+    }
 }
 
 /// Why a turn could not finish. Such a turn is not counted, and is no lack of progress.
@@ -149,6 +157,7 @@ pub(crate) enum Step {
     RequestWait(Duration, Option<String>),
     FinishTurn(TurnEnd),
     FailTurn(Failure),
+    Postpone(String, Option<Timestamp>),
     GiveVerdict(Verdict),
     EndCheckpoint(Result<Claims, String>),
 }
@@ -308,6 +317,12 @@ impl Command {
     /// Gives the turn up.
     pub fn fail_turn(permit: Permit, failure: Failure) -> Self {
         Self(Request::Work(permit, Step::FailTurn(failure)))
+    }
+
+    /// The judge or the summariser met a passing fault, perhaps with a time to try again. The
+    /// verification or checkpoint is offered again after the same wait as a turn would be.
+    pub fn postpone(permit: Permit, why: impl Into<String>, reset: Option<Timestamp>) -> Self {
+        Self(Request::Work(permit, Step::Postpone(why.into(), reset)))
     }
 
     /// Ends the verification.

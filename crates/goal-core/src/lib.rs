@@ -43,12 +43,14 @@
 //! ```
 
 pub mod admission;
+mod authorship;
 mod budget;
 mod command;
 mod decide;
 mod event;
 mod evidence;
 mod ids;
+mod inquiry;
 mod ledger;
 pub mod limits;
 mod named;
@@ -65,12 +67,14 @@ mod verdict;
 pub mod view;
 mod window;
 
+pub use authorship::{Authorship, Fingerprint};
 pub use budget::{Budget, Grant, GrantOutOfRange, Meter};
 pub use command::{Command, Failure, NewGoal, TurnEnd};
 pub use decide::decide;
 pub use event::{CancelCause, Event, Host, Record, Rule, Streak, TurnKind};
 pub use evidence::{Evidence, EvidenceKind, ToolResult};
 pub use ids::{GoalId, GoalRef, MalformedId, Permit};
+pub use inquiry::{CheckRun, Inquiry, InquiryStep};
 pub use ledger::{Ledger, Progress, Sightings};
 pub use named::UnknownName;
 pub use prompt::Prompt;

@@ -46,6 +46,11 @@ pub const MAX_RETRIES: u32 = 12;
 /// The most distant reset time that is waited for.
 pub const MAX_PROVIDER_RESET: Duration = Duration::from_secs(6 * 60 * 60);
 
+/// The pause after a passing fault that follows so many `retries`.
+pub fn backoff(retries: u32) -> Duration {
+    FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(retries)).min(MAX_BACKOFF)
+}
+
 /// How often a [`Host::Heartbeating`](crate::Host::Heartbeating) ticks.
 pub const HEARTBEAT: Duration = Duration::from_secs(5);
 /// A longer silence from such a host means that the machine slept.

@@ -35,7 +35,10 @@ pub enum Task {
 
 impl Task {
     pub(crate) fn of(goal: &Arc<Goal>) -> Option<Self> {
-        let Some(work) = goal.work() else { return goal.wait().cloned().map(Self::Wait) };
+        if let Some(wait) = goal.present_wait() {
+            return Some(Self::Wait(wait.clone()));
+        }
+        let work = goal.work()?;
         let (goal, permit) = (Arc::clone(goal), work.permit());
         Some(match work {
             Work::Turn(turn) => Self::Turn(Turn { goal, running: turn.clone() }),

@@ -9,7 +9,7 @@ use super::driver::{Abilities, Driver, Ending, Observer, Signal, Support, TurnIn
 use crate::process::{Cancel, Captured, Exit, Stream, Supervisor, capture_watching, shell};
 
 /// `EX_TEMPFAIL` of sysexits.h.
-const PASSING_FAULT: i32 = 75;
+pub const PASSING_FAULT: i32 = 75;
 /// How much of a failed command's output goes into the message, which must fit a pause reason.
 const COMPLAINT_CHARS: usize = 300;
 
@@ -166,7 +166,7 @@ mod tests {
             cost_limit: None,
         };
         let signals = Signals::default();
-        let mut exec = Exec::new(script.into(), "/".into(), Supervisor::start().unwrap());
+        let mut exec = Exec::new(script.into(), "/".into(), Supervisor::start(None, None).unwrap());
         (exec.run_turn(&turn, &signals, &Control::default()), signals.0.into_inner().unwrap())
     }
 

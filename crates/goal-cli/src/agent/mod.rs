@@ -63,6 +63,10 @@ pub enum OpenError {
 /// Prepares a driver. No process starts before the first turn.
 pub fn open(launch: Launch) -> Result<Box<dyn Driver>, OpenError> {
     let Launch { choice, args, workspace, role, supervisor, tool_server } = launch;
+    let supervisor = match role {
+        Role::ReadOnly => supervisor.without_background_jobs(),
+        Role::Worker(_) => supervisor,
+    };
     let mut setup =
         Setup { program: PathBuf::new(), args, workspace, role, supervisor, tool_server };
     let (abilities, agent) = match choice {

@@ -1,6 +1,6 @@
 //! What one call of the hook leaves for the next, as a note on the Goal.
 
-use goal_core::{Command, Goal, Permit, Timestamp};
+use goal_core::{Command, Fingerprint, Goal, Permit, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -27,17 +27,33 @@ pub struct Delivery {
     pub permit: Permit,
     /// The workspace's fingerprint as the turn began.
     pub workspace: Option<u64>,
+    /// The part of it that log files made up.
+    #[serde(default)]
+    pub logs: Option<u64>,
     /// How far the turn has been charged, in time and in the transcript.
     pub charged_until: Timestamp,
     pub transcript_offset: u64,
+}
+
+impl Delivery {
+    /// `now` stands in for what an earlier release did not keep.
+    pub fn fingerprint(&self, now: impl FnOnce() -> Option<Fingerprint>) -> Option<Fingerprint> {
+        Some(Fingerprint { whole: self.workspace?, logs: self.logs.or_else(|| Some(now()?.logs))? })
+    }
 }
 
 impl Binding {
     /// `None` if the Goal belongs to another conversation.
     pub fn of(goal: &Goal, conversation: &str) -> Result<Option<Self>> {
         let kept: Option<Self> = goal.note(NOTE).map(serde_json::from_str).transpose()?;
+        // An earlier release could bind a Goal to no conversation at all.
+        let kept = kept.filter(|binding| !binding.conversation.trim().is_empty());
         let new = || Self { conversation: conversation.to_owned(), ..Self::default() };
         Ok(Some(kept.unwrap_or_else(new)).filter(|binding| binding.conversation == conversation))
+    }
+
+    pub fn exists(goal: &Goal) -> bool {
+        goal.note(NOTE).is_some()
     }
 
     pub fn keep(&self, goal: &Goal) -> Result<Command> {

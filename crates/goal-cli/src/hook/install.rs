@@ -8,9 +8,11 @@ use std::{env, fs};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
-use crate::context::{Context, Target};
-use crate::display::{self, shell_word};
 use crate::error::{Error, Result};
+use crate::ops::context::Context;
+use crate::ops::target::Target;
+use crate::ops::target::shell_word;
+use crate::ui::{self};
 
 /// Checks and waits have limits of their own, which the agent's limit must not undercut.
 const TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -76,7 +78,7 @@ impl Install {
     pub fn run(self, target: Target) -> Result {
         let name = target.name.clone().filter(|name| !name.is_default());
         let arguments = name.map_or("hook stop".into(), |name| format!("hook stop --name {name}"));
-        let context = Context::new(target)?;
+        let context = Context::new(target, ui::warn)?;
         let path = self.settings_file(&context)?;
         let before = read(&path).map_err(Error::io("read", &path))?;
         let after = self.edit(&before, &format!("{} {arguments}", this_program()?), &arguments);
@@ -88,7 +90,7 @@ impl Install {
             write(&path, &after).map_err(Error::io("write", &path))?;
         }
         let path = path.display();
-        display::print(match (self.remove, after != before) {
+        ui::print(match (self.remove, after != before) {
             (true, true) => format!("Removed the Stop hook from {path}."),
             (true, false) => format!("There is no Stop hook of goal's in {path}."),
             (false, changed) => format!(

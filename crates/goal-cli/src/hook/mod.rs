@@ -2,15 +2,17 @@
 
 mod binding;
 mod install;
+mod locate;
 mod protocol;
 mod review;
 mod stop;
 
 use goal_core::Command;
 
-use crate::context::{Context, Target};
-use crate::display;
 use crate::error::{Error, Result};
+use crate::ops::context::Context;
+use crate::ops::target::Target;
+use crate::ui;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Hook {
@@ -33,7 +35,7 @@ impl Hook {
                 reply.unwrap_or_else(|error| protocol::Reply::failure(&error)).send();
                 Ok(())
             }
-            Self::Unbind => unbind(&Context::new(target)?),
+            Self::Unbind => unbind(&Context::new(target, ui::warn)?),
         }
     }
 }
@@ -54,5 +56,5 @@ fn unbind(context: &Context) -> Result {
     let mut current = context.controlled()?;
     current.store.take_lease()?;
     current.store.dispatch_all([binding::Binding::forget(&current.goal), Command::detach()])?;
-    display::print("The next conversation to stop in this workspace takes the Goal over.")
+    ui::print("The next conversation to stop in this workspace takes the Goal over.")
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use goal_core::text;
 use serde::{Deserialize, Serialize};
 
-use crate::display;
+use crate::agent::json;
 use crate::error::{Error, Result};
+use crate::ui;
 
 const MAX_REQUEST_BYTES: u64 = 64 << 20;
 
@@ -32,7 +33,7 @@ impl Request {
         }
         let mut bytes = Vec::new();
         io::stdin().take(MAX_REQUEST_BYTES).read_to_end(&mut bytes)?;
-        serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
+        json::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
             .map_err(|error| misused(format!("stdin holds no Stop event: {error}")))
     }
 
@@ -62,7 +63,7 @@ struct Wire {
 
 impl Reply {
     pub fn failure(error: &Error) -> Self {
-        display::report(error);
+        ui::report(error);
         Self { prompt: None, messages: vec![format!("The Stop hook of goal failed: {error}")] }
     }
 
@@ -71,7 +72,7 @@ impl Reply {
             return;
         }
         // An agent that no longer listens has stopped already.
-        _ = display::print_json(&Wire {
+        _ = ui::print_json(&Wire {
             decision: self.prompt.as_ref().map(|_| "block"),
             reason: self.prompt,
             system_message: text::plain(&self.messages.join("\n")),

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use goal_core::{Command, Evidence, Ledger, Timestamp, ToolResult, Usage};
+use goal_core::{Command, Evidence, Timestamp, Usage};
 
 use super::binding::Delivery;
 use super::protocol::Request;
 use crate::agent::transcript::{Happening, Transcript};
-use crate::display::now;
+use crate::engine::{Journal, OpenTurn};
 use crate::error::Result;
-use crate::runner::Journal;
+use crate::process::clock::now;
 
 /// In a longer silence the agent was waiting for its user, or the machine was asleep.
 const LONGEST_CHARGED_SILENCE: Duration = Duration::from_secs(30 * 60);
@@ -27,12 +27,12 @@ pub struct Review {
 }
 
 /// Reads the transcript since `delivery`, and moves that on to now. Evidence goes to the journal
-/// and the ledger as it is found; what must be charged exactly once is returned.
+/// and to `turn` as it is found; what must be charged exactly once is returned.
 pub fn review(
     request: &Request,
     delivery: &mut Delivery,
     journal: &Journal,
-    ledger: &mut Ledger,
+    turn: &mut OpenTurn,
 ) -> Result<Review> {
     let (mut review, mut evidence) = (Review::default(), Vec::new());
     let ended = now();
@@ -43,22 +43,20 @@ pub fn review(
         clock
             .advance(at.unwrap_or(clock.at).min(ended), !matches!(happening, Happening::Prompt(_)));
         match happening {
-            Happening::Prompt(words) => evidence.push(Evidence::user_input(&words)),
+            Happening::Prompt(words) => {
+                evidence.push(Command::add_evidence(delivery.permit, Evidence::user_input(&words)))
+            }
             Happening::Said(words) => review.closing = words,
             Happening::ToolStarted => review.closing.clear(),
             Happening::Spent(tokens) => review.usage += tokens.into(),
-            Happening::ToolFinished(call) => {
-                let result = ToolResult::from(call);
-                ledger.observe(&result);
-                evidence.push(result.into());
-            }
+            Happening::ToolFinished(call) => evidence.push(turn.observe(call)),
         }
         if evidence.len() == EVIDENCE_PER_COMMIT {
-            record(journal, delivery, &mut evidence)?;
+            journal.report(evidence.drain(..))?;
         }
         Ok(())
     })?;
-    record(journal, delivery, &mut evidence)?;
+    journal.report(evidence)?;
 
     // With no transcript to tell when the person came back, none of a broken chain is charged.
     clock.advance(ended, understood || !request.begins_a_chain());
@@ -99,10 +97,6 @@ fn follow(
         std::thread::sleep(CATCH_UP_PAUSE);
     }
     Ok(transcript.offset())
-}
-
-fn record(journal: &Journal, delivery: &Delivery, evidence: &mut Vec<Evidence>) -> Result {
-    journal.report(evidence.drain(..).map(|item| Command::add_evidence(delivery.permit, item)))
 }
 
 struct Clock {

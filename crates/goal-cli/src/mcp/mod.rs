@@ -10,8 +10,8 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::agent::goal_tools::{SERVER, Tool};
-use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::ops::context::Context;
 
 pub fn serve(context: Context) -> Result {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;

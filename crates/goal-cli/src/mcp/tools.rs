@@ -8,9 +8,9 @@ use rmcp::model::{self, JsonObject, MetaObject, ToolAnnotations, object};
 use serde_json::{Value, json};
 
 use crate::agent::goal_tools::Tool;
-use crate::commands::{status, turn};
-use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::ops::context::Context;
+use crate::ops::in_turn;
 
 pub fn describe(tool: Tool) -> model::Tool {
     let text = |about: &str| json!({"type": "string", "description": about});
@@ -63,13 +63,17 @@ pub fn describe(tool: Tool) -> model::Tool {
 pub fn call(context: &Context, tool: Tool, arguments: JsonObject) -> Result<String> {
     let arguments = Arguments(arguments);
     let reply = match tool {
-        Tool::Status => return Ok(serde_json::to_string(&status::view(&context.of_turn()?))?),
-        Tool::Propose => turn::propose(context, proposal(&arguments)?),
+        Tool::Status => return Ok(serde_json::to_string(&context.of_turn()?.status())?),
+        Tool::Propose => in_turn::propose(context, proposal(&arguments)?),
         Tool::Wait => {
-            let duration = turn::parse_duration(&arguments.required("duration")?);
-            turn::wait(context, duration.map_err(Error::usage)?, arguments.get("reason").as_deref())
+            let duration = in_turn::parse_duration(&arguments.required("duration")?);
+            in_turn::wait(
+                context,
+                duration.map_err(Error::usage)?,
+                arguments.get("reason").as_deref(),
+            )
         }
-        Tool::Suggest => turn::suggest(context, &arguments.required("objective")?),
+        Tool::Suggest => in_turn::suggest(context, &arguments.required("objective")?),
     };
     reply.map(str::to_owned)
 }

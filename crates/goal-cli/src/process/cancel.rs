@@ -1,10 +1,10 @@
 //! A one-way flag that wakes whoever waits on it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use super::lock;
+use parking_lot::Mutex;
 
 /// Asks work on other threads to stop. Clones share one flag.
 #[derive(Clone, Default)]
@@ -31,7 +31,7 @@ impl Cancel {
 
     pub fn cancel(&self) {
         let wakers = {
-            let mut state = lock(&self.0);
+            let mut state = self.0.lock();
             state.cancelled = true;
             std::mem::take(&mut state.wakers)
         };
@@ -39,12 +39,12 @@ impl Cancel {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        lock(&self.0).cancelled
+        self.0.lock().cancelled
     }
 
     /// Calls `wake` on the thread that cancels, or right here if that has happened already.
     pub fn on_cancel(&self, wake: impl FnOnce() + Send + 'static) -> Subscription {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         let id = state.next_id;
         state.next_id += 1;
         if state.cancelled {
@@ -62,6 +62,17 @@ impl Cancel {
         other.on_cancel(move || this.cancel())
     }
 
+    /// Fires when the returned guard is dropped, so that other threads end however this one does.
+    pub fn on_drop(&self) -> impl Drop + use<> {
+        struct Guard(Cancel);
+        impl Drop for Guard {
+            fn drop(&mut self) {
+                self.0.cancel();
+            }
+        }
+        Guard(self.clone())
+    }
+
     /// Sleeps for `duration` or until cancelled, and says whether it was cancelled.
     pub fn wait_timeout(&self, duration: Duration) -> bool {
         let (sender, receiver) = mpsc::channel();
@@ -72,7 +83,7 @@ impl Cancel {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        lock(&self.cancel.0).wakers.remove(&self.id);
+        self.cancel.0.lock().wakers.remove(&self.id);
     }
 }
 

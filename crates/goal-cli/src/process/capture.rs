@@ -5,7 +5,11 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use super::{Cancel, Clipped, Exit, Output, Supervisor};
+use super::cancel::Cancel;
+use super::child::Exit;
+use super::clipped::Clipped;
+use super::output::Output;
+use super::supervisor::Supervisor;
 
 /// The most that is kept of each stream.
 const KEPT_BYTES: usize = 256 * 1024;
@@ -23,7 +27,7 @@ pub enum Stream {
     Stderr,
 }
 
-/// Runs `command` with `stdin` as its input. A timeout or a cancellation ends all that it started.
+/// Runs `command` with `stdin` as its input. Nothing that it started outlives the call.
 pub fn capture(
     supervisor: &Supervisor,
     command: Command,
@@ -31,10 +35,18 @@ pub fn capture(
     timeout: Option<Duration>,
     cancel: &Cancel,
 ) -> io::Result<Captured> {
-    capture_watching(supervisor, command, stdin, timeout, cancel, &|_, _| {})
+    capture_watching(
+        &supervisor.without_background_jobs(),
+        command,
+        stdin,
+        timeout,
+        cancel,
+        &|_, _| {},
+    )
 }
 
-/// Like [`capture`], and shows `watch` the output as it arrives.
+/// Like [`capture`], and shows `watch` the output as it arrives. If the command exits by itself,
+/// `supervisor` decides whether its background jobs go on.
 pub fn capture_watching(
     supervisor: &Supervisor,
     mut command: Command,

@@ -2,13 +2,16 @@
 
 use std::io::{self, Write};
 use std::process::{self, ChildStdin, ExitStatus};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, thread};
 
+use parking_lot::{Condvar, Mutex};
+
+use super::cancel::Cancel;
 use super::family::Family;
 use super::output::{self, Output};
-use super::{Cancel, Supervisor, lock};
+use super::registry::Registry;
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,9 +50,14 @@ impl fmt::Display for Exit {
     }
 }
 
-/// A process started by a [`Supervisor`].
-///
-/// Dropping it while it runs ends it. The background jobs of one that has exited go on.
+/// What becomes of the processes that a child leaves behind when it exits by itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BackgroundJobs {
+    GoOn,
+    End,
+}
+
+/// A process started by a supervisor. Dropping it while it runs ends it, with all that it started.
 pub struct Child {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<Output>,
@@ -58,7 +66,8 @@ pub struct Child {
     group: rustix::process::Pid,
     family: Option<Family>,
     life: Arc<Life>,
-    supervisor: Supervisor,
+    jobs: BackgroundJobs,
+    registry: Arc<Mutex<Registry>>,
 }
 
 struct Life {
@@ -82,7 +91,7 @@ impl Stage {
 
 impl Life {
     fn finish(&self, exit: Exit) {
-        let mut stage = lock(&self.stage);
+        let mut stage = self.stage.lock();
         if stage.exit().is_none() {
             *stage = Stage::Over(exit);
         }
@@ -92,8 +101,9 @@ impl Life {
 
     fn wait(&self, limit: Duration, give_up: impl Fn() -> bool) -> Option<Exit> {
         let waiting = |stage: &mut Stage| stage.exit().is_none() && !give_up();
-        let woken = self.changed.wait_timeout_while(lock(&self.stage), limit, waiting);
-        woken.unwrap_or_else(PoisonError::into_inner).0.exit()
+        let mut stage = self.stage.lock();
+        self.changed.wait_while_for(&mut stage, waiting, limit);
+        stage.exit()
     }
 }
 
@@ -101,7 +111,8 @@ impl Child {
     pub(super) fn adopt(
         mut process: process::Child,
         family: Family,
-        supervisor: Supervisor,
+        jobs: BackgroundJobs,
+        registry: Arc<Mutex<Registry>>,
     ) -> io::Result<Self> {
         let (running, exit) = output::exit_notice().inspect_err(|_| family.end())?;
         let stage = Mutex::new(Stage::Running { _outputs_end_with_this: running });
@@ -114,7 +125,8 @@ impl Child {
             group: rustix::process::Pid::from_child(&process),
             family: Some(family),
             life: Arc::clone(&life),
-            supervisor,
+            jobs,
+            registry,
         };
         thread::Builder::new()
             .spawn(move || life.finish(process.wait().map_or(Exit::Code(-1), Exit::from)))?;
@@ -138,7 +150,7 @@ impl Child {
     }
 
     pub fn try_wait(&self) -> Option<Exit> {
-        lock(&self.life.stage).exit()
+        self.life.stage.lock().exit()
     }
 
     #[cfg(test)]
@@ -155,7 +167,7 @@ impl Child {
         let life = Arc::clone(&self.life);
         let _subscription = cancel.on_cancel(move || {
             // With the lock held, the waiter is not between its test and its sleep.
-            let _stage = lock(&life.stage);
+            let _stage = life.stage.lock();
             life.changed.notify_all();
         });
         self.life.wait(timeout.unwrap_or(Duration::MAX), || cancel.is_cancelled()).unwrap_or_else(
@@ -189,10 +201,11 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        if self.try_wait().is_none() {
+        // Windows finds a family only through its living root.
+        if self.try_wait().is_none() || (cfg!(unix) && self.jobs == BackgroundJobs::End) {
             self.end();
         }
         self.family = None;
-        self.supervisor.brief_watchdog();
+        self.registry.lock().publish();
     }
 }

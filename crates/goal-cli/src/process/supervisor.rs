@@ -1,50 +1,53 @@
 //! The owner of every process that a runner starts.
 
 use std::io;
+use std::path::Path;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::family::Lineage;
-use super::watchdog::Watchdog;
-use super::{Child, lock};
+use parking_lot::Mutex;
+
+use super::child::{BackgroundJobs, Child};
+use super::registry::Registry;
 
 /// Starts processes, and can end all of them and their descendants at any later time.
 ///
-/// They also end when the last clone is dropped or this process dies, however it dies.
+/// They also end when the last clone and the last [`Child`] are dropped. If this process dies
+/// first, the watchdog ends them, and failing that the next supervisor with the same record.
 #[derive(Clone)]
-pub struct Supervisor(Arc<Mutex<State>>);
-
-struct State {
-    lineage: Lineage,
-    watchdog: Option<Watchdog>,
+pub struct Supervisor {
+    registry: Arc<Mutex<Registry>>,
+    jobs: BackgroundJobs,
 }
 
 impl Supervisor {
-    pub fn start() -> io::Result<Self> {
-        let mut lineage = Lineage::new()?;
-        // A unit test's executable is not `goal`, so it cannot serve as the watchdog.
-        let watchdog = if cfg!(test) { None } else { Some(Watchdog::start(lineage.everyone())?) };
-        Ok(Self(Arc::new(Mutex::new(State { lineage, watchdog }))))
+    /// `watchdog` is the `goal` program. `record` is a file that nothing touches before
+    /// [`end_leftovers`](Self::end_leftovers).
+    pub fn start(watchdog: Option<&Path>, record: Option<&Path>) -> io::Result<Self> {
+        let registry = Arc::new(Mutex::new(Registry::new(watchdog, record)?));
+        Ok(Self { registry, jobs: BackgroundJobs::GoOn })
+    }
+
+    /// Ends what a dead supervisor with the same record left running, and keeps the record from
+    /// now on. Only the holder of the Goal's lease may call it.
+    pub fn end_leftovers(&self) {
+        self.registry.lock().take_over_record();
+    }
+
+    /// The same supervisor, for children whose background jobs end when their [`Child`] is dropped.
+    pub fn without_background_jobs(&self) -> Self {
+        Self { jobs: BackgroundJobs::End, ..self.clone() }
     }
 
     /// Starts `command` out of the terminal's reach. The caller chooses its standard streams.
     pub fn spawn(&self, mut command: Command) -> io::Result<Child> {
-        let (process, family) = lock(&self.0).lineage.spawn(&mut command)?;
-        self.brief_watchdog();
-        Child::adopt(process, family, self.clone())
+        let (process, family) = self.registry.lock().spawn(&mut command)?;
+        Child::adopt(process, family, self.jobs, Arc::clone(&self.registry))
     }
 
     /// Ends all that was ever started here, background jobs of finished children included.
     pub fn end_all(&self) {
-        let everyone = lock(&self.0).lineage.everyone();
+        let everyone = self.registry.lock().everyone();
         everyone.end();
-    }
-
-    /// Called as children come and go, so that the watchdog holds no id that could be reused.
-    pub(super) fn brief_watchdog(&self) {
-        let State { lineage, watchdog } = &mut *lock(&self.0);
-        if let Some(watchdog) = watchdog {
-            watchdog.watch(lineage.everyone());
-        }
     }
 }

@@ -2,12 +2,16 @@
 
 use std::fs;
 use std::io::Read;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use super::*;
+use super::cancel::Cancel;
+use super::capture::{Captured, capture, capture_watching};
+use super::child::Exit;
+use super::shell::shell;
+use super::supervisor::Supervisor;
 
 struct Fixture {
     folder: TempDir,
@@ -16,7 +20,7 @@ struct Fixture {
 
 impl Fixture {
     fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), supervisor: Supervisor::start().unwrap() }
+        Self { folder: TempDir::new().unwrap(), supervisor: Supervisor::start(None, None).unwrap() }
     }
 
     fn command(&self, script: &str) -> Command {
@@ -34,12 +38,6 @@ impl Fixture {
         let read = || fs::read_to_string(self.folder.path().join(name)).unwrap_or_default();
         eventually(|| read().ends_with('\n'));
         read().trim().to_owned()
-    }
-}
-
-impl Drop for Fixture {
-    fn drop(&mut self) {
-        self.supervisor.end_all();
     }
 }
 
@@ -80,7 +78,10 @@ fn a_flood_keeps_its_two_ends() {
 fn a_background_job_neither_holds_the_capture_nor_loses_its_pipe() {
     let fixture = Fixture::new();
     let job = "until test -e go; do sleep 0.02; done; head -c 1000000 /dev/zero && echo ok > after";
-    assert_eq!(fixture.run(&format!("({job}) & echo started"), b"").stdout, "started\n");
+    let command = fixture.command(&format!("({job}) & echo started"));
+    let captured =
+        capture_watching(&fixture.supervisor, command, b"", None, &Cancel::new(), &|_, _| {});
+    assert_eq!(captured.unwrap().stdout, "started\n");
     fs::write(fixture.folder.path().join("go"), "").unwrap();
     assert_eq!(fixture.line("after"), "ok");
 }
@@ -138,6 +139,7 @@ fn the_first_signal_is_polite() {
 #[cfg(target_os = "linux")]
 mod escapes {
     use super::*;
+    use crate::process::child::Child;
 
     fn is_running(pid: &str) -> bool {
         fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
@@ -164,6 +166,76 @@ mod escapes {
         assert_eq!(running(), [false, true, true]);
         ours.supervisor.end_all();
         assert_eq!(running(), [false, false, true]);
+    }
+
+    #[test]
+    fn a_capture_ends_its_own_daemon_and_no_other() {
+        let fixture = Fixture::new();
+        let (_, other) = escape(&fixture, "other");
+        let daemon = "(env -i setsid sh -c 'echo $$ > own; exec sleep 600' &)";
+        fixture.run(&format!("{daemon}; until test -s own; do sleep 0.01; done"), b"");
+        assert_eq!([is_running(&fixture.line("own")), is_running(&other)], [false, true]);
+    }
+
+    #[test]
+    fn dropping_a_supervisor_ends_what_it_started() {
+        let fixture = Fixture::new();
+        let (_, daemon) = escape(&fixture, "daemon");
+        drop(fixture.supervisor.clone());
+        assert!(is_running(&daemon));
+        drop(fixture);
+        assert!(!is_running(&daemon));
+    }
+
+    #[test]
+    fn a_living_supervisor_keeps_its_children_but_not_the_record() {
+        let home = TempDir::new().unwrap();
+        let record = home.path().join("record");
+        let start = || Supervisor::start(None, Some(&record)).unwrap();
+        let first = Fixture { supervisor: start(), ..Fixture::new() };
+        let (_, daemon) = escape(&first, "daemon");
+        assert!(!record.exists());
+        first.supervisor.end_leftovers();
+        let of_first = fs::read(&record).unwrap();
+
+        let second = start();
+        second.end_leftovers();
+        assert!(is_running(&daemon));
+        drop(first);
+        assert_ne!(fs::read(&record).unwrap(), of_first);
+        drop(second);
+        assert!(!record.exists());
+    }
+
+    #[test]
+    fn a_damaged_record_ends_nothing_and_is_replaced() {
+        let fixture = Fixture::new();
+        let (_, daemon) = escape(&fixture, "daemon");
+        let record = fixture.folder.path().join("record");
+        let names_it = format!(r#"{{"random": 0, "owner": {{"started": 0, "id": {daemon}}}}}"#);
+        for content in ["", "{", "[0, null]", &names_it] {
+            fs::write(&record, content).unwrap();
+            let supervisor = Supervisor::start(None, Some(&record)).unwrap();
+            supervisor.end_leftovers();
+            assert!(is_running(&daemon));
+            assert_ne!(fs::read_to_string(&record).unwrap(), content);
+        }
+    }
+
+    #[test]
+    fn what_the_host_starts_meanwhile_is_not_marked() {
+        let limit = || shell("grep 'file locks' /proc/self/limits").output().unwrap().stdout;
+        let (fixture, unmarked) = (Fixture::new(), limit());
+        std::thread::scope(|scope| {
+            let spawner = scope.spawn(|| {
+                for _ in 0..50 {
+                    fixture.supervisor.spawn(fixture.command("true")).unwrap().wait();
+                }
+            });
+            while !spawner.is_finished() {
+                assert_eq!(limit(), unmarked);
+            }
+        });
     }
 
     #[test]

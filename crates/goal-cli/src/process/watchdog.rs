@@ -4,44 +4,87 @@
 //! the runner dies. Each line on it replaces the [`Family`] to end at that moment.
 
 use std::io::{self, Write};
-use std::process::{ChildStdin, Command, Stdio};
-use std::sync::Arc;
+use std::path::Path;
+use std::process::{self, ChildStdin, Command, Stdio};
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::family::{Family, detach};
 
-pub(super) struct Watchdog {
-    lifeline: ChildStdin,
+/// A watchdog that keeps dying is replaced ever more slowly, between these two pauses.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// Keeps one watchdog running until it is dropped.
+pub(super) struct Watchdog(Arc<Mutex<Orders>>);
+
+struct Orders {
+    lifeline: Option<ChildStdin>,
     watched: Family,
 }
 
 impl Watchdog {
-    pub fn start(watched: Family) -> io::Result<Self> {
-        let mut command = Command::new(std::env::current_exe()?);
+    pub fn start(program: &Path, watched: Family) -> io::Result<Self> {
+        let mut command = Command::new(program);
         command.args(["internal", "watchdog"]);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         detach(&mut command);
-        let mut process = command.spawn()?;
-        let lifeline = process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        // A process that outlives its supervisor would otherwise collect zombies.
-        std::thread::Builder::new().spawn(move || process.wait())?;
-        let mut watchdog = Self { lifeline, watched };
-        watchdog.send()?;
-        Ok(watchdog)
+        let mut orders = Orders { lifeline: None, watched };
+        let process = orders.give_to_new(&mut command).map_err(|error| {
+            let message = format!("cannot start {} as the watchdog: {error}", program.display());
+            io::Error::new(error.kind(), message)
+        })?;
+        let orders = Arc::new(Mutex::new(orders));
+        let while_wanted = Arc::downgrade(&orders);
+        thread::Builder::new().spawn(move || keep_replacing(process, command, &while_wanted))?;
+        Ok(Self(orders))
     }
 
-    pub fn watch(&mut self, family: Family) {
-        if family != self.watched {
-            self.watched = family;
-            // Someone has killed the watchdog if this fails, which is no reason to stop the work.
-            _ = self.send();
+    pub fn watch(&self, family: Family) {
+        let mut orders = self.0.lock();
+        if family != orders.watched {
+            orders.watched = family;
+            orders.send();
         }
     }
+}
 
-    fn send(&mut self) -> io::Result<()> {
-        let mut line = serde_json::to_vec(&self.watched)?;
-        line.push(b'\n');
-        self.lifeline.write_all(&line)
+impl Orders {
+    fn give_to_new(&mut self, command: &mut Command) -> io::Result<process::Child> {
+        let mut process = command.spawn()?;
+        self.lifeline = process.stdin.take();
+        self.send();
+        Ok(process)
+    }
+
+    fn send(&mut self) {
+        if let (Some(lifeline), Ok(line)) =
+            (&mut self.lifeline, serde_json::to_string(&self.watched))
+        {
+            // It fails only if the watchdog is dead, and its replacement is told again.
+            _ = lifeline.write_all(format!("{line}\n").as_bytes());
+        }
+    }
+}
+
+fn keep_replacing(first: process::Child, mut command: Command, orders: &Weak<Mutex<Orders>>) {
+    let (mut current, mut pause) = (Some(first), SHORTEST_PAUSE);
+    loop {
+        let began = Instant::now();
+        if let Some(process) = &mut current {
+            _ = process.wait();
+        }
+        if began.elapsed() > LONGEST_PAUSE {
+            pause = SHORTEST_PAUSE;
+        }
+        thread::sleep(pause);
+        pause = LONGEST_PAUSE.min(pause * 2);
+        let Some(orders) = orders.upgrade() else { return };
+        current = orders.lock().give_to_new(&mut command).ok();
     }
 }
 

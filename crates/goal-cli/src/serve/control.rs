@@ -8,12 +8,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::goals::{self, DetailView};
+use super::detail::DetailView;
+use super::goals;
 use super::launch;
 use super::reply::{Failure, Reply};
-use crate::context::refuse_inside_turn;
-use crate::display::meters::micros;
 use crate::home::Home;
+use crate::ops::context::refuse_inside_turn;
+use crate::ui::meters::micros;
 
 /// The body of `POST /api/goals/{id}`. `expectedRevision` is the revision that the sender has seen.
 #[derive(Deserialize, JsonSchema)]

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::goals;
 use super::reply::{Failure, Reply};
-use crate::catalog::Listed;
 use crate::error::Result;
 use crate::home::Home;
+use crate::ops::catalog::Listed;
 
 /// The most events that are held for a reader at once.
 const BATCH: usize = 64;

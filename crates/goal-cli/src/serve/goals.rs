@@ -4,25 +4,15 @@ use axum::http::StatusCode;
 use goal_core::GoalId;
 use goal_journal::Store;
 use goal_journal::index::{Filter, Tenure};
-use schemars::JsonSchema;
-use serde::Serialize;
 
+use super::detail::DetailView;
 use super::reply::{Failure, Reply};
-use crate::catalog::{Catalog, Listed, ListedView};
-use crate::context::{Context, Target};
-use crate::display::summary;
 use crate::error::Result;
 use crate::home::{Home, Place};
-
-/// One Goal as `goal serve` gives it.
-#[derive(Serialize, JsonSchema)]
-pub struct DetailView {
-    #[serde(flatten)]
-    listed: ListedView,
-    /// The command that moves it on from any folder, if it needs one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    next: Option<String>,
-}
+use crate::ops::catalog::{Catalog, Listed};
+use crate::ops::context::Context;
+use crate::ops::target::Target;
+use crate::ui::{self, summary};
 
 pub fn unknown() -> Failure {
     Failure::new(StatusCode::NOT_FOUND, "no Goal has this id")
@@ -52,8 +42,8 @@ pub fn open(place: &Place) -> Reply<Store> {
 
 /// As if a command had been given the place's `-C` and `--name`.
 pub fn context(place: &Place) -> Result<Context> {
-    Context::new(Target {
-        directory: Some(place.workspace.clone()),
-        name: Some(place.name.clone()),
-    })
+    Context::new(
+        Target { directory: Some(place.workspace.clone()), name: Some(place.name.clone()) },
+        ui::warn,
+    )
 }

@@ -10,13 +10,13 @@ use goal_journal::Store;
 use goal_settings::Layer;
 
 use super::reply::{Failure, Reply};
-use crate::configure::settings_with_agent;
-use crate::context::Context;
-use crate::display;
+use crate::engine::take_lease;
 use crate::error::{Error, Result};
 use crate::home::Place;
+use crate::ops::configure;
+use crate::ops::context::{Context, status_of};
+use crate::process::clock::now;
 use crate::process::detach;
-use crate::runner::{Crew, take_lease};
 
 /// A runner that has neither attached nor exited by then is left to it.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -25,8 +25,8 @@ const POLL: Duration = Duration::from_millis(10);
 pub fn resume(context: &Context, place: &Place, mut store: Store, expected: GoalRef) -> Reply<()> {
     let cannot_start = Failure::with_status(StatusCode::UNPROCESSABLE_ENTITY);
     let command = Command::resume(expected);
-    let lacks_runner = display::status_of(&store).host.is_none();
-    let command = match goal_core::decide(store.state(), command.clone(), display::now()) {
+    let lacks_runner = status_of(&store).host.is_none();
+    let command = match goal_core::decide(store.state(), command.clone(), now()) {
         Ok(_) => Some(command),
         Err(Refusal::Invalid { status: Status::Active, .. }) if lacks_runner => None,
         Err(refusal) => return Err(refusal.into()),
@@ -46,9 +46,7 @@ fn rehearse(context: &Context, place: &Place, store: &Store) -> Result {
         return Err(Error::failure(format!("the workspace {workspace} is no longer there"))
             .hint("put it back, or clear this Goal"));
     }
-    let (settings, agent) =
-        settings_with_agent(context, place, store.state().goal(), &Layer::new())?;
-    Crew::new(context, place, settings, agent).map(drop)
+    configure::with_agent(context, place, store.state().goal(), &Layer::new()).map(drop)
 }
 
 fn start(context: &Context, place: &Place, store: &mut Store) -> Result {

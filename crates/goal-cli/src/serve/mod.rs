@@ -1,6 +1,7 @@
 //! `goal serve`: a page and an API, on this machine only, over the same journals as every command.
 
 mod control;
+mod detail;
 mod events;
 mod feed;
 mod goals;
@@ -14,13 +15,13 @@ use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
 
 pub use self::control::Control;
+pub use self::detail::DetailView;
 pub use self::feed::NumberedEvent;
-pub use self::goals::DetailView;
 use self::guard::Guard;
 pub use self::reply::ErrorView;
-use crate::context::Context;
-use crate::display;
 use crate::error::{Error, Result};
+use crate::ops::context::Context;
+use crate::ui;
 
 #[derive(Debug, clap::Args)]
 pub struct Serve {
@@ -33,8 +34,8 @@ impl Serve {
     pub fn run(self, context: &Context) -> Result {
         let listener = listen(self.port)?;
         let guard = Guard::new(listener.local_addr()?.port())?;
-        display::print(guard.link())?;
-        display::print_aside(
+        ui::print(guard.link())?;
+        ui::print_aside(
             "Open this link; whoever has it can steer your Goals. Ctrl-C ends the server and no Goal.",
         );
         let routes = routes::all(context.home.clone(), guard);

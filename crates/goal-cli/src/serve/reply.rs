@@ -8,9 +8,8 @@ use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::goals::DetailView;
-use crate::error::Error;
-use crate::exit::Exit;
+use super::detail::DetailView;
+use crate::error::{Error, Kind};
 
 pub type Reply<T> = Result<T, Failure>;
 
@@ -61,10 +60,10 @@ impl Failure {
 
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        let Error { exit, cause, hint } = error.into();
-        let status = match exit {
-            Exit::Usage => StatusCode::BAD_REQUEST,
-            Exit::Refused => StatusCode::CONFLICT,
+        let Error { kind, cause, hint } = error.into();
+        let status = match kind {
+            Kind::Usage => StatusCode::BAD_REQUEST,
+            Kind::Refused => StatusCode::CONFLICT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self { status, view: ErrorView { error: cause, hint, current: None } }

@@ -15,13 +15,14 @@ use goal_journal::index::Filter;
 use serde::Deserialize;
 
 use super::control::Control;
+use super::detail::DetailView;
 use super::feed::{self, Feed, NumberedEvent, Start};
-use super::goals::{self, DetailView};
+use super::goals;
 use super::guard::{self, Guard};
 use super::reply::{Failure, Reply, blocking};
 use super::{events, page};
-use crate::catalog::{Catalog, ListView};
 use crate::home::Home;
+use crate::ops::catalog::{Catalog, ListView};
 
 /// Room for the longest objective, even with every character escaped.
 const MAX_BODY_BYTES: usize = 4 * MAX_OBJECTIVE_BYTES;

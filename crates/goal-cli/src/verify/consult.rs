@@ -3,31 +3,33 @@
 use std::thread;
 use std::time::Duration;
 
-use goal_core::limits::FIRST_BACKOFF;
-use goal_core::{Command, Usage, text};
+use goal_core::{Timestamp, Usage, text};
 use goal_settings::Delegate;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Bench, Job};
+use super::site::Site;
 use crate::agent::control::Control;
 use crate::agent::driver::{Ending, Observer, Retry, Signal, TurnInput};
-use crate::agent::{self, Launch, Role};
-use crate::display::now;
+use crate::agent::exec::PASSING_FAULT;
+use crate::agent::{self, Launch, Role, json};
+use crate::process::clock::{Stopwatch, now};
 use crate::process::{Cancel, Exit, capture, shell};
-use crate::turn_env::{Ticket, Variables};
 
-/// Why there is no answer, in words that can follow "the judge".
-type NoAnswer = String;
+pub enum NoAnswer {
+    /// Why, in words that can follow "the judge".
+    Failed(String),
+    /// A rate limit or an outage, perhaps with a time to ask again.
+    Later(String, Option<Timestamp>),
+}
 
-pub struct Consultation<'a> {
+pub struct Question<'a> {
     pub prompt: String,
-    pub env: Variables,
     pub limit: Option<Duration>,
     pub on_spend: &'a (dyn Fn(Usage) + Sync),
 }
 
-impl Observer for Consultation<'_> {
+impl Observer for Question<'_> {
     fn signal(&self, signal: Signal) {
         if let Signal::Spent(usage, _) = signal {
             (self.on_spend)(usage);
@@ -39,135 +41,105 @@ impl Observer for Consultation<'_> {
     }
 }
 
-impl Bench {
-    /// A command reads `request` as JSON, and the agent reads `prompt`. Either ends with JSON.
-    pub(super) fn delegate<A: DeserializeOwned>(
-        &self,
-        job: &Job,
-        delegate: &Delegate,
-        request: &impl Serialize,
-        prompt: String,
-        limit: Duration,
-    ) -> Result<A, NoAnswer> {
-        let env = self.surroundings.with_ticket(Ticket::Once(job.permit));
-        let reply = match delegate {
-            Delegate::Command(command) => {
-                self.ask_command(command, request, env, limit, &job.cancel)
-            }
-            Delegate::Agent => {
-                let charge = |usage| {
-                    job.journal.defer(job.journal.report([Command::spend(job.permit, usage)]))
-                };
-                let consultation =
-                    Consultation { prompt, env, limit: Some(limit), on_spend: &charge };
-                self.ask_agent(&consultation, &job.cancel)
-            }
-            Delegate::None => Err("is turned off".to_owned()),
-        }?;
-        closing_json(&reply).ok_or_else(|| {
-            format!(
-                "did not end with the JSON that was asked for: \"{}\"",
-                text::one_line(&reply, 200)
-            )
-        })
-    }
+/// A command reads `request` as JSON, and the agent reads the prompt. Either ends with JSON.
+pub fn ask<A: DeserializeOwned>(
+    site: &Site,
+    delegate: &Delegate,
+    request: &impl Serialize,
+    question: &Question,
+) -> Result<A, NoAnswer> {
+    let reply = match delegate {
+        Delegate::Command(command) => ask_command(site, command, request, question.limit),
+        Delegate::Agent => ask_agent(site, question),
+        Delegate::None => Err(NoAnswer::Failed("is turned off".to_owned())),
+    }?;
+    closing_json(&reply).ok_or_else(|| {
+        let reply = text::one_line(&reply, 200);
+        NoAnswer::Failed(format!("did not end with the JSON that was asked for: \"{reply}\""))
+    })
+}
 
-    fn ask_command(
-        &self,
-        command: &str,
-        request: &impl Serialize,
-        env: Variables,
-        limit: Duration,
-        cancel: &Cancel,
-    ) -> Result<String, NoAnswer> {
-        let mut process = shell(command);
-        process.current_dir(&self.place.workspace).envs(env);
-        let run = || {
-            capture(&self.supervisor, process, &serde_json::to_vec(request)?, Some(limit), cancel)
-        };
-        let captured = run().map_err(|error| format!("could not start: {error}"))?;
-        match captured.exit {
-            Exit::Code(0) => Ok(captured.stdout),
-            Exit::TimedOut => Err(too_slow(limit)),
-            exit => Err(format!("{exit} {}", text::one_line(&captured.stderr, 300))),
-        }
-    }
-
-    /// Returns the agent's closing text. Passing faults are retried while there is time.
-    pub fn ask_agent(
-        &self,
-        consultation: &Consultation,
-        cancel: &Cancel,
-    ) -> Result<String, NoAnswer> {
-        let launch = Launch {
-            choice: self
-                .agent
-                .clone()
-                .ok_or("is the agent, but the Goal names none; pass --agent")?,
-            args: self.settings.agent_args().to_vec(),
-            workspace: self.place.workspace.clone(),
-            role: Role::ReadOnly,
-            supervisor: self.supervisor.clone(),
-            tool_server: None,
-        };
-        let mut driver =
-            agent::open(launch).map_err(|error| format!("could not start: {error}"))?;
-        let input = TurnInput {
-            prompt: consultation.prompt.clone(),
-            fresh_prompt: consultation.prompt.clone(),
-            conversation: None,
-            turn_env: consultation.env.clone(),
-            session_env: consultation.env.clone(),
-            cost_limit: None,
-        };
-        let too_slow = || too_slow(consultation.limit.unwrap_or_default());
-        within(consultation.limit, cancel, |cancel| {
-            let mut backoff = FIRST_BACKOFF;
-            loop {
-                let (message, stated) =
-                    match driver.run_turn(&input, consultation, &Control::cancelled_by(cancel)) {
-                        Ending::Finished { closing } => return Ok(closing),
-                        Ending::Cancelled | Ending::Interrupted => return Err(too_slow()),
-                        Ending::ProviderRefused { message }
-                        | Ending::OutOfQuota { message }
-                        | Ending::Failed { message } => {
-                            return Err(format!("failed: {message}"));
-                        }
-                        Ending::PassingFault { message, retry: None } => (message, Duration::ZERO),
-                        Ending::PassingFault { message, retry: Some(Retry::After(wait)) } => {
-                            (message, wait)
-                        }
-                        Ending::PassingFault { message, retry: Some(Retry::At(reset)) } => {
-                            (message, reset.since(now()))
-                        }
-                    };
-                if cancel.wait_timeout(backoff.max(stated)) {
-                    return Err(format!("{}: {message}", too_slow()));
-                }
-                backoff = backoff.saturating_mul(2);
-            }
-        })
+fn ask_command(
+    site: &Site,
+    command: &str,
+    request: &impl Serialize,
+    limit: Option<Duration>,
+) -> Result<String, NoAnswer> {
+    let mut process = shell(command);
+    process.current_dir(site.folder).envs(site.variables.iter().cloned());
+    let run =
+        || capture(site.supervisor, process, &serde_json::to_vec(request)?, limit, site.cancel);
+    let captured = run().map_err(could_not_start)?;
+    let complaint = format!("{} {}", captured.exit, text::one_line(&captured.stderr, 300));
+    match captured.exit {
+        Exit::Code(0) => Ok(captured.stdout),
+        Exit::Code(PASSING_FAULT) => Err(NoAnswer::Later(format!("the command {complaint}"), None)),
+        Exit::TimedOut => Err(too_slow(limit)),
+        _ => Err(NoAnswer::Failed(complaint)),
     }
 }
 
-fn too_slow(limit: Duration) -> NoAnswer {
-    format!("gave no answer within {} seconds", limit.as_secs())
+/// Returns the agent's closing text.
+pub fn ask_agent(site: &Site, question: &Question) -> Result<String, NoAnswer> {
+    let (choice, args) = site.agent.clone().ok_or_else(|| {
+        NoAnswer::Failed("is the agent, but the Goal names none; pass --agent".to_owned())
+    })?;
+    let launch = Launch {
+        choice,
+        args,
+        workspace: site.folder.to_owned(),
+        role: Role::ReadOnly,
+        supervisor: site.supervisor.clone(),
+        tool_server: None,
+    };
+    let mut driver = agent::open(launch).map_err(could_not_start)?;
+    let input = TurnInput {
+        prompt: question.prompt.clone(),
+        fresh_prompt: question.prompt.clone(),
+        conversation: None,
+        turn_env: site.variables.clone(),
+        session_env: site.variables.clone(),
+        cost_limit: None,
+    };
+    let run = |cancel: &Cancel| driver.run_turn(&input, question, &Control::cancelled_by(cancel));
+    match within(question.limit, site.cancel, run) {
+        Ending::Finished { closing } => Ok(closing),
+        Ending::Cancelled | Ending::Interrupted => Err(too_slow(question.limit)),
+        Ending::ProviderRefused { message }
+        | Ending::OutOfQuota { message }
+        | Ending::Failed { message } => Err(NoAnswer::Failed(format!("failed: {message}"))),
+        Ending::PassingFault { message, retry } => {
+            let reset = retry.map(|retry| match retry {
+                Retry::After(wait) => now().after(wait),
+                Retry::At(reset) => reset,
+            });
+            Err(NoAnswer::Later(message, reset))
+        }
+    }
+}
+
+fn could_not_start(error: impl std::fmt::Display) -> NoAnswer {
+    NoAnswer::Failed(format!("could not start: {error}"))
+}
+
+fn too_slow(limit: Option<Duration>) -> NoAnswer {
+    let seconds = limit.unwrap_or_default().as_secs();
+    NoAnswer::Failed(format!("gave no answer within {seconds} seconds"))
 }
 
 /// Runs `work` with a cancellation that fires with `outer`, or after `limit`.
 fn within<T>(limit: Option<Duration>, outer: &Cancel, work: impl FnOnce(&Cancel) -> T) -> T {
     let Some(limit) = limit else { return work(outer) };
     let inner = Cancel::new();
-    let relay = inner.clone();
-    let _subscription = outer.on_cancel(move || relay.cancel());
+    let _subscription = inner.follow(outer);
     thread::scope(|scope| {
         scope.spawn(|| {
-            inner.wait_timeout(limit);
+            let mut watch = Stopwatch::start();
+            while watch.next_sleep(limit).is_some_and(|sleep| !inner.wait_timeout(sleep)) {}
             inner.cancel();
         });
-        let outcome = work(&inner);
-        inner.cancel();
-        outcome
+        let _over = inner.on_drop();
+        work(&inner)
     })
 }
 
@@ -178,7 +150,7 @@ fn closing_json<A: DeserializeOwned>(reply: &str) -> Option<A> {
 
     let reply = reply.trim_end_matches(|c: char| c.is_whitespace() || c == '`');
     let starts = reply.rmatch_indices('{').take(MAX_TRIES);
-    starts.into_iter().find_map(|(start, _)| serde_json::from_str(&reply[start..]).ok())
+    starts.into_iter().find_map(|(start, _)| json::parse(&reply[start..]).ok())
 }
 
 #[cfg(test)]

@@ -13,9 +13,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::by_products::{self, CACHE_TAG, is_log};
 use super::cache::{self, Cache, Stamp};
+use super::files::{WorkspaceError, if_accessible, list, open_regular, reading, within_limit};
 use super::ignores::{GIT, Rulebook, Rules};
 use super::own_output::OwnOutput;
-use super::{WorkspaceError, if_accessible, list, open_regular, reading, within_limit};
 
 /// A larger file counts by its size and modification time, which errs towards seeing progress.
 const MAX_FILE_BYTES: u64 = 64 << 20;

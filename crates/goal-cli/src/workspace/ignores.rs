@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, Glob, gitconfig_excludes_path};
 
-use super::open_regular;
+use super::files::open_regular;
 
 pub const GIT: &str = ".git";
 /// Later files override earlier ones.

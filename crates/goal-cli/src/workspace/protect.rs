@@ -14,8 +14,8 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
+use super::files::{WorkspaceError, if_accessible, list, open_regular, reading, within_limit};
 use super::ignores::{GIT, Rulebook, Rules};
-use super::{WorkspaceError, if_accessible, list, open_regular, reading, within_limit};
 
 /// Every protected file takes room in the journal.
 const MAX_PROTECTED_FILES: usize = 20_000;

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use tempfile::TempDir;
 
 use super::cache::Stamp;
+use super::files::WorkspaceError;
 use super::*;
 
 struct Folder(TempDir);
@@ -71,7 +72,7 @@ fn it_follows_content_and_not_time() {
     folder.write("a", "one");
     assert_eq!(fingerprinter.take().unwrap(), seen[0]);
 
-    let changes: [&dyn Fn() -> io::Result<()>; 5] = [
+    let changes: [&dyn Fn() -> std::io::Result<()>; 5] = [
         &|| fs::set_permissions(folder.path("a"), Permissions::from_mode(0o755)),
         &|| fs::rename(folder.path("b"), folder.path("c")),
         &|| symlink("a", folder.path("link")),

@@ -6,9 +6,10 @@ use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::harness::{Running, SLEEPER, Sandbox, assert_ends};
+use crate::harness::{Running, SLEEPER, Sandbox, assert_ends, eventually};
+use crate::scripted::Via;
 
 /// `program ARGS` in the sandbox's surroundings, with `goal` as `$GOAL`.
 fn beside_goal(sandbox: &Sandbox, program: &str, args: &[&str]) -> Running {
@@ -33,6 +34,102 @@ fn killing_the_runners_whole_group_ends_even_a_daemon_of_an_earlier_turn() {
     let group = Pid::from_raw(sandbox.read_out("runner").trim().parse().unwrap()).unwrap();
     kill_process_group(group, Signal::KILL).unwrap();
     pids.iter().for_each(|pid| assert_ends(pid));
+}
+
+/// Shell functions. `serve NAME` leaves a process with no parent, group, session or variable of
+/// ours, and `running NAME` says whether it is still there.
+const SERVERS: &str = r#"
+serve() {
+  rm -f "$OUT/$1"
+  (env -i setsid sh -c 'echo $$ > $0; exec sleep 600' "$OUT/$1" > /dev/null 2>&1 &)
+  until test -s "$OUT/$1"; do sleep 0.01; done
+}
+running() { test -s "$OUT/$1" && test -e "/proc/$(cat "$OUT/$1")/fd/0"; }
+"#;
+
+/// Keeps a job from its first turn on, and notes at each turn which servers run.
+const OBSERVER: &str = r#"
+[ -e "$OUT/job" ] || serve job
+for name in job server; do if running $name; then printf '%s ' $name; fi; done >> "$OUT/seen"
+echo "$GOAL_TURN_NUMBER" >> work.txt
+printf '%s\n' 'GOAL COMPLETE: it works'
+"#;
+
+const REJECTION: &str = r#"echo '{"decision": "reject", "reason": "not yet"}'"#;
+
+#[test]
+fn a_server_ends_with_the_command_that_started_it_and_the_agents_job_goes_on() {
+    for (option, ending) in [("--check", "false"), ("--until", "false"), ("--judge", REJECTION)] {
+        let sandbox = Sandbox::new();
+        let command = format!("{SERVERS} serve server; {ending}");
+        sandbox.run(&format!("{SERVERS}{OBSERVER}"), &[option, &command, "--max-turns", "2"]);
+        assert!(sandbox.out().join("server").exists(), "{option} never ran");
+        assert!(sandbox.read_out("seen").starts_with("job job "), "{option}");
+        assert!(!sandbox.read_out("seen").contains("server"), "{option}");
+    }
+}
+
+#[test]
+fn a_server_ends_with_the_read_only_agent_that_started_it() {
+    for via in Via::BOTH {
+        let sandbox = Sandbox::new();
+        let agent =
+            format!("{SERVERS} if [ $N = 2 ]; then serve server; {REJECTION}; else {OBSERVER} fi");
+        sandbox.drive(via, &agent, &["--judge", "agent", "--max-turns", "2"]);
+        assert!(sandbox.out().join("server").exists(), "{via:?}");
+        assert!(sandbox.read_out("seen").starts_with("job job "), "{via:?}");
+        assert!(!sandbox.read_out("seen").contains("server"), "{via:?}");
+    }
+}
+
+/// Waits until `runner` has a watchdog other than `former`.
+fn watchdog_of(runner: &Running, former: Option<Pid>) -> Pid {
+    eventually("a watchdog", || {
+        let parent = runner.id().to_string();
+        let listing = Command::new("ps").args(["-o", "pid=,comm=", "--ppid", &parent]).output();
+        let listing = String::from_utf8(listing.unwrap().stdout).unwrap();
+        let ids = listing.lines().filter_map(|line| line.strip_suffix("agent-watchdog"));
+        ids.filter_map(|id| Pid::from_raw(id.trim().parse().unwrap()))
+            .find(|id| Some(*id) != former)
+    })
+}
+
+#[test]
+fn a_dead_watchdog_is_replaced() {
+    let sandbox = Sandbox::new();
+    let runner = sandbox.start(SLEEPER, &[]);
+    let agent = sandbox.read_out("pid");
+    let mut watchdog = watchdog_of(&runner, None);
+    for _ in 0..2 {
+        kill_process(watchdog, Signal::KILL).unwrap();
+        watchdog = watchdog_of(&runner, Some(watchdog));
+    }
+    assert!(fs::exists(format!("/proc/{}/fd/0", agent.trim())).unwrap());
+    runner.signal(Signal::KILL);
+    assert_ends(&agent);
+}
+
+#[test]
+fn the_next_run_first_ends_an_agent_that_outlived_runner_and_watchdog() {
+    let sandbox = Sandbox::new();
+    let agent = format!(
+        r#"{SERVERS}
+        if [ ! -e "$OUT/pid" ]; then serve job; {SLEEPER}; fi
+        if running pid || running job; then echo two; else echo one; fi > "$OUT/agents""#
+    );
+    let runner = sandbox.start(&agent, &["--until", "true"]);
+    let old_agent = sandbox.read_out("pid");
+    let watchdog = watchdog_of(&runner, None);
+    // Frozen, so that it cannot replace its watchdog.
+    runner.signal(Signal::STOP);
+    let stat = format!("/proc/{}/stat", runner.id());
+    eventually("a stop", || fs::read_to_string(&stat).unwrap().contains(") T ").then_some(()));
+    kill_process(watchdog, Signal::KILL).unwrap();
+    drop(runner);
+    assert!(fs::exists(format!("/proc/{}/fd/0", old_agent.trim())).unwrap());
+
+    sandbox.goal(&["run"]).exits(0);
+    assert_eq!(sandbox.read_out("agents"), "one\n");
 }
 
 #[test]

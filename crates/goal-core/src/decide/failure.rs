@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Draft, reasons};
 use crate::limits::{
-    FIRST_BACKOFF, MAX_BACKOFF, MAX_PAUSE_REASON_CHARS, MAX_PROVIDER_RESET, MAX_RETRIES,
+    MAX_BACKOFF, MAX_PAUSE_REASON_CHARS, MAX_PROVIDER_RESET, MAX_RETRIES, backoff,
 };
 use crate::{
     Actor, Budget, CancelCause, Event, Failure, Goal, PauseKind, StopKind, Streak, Timestamp, Wait,
@@ -29,6 +29,13 @@ impl Draft {
         }
     }
 
+    pub(super) fn postpone(&mut self, goal: &Goal, why: &str, reset: Option<Timestamp>) {
+        if let Some((kind, reason)) = self.back_off(goal, why, reset.unwrap_or(self.now)) {
+            self.cancel_work(Actor::Runtime, CancelCause::Failure);
+            self.stop(Actor::Runtime, StopKind::Paused(kind), reason);
+        }
+    }
+
     /// Schedules a retry, or returns the pause to take instead.
     fn back_off(
         &mut self,
@@ -44,10 +51,9 @@ impl Draft {
         if stated > longest_wait(goal) {
             return Some((PauseKind::Provider, reasons::provider_resets_late(stated, why)));
         }
-        let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(retries)).min(MAX_BACKOFF);
         let wait = Wait {
             kind: WaitKind::Provider,
-            until: self.now.after(backoff.max(stated)),
+            until: self.now.after(backoff(retries).max(stated)),
             reason: text::one_line(why, MAX_PAUSE_REASON_CHARS),
         };
         self.extend_streak(Streak::ProviderFaults);

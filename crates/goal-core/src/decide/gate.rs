@@ -56,16 +56,19 @@ fn gate(goal: &Goal, last: &LastTurn) -> Next {
 impl Draft {
     /// Runs after every command, so an attached, active Goal is never left with nothing to do.
     pub(super) fn run_gate(&mut self, last: &LastTurn) {
-        let idle = |goal: &Goal| goal.is_active() && goal.work().is_none();
-        let Some(goal) = self.goal().filter(|goal| self.state.host.is_some() && idle(goal)) else {
+        let Some(goal) = self.goal().filter(|goal| self.state.host.is_some() && goal.is_active())
+        else {
             return;
         };
-        if let Some(wait) = goal.wait() {
+        if let Some(wait) = goal.present_wait() {
             let wanted = !goal.inbox.waiting.is_empty() || goal.spent_budget().is_some();
             if self.now < wait.until && !(wait.kind == WaitKind::Agent && wanted) {
                 return;
             }
             self.emit(Actor::Runtime, Event::WaitEnded);
+        }
+        if goal.work().is_some() {
+            return;
         }
         match gate(&goal, last) {
             Next::Turn(kind) => self.start_turn(&goal, kind),

@@ -16,7 +16,13 @@ impl Draft {
     pub(super) fn charge_time(&mut self) {
         let running = self.state.needs_lease() && self.state.goal().is_some_and(Goal::is_active);
         if running && self.now != self.state.last_recorded {
-            self.spend_time(self.state.uncharged_time(self.now));
+            let charged = self.state.uncharged_time(self.now);
+            let slept = self.now.since(self.state.last_recorded).saturating_sub(charged);
+            self.spend_time(charged);
+            let grace = self.state.goal().and_then(Goal::turn).and_then(|turn| turn.grace_until);
+            if let Some(until) = grace.filter(|_| !slept.is_zero()) {
+                self.emit(Actor::Runtime, Event::GraceSet { until: Some(until.after(slept)) });
+            }
         }
     }
 

@@ -79,10 +79,15 @@ impl Draft {
             (Step::FinishTurn(end), Work::Turn(turn)) => {
                 return Ok(self.finish_turn(&goal, turn, end));
             }
+            (Step::Postpone(why, reset), Work::Verification { .. } | Work::Checkpoint { .. }) => {
+                self.postpone(&goal, &why, reset);
+            }
             (Step::GiveVerdict(verdict), Work::Verification { proposal, empty, .. }) => {
+                self.set_streak(Streak::ProviderFaults, 0);
                 return Ok(self.give_verdict(proposal, *empty, verdict));
             }
             (Step::EndCheckpoint(claims), Work::Checkpoint { .. }) => {
+                self.set_streak(Streak::ProviderFaults, 0);
                 self.end_checkpoint(&goal, claims);
             }
             _ => return Err(Refusal::StalePermit),

@@ -11,7 +11,7 @@ use crate::limits::DEFAULT_NO_PROGRESS_LIMIT;
 use crate::window::Catalog;
 use crate::{
     Budget, GoalId, GoalRef, Meter, Permit, Proposal, Status, Stop, Streak, Timestamp, TurnKind,
-    Usage, Wait,
+    Usage, Wait, WaitKind,
 };
 
 /// An objective with its meters, ceilings and streaks.
@@ -231,6 +231,11 @@ impl Goal {
 
     pub(crate) const fn wait(&self) -> Option<&Wait> {
         if let Phase::Active { wait, .. } = &self.phase { wait.as_ref() } else { None }
+    }
+
+    /// The wait, once it has begun. The agent's own follows a checkpoint; a provider's holds one up.
+    pub(crate) fn present_wait(&self) -> Option<&Wait> {
+        self.wait().filter(|wait| wait.kind == WaitKind::Provider || self.work().is_none())
     }
 
     pub(crate) fn turn(&self) -> Option<&RunningTurn> {

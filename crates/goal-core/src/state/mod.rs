@@ -94,7 +94,7 @@ impl State {
         let time_left = (time.ceiling().filter(|_| self.needs_lease() && !time.is_spent()))
             .map(|ceiling| Duration::from_millis(ceiling - time.used()));
         let relative = [heartbeat, time_left].map(|due| Some(self.last_recorded.after(due?)));
-        let wait = goal.wait().filter(|_| goal.work().is_none()).map(|wait| wait.until);
+        let wait = goal.present_wait().map(|wait| wait.until);
         let grace = goal.turn().and_then(|turn| turn.grace_until);
         relative.into_iter().chain([wait, grace]).flatten().min().map(|due| due.since(now))
     }

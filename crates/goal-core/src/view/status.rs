@@ -120,10 +120,10 @@ impl StatusView {
     pub fn new(state: &State, now: Timestamp, attached: bool) -> Self {
         let host = state.host().filter(|_| attached || !state.needs_lease());
         let driven = host.and(state.goal());
-        let activity = match driven.map(|goal| (goal.work(), goal.wait())) {
-            Some((Some(Work::Turn(_)), _)) => Activity::Running,
-            Some((Some(_), _)) => Activity::Verifying,
-            Some((None, Some(_))) => Activity::Waiting,
+        let activity = match driven.map(|goal| (goal.work(), goal.present_wait())) {
+            Some((_, Some(_))) => Activity::Waiting,
+            Some((Some(Work::Turn(_)), None)) => Activity::Running,
+            Some((Some(_), None)) => Activity::Verifying,
             Some((None, None)) | None => Activity::Idle,
         };
         let mut goal = state.goal().map(GoalView::from);

@@ -2,35 +2,63 @@
 
 use std::io;
 use std::process::{self, Command};
+use std::time::SystemTime;
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use serde::{Deserialize, Serialize};
 
-use super::{GRACE, detach, wait_until};
+use super::detach::detach;
+use super::grace::{GRACE, wait_until};
+use super::ps::Listing;
 
-pub struct Lineage(Family);
+pub struct Lineage(Trace);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Family {
     groups: Vec<u32>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    owner: u32,
+    family: Family,
+    began: SystemTime,
+    /// When every id here was last known to be ours.
+    checked: SystemTime,
+}
+
 impl Lineage {
     pub fn new() -> io::Result<Self> {
-        Ok(Self(Family { groups: Vec::new() }))
+        let (family, now) = (Family { groups: Vec::new() }, SystemTime::now());
+        Ok(Self(Trace { owner: process::id(), family, began: now, checked: now }))
     }
 
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<(process::Child, Family)> {
         detach(command);
         let child = command.spawn()?;
-        self.0.groups.push(child.id());
+        self.0.family.groups.push(child.id());
         let groups = vec![child.id()];
         Ok((child, Family { groups }))
     }
 
     pub fn everyone(&mut self) -> Family {
-        self.0.forget_empty_groups();
+        self.0.family.forget_empty_groups();
+        self.0.checked = SystemTime::now();
+        self.0.family.clone()
+    }
+
+    pub fn trace(&self) -> Trace {
         self.0.clone()
+    }
+}
+
+impl Trace {
+    /// `None` while the owner runs.
+    pub fn orphans(&self) -> Option<Family> {
+        let running = Listing::take().filter(|list| !list.still_has(self.owner, self.began))?;
+        let mut family = self.family.clone();
+        family.groups.retain(|group| running.group_began(*group, self.began, self.checked));
+        Some(family)
     }
 }
 

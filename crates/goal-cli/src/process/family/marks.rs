@@ -11,16 +11,16 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::ops::RangeInclusive;
+use std::os::unix::process::CommandExt;
 use std::process::{self, Command};
-use std::sync::Mutex;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
+use super::detach::detach;
+use super::grace::{GRACE, wait_until};
 use super::procfs::{self, Process};
-use super::{GRACE, detach, wait_until};
-use crate::process::lock;
 
 const MARKS_VARIABLE: &str = "GOAL_PROCESS_MARKS";
 /// The low bits of a mark count children. The bits above them name the lineage.
@@ -29,42 +29,72 @@ const SERIAL_MASK: u64 = (1 << 22) - 1;
 const KILL_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Lineage {
-    base: u64,
+    trace: Trace,
     started: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Family {
     marks: RangeInclusive<u64>,
+    /// Who started the family. No older process is in it, so those need not be read.
+    owner: Option<Process>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    random: u64,
+    /// `None` where there is no `/proc`.
+    owner: Option<Process>,
+}
+
+impl Trace {
+    /// `None` while the owner runs.
+    pub fn orphans(&self) -> Option<Family> {
+        (!self.owner?.is_running()).then(|| self.everyone())
+    }
+
+    /// Far above any limit that a person would set, and below those that mean "unlimited".
+    fn mark(&self, serial: u64) -> u64 {
+        (1 << 62 | self.random >> 2) & !SERIAL_MASK | serial & SERIAL_MASK
+    }
+
+    fn everyone(&self) -> Family {
+        Family { marks: self.mark(0)..=self.mark(SERIAL_MASK), owner: self.owner }
+    }
 }
 
 impl Lineage {
     pub fn new() -> io::Result<Self> {
-        // Far above any limit that a person would set, and below those that mean "unlimited".
         let random = getrandom::u64().map_err(io::Error::other)?;
-        Ok(Self { base: (1 << 62 | random >> 2) & !SERIAL_MASK, started: 0 })
+        Ok(Self { trace: Trace { random, owner: procfs::this() }, started: 0 })
     }
 
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<(process::Child, Family)> {
-        /// The limit belongs to the whole process, which lends it to one child at a time.
-        static LIMIT: Mutex<()> = Mutex::new(());
-
         self.started += 1;
-        let mark = self.base | (self.started & SERIAL_MASK);
+        let mark = self.trace.mark(self.started);
         let outer_marks = std::env::var(MARKS_VARIABLE).unwrap_or_default();
         command.env(MARKS_VARIABLE, format!("{mark} {outer_marks}").trim_end());
         detach(command);
 
-        let _lent = lock(&LIMIT);
-        let own = getrlimit(Resource::Locks);
-        _ = setrlimit(Resource::Locks, Rlimit { current: Some(mark), ..own });
-        let child = command.spawn();
-        _ = setrlimit(Resource::Locks, own);
-        Ok((child?, Family { marks: mark..=mark }))
+        // Set in the child. Here it would also mark whatever another thread starts meanwhile.
+        let limit = Rlimit { current: Some(mark), ..getrlimit(Resource::Locks) };
+        // SAFETY: `setrlimit` is one system call, and the closure neither allocates nor locks.
+        #[allow(unsafe_code)]
+        unsafe {
+            command.pre_exec(move || {
+                _ = setrlimit(Resource::Locks, limit);
+                Ok(())
+            });
+        }
+        Ok((command.spawn()?, Family { marks: mark..=mark, owner: self.trace.owner }))
     }
 
     pub fn everyone(&mut self) -> Family {
-        Family { marks: self.base..=self.base | SERIAL_MASK }
+        self.trace.everyone()
+    }
+
+    pub fn trace(&self) -> Trace {
+        self.trace
     }
 }
 
@@ -94,6 +124,7 @@ impl Family {
         let mut pending: Vec<Process> = running
             .values()
             .flatten()
+            .filter(|process| !self.owner.is_some_and(|owner| process.is_older_than(&owner)))
             .filter(|process| known.contains(process) || self.is_marked(process))
             .copied()
             .collect();

@@ -4,12 +4,17 @@ use std::collections::HashMap;
 use std::fs;
 
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal};
+use serde::{Deserialize, Serialize};
 
 /// One process, told from any later holder of its id by when it started. The oldest sorts first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     started: u64,
     id: u32,
+}
+
+pub fn this() -> Option<Process> {
+    running(std::process::id()).map(|(process, _)| process)
 }
 
 /// Every running process but this one, by the id of its parent.
@@ -45,6 +50,10 @@ fn read(id: u32, file: &str) -> Option<String> {
 impl Process {
     pub fn id(&self) -> u32 {
         self.id
+    }
+
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        self.started < other.started
     }
 
     pub fn is_running(&self) -> bool {

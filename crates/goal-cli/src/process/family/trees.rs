@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 
 use serde::{Deserialize, Serialize};
 
-use super::detach;
+use super::detach::detach;
 
 /// The id of each child is known for as long as its `Child` is: after that it may be reused.
 pub struct Lineage(Vec<Weak<u32>>);
@@ -14,6 +14,16 @@ pub struct Lineage(Vec<Weak<u32>>);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Family {
     roots: Vec<Arc<u32>>,
+}
+
+/// Nothing tells an id here from a stranger's that came later, so no process is found again.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace;
+
+impl Trace {
+    pub fn orphans(&self) -> Option<Family> {
+        None
+    }
 }
 
 impl Lineage {
@@ -27,6 +37,10 @@ impl Lineage {
         let root = Arc::new(child.id());
         self.0.push(Arc::downgrade(&root));
         Ok((child, Family { roots: vec![root] }))
+    }
+
+    pub fn trace(&self) -> Trace {
+        Trace
     }
 
     pub fn everyone(&mut self) -> Family {

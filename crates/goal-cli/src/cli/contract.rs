@@ -1,0 +1,80 @@
+//! The JSON that `goal` exchanges with other programs, as one schema.
+
+use goal_core::view::{EventView, StatusView};
+use schemars::Schema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use serde_json::{Value, json};
+
+use crate::ops::catalog::ListView;
+use crate::serve::{Control, DetailView, ErrorView, NumberedEvent};
+
+/// It accepts a status or an event. Those and every other type are under `$defs` by name.
+pub fn schema() -> Value {
+    let mut generator = SchemaSettings::draft2020_12()
+        .for_serialize()
+        .with_transform(RecursiveTransform(absent_is_never_null))
+        .with_transform(RecursiveTransform(drop_rust_formats))
+        .with_transform(RecursiveTransform(drop_rustdoc_links))
+        .into_generator();
+    let roots = [generator.subschema_for::<StatusView>(), generator.subschema_for::<EventView>()];
+    generator.subschema_for::<ListView>();
+    generator.subschema_for::<DetailView>();
+    generator.subschema_for::<Control>();
+    generator.subschema_for::<ErrorView>();
+    generator.subschema_for::<NumberedEvent>();
+    let mut schema = json!({
+        "$schema": generator.settings().meta_schema,
+        "title": "goal",
+        "description": "What `goal status`, `goal run` and `goal log` print with `--json`. `$defs` \
+            also has the types of `goal list` and `goal serve`.",
+        "anyOf": roots,
+        "$defs": generator.take_definitions(true),
+    });
+    // Whether maps keep their order depends on features that any crate can turn on.
+    schema.sort_all_objects();
+    schema
+}
+
+/// A field is optional because `None` is left out, so clients need not also test for null.
+fn absent_is_never_null(schema: &mut Schema) {
+    let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
+    for (name, property) in properties {
+        if let Value::Object(property) = property
+            && !required.iter().any(|required| required == name)
+        {
+            if let Some([only, null]) = property.get("type").and_then(pair)
+                && null == "null"
+            {
+                property.insert("type".into(), only);
+            }
+            if let Some([Value::Object(only), null]) = property.get("anyOf").and_then(pair)
+                && null["type"] == "null"
+            {
+                property.remove("anyOf");
+                property.extend(only);
+            }
+        }
+    }
+}
+
+fn pair(value: &Value) -> Option<[Value; 2]> {
+    value.as_array()?.clone().try_into().ok()
+}
+
+/// Strict validators refuse a schema with a format such as `uint64`.
+fn drop_rust_formats(schema: &mut Schema) {
+    schema.remove("format");
+}
+
+/// Descriptions are doc comments, whose links lead nowhere outside rustdoc.
+fn drop_rustdoc_links(schema: &mut Schema) {
+    let Some(Value::String(text)) = schema.get_mut("description") else { return };
+    while let Some((before, rest)) = text.split_once("[`")
+        && let Some((label, rest)) = rest.split_once("`]")
+    {
+        let target = rest.strip_prefix('(').and_then(|rest| rest.split_once(')'));
+        *text = format!("{before}`{label}`{}", target.map_or(rest, |(_, after)| after));
+    }
+}

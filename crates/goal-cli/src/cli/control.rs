@@ -1,0 +1,139 @@
+//! The user's controls. They work from any terminal; a runner follows the journal and reacts.
+
+use std::path::PathBuf;
+
+use goal_core::{Command, Event, Goal};
+use goal_journal::{Entry, Store};
+
+use super::options::{Budgets, Flags, Objective, read_text};
+use crate::error::{Error, Result};
+use crate::ops::context::{Context, status_of};
+use crate::ui::Format;
+use crate::ui::{self, meters, summary, warn};
+
+fn control<C: IntoIterator<Item = Command>>(
+    context: &Context,
+    format: Format,
+    done: &str,
+    commands: impl Fn(&Goal) -> C,
+) -> Result {
+    let mut current = context.controlled()?;
+    let entries = current.control(commands)?;
+    confirm(context, &current.store, &entries, format, done)
+}
+
+/// Says that a control took effect, which messages it left unanswered, and what to type next.
+pub fn confirm(
+    context: &Context,
+    store: &Store,
+    entries: &[Entry],
+    format: Format,
+    done: &str,
+) -> Result {
+    for entry in entries {
+        if let Event::MessageDropped { text } = &entry.record().event {
+            warn(format!("this message never ran: {text}"));
+        }
+    }
+    let status = status_of(store);
+    if format.json {
+        return ui::print_json(&status);
+    }
+    match summary::next_step(context, &status) {
+        Some(next) => ui::print(format!("{done} Next: {next}")),
+        None => ui::print(done),
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Edit {
+    #[command(flatten)]
+    objective: Objective,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Edit {
+    pub fn run(self, context: &Context) -> Result {
+        let objective = self.objective.read()?.ok_or_else(|| {
+            Error::usage("no new objective was given").hint("give it in quotes, or with -f FILE")
+        })?;
+        control(context, self.format, "The objective is changed.", |goal| {
+            [Command::edit(goal.reference(), objective.clone())]
+        })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Pause {
+    /// Why, for whoever looks at the Goal later
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Pause {
+    pub fn run(self, context: &Context) -> Result {
+        control(context, self.format, "Paused.", |goal| {
+            [Command::pause(goal.reference(), self.reason.as_deref())]
+        })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Clear {
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Clear {
+    pub fn run(self, context: &Context) -> Result {
+        control(context, self.format, "Cleared.", |goal| [Command::clear(goal.reference())])
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Budget {
+    #[command(flatten)]
+    ceilings: Flags<Budgets>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Budget {
+    pub fn run(self, context: &Context) -> Result {
+        let ceilings = self.ceilings.layer()?.grants();
+        let mut current = context.controlled()?;
+        let entries = current.control(|goal| {
+            let expected = goal.reference();
+            ceilings
+                .iter()
+                .map(move |new| Command::set_ceiling(expected, new.budget(), new.amount()))
+        })?;
+        let used = status_of(&current.store).goal.as_ref().map(meters::line);
+        let done = format!("{}.", used.unwrap_or_default());
+        confirm(context, &current.store, &entries, self.format, &done)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Say {
+    /// What to tell the agent
+    #[arg(required_unless_present = "file")]
+    text: Vec<String>,
+    /// Read the message from FILE; `-` is stdin
+    #[arg(short, long, conflicts_with = "text")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Say {
+    pub fn run(self, context: &Context) -> Result {
+        let message = self.file.as_deref().map_or_else(|| Ok(self.text.join(" ")), read_text)?;
+        control(context, self.format, "The message is queued for the next turn.", |goal| {
+            [Command::say(goal.reference(), message.clone())]
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! `goal doctor`: what is installed, and whether settings and journal are in order.
+
+use std::path::Path;
+use std::process::Command;
+use std::thread;
+use std::time::Duration;
+
+use console::style;
+use goal_core::text;
+use goal_settings::AgentName;
+use serde::Serialize;
+
+use super::exit::Exit;
+use crate::agent::{self, driver::Abilities, driver::Support};
+use crate::error::{Error, Result};
+use crate::ops::context::Context;
+use crate::process::{Cancel, Supervisor, capture};
+use crate::ui;
+use crate::ui::Format;
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, clap::Args)]
+pub struct Doctor {
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Checkup {
+    version: &'static str,
+    agents: Vec<AgentCheck>,
+    settings: Check,
+    journal: JournalCheck,
+}
+
+#[derive(Serialize)]
+struct AgentCheck {
+    name: &'static str,
+    found: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
+    /// Why there is no version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    reports: Abilities,
+}
+
+#[derive(Serialize)]
+struct Check {
+    ok: bool,
+    errors: Vec<String>,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct JournalCheck {
+    path: String,
+    /// Absent if there is no journal, or it cannot be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    records: Option<u64>,
+    #[serde(flatten)]
+    check: Check,
+}
+
+impl Doctor {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let place = context.find_place()?;
+        let (settings, errors) = context.home.settings(&place.workspace).inspect();
+        let checkup = Checkup {
+            version: env!("CARGO_PKG_VERSION"),
+            agents: check_agents()?,
+            settings: Check::new(errors, settings.warnings()),
+            journal: check_journal(context, &place.journal),
+        };
+        if self.format.json {
+            ui::print_json(&checkup)?;
+        } else {
+            ui::print(checkup.lines().join("\n"))?;
+        }
+        Ok(match (checkup.journal.check.ok, checkup.settings.ok) {
+            (false, _) => Exit::Failure,
+            (true, false) => Exit::Usage,
+            (true, true) => Exit::Success,
+        })
+    }
+}
+
+/// Side by side, since each can take seconds to start.
+fn check_agents() -> Result<Vec<AgentCheck>> {
+    let supervisor = &Supervisor::start(std::env::current_exe().ok().as_deref(), None)?;
+    Ok(thread::scope(|scope| {
+        let spawn = |&name| scope.spawn(move || check_agent(name, supervisor));
+        let checks: Vec<_> = AgentName::ALL.iter().map(spawn).collect();
+        checks.into_iter().filter_map(|check| check.join().ok()).collect()
+    }))
+}
+
+fn check_agent(name: AgentName, supervisor: &Supervisor) -> AgentCheck {
+    let path = agent::locate(name);
+    let version = path.as_deref().map(|program| version_of(program, supervisor));
+    AgentCheck {
+        name: name.as_str(),
+        found: path.is_some(),
+        path: path.map(|path| path.display().to_string()),
+        error: version.clone().and_then(Result::err),
+        version: version.and_then(Result::ok),
+        reports: agent::profile(name).map_or(Abilities::UNKNOWN, |profile| profile.abilities),
+    }
+}
+
+fn version_of(program: &Path, supervisor: &Supervisor) -> Result<String, String> {
+    let mut command = Command::new(program);
+    command.arg("--version");
+    let answer = capture(supervisor, command, b"", Some(VERSION_TIMEOUT), &Cancel::new())
+        .map_err(|error| format!("it could not start: {error}"))?;
+    if !answer.exit.success() {
+        let complaint = text::one_line(&answer.stderr, 200);
+        return Err(format!("`--version` {} {complaint}", answer.exit).trim_end().to_owned());
+    }
+    let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
+    let number = answer.stdout.split_whitespace().find(is_number);
+    Ok(text::one_line(number.unwrap_or(&answer.stdout), 40))
+}
+
+fn check_journal(context: &Context, path: &Path) -> JournalCheck {
+    let (mut records, mut errors, mut warnings) = (None, Vec::new(), Vec::new());
+    match path.exists().then(|| goal_journal::verify(path)) {
+        None => {}
+        Some(Err(error)) => errors.push(Error::from(error).to_string()),
+        Some(Ok(findings)) => {
+            records = Some(findings.records());
+            let repair = context.command("journal repair");
+            errors.extend(findings.damage().iter().map(|at| format!("{at}; run `{repair}`")));
+            warnings.extend(findings.torn_write().map(ToString::to_string));
+        }
+    }
+    JournalCheck { path: path.display().to_string(), records, check: Check::new(errors, &warnings) }
+}
+
+impl Check {
+    fn new(errors: Vec<impl ToString>, warnings: &[impl ToString]) -> Self {
+        Self {
+            ok: errors.is_empty(),
+            errors: errors.iter().map(ToString::to_string).collect(),
+            warnings: warnings.iter().map(ToString::to_string).collect(),
+        }
+    }
+
+    fn lines(&self, heading: &str, when_ok: &str) -> Vec<String> {
+        let state = if self.ok { style(when_ok).green() } else { style("not usable").red() };
+        let errors = self.errors.iter().map(|error| format!("  error: {error}"));
+        let warnings = self.warnings.iter().map(|warning| format!("  warning: {warning}"));
+        let details = errors.chain(warnings).map(|line| text::plain(&line).to_string());
+        [format!("\n{} {state}", style(heading).bold())].into_iter().chain(details).collect()
+    }
+}
+
+impl Checkup {
+    fn lines(&self) -> Vec<String> {
+        let mut lines = vec![format!("goal {}\n\n{}", self.version, style("Agents:").bold())];
+        lines.extend(self.agents.iter().map(AgentCheck::line));
+        if !self.agents.iter().any(|agent| agent.found) {
+            lines.push("  Install one, or use --acp or --exec. `goal demo` needs none.".into());
+        }
+        lines.extend(self.settings.lines("Settings:", "ok"));
+        let JournalCheck { path, records, check } = &self.journal;
+        let state = records.map_or("none here yet".into(), |n| format!("ok, {n} records"));
+        lines.extend(check.lines("Journal:", &state));
+        lines.push(format!("  {}", text::plain(path)));
+        lines
+    }
+}
+
+impl AgentCheck {
+    fn line(&self) -> String {
+        let Some(path) = &self.path else {
+            return format!("  {:9} {}", self.name, style("not found").dim());
+        };
+        let reports = match self.reports.cost {
+            Support::Yes => "reports tokens and cost",
+            Support::Maybe => "reports tokens, and cost if it knows the prices",
+            Support::No => "reports tokens, not cost",
+        };
+        let state = match (&self.version, &self.error) {
+            (Some(version), _) => format!("{version:9} {reports}"),
+            (None, error) => style(error.as_deref().unwrap_or_default()).red().to_string(),
+        };
+        format!("  {:9} {state}\n  {:9} {}", self.name, "", style(text::plain(path)).dim())
+    }
+}

@@ -1,0 +1,38 @@
+//! `goal internal`: hidden commands that `goal` and its benchmarks run. They may change at will.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use crate::process::watchdog;
+use crate::workspace::Fingerprinter;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Internal {
+    /// Ends a runner's processes once that runner is gone.
+    Watchdog,
+    /// Takes one turn as the agent of `goal demo`.
+    ScriptedAgent,
+    /// Prints the command reference.
+    Reference,
+    /// Prints the JSON Schema of the output and the API.
+    Schema,
+    /// Prints the fingerprint of a folder, keeping its cache in a file.
+    Fingerprint { folder: PathBuf, cache: PathBuf },
+}
+
+impl Internal {
+    pub fn run(self, cli: fn() -> clap::Command) -> io::Result<()> {
+        match self {
+            Self::Watchdog => watchdog::run(),
+            Self::ScriptedAgent => super::demo::agent::run(),
+            Self::Reference => write!(io::stdout(), "{}", super::reference::markdown(cli())),
+            Self::Schema => writeln!(io::stdout(), "{:#}", super::contract::schema()),
+            Self::Fingerprint { folder, cache } => {
+                let mut fingerprinter = Fingerprinter::new(folder);
+                let fingerprint = fingerprinter.load(&cache).take().map_err(io::Error::other)?;
+                fingerprinter.save(&cache)?;
+                writeln!(io::stdout(), "{fingerprint:016x}")
+            }
+        }
+    }
+}

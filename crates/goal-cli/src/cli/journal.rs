@@ -1,0 +1,157 @@
+//! `goal journal`: where the history is kept, whether it is whole, and moving it about.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use goal_core::text;
+use goal_journal::{Findings, IfNotEmpty, Store};
+
+use crate::error::{Error, Result};
+use crate::home::Place;
+use crate::ops::context::{Context, refuse_inside_turn};
+use crate::ui;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Journal {
+    /// Print the path of the journal's file
+    Path,
+    /// Check every byte of the journal; exit 1 if any is not as it was written
+    Verify,
+    /// Salvage a damaged journal, keep the original, and say what was lost
+    Repair,
+    /// Print the whole history as JSON Lines
+    Export,
+    /// Make this workspace's journal from an export
+    Import {
+        /// The export; stdin if this is `-` or left out
+        file: Option<PathBuf>,
+        /// Take the place of an existing history, which is kept beside the journal
+        #[arg(long)]
+        replace: bool,
+    },
+}
+
+impl Journal {
+    pub fn run(self, context: &Context) -> Result {
+        match self {
+            Self::Path => {
+                // For `$(…)`, so the path is left exactly as it is.
+                let path = context.find_place()?.journal.into_os_string().into_encoded_bytes();
+                Ok(io::stdout().write_all(&[&path[..], b"\n"].concat())?)
+            }
+            Self::Verify => verify(context),
+            Self::Repair => repair(context),
+            Self::Export => {
+                let found = context.find()?;
+                let store = found.store.ok_or_else(|| no_journal(context, &found.place))?;
+                Ok(store.export(io::stdout().lock())?)
+            }
+            Self::Import { file, replace } => {
+                let existing = if replace { IfNotEmpty::Replace } else { IfNotEmpty::Refuse };
+                import(context, open_export(file.as_deref())?, existing)
+            }
+        }
+    }
+}
+
+fn no_journal(context: &Context, place: &Place) -> Error {
+    Error::refused(format!("there is no journal for {place}")).hint(context.how_to_begin(place))
+}
+
+fn existing_place(context: &Context) -> Result<Place> {
+    let place = context.find_place()?;
+    if place.journal.exists() { Ok(place) } else { Err(no_journal(context, &place)) }
+}
+
+fn say(line: impl std::fmt::Display) -> Result {
+    ui::print(text::plain(&line.to_string()))
+}
+
+fn verify(context: &Context) -> Result {
+    let journal = existing_place(context)?.journal;
+    let findings = goal_journal::verify(&journal)?;
+    say(format!("{}: {} are intact.", journal.display(), contents(&findings)))?;
+    tell_faults(&findings)?;
+    for file in findings.set_aside() {
+        say(format!("An incomplete write was moved to {} earlier.", file.display()))?;
+    }
+    if findings.is_sound() {
+        return say("Every checksum holds.");
+    }
+    let repair = context.command("journal repair");
+    Err(match findings.damage().first() {
+        Some(damage) => {
+            Error::failure(format!("the journal is damaged at byte {}", damage.offset()))
+                .hint(format!("`{repair}` keeps the original and salvages the rest"))
+        }
+        None => Error::failure("the journal's end was torn by a crash, or is damaged")
+            .hint(format!("`{repair}` moves those bytes aside, as the next write would")),
+    })
+}
+
+fn repair(context: &Context) -> Result {
+    let repaired = goal_journal::repair(existing_place(context)?.journal)?;
+    let findings = repaired.findings();
+    if findings.is_sound() {
+        return say(format!("Nothing to repair: {} are intact.", contents(findings)));
+    }
+    say(format!("Repaired: {} were kept.", contents(findings)))?;
+    tell_faults(findings)?;
+    let Some(original) = repaired.original() else { return Ok(()) };
+    say(format!("The original is at {}.", original.display()))?;
+    if repaired.is_state_exact() {
+        return say("The Goal's state and meters are exactly as they were.");
+    }
+    say(format!(
+        "The Goal's state lacks what was lost, so its meters may be too low and a pause or an edit \
+         may be missing. Look at `{}` before you go on.",
+        context.command("status")
+    ))
+}
+
+fn contents(findings: &Findings) -> String {
+    format!("{} records in {} commits", findings.records(), findings.commits())
+}
+
+fn tell_faults(findings: &Findings) -> Result {
+    let damage = findings.damage().iter().map(ToString::to_string);
+    let torn = findings.torn_write().map(ToString::to_string);
+    damage.chain(torn).try_for_each(|fault| say(format!("  {fault}")))
+}
+
+fn open_export(file: Option<&Path>) -> Result<Box<dyn BufRead>> {
+    match file {
+        Some(file) if file != "-" => {
+            Ok(Box::new(BufReader::new(File::open(file).map_err(Error::io("read", file))?)))
+        }
+        None if io::stdin().is_terminal() => Err(Error::usage("there is no export to read")
+            .hint("name the file that `goal journal export` wrote, or pipe it in")),
+        _ => Ok(Box::new(io::stdin().lock())),
+    }
+}
+
+fn import(context: &Context, export: impl BufRead, existing: IfNotEmpty) -> Result {
+    use goal_journal::Error::{BadExport, NotEmpty};
+
+    // Like a new Goal, an import goes in this very folder, unless it is to replace one.
+    let place =
+        if existing == IfNotEmpty::Replace { context.find_place()? } else { context.here()? };
+    if let Ok(Some(store)) = Store::open_existing(&place.journal) {
+        refuse_inside_turn(store.state())?;
+    }
+    let imported =
+        goal_journal::import(&place.journal, export, existing).map_err(|error| match error {
+            NotEmpty { .. } => Error::refused(format!("{place} already has a history")).hint(
+                "import under another --name, or with --replace, which keeps the old journal",
+            ),
+            BadExport { .. } => Error::usage(error),
+            _ => error.into(),
+        })?;
+    place.create()?;
+    say(format!("Imported {} records into {place}.", imported.records()))?;
+    if let Some(original) = imported.original() {
+        say(format!("The journal that was there is at {}.", original.display()))?;
+    }
+    say("A Goal remembers its agent and check commands; resume it only if you trust the export.")
+}

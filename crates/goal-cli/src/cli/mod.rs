@@ -1,0 +1,80 @@
+//! The `goal` command: one module for each command or family of commands, with its arguments.
+
+mod approve;
+mod completions;
+mod config;
+mod contract;
+mod control;
+mod demo;
+mod doctor;
+mod draft;
+mod drive;
+mod exit;
+mod internal;
+mod journal;
+mod list;
+mod log;
+mod options;
+mod parse;
+mod reference;
+mod run;
+mod stats;
+mod status;
+mod turn;
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+
+use self::exit::Exit;
+use self::parse::{Cli, Command};
+use crate::error::{Kind, Result};
+use crate::ops::context::Context;
+use crate::{hook, mcp, ui};
+
+/// Runs the `goal` command. It is no part of the library's interface.
+pub fn main() -> ExitCode {
+    let cli = Cli::read().unwrap_or_else(|error| hook::exit_on_bad_usage(&error));
+    let target = cli.target.clone();
+    let exit = dispatch(cli).unwrap_or_else(|error| {
+        let kind = error.kind;
+        if kind != Kind::ReaderGone {
+            ui::report(&target.aim(error));
+        }
+        kind.into()
+    });
+    exit.into()
+}
+
+fn dispatch(Cli { command, target }: Cli) -> Result<Exit> {
+    let context = || Context::new(target.clone(), ui::warn);
+    match command {
+        Command::Run(command) => return command.run(&context()?),
+        Command::Resume(command) => return command.run(&context()?),
+        Command::Set(command) => command.run(&context()?),
+        Command::Edit(command) => command.run(&context()?),
+        Command::Pause(command) => command.run(&context()?),
+        Command::Clear(command) => command.run(&context()?),
+        Command::Budget(command) => command.run(&context()?),
+        Command::Say(command) => command.run(&context()?),
+        Command::Status(command) => command.run(&context()?),
+        Command::Log(command) => command.run(&context()?),
+        Command::List(command) => command.run(&context()?),
+        Command::Stats(command) => command.run(&context()?),
+        Command::Journal(command) => command.run(&context()?),
+        Command::Serve(command) => command.run(&context()?),
+        Command::Draft(command) => command.run(&context()?),
+        Command::Approve(command) => command.run(&context()?),
+        Command::Propose(command) => command.run(&context()?),
+        Command::Wait(command) => command.run(&context()?),
+        Command::Report(command) => command.run(&context()?),
+        Command::Mcp => mcp::serve(context()?),
+        Command::Doctor(command) => return command.run(&context()?),
+        Command::Config(command) => command.run(&context()?),
+        Command::Completions(command) => command.run(Cli::command()),
+        Command::Hook(command) => command.run(target),
+        Command::Demo => demo::run(),
+        Command::Internal(command) => Ok(command.run(Cli::command)?),
+    }?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,113 @@
+//! The command line: every command and its arguments.
+
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::{Parser, Subcommand};
+
+use super::exit::Exit;
+use super::internal::Internal;
+use super::{
+    approve, completions, config, control, demo, doctor, draft, journal, list, log, run, stats,
+    status, turn,
+};
+use crate::hook::Hook;
+use crate::ops::target::Target;
+use crate::serve::Serve;
+
+/// Keeps a coding agent going until the work is verified, and stops it, with a hand-off and a
+/// reason, at a budget or when it gets nowhere.
+#[derive(Debug, Parser)]
+#[command(name = "goal", version, after_help = format!("Examples:\n  goal demo\n  {}", demo::EXAMPLE), max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+// Deferred: building every command's arguments would be a large share of `goal status`.
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Create a Goal and drive it until it stops; with no objective, go on with the active one
+    #[command(after_help = Exit::help())]
+    Run(run::Run),
+    /// Resume a stopped Goal and drive it; each spent budget is granted again
+    #[command(after_help = Exit::help())]
+    Resume(run::Resume),
+    /// Create a Goal without running it; with no objective, change the current one's options
+    Set(run::Set),
+    /// Change the objective; what was spent stays spent
+    Edit(control::Edit),
+    /// Pause the Goal and cancel its turn
+    Pause(control::Pause),
+    /// Remove the Goal; its history stays in the journal
+    Clear(control::Clear),
+    /// Set ceilings to new absolute values; with no flag, show them
+    Budget(control::Budget),
+    /// Send the agent a message, which gets the next turn
+    Say(control::Say),
+    /// Show the Goal, what it has spent, and what to do next
+    Status(status::Status),
+    /// Tell the story of the workspace's Goals
+    Log(log::Log),
+    /// List the present and past Goals of every workspace
+    List(list::List),
+    /// Add up how Goals ended and what they spent
+    Stats(stats::Stats),
+    /// See and steer every Goal from a browser
+    Serve(Serve),
+    /// Have the agent write an objective and find its checks, changing nothing
+    Draft(draft::Draft),
+    /// Show the Goal that the agent suggested, and accept it
+    Approve(approve::Approve),
+    /// Drive the Goal from inside an interactive Claude Code, Codex or Qwen Code
+    #[command(subcommand)]
+    Hook(Hook),
+    /// For the agent: claim that the Goal is complete or blocked
+    Propose(turn::Propose),
+    /// For the agent: put off the next turn while a long job runs
+    Wait(turn::Wait),
+    /// For the agent: add to this turn's tokens, cost or progress
+    Report(turn::Report),
+    /// For the agent: serve the Goal's tools over MCP, on stdio
+    Mcp,
+    /// Find, check, repair, export or import the workspace's history
+    #[command(subcommand)]
+    Journal(journal::Journal),
+    /// Show which agents are installed, and check the settings and the journal
+    Doctor(doctor::Doctor),
+    /// Show and change settings, which give lasting values to the options of `run`
+    #[command(subcommand)]
+    Config(config::Config),
+    /// Print a script that makes a shell complete commands, flags and settings
+    Completions(completions::Completions),
+    /// Watch a scripted agent go through a Goal; needs no agent and no key
+    Demo,
+    #[command(subcommand, hide = true)]
+    Internal(Internal),
+}
+
+/// Keeps text such as `- fix the build` from being read as a flag, by a blank that the rules trim
+/// again. Letting arguments start with a dash would also make an objective of every mistyped flag.
+fn shield_prose(argument: OsString) -> OsString {
+    let is_prose = |text: &&str| {
+        text.starts_with('-') && text.chars().take_while(|c| *c != '=').any(char::is_whitespace)
+    };
+    argument.to_str().filter(is_prose).map(|text| format!(" {text}").into()).unwrap_or(argument)
+}
+
+impl Cli {
+    pub fn read() -> Result<Self, clap::Error> {
+        Self::try_parse().or_else(|error| {
+            if error.kind() != ErrorKind::UnknownArgument {
+                return Err(error);
+            }
+            let arguments: Vec<OsString> = std::env::args_os().collect();
+            let own = arguments.iter().take_while(|argument| *argument != "--").count();
+            let (own, agents) = arguments.split_at(own);
+            Self::try_parse_from(own.iter().cloned().map(shield_prose).chain(agents.to_vec()))
+        })
+    }
+}

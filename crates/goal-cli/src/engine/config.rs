@@ -1,0 +1,96 @@
+//! All that an engine is told by its host.
+
+use std::path::PathBuf;
+
+use goal_core::Goal;
+use goal_settings::{AgentChoice, Layer, Settings, Sources};
+
+use crate::agent::driver::{Driver, Variables};
+use crate::agent::{self, Launch, Role};
+use crate::error::{Error, Result};
+use crate::process::Supervisor;
+use crate::workspace::Fingerprinter;
+
+/// The note in which a Goal remembers its options.
+pub const OPTIONS_NOTE: &str = "options";
+
+/// Where an [`Engine`](crate::Engine) works, and with what options.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Config {
+    pub(crate) folder: PathBuf,
+    pub(crate) settings: Settings,
+    /// What lies beneath the options that a Goal remembers, for when another process changes those.
+    pub(crate) sources: Sources,
+    pub(crate) goal_program: Option<PathBuf>,
+    /// For every process that the engine starts.
+    pub(crate) variables: Variables,
+    /// The host's own files, whose changes are nobody's progress.
+    pub(crate) unmeasured: Vec<PathBuf>,
+}
+
+impl Config {
+    /// The agent and the checks run in `folder`. `settings` are the options of `goal run`.
+    pub fn new(folder: impl Into<PathBuf>, settings: Settings) -> Self {
+        Self {
+            folder: folder.into(),
+            settings,
+            sources: Sources::new(),
+            goal_program: None,
+            variables: Variables::new(),
+            unmeasured: Vec::new(),
+        }
+    }
+
+    /// An installed `goal` command. It serves the agent the Goal's tools, and ends the agent if the
+    /// host is killed. Without it the agent proposes by its closing line and cannot ask for a wait,
+    /// and what a killed host leaves running is ended by the next run.
+    pub fn goal_program(self, path: impl Into<PathBuf>) -> Self {
+        Self { goal_program: Some(path.into()), ..self }
+    }
+
+    /// The settings as `goal` remembers them.
+    pub(crate) fn remembered_by(&self, goal: Option<&Goal>, flags: Layer) -> Result<Settings> {
+        remembered(self.sources.clone(), goal, flags)
+    }
+
+    pub(crate) fn fingerprinter(&self) -> Fingerprinter {
+        let mut fingerprinter = Fingerprinter::new(&self.folder);
+        self.unmeasured.iter().for_each(|path| _ = fingerprinter.exclude(path));
+        fingerprinter
+    }
+
+    /// The agent that the settings name, with its arguments.
+    pub(crate) fn agent(&self) -> Option<(AgentChoice, Vec<String>)> {
+        Some((self.settings.agent()?, self.settings.agent_args().to_vec()))
+    }
+
+    /// Starts no agent yet, but fails if it could not be found.
+    pub(crate) fn open_driver(
+        &self,
+        (choice, args): (AgentChoice, Vec<String>),
+        supervisor: &Supervisor,
+    ) -> Result<Box<dyn Driver>> {
+        let launch = Launch {
+            choice,
+            args,
+            workspace: self.folder.clone(),
+            role: Role::Worker(self.settings.permissions()),
+            supervisor: supervisor.clone(),
+            tool_server: self.goal_program.clone(),
+        };
+        agent::open(launch).map_err(Error::usage)
+    }
+
+    /// Fails as the first turn would for want of an agent, while nothing has been written yet.
+    pub(crate) fn require_agent(&self) -> Result {
+        let agent = self.agent().ok_or_else(|| Error::usage("the settings name no agent"))?;
+        self.open_driver(agent, &Supervisor::start(None, None)?).map(drop)
+    }
+}
+
+/// The settings from `sources`, then what `goal` remembers, then `flags`.
+pub fn remembered(sources: Sources, goal: Option<&Goal>, flags: Layer) -> Result<Settings> {
+    let remembered = goal.and_then(|goal| goal.note(OPTIONS_NOTE)).map(Layer::from_remembered);
+    Ok(sources.flags(flags).remembered(remembered.transpose()?.unwrap_or_default()).load()?)
+}

@@ -1,0 +1,58 @@
+//! A store that an engine's threads share.
+
+use goal_core::{Command, Refusal, State};
+use goal_journal::{History, Store};
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::error::{Error, Result};
+
+pub struct Journal {
+    store: Mutex<Store>,
+    /// A failed commit from a thread or a callback that has nobody to return it to.
+    failure: Mutex<Option<Error>>,
+}
+
+impl Journal {
+    pub fn new(store: Store) -> Self {
+        Self { store: Mutex::new(store), failure: Mutex::new(None) }
+    }
+
+    pub fn store(&self) -> MutexGuard<'_, Store> {
+        self.store.lock()
+    }
+
+    pub fn state(&self) -> State {
+        self.store().state().clone()
+    }
+
+    pub fn read_back(&self) -> History {
+        self.store().read_back()
+    }
+
+    /// Commits `commands` as one. If the user has meanwhile changed the Goal that they are about,
+    /// there is nothing left to report, and that is no error.
+    pub fn report(&self, commands: impl IntoIterator<Item = Command>) -> Result {
+        match self.store().dispatch_all(commands) {
+            Ok(_)
+            | Err(goal_journal::Error::Refused(
+                Refusal::StalePermit | Refusal::Conflict { .. } | Refusal::Invalid { .. },
+            )) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Keeps the first error for [`check`](Self::check).
+    pub fn defer(&self, outcome: Result) {
+        if let Err(error) = outcome {
+            self.failure.lock().get_or_insert(error);
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.lock().is_some()
+    }
+
+    pub fn check(&self) -> Result {
+        self.failure.lock().take().map_or(Ok(()), Err)
+    }
+}

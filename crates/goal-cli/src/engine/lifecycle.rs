@@ -1,0 +1,146 @@
+//! How a turn begins and ends, and what is done between turns, for a runner and the Stop hook alike.
+
+use std::path::Path;
+
+use goal_core::{CheckRun, Command, Fingerprint, Ledger, Permit, Task, text};
+use goal_settings::AgentChoice;
+
+use super::config::Config;
+use super::environment::{Environment, scratch_folder};
+use super::job::Job;
+use super::journal::Journal;
+use super::monitor::Monitor;
+use super::ticket::Ticket;
+use super::turn::{Closed, OpenTurn};
+use super::verification::{self, Verifier};
+use crate::error::Result;
+use crate::process::Supervisor;
+use crate::verify::Site;
+use crate::workspace::Fingerprinter;
+
+pub struct Lifecycle {
+    pub config: Config,
+    pub supervisor: Supervisor,
+    pub environment: Environment,
+    pub fingerprinter: Fingerprinter,
+    /// Whom `--judge agent` means, with its arguments.
+    pub agent: Option<(AgentChoice, Vec<String>)>,
+    /// As the last turn that ended here left it.
+    ledger: Option<Ledger>,
+    /// The checks that have run since the turn with this permit ended.
+    runs: Option<(Permit, Vec<CheckRun>)>,
+    explained_unmeasured: bool,
+}
+
+impl Lifecycle {
+    /// Takes over from any earlier host, so the lease must be held: what that host left running
+    /// is ended.
+    pub fn take_over(config: Config, journal: &Path) -> Result<Self> {
+        let scratch = scratch_folder(journal);
+        let processes = std::fs::create_dir_all(&scratch).ok().map(|()| scratch.join("processes"));
+        let supervisor = Supervisor::start(config.goal_program.as_deref(), processes.as_deref())?;
+        supervisor.end_leftovers();
+        let mut fingerprinter = config.fingerprinter();
+        fingerprinter.exclude(journal).exclude(scratch);
+        Ok(Self {
+            environment: Environment::new(&config, journal),
+            agent: config.agent(),
+            config,
+            supervisor,
+            fingerprinter,
+            ledger: None,
+            runs: None,
+            explained_unmeasured: false,
+        })
+    }
+
+    /// Tells the agent how its work will be checked, then `how_to_act` within this host.
+    pub fn guidance(&self, how_to_act: Option<&str>) -> String {
+        let settings = &self.config.settings;
+        let commands = verification::checks(settings);
+        let checks = (!commands.is_empty()).then(|| {
+            let commands = text::fenced("checks", &commands.join("\n"));
+            format!("Completion is accepted only once these commands pass:\n{commands}")
+        });
+        let protected = (!settings.protect().is_empty()).then(|| {
+            let globs = text::fenced("protected", &settings.protect().join("\n"));
+            format!(
+                "Existing files that match these patterns must not be changed or deleted:\n{globs}"
+            )
+        });
+        let paragraphs = [checks, protected, how_to_act.map(str::to_owned)];
+        paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn fingerprint(&mut self) -> Option<Fingerprint> {
+        let whole = self.fingerprinter.take().ok()?;
+        Some(Fingerprint { whole, logs: self.fingerprinter.logs() })
+    }
+
+    /// `workspace` is the fingerprint from when the agent got the turn's prompt.
+    pub fn begin_turn(
+        &mut self,
+        journal: &Journal,
+        permit: Permit,
+        workspace: Option<Fingerprint>,
+    ) -> Result<OpenTurn> {
+        let ledger = self.ledger.take().map_or_else(|| Ledger::recall(journal.read_back()), Ok)?;
+        Ok(OpenTurn::begin(journal.state().goal(), permit, ledger, workspace))
+    }
+
+    /// Measures the turn, runs `--until`, and commits the end with what they showed.
+    pub fn end_turn(&mut self, job: &Job, turn: OpenTurn, closing: String) -> Result {
+        // Before `--until`, whose by-products are not the agent's progress.
+        let workspace = self.fingerprint_or_explain(job);
+        let Closed { mut end, ledger, notes } =
+            turn.close(closing, workspace, self.config.settings.permissions());
+        self.ledger = Some(ledger);
+        if let Some(command) = self.config.settings.until().map(str::to_owned) {
+            let run = self.verifier(job).check(&command, workspace.map(|now| now.whole))?;
+            end = end.objective_checked(&run);
+            self.runs = Some((job.permit, vec![run]));
+        }
+        job.conclude(notes.into_iter().chain([Command::finish_turn(job.permit, end)]))
+    }
+
+    /// Does a task that needs no turn of the agent's.
+    pub fn between_turns(&mut self, monitor: &Monitor, task: Task) -> Result {
+        match task {
+            Task::Verify(task) => {
+                let job = monitor.job(task.permit());
+                let earlier = self.runs.take().filter(|(permit, _)| *permit == job.permit);
+                let earlier = earlier.map(|(_, runs)| runs).unwrap_or_default();
+                let runs = self.verifier(&job).verify(&task, earlier)?;
+                self.runs = Some((job.permit, runs));
+                Ok(())
+            }
+            Task::Checkpoint(task) => self.verifier(&monitor.job(task.permit())).checkpoint(&task),
+            _ => monitor.sit_out_wait(),
+        }
+    }
+
+    fn verifier<'a>(&'a mut self, job: &'a Job) -> Verifier<'a> {
+        let site = Site {
+            folder: &self.config.folder,
+            settings: &self.config.settings,
+            agent: self.agent.clone(),
+            supervisor: &self.supervisor,
+            // A check runs code that the agent wrote, so it too is kept from the user's controls.
+            variables: self.environment.with_ticket(Ticket::Once(job.permit)),
+            cancel: &job.cancel,
+        };
+        Verifier { job, site, fingerprinter: &mut self.fingerprinter }
+    }
+
+    /// Says, once, why progress cannot be measured.
+    fn fingerprint_or_explain(&mut self, job: &Job) -> Option<Fingerprint> {
+        let taken = self.fingerprinter.take().inspect_err(|error| {
+            if !std::mem::replace(&mut self.explained_unmeasured, true) {
+                job.sink.notice(format!(
+                    "progress is not measured, so only a budget stops a loop: {error}"
+                ));
+            }
+        });
+        Some(Fingerprint { whole: taken.ok()?, logs: self.fingerprinter.logs() })
+    }
+}

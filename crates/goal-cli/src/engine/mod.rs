@@ -1,0 +1,38 @@
+//! Drives a Goal: does what the state asks for, reports back, and goes on until it stops.
+//!
+//! [`Engine`] is the loop of a host that runs the agent itself. [`Lifecycle`] is the part that it
+//! shares with the Stop hook: how a turn begins and ends, and what happens between turns.
+
+mod ceilings;
+mod config;
+pub mod environment;
+mod events;
+mod host_agent;
+mod job;
+mod journal;
+mod lease;
+mod lifecycle;
+mod listener;
+mod monitor;
+mod on_stop;
+mod protected;
+mod runner;
+pub mod setup;
+mod shutdown;
+pub mod ticket;
+mod timeouts;
+mod turn;
+mod verification;
+mod worker;
+
+pub use self::config::{Config, remembered};
+pub use self::events::{Event, Sink};
+pub use self::host_agent::{Agent, AgentTurn};
+pub use self::journal::Journal;
+pub use self::lease::take_lease;
+pub use self::lifecycle::Lifecycle;
+pub use self::monitor::Monitor;
+pub use self::on_stop::OnStop;
+pub use self::runner::{Engine, Stopped};
+pub use self::shutdown::{Cause, Shutdown};
+pub use self::turn::OpenTurn;

@@ -1,0 +1,235 @@
+//! The loop of a host that runs the agent itself.
+
+use std::path;
+use std::process::Stdio;
+
+use goal_core::admission::{Scope, SendKind, Session};
+use goal_core::view::StatusView;
+use goal_core::{Command, Failure, Goal, GoalRef, Host, State, Status, Stop, Streak, Task};
+use goal_journal::{Position, Store};
+use goal_settings::Layer;
+
+use super::config::{Config, OPTIONS_NOTE};
+use super::events::{self, Event, Sink};
+use super::host_agent::{Agent, HostDriver};
+use super::journal::Journal;
+use super::lease::take_lease;
+use super::lifecycle::Lifecycle;
+use super::monitor::Monitor;
+use super::on_stop::OnStop;
+use super::shutdown::Shutdown;
+use super::worker::{Recipe, Worker};
+use super::{ceilings, setup};
+use crate::error::{Error, Result};
+use crate::process::clock::now;
+
+/// Drives the Goal of one store. Any number can run in one process.
+pub struct Engine {
+    journal: Journal,
+    lifecycle: Lifecycle,
+    worker: Worker,
+    /// The host is told of the records after this.
+    opening: Position,
+    /// What it last worked on.
+    goal: Option<GoalRef>,
+    /// The Goal's note of its options, as last taken up.
+    options: Option<String>,
+    warnings: Vec<String>,
+}
+
+/// How a run left things.
+pub struct Stopped {
+    pub state: State,
+    /// For the host to run.
+    pub on_stop: Option<OnStop>,
+}
+
+impl Engine {
+    /// An engine for the agent that the settings name. It holds the store's lease from now on, so
+    /// it is refused while another drives the Goal.
+    pub fn new(store: Store, config: Config) -> Result<Self, Error> {
+        Self::open(store, config, None, &Shutdown::new())
+    }
+
+    /// As [`new`](Self::new), but `agent` does the turns. An agent that the settings name can
+    /// still be the judge.
+    pub fn with_agent(
+        store: Store,
+        config: Config,
+        agent: impl Agent + 'static,
+    ) -> Result<Self, Error> {
+        let worker = Worker::new(None, Box::new(HostDriver::new(agent)));
+        Self::open(store, config, Some(worker), &Shutdown::new())
+    }
+
+    /// Starts a Goal with the settings' budgets, checks and agent, unless an unfinished one is
+    /// there. A Goal remembers its settings; every other control is a command to the store.
+    pub fn create_goal(&mut self, objective: &str) -> Result<(), Error> {
+        let state = self.journal.state();
+        let done = state.goal().filter(|goal| goal.status() == Status::Complete);
+        let start = |new| match done {
+            Some(done) => Command::replace(done.reference(), new),
+            None => Command::create(new),
+        };
+        let warn = |warning| self.warnings.push(warning);
+        let commands = setup::new_goal(&self.lifecycle.config, objective, start, warn)?;
+        self.commit(commands)
+    }
+
+    /// Drives the Goal until it stops, and returns why; `None` if there is no Goal, or none any
+    /// more. `on_event` is called on a thread of its own, and may be slow.
+    pub fn run(
+        self,
+        shutdown: &Shutdown,
+        mut on_event: impl FnMut(Event) + Send,
+    ) -> Result<Option<Stop>, Error> {
+        self.warnings().into_iter().map(Event::Notice).for_each(&mut on_event);
+        let (follower, opening) = self.follower()?;
+        events::reporting(follower, opening, on_event, |sink| {
+            let Stopped { state, on_stop } = self.drive(sink, shutdown)?;
+            let status = StatusView::new(&state, now(), false);
+            if let Some(warning) = on_stop.and_then(|on_stop| on_stop.run(&status, Stdio::null)) {
+                sink.notice(warning);
+            }
+            Ok(state.goal().and_then(Goal::stop).cloned())
+        })
+    }
+
+    pub(crate) fn open(
+        mut store: Store,
+        config: Config,
+        worker: Option<Worker>,
+        shutdown: &Shutdown,
+    ) -> Result<Self> {
+        let opening = store.position();
+        take_lease(&mut store, || shutdown.cause().is_some())?;
+        let folder = config.folder.canonicalize().map_err(Error::io("work in", &config.folder))?;
+        let config = Config { folder, ..config };
+        let lifecycle = Lifecycle::take_over(config, &path::absolute(store.path())?)?;
+        let worker = worker.map_or_else(|| hire(&lifecycle), Ok)?;
+        let journal = Journal::new(store);
+        Ok(Self {
+            journal,
+            lifecycle,
+            worker,
+            opening,
+            goal: None,
+            options: None,
+            warnings: Vec::new(),
+        })
+    }
+
+    pub(crate) fn commit(&mut self, commands: Vec<Command>) -> Result {
+        self.journal.store().dispatch_all(commands)?;
+        self.options = Some(self.lifecycle.config.settings.remember());
+        Ok(())
+    }
+
+    /// What the user should know before the first turn.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let state = self.journal.state();
+        let blind =
+            state.goal().into_iter().flat_map(|goal| ceilings::warnings(goal, &self.worker));
+        self.warnings.iter().cloned().chain(blind).collect()
+    }
+
+    /// Another reader of the journal, and where this engine's records begin.
+    pub(crate) fn follower(&self) -> Result<(Store, Position)> {
+        let path = self.journal.store().path().to_owned();
+        Ok((Store::open(path)?, self.opening))
+    }
+
+    pub(crate) fn drive(self, sink: &dyn Sink, shutdown: &Shutdown) -> Result<Stopped> {
+        let Self { journal, lifecycle, worker, goal, options, .. } = self;
+        let mut run = Run { lifecycle, worker, goal, options };
+        OnStop::arm(&journal, &run.lifecycle.config.settings)?;
+        journal.store().attach(Host::Heartbeating)?;
+        let outcome = Monitor::over(&journal, sink, shutdown, |monitor| run.work(monitor));
+        run.worker.dismiss(&run.lifecycle);
+        outcome?;
+        let state = journal.state();
+        let on_stop = OnStop::claim(&journal, &run.lifecycle.config)?;
+        journal.store().detach()?;
+        shutdown.mark_safe();
+        Ok(Stopped { state, on_stop })
+    }
+}
+
+fn recipe(config: &Config) -> Option<Recipe> {
+    let (choice, args) = config.agent()?;
+    Some(Recipe { choice, args, permissions: config.settings.permissions() })
+}
+
+fn hire(lifecycle: &Lifecycle) -> Result<Worker> {
+    let config = &lifecycle.config;
+    let agent = config.agent().ok_or_else(|| Error::usage("the settings name no agent"))?;
+    Ok(Worker::new(recipe(config), config.open_driver(agent, &lifecycle.supervisor)?))
+}
+
+struct Run {
+    lifecycle: Lifecycle,
+    worker: Worker,
+    goal: Option<GoalRef>,
+    options: Option<String>,
+}
+
+impl Run {
+    fn work(&mut self, monitor: &Monitor) -> Result {
+        let cap = self.lifecycle.config.settings.max_session_turns();
+        let mut session = Session::default().with_turn_cap(cap);
+        loop {
+            monitor.next_task()?;
+            let state = monitor.journal.state();
+            let Some(goal) = state.goal() else { return Ok(()) };
+            monitor.sink.doing("");
+            let kept_up = self.keep_up(monitor.journal, goal);
+            let fail =
+                |permit, failure| monitor.journal.report([Command::fail_turn(permit, failure)]);
+            match (state.task(), kept_up) {
+                (None, _) => return Ok(()),
+                (Some(Task::Turn(turn)), Err(error)) => {
+                    fail(turn.permit(), Failure::Agent(error.to_string()))?;
+                }
+                (_, Err(error)) => return Err(error),
+                (Some(Task::Turn(turn)), Ok(())) => {
+                    let is_retry = goal.streak(Streak::ProviderFaults) > 0;
+                    let kind = if is_retry { SendKind::Retry } else { turn.kind().into() };
+                    match session.admit(kind, Scope::default()) {
+                        Ok(_) => self.worker.run_turn(&mut self.lifecycle, monitor, goal, &turn)?,
+                        Err(denied) => fail(turn.permit(), Failure::Denied(denied))?,
+                    }
+                }
+                (Some(task), Ok(())) => {
+                    self.worker
+                        .watching(monitor, || self.lifecycle.between_turns(monitor, task))?;
+                }
+            }
+        }
+    }
+
+    /// Follows an edit, a replacement or new options from another process.
+    fn keep_up(&mut self, journal: &Journal, goal: &Goal) -> Result {
+        let is_other_goal =
+            self.goal.replace(goal.reference()).is_some_and(|last| last != goal.reference());
+        if is_other_goal {
+            self.worker.dismiss(&self.lifecycle);
+        }
+        let options = goal.note(OPTIONS_NOTE);
+        let has_new_options = options.is_some() && options != self.options.as_deref();
+        if has_new_options {
+            let config = &mut self.lifecycle.config;
+            config.settings = config.remembered_by(Some(goal), Layer::new())?;
+            let wanted = recipe(config);
+            if wanted.is_some() && self.worker.recipe.is_some() && wanted != self.worker.recipe {
+                let next = hire(&self.lifecycle)?;
+                std::mem::replace(&mut self.worker, next).dismiss(&self.lifecycle);
+            }
+            self.lifecycle.agent = self.lifecycle.config.agent().or(self.lifecycle.agent.take());
+            self.options = options.map(str::to_owned);
+        }
+        if is_other_goal || has_new_options {
+            OnStop::arm(journal, &self.lifecycle.config.settings)?;
+        }
+        Ok(())
+    }
+}

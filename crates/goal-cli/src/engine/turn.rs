@@ -1,0 +1,81 @@
+//! What a turn has shown so far. It touches no process and no file.
+
+use goal_core::{
+    Authorship, Command, Fingerprint, Goal, Ledger, Permit, ToolResult, TurnEnd, text,
+};
+use goal_settings::Permissions;
+
+use crate::agent::driver::ToolCall;
+
+const AUTHORSHIP_NOTE: &str = "authorship";
+
+pub struct OpenTurn {
+    permit: Permit,
+    ledger: Ledger,
+    authorship: Authorship,
+    a_call_failed: bool,
+    /// The last call that the agent was not allowed to make.
+    refused: Option<String>,
+}
+
+/// A turn's end, with what the next turn needs of it.
+pub struct Closed {
+    pub end: TurnEnd,
+    pub ledger: Ledger,
+    /// To be committed with the end.
+    pub notes: Vec<Command>,
+}
+
+impl OpenTurn {
+    pub(super) fn begin(
+        goal: Option<&Goal>,
+        permit: Permit,
+        mut ledger: Ledger,
+        workspace: Option<Fingerprint>,
+    ) -> Self {
+        let kept = goal.and_then(|goal| serde_json::from_str(goal.note(AUTHORSHIP_NOTE)?).ok());
+        let mut authorship: Authorship = kept.unwrap_or_default();
+        ledger.begin_turn(permit, workspace.map(|now| authorship.begin_turn(now)));
+        Self { permit, ledger, authorship, a_call_failed: false, refused: None }
+    }
+
+    /// Takes in a finished call, and returns the command that records it.
+    pub fn observe(&mut self, call: ToolCall) -> Command {
+        let result = ToolResult::from(call);
+        self.a_call_failed |= result.shows_failure();
+        self.ledger.observe(&result);
+        Command::add_evidence(self.permit, result)
+    }
+
+    pub(super) fn refuse(&mut self, call: String) {
+        self.refused = Some(call);
+    }
+
+    pub(super) fn close(
+        mut self,
+        closing: String,
+        workspace: Option<Fingerprint>,
+        permissions: Permissions,
+    ) -> Closed {
+        let state = workspace.map(|now| self.authorship.end_turn(now, self.a_call_failed));
+        let mut end = TurnEnd::new(closing, self.ledger.end_turn(state));
+        if let Some(call) = self.refused {
+            let call = text::one_line(&call, 200);
+            end = end.refused(format!("the agent was refused {call}. {}", way_out(permissions)));
+        }
+        let authorship = serde_json::to_string(&self.authorship).ok();
+        let notes = vec![Command::note(self.permit.goal().id(), AUTHORSHIP_NOTE, authorship)];
+        Closed { end, ledger: self.ledger, notes }
+    }
+}
+
+fn way_out(permissions: Permissions) -> &'static str {
+    match permissions {
+        Permissions::All => "Despite --permissions all, the agent's own settings forbid it",
+        Permissions::Edits => "Resume with --permissions all to let it run commands",
+        _ => {
+            "Resume with --permissions edits to let it change files, or --permissions all to let \
+             it run commands too"
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The agent that a runner drives, and each turn of it from the prompt to its ending.
+
+use std::thread;
+
+use goal_core::{Command, Failure, Goal, Permit, Turn};
+use goal_settings::{AgentChoice, Permissions};
+use parking_lot::Mutex;
+
+use super::lifecycle::Lifecycle;
+use super::listener::Listener;
+use super::monitor::Monitor;
+use super::ticket::Ticket;
+use crate::agent::control::Control;
+use crate::agent::driver::{Abilities, Conversation, Driver, Ending, Retry, TurnInput};
+use crate::error::Result;
+use crate::process::Cancel;
+use crate::process::clock::now;
+
+const BY_COMMAND: &str = "You can also propose by running `goal propose complete --reason TEXT` or \
+    `goal propose blocked --kind KIND --reason TEXT`. If you must wait for a long job, start it in \
+    the background, run `goal wait DURATION` (such as 10m), and end your turn.";
+const BY_TOOL: &str = "You can also propose with the goal_propose tool. If you must wait for a long \
+    job, start it in the background, call the goal_wait tool, and end your turn.";
+
+/// All that a running agent cannot change without a restart.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Recipe {
+    pub choice: AgentChoice,
+    pub args: Vec<String>,
+    pub permissions: Permissions,
+}
+
+/// The turns that one process of the agent has served.
+#[derive(Clone, Copy)]
+struct Service {
+    /// Its ticket names this one.
+    first: Permit,
+    last: Permit,
+    /// The last was given up for a passing fault, which is no reason to end the process.
+    outlived_fault: bool,
+}
+
+pub struct Worker {
+    /// `None` for a host's own agent.
+    pub recipe: Option<Recipe>,
+    driver: Box<dyn Driver>,
+    service: Option<Service>,
+}
+
+impl Worker {
+    pub fn new(recipe: Option<Recipe>, driver: Box<dyn Driver>) -> Self {
+        Self { recipe, driver, service: None }
+    }
+
+    pub fn abilities(&self) -> Abilities {
+        self.driver.abilities()
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(self.recipe, Some(Recipe { choice: AgentChoice::Exec(_), .. }))
+    }
+
+    /// Ends the agent and every command that it left running.
+    pub fn dismiss(&mut self, lifecycle: &Lifecycle) {
+        lifecycle.supervisor.end_all();
+        self.service = None;
+    }
+
+    pub fn run_turn(
+        &mut self,
+        lifecycle: &mut Lifecycle,
+        monitor: &Monitor,
+        goal: &Goal,
+        turn: &Turn,
+    ) -> Result {
+        let job = monitor.job(turn.permit());
+        let ticket = self.ticket(monitor, goal, job.permit)?;
+        let input = self.input(lifecycle, goal, turn, ticket);
+        let workspace = lifecycle.fingerprint();
+        let listener = self.listener(monitor, job.permit, job.cancel.clone());
+        *listener.turn.lock() = Some(lifecycle.begin_turn(job.journal, job.permit, workspace)?);
+        monitor.start_timer(&lifecycle.config.settings);
+        let ending = self.driver.run_turn(&input, &listener, &Control::cancelled_by(&job.cancel));
+        let timed_out = monitor.stop_timer();
+        job.journal.check()?;
+
+        let failure = match (timed_out, ending, listener.turn.into_inner()) {
+            (Some(why), ..) => Some(Failure::Timeout(why)),
+            (None, Ending::Finished { closing }, Some(open)) => {
+                return self.watching(monitor, || lifecycle.end_turn(&job, open, closing));
+            }
+            (None, Ending::Cancelled, _) if job.cancel.is_cancelled() => None,
+            (None, ending, _) => Some(failure_of(ending)),
+        };
+        // A signal sent to every process at once also kills the agent, which is then not to blame.
+        monitor.heed_shutdown()?;
+        // Background jobs are the agent's work in progress, and outlast a passing fault.
+        match (&failure, &mut self.service) {
+            (Some(Failure::Passing(_) | Failure::PassingUntil(..)), Some(service)) => {
+                service.outlived_fault = true;
+            }
+            _ => self.dismiss(lifecycle),
+        }
+        job.journal.report(failure.map(|failure| Command::fail_turn(job.permit, failure)))
+    }
+
+    /// Does `work` while another thread reads the agent, and charges what it spends meanwhile.
+    pub fn watching(&mut self, monitor: &Monitor, work: impl FnOnce() -> Result) -> Result {
+        let Some(service) = self.service.filter(|_| !self.is_command()) else { return work() };
+        let over = Cancel::new();
+        let listener = self.listener(monitor, service.last, over.clone());
+        thread::scope(|scope| {
+            let _finished = over.on_drop();
+            let watch = || self.driver.watch_between_turns(&listener, &over);
+            thread::Builder::new().spawn_scoped(scope, watch)?;
+            work()
+        })
+    }
+
+    /// The ticket of the process that serves this turn. A new ticket makes a new process.
+    fn ticket(&mut self, monitor: &Monitor, goal: &Goal, permit: Permit) -> Result<Ticket> {
+        let first = match self.service {
+            Some(Service { first, last, .. }) if goal.permit_since(last).is_some() => first,
+            Some(Service { first, last, outlived_fault: true })
+                if goal.just_cancelled(last) && last.goal() == permit.goal() =>
+            {
+                monitor.journal.report([Ticket::renew(first, permit)])?;
+                first
+            }
+            _ => permit,
+        };
+        self.service = Some(Service { first, last: permit, outlived_fault: false });
+        Ok(Ticket::Onward(first))
+    }
+
+    fn input(&self, lifecycle: &Lifecycle, goal: &Goal, turn: &Turn, ticket: Ticket) -> TurnInput {
+        let has_tools = lifecycle.config.goal_program.is_some() && self.recipe.is_some();
+        let how_to_act = has_tools.then_some(if self.is_command() { BY_COMMAND } else { BY_TOOL });
+        let guidance = lifecycle.guidance(how_to_act);
+        let prompt = turn.prompt().with_guidance(&guidance);
+        let conversation =
+            goal.note(&self.conversation_note()).filter(|_| !lifecycle.config.settings.fresh());
+        TurnInput {
+            prompt: prompt.to_string(),
+            fresh_prompt: prompt.for_new_conversation().to_string(),
+            conversation: conversation.map(|kept| Conversation(kept.to_owned())),
+            turn_env: lifecycle.environment.for_turn(turn),
+            session_env: lifecycle.environment.with_ticket(ticket),
+            cost_limit: None,
+        }
+    }
+
+    fn listener<'a>(
+        &self,
+        monitor: &'a Monitor<'a>,
+        permit: Permit,
+        cancel: Cancel,
+    ) -> Listener<'a> {
+        let conversation_note = self.conversation_note();
+        Listener { monitor, permit, cancel, conversation_note, turn: Mutex::new(None) }
+    }
+
+    /// One agent cannot go on with another's conversation.
+    fn conversation_note(&self) -> String {
+        format!("conversation with {}", self.name())
+    }
+
+    fn name(&self) -> &str {
+        match self.recipe.as_ref().map(|recipe| &recipe.choice) {
+            Some(AgentChoice::Known(name)) => name.as_str(),
+            Some(AgentChoice::Acp(line) | AgentChoice::Exec(line)) => line,
+            _ => "the host's agent",
+        }
+    }
+}
+
+fn failure_of(ending: Ending) -> Failure {
+    match ending {
+        Ending::Finished { .. } | Ending::Cancelled | Ending::Interrupted => {
+            Failure::Agent("the agent cancelled its own turn".into())
+        }
+        Ending::Failed { message } => Failure::Agent(message),
+        Ending::ProviderRefused { message } | Ending::OutOfQuota { message } => {
+            Failure::Provider(message)
+        }
+        Ending::PassingFault { message, retry } => match retry {
+            None => Failure::Passing(message),
+            Some(Retry::After(wait)) => Failure::PassingUntil(message, now().after(wait)),
+            Some(Retry::At(reset)) => Failure::PassingUntil(message, reset),
+        },
+    }
+}

@@ -1,0 +1,44 @@
+//! Finds the Goal that a Stop event is about.
+
+use std::fs;
+
+use goal_core::Goal;
+use goal_journal::Store;
+
+use super::binding::Binding;
+use crate::error::Result;
+use crate::home::Place;
+use crate::ops::context::{Context, Found};
+
+/// The Goal that the conversation drives, wherever it has wandered since; failing that, the one of
+/// its present folder.
+pub fn locate(context: &Context, conversation: &str) -> Result<Option<(Place, Store)>> {
+    let file = context.home.conversation_file(conversation, &context.name());
+    if let Ok(workspace) = fs::read_to_string(&file) {
+        let place = context.home.place(workspace.as_ref(), &context.name());
+        if let Some(store) = Store::open_existing(&place.journal)?
+            && let Some(goal) = store.state().goal().filter(|goal| Binding::exists(goal))
+            && concern(Some(goal), conversation)?.is_some()
+        {
+            return Ok(Some((place, store)));
+        }
+        _ = fs::remove_file(&file);
+    }
+    let Found { place, store } = context.find()?;
+    Ok(store.map(|store| (place, store)))
+}
+
+/// Lets [`locate`] find `place` from any folder.
+pub fn remember(context: &Context, conversation: &str, place: &Place) -> Result {
+    let file = context.home.conversation_file(conversation, &place.name);
+    fs::create_dir_all(file.with_file_name(""))?;
+    Ok(fs::write(file, place.workspace.as_os_str().as_encoded_bytes())?)
+}
+
+/// The Goal and its binding, if this conversation has anything to do with it.
+pub fn concern(goal: Option<&Goal>, conversation: &str) -> Result<Option<(Goal, Binding)>> {
+    let Some(goal) = goal else { return Ok(None) };
+    let binding = Binding::of(goal, conversation)?;
+    let binding = binding.filter(|binding| goal.stop().is_none() || binding.delivery.is_some());
+    Ok(binding.map(|binding| (goal.clone(), binding)))
+}

@@ -1,0 +1,252 @@
+//! Which Goal a command is about.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use goal_core::view::StatusView;
+use goal_core::{Command, Goal, Refusal, State, Status};
+use goal_journal::{Entry, Store};
+use goal_settings::{Layer, Settings};
+
+use super::target::{NAME_VARIABLE, Target};
+use crate::engine::environment::JOURNAL;
+use crate::engine::ticket::{TURN, Ticket};
+use crate::engine::{self, Config};
+use crate::error::{Error, Result};
+use crate::home::{HOME_VARIABLE, Home, Name, Place};
+use crate::process::clock::now;
+
+const WORKSPACE_VARIABLE: &str = "GOAL_WORKSPACE";
+
+pub fn status_of(store: &Store) -> StatusView {
+    StatusView::new(store.state(), now(), store.is_attached())
+}
+
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub home: Home,
+    target: Target,
+    /// Tells the user of something that is no reason to stop.
+    pub warn: fn(String),
+}
+
+/// A place, with its journal if it has one.
+pub struct Found {
+    pub place: Place,
+    pub store: Option<Store>,
+}
+
+/// A place that has a Goal.
+pub struct Current {
+    pub place: Place,
+    pub store: Store,
+    pub goal: Goal,
+}
+
+impl Current {
+    /// Commits the user's `commands`. They were meant for this Goal and for no one revision of it,
+    /// so an edit that slips in does not refuse them.
+    pub fn control<C: IntoIterator<Item = Command>>(
+        &mut self,
+        commands: impl Fn(&Goal) -> C,
+    ) -> Result<Vec<Entry>> {
+        loop {
+            match self.store.dispatch_all(commands(&self.goal)) {
+                Err(goal_journal::Error::Refused(Refusal::Conflict {
+                    current: Some(now), ..
+                })) if now.id() == self.goal.id() && now.reference() != self.goal.reference() => {
+                    self.goal = *now;
+                }
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+}
+
+impl Found {
+    pub fn status(&self) -> StatusView {
+        let empty = || StatusView::new(&State::default(), now(), false);
+        self.store.as_ref().map_or_else(empty, status_of)
+    }
+
+    /// Gives the place back if it has no Goal.
+    pub fn into_current(self) -> Result<Current, Place> {
+        let Self { place, store } = self;
+        match store.and_then(|store| Some((store.state().goal()?.clone(), store))) {
+            Some((goal, store)) => Ok(Current { place, store, goal }),
+            None => Err(place),
+        }
+    }
+}
+
+impl Context {
+    pub fn new(target: Target, warn: fn(String)) -> Result<Self> {
+        Ok(Self { home: Home::find()?, target, warn })
+    }
+
+    pub fn name(&self) -> Name {
+        self.target.name.clone().unwrap_or_default()
+    }
+
+    /// The place of the current folder itself, where a new Goal goes.
+    pub fn here(&self) -> Result<Place> {
+        let folder = match &self.target.directory {
+            None => Path::new(".").canonicalize().map_err(|cause| {
+                Error::failure(format!("cannot find the current folder: {cause}"))
+                    .hint("change to another, or name the workspace with -C")
+            })?,
+            Some(given) => {
+                given.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
+                    Error::usage(format!("{} is not a folder", given.display()))
+                        .hint("give -C a folder that exists")
+                })?
+            }
+        };
+        Ok(self.place_in(&folder))
+    }
+
+    fn place_in(&self, folder: &Path) -> Place {
+        self.home.place(folder, &self.name())
+    }
+
+    /// The place that `-C` names if its folder is gone, so that its Goal can be read and cleared.
+    fn orphan(&self) -> Option<Place> {
+        let given = std::path::absolute(self.target.directory.as_ref()?).ok()?;
+        let folder = given.ancestors().find_map(|above| {
+            let mut folder = above.canonicalize().ok()?;
+            folder.extend(given.strip_prefix(above).ok()?);
+            Some(folder)
+        })?;
+        Some(self.place_in(&folder)).filter(|place| place.journal.exists())
+    }
+
+    /// The nearest enclosing place that has a Goal; failing that, the nearest with a history;
+    /// failing that, [`here`](Self::here).
+    pub fn find(&self) -> Result<Found> {
+        let (place, store) = self.search()?;
+        let store = store?;
+        if let Some(torn) = store.as_ref().and_then(Store::recovery) {
+            (self.warn)(torn.to_string());
+        }
+        Ok(Found { place, store })
+    }
+
+    /// As [`find`](Self::find), but also when the journal cannot be opened.
+    pub fn find_place(&self) -> Result<Place> {
+        Ok(self.search()?.0)
+    }
+
+    fn search(&self) -> Result<(Place, Result<Option<Store>, goal_journal::Error>)> {
+        let here = self.here().or_else(|error| self.orphan().ok_or(error))?;
+        let mut cleared = None;
+        for folder in here.workspace.ancestors() {
+            let place = self.home.place(folder, &here.name);
+            match Store::open_existing(&place.journal) {
+                Ok(None) => {}
+                Ok(Some(store)) if store.state().goal().is_none() => {
+                    cleared.get_or_insert((place, Ok(Some(store))));
+                }
+                opened => return Ok((place, opened)),
+            }
+        }
+        Ok(cleared.unwrap_or((here, Ok(None))))
+    }
+
+    /// For a new Goal, which from now on hides an enclosing one and has settings of its own.
+    pub fn warn_of_enclosing_goal(&self) {
+        let Ok(here) = self.here() else { return };
+        let is_unfinished = |place: &Place| {
+            let store = Store::open_existing(&place.journal).ok().flatten();
+            store.is_some_and(|store| {
+                store.state().goal().is_some_and(|goal| goal.status() != Status::Complete)
+            })
+        };
+        let mut above = here.workspace.ancestors().skip(1).map(|folder| self.place_in(folder));
+        if let Some(place) = above.find(is_unfinished) {
+            (self.warn)(format!(
+                "this Goal is for {} alone; the unfinished Goal of {place} stays as it is",
+                here.workspace.display()
+            ));
+        }
+    }
+
+    /// The Goal for one of the user's controls.
+    pub fn controlled(&self) -> Result<Current> {
+        let current = self.find()?.into_current().map_err(|place| self.no_goal(&place))?;
+        refuse_inside_turn(current.store.state())?;
+        Ok(current)
+    }
+
+    /// The journal of the turn that this process runs in, wherever the agent has wandered.
+    pub fn of_turn(&self) -> Result<Found> {
+        let variable = |name| std::env::var_os(name).map(PathBuf::from);
+        let workspace = variable(WORKSPACE_VARIABLE);
+        // A host that links the engine keeps its journal where it likes.
+        if let (None, None, Some(journal)) = (&self.target.directory, &workspace, variable(JOURNAL))
+        {
+            let store = Store::open_existing(&journal)?;
+            return Ok(Found { place: Place { journal, ..self.here()? }, store });
+        }
+        let directory = self.target.directory.clone().or(workspace);
+        Self { target: Target { directory, ..self.target.clone() }, ..self.clone() }.find()
+    }
+
+    pub fn no_goal(&self, place: &Place) -> Error {
+        Error::refused(format!("there is no Goal in {}", place.workspace.display()))
+            .hint(self.how_to_begin(place))
+    }
+
+    pub fn how_to_begin(&self, place: &Place) -> String {
+        let start = format!("start one with `{} \"OBJECTIVE\"`", self.command("run"));
+        let places = place.workspace.ancestors().map(|folder| self.home.place(folder, &place.name));
+        let others: BTreeSet<Name> = places.flat_map(|place| place.neighbours()).collect();
+        let others: Vec<String> = others.iter().map(Name::to_string).collect();
+        if others.is_empty() {
+            return start;
+        }
+        format!("{start}, or choose with --name among: {}", others.join(", "))
+    }
+
+    /// A command line that reaches the same Goal as this one did.
+    pub fn command(&self, words: &str) -> String {
+        self.target.command(words)
+    }
+
+    /// The settings for a place: its files, what `goal` remembers, then `flags`.
+    pub fn settings(&self, place: &Place, goal: Option<&Goal>, flags: Layer) -> Result<Settings> {
+        engine::remembered(self.home.settings(&place.workspace), goal, flags)
+    }
+
+    /// What an engine needs to work on the Goal of `place`.
+    pub fn config(&self, place: &Place, settings: Settings) -> Config {
+        let has_own_home = std::env::var_os(HOME_VARIABLE).is_some_and(|root| !root.is_empty());
+        let name = place.name.to_string();
+        let variables = [
+            (NAME_VARIABLE, Some(&*name)),
+            (WORKSPACE_VARIABLE, place.workspace.to_str()),
+            (HOME_VARIABLE, self.home.state.to_str().filter(|_| has_own_home)),
+        ];
+        let variables = variables.map(|(name, value)| Some((name.to_owned(), value?.to_owned())));
+        Config {
+            sources: self.home.settings(&place.workspace),
+            goal_program: std::env::current_exe().ok(),
+            variables: variables.into_iter().flatten().collect(),
+            unmeasured: self.home.own_paths(&place.workspace),
+            ..Config::new(&place.workspace, settings)
+        }
+    }
+}
+
+/// Keeps an agent from lifting its own ceiling or rewriting its own objective by accident.
+pub fn refuse_inside_turn(state: &State) -> Result {
+    let Some(goal) = state.goal() else { return Ok(()) };
+    match Ticket::from_env() {
+        Ok(None) => Ok(()),
+        Ok(Some(ticket)) if ticket.permit().goal().id() != goal.id() => Ok(()),
+        Ok(Some(_)) | Err(_) => Err(Error::refused(format!(
+            "only the user may control this Goal, and {} says that this is one of its turns",
+            TURN
+        ))
+        .hint("an agent can use `goal propose`, `goal wait`, `goal report` and `goal status`")),
+    }
+}

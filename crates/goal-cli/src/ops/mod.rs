@@ -1,0 +1,7 @@
+//! What commands, tools and routes share. Nothing here prints.
+
+pub mod catalog;
+pub mod configure;
+pub mod context;
+pub mod in_turn;
+pub mod target;

@@ -1,0 +1,34 @@
+//! Keeps the terminal away from a child.
+
+use std::process::Command;
+
+/// Makes the command lead a process group, so that the terminal's Ctrl-C does not reach it.
+///
+/// Under a terminal it needs a whole session: a background group that asks for a password is
+/// stopped for ever, while a session without a terminal gets an error. That takes a `fork`, so
+/// the quicker `posix_spawn` is kept where there is no terminal.
+#[cfg(unix)]
+pub fn detach(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+    use std::sync::LazyLock;
+
+    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::fs::File::open("/dev/tty").is_ok());
+    if *HAS_TERMINAL {
+        // SAFETY: `setsid` is async-signal-safe, and the closure neither allocates nor locks.
+        #[allow(unsafe_code)]
+        unsafe {
+            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+        }
+    } else {
+        command.process_group(0);
+    }
+}
+
+/// Makes the command lead a process group, so that the console's Ctrl-C does not reach it.
+#[cfg(windows)]
+pub fn detach(command: &mut Command) {
+    use std::os::windows::process::CommandExt;
+
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}

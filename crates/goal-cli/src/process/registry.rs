@@ -1,0 +1,62 @@
+//! What a supervisor has started, and who else must know of it.
+
+use std::io;
+use std::path::Path;
+use std::process::{self, Command};
+
+use super::family::{Family, Lineage};
+use super::record::Record;
+use super::watchdog::Watchdog;
+
+/// Dropping it ends all that it started.
+pub struct Registry {
+    lineage: Lineage,
+    has_spawned: bool,
+    watchdog: Option<Watchdog>,
+    record: Option<Record>,
+}
+
+impl Registry {
+    pub fn new(watchdog: Option<&Path>, record: Option<&Path>) -> io::Result<Self> {
+        let mut lineage = Lineage::new()?;
+        let watchdog = watchdog.map(|program| Watchdog::start(program, lineage.everyone()));
+        let (watchdog, record) = (watchdog.transpose()?, record.map(Record::new));
+        Ok(Self { lineage, has_spawned: false, watchdog, record })
+    }
+
+    pub fn spawn(&mut self, command: &mut Command) -> io::Result<(process::Child, Family)> {
+        let spawned = self.lineage.spawn(command)?;
+        self.has_spawned = true;
+        self.publish();
+        Ok(spawned)
+    }
+
+    pub fn everyone(&mut self) -> Family {
+        self.lineage.everyone()
+    }
+
+    pub fn take_over_record(&mut self) {
+        if let Some(record) = &mut self.record {
+            record.take_over(self.lineage.trace());
+        }
+    }
+
+    /// Called as children come and go, so that nobody holds an id that could be reused.
+    pub fn publish(&mut self) {
+        let everyone = self.everyone();
+        if let Some(watchdog) = &self.watchdog {
+            watchdog.watch(everyone);
+        }
+        if let Some(record) = &mut self.record {
+            record.update(self.lineage.trace());
+        }
+    }
+}
+
+impl Drop for Registry {
+    fn drop(&mut self) {
+        if self.has_spawned {
+            self.everyone().end();
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The display of a run. It follows the journal on a thread of its own, like any other reader, so
+//! a slow or stuck terminal never holds up the Goal.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use console::{Term, measure_text_width, style, truncate_str};
+use goal_core::text;
+use goal_journal::{Position, Store};
+use parking_lot::Mutex;
+
+use super::output::{Format, warn};
+use super::question::Questioner;
+use super::story::{Depth, Storyteller};
+use super::{meters, summary};
+use crate::engine::Sink;
+use crate::error::Result;
+use crate::ops::context::status_of;
+use crate::process::Cancel;
+
+const FRAME: Duration = Duration::from_millis(100);
+const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+/// After this long the person has left, and a request is refused.
+const PATIENCE: Duration = Duration::from_secs(120);
+const MAX_WAITING_NOTICES: usize = 100;
+
+/// What the runner tells the display beside the journal.
+#[derive(Default)]
+pub struct Live {
+    doing: Mutex<String>,
+    notices: Mutex<Vec<String>>,
+    /// How many lines at the foot of the terminal are redrawn. Locked while anything is written.
+    footer_lines: Mutex<usize>,
+    questioner: OnceLock<Option<Mutex<Questioner>>>,
+}
+
+impl Sink for Live {
+    fn doing(&self, what: &str) {
+        *self.doing.lock() = text::one_line(what, 300);
+    }
+
+    fn notice(&self, message: String) {
+        let mut notices = self.notices.lock();
+        if notices.len() < MAX_WAITING_NOTICES {
+            notices.push(message);
+        }
+    }
+
+    fn can_ask(&self) -> bool {
+        self.questioner().is_some()
+    }
+
+    fn allows(&self, request: &str, cancel: &Cancel) -> bool {
+        let Some(questioner) = self.questioner() else { return false };
+        let mut footer_lines = self.footer_lines.lock();
+        let _ = erase(&mut footer_lines, &mut io::stdout()).and_then(|()| io::stdout().flush());
+        let question = format!("The agent asks to use {request}\nAllow it?");
+        questioner.lock().ask(&question, Some(PATIENCE), cancel)
+    }
+}
+
+impl Live {
+    fn questioner(&self) -> Option<&Mutex<Questioner>> {
+        self.questioner.get_or_init(|| Questioner::at_terminal().map(Mutex::new)).as_ref()
+    }
+
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut *self.notices.lock())
+    }
+
+    /// Tells what happens after `position`, until `done` fires and all is told.
+    pub fn follow(
+        &self,
+        mut store: Store,
+        mut position: Position,
+        format: Format,
+        done: &Cancel,
+    ) -> Result {
+        let has_footer = !format.json
+            && io::stdout().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let mut teller = Storyteller::new(format, Depth::Brief);
+        let began = Instant::now();
+        loop {
+            let is_last = done.is_cancelled();
+            store.refresh()?;
+            {
+                let mut footer_lines = self.footer_lines.lock();
+                let mut out = BufWriter::new(io::stdout().lock());
+                erase(&mut footer_lines, &mut out)?;
+                for entry in store.read_after(position) {
+                    let entry = entry?;
+                    teller.tell(entry.record(), &mut out)?;
+                    position = entry.position();
+                }
+                let notices = self.take_notices();
+                if !notices.is_empty() {
+                    out.flush()?;
+                    notices.iter().for_each(warn);
+                }
+                if has_footer && !is_last {
+                    let footer = self.footer(&store, began.elapsed());
+                    footer.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+                    *footer_lines = footer.len();
+                }
+                out.flush()?;
+            }
+            if is_last {
+                return Ok(());
+            }
+            done.wait_timeout(FRAME);
+        }
+    }
+
+    fn footer(&self, store: &Store, elapsed: Duration) -> Vec<String> {
+        let view = status_of(store);
+        let Some(goal) = &view.goal else { return Vec::new() };
+        let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
+        let activity = style(summary::activity(goal, &view)).cyan().bold();
+        // A line that wrapped could not be erased.
+        let width = usize::from(Term::stdout().size().1).saturating_sub(1).max(1);
+        let mut lines = vec![
+            String::new(),
+            format!("{} {activity}  {}", style(spinner).cyan(), self.doing.lock()),
+        ];
+        let meters = meters::lines(goal, width.saturating_sub(2));
+        lines.extend(meters.iter().map(|line| format!("  {line}")));
+        let reminder = format!("  {}", style("Ctrl-C pauses").dim());
+        match lines.last_mut() {
+            Some(last) if measure_text_width(last) + measure_text_width(&reminder) <= width => {
+                last.push_str(&reminder);
+            }
+            _ => lines.push(reminder),
+        }
+        lines.iter().map(|line| truncate_str(line, width, "…").into_owned()).collect()
+    }
+}
+
+fn erase(footer_lines: &mut usize, out: &mut impl Write) -> io::Result<()> {
+    match std::mem::take(footer_lines) {
+        0 => Ok(()),
+        lines => write!(out, "\r\x1b[{lines}A\x1b[J"),
+    }
+}

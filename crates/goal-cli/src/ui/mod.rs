@@ -1,0 +1,13 @@
+//! What people read. Text from users and agents passes through `goal_core::text` on its way here.
+
+pub mod live;
+pub mod meters;
+mod output;
+pub mod question;
+pub mod signals;
+pub mod story;
+pub mod summary;
+pub mod table;
+mod words;
+
+pub use self::output::{Format, print, print_aside, print_json, report, warn, wrap};

@@ -1,0 +1,235 @@
+//! Events as lines for a person, or as JSON for a program.
+
+use std::io::{self, Write};
+
+use console::{Style, style};
+use goal_core::view::{Decision, EventDetail, EventView};
+use goal_core::{Budget, CancelCause, Record, Timestamp, WaitKind, text};
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+
+use super::meters;
+use super::output::{Format, hang};
+use super::words::{status_style, turn_kind_note};
+use crate::process::clock::now;
+
+/// The width of the time and the actor that begin each line.
+const MARGIN: usize = 19;
+const BRIEF_CHARS: usize = 160;
+const BRIEF_LINES: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    Brief,
+    Full,
+}
+
+pub struct Storyteller {
+    format: Format,
+    depth: Depth,
+    zone: TimeZone,
+    /// The day of the last line told. A new day gets a heading.
+    day: Option<Date>,
+    after_failed_check: bool,
+}
+
+/// A headline of ours, and what someone else said or printed.
+struct Passage {
+    headline: String,
+    style: Style,
+    quoted: String,
+}
+
+impl Storyteller {
+    pub fn new(format: Format, depth: Depth) -> Self {
+        let zone = TimeZone::system();
+        let day = Some(local(&zone, now()).date());
+        Self { format, depth, zone, day, after_failed_check: false }
+    }
+
+    /// Heads the first line with its date too.
+    pub fn with_dates(self) -> Self {
+        Self { day: None, ..self }
+    }
+
+    pub fn would_tell(&self, record: &Record) -> bool {
+        EventView::new(record)
+            .is_some_and(|event| self.format.json || self.passage(event).is_some())
+    }
+
+    pub fn tell(&mut self, record: &Record, out: &mut impl Write) -> io::Result<()> {
+        let Some(event) = EventView::new(record) else { return Ok(()) };
+        if self.format.json {
+            serde_json::to_writer(&mut *out, &event)?;
+            return writeln!(out);
+        }
+        let is_failed_check = matches!(event.detail, EventDetail::Check { passed: false, .. });
+        let Some(Passage { headline, style: look, quoted }) = self.passage(event) else {
+            return Ok(());
+        };
+        self.after_failed_check = is_failed_check;
+        let time = local(&self.zone, record.at);
+        if self.day.replace(time.date()) != Some(time.date()) {
+            writeln!(out, "{}", style(time.date()).bold())?;
+        }
+        let margin = style(format!("{}  {:7}  ", time.strftime("%H:%M:%S"), record.actor)).dim();
+        writeln!(out, "{margin}{}", look.apply_to(hang(&text::plain(&headline), MARGIN)))?;
+        for line in self.excerpt(&text::plain(&quoted)) {
+            writeln!(out, "{:MARGIN$}{} {line}", "", style("│").dim())?;
+        }
+        Ok(())
+    }
+
+    /// In brief, the end of a text: that is where output and replies come to their point.
+    fn excerpt(&self, quoted: &str) -> Vec<String> {
+        if self.depth == Depth::Full {
+            return quoted.lines().map(str::to_owned).collect();
+        }
+        let lines: Vec<&str> = quoted.lines().filter(|line| !line.trim().is_empty()).collect();
+        let (hidden, shown) = lines.split_at(lines.len().saturating_sub(BRIEF_LINES));
+        let more = (!hidden.is_empty()).then(|| "…".to_owned());
+        more.into_iter().chain(shown.iter().map(|line| self.short(line))).collect()
+    }
+
+    fn short(&self, words: &str) -> String {
+        match self.depth {
+            Depth::Brief => text::one_line(words, BRIEF_CHARS),
+            Depth::Full => words.to_owned(),
+        }
+    }
+
+    /// Output of little interest is shown only in full.
+    fn output(&self, output: String, is_dull: bool) -> String {
+        if is_dull && self.depth == Depth::Brief { String::new() } else { output }
+    }
+
+    fn passage(&self, event: EventView) -> Option<Passage> {
+        use EventDetail as E;
+        let [plain, bold, dim] = [Style::new(), Style::new().bold(), Style::new().dim()];
+        let [good, bad, note] = [Style::new().green(), Style::new().red(), Style::new().yellow()];
+        let line = |style, headline: String| Passage { headline, style, quoted: String::new() };
+        let quote = |style, headline: String, quoted| Passage { headline, style, quoted };
+        let span = |until: Timestamp| {
+            let millis = until.as_millis().saturating_sub(event.at.as_millis());
+            meters::amount(Budget::Time, millis)
+        };
+        Some(match event.detail {
+            E::Created { objective, .. } => {
+                line(bold, format!("new Goal: {}", self.short(&objective)))
+            }
+            E::Edited { revision, objective, .. } => {
+                line(bold, format!("edited, revision {revision}: {}", self.short(&objective)))
+            }
+            E::Stopped { status, reason, .. } => {
+                line(status_style(status), format!("{status}: {}", self.short(&reason)))
+            }
+            E::Resumed { .. } => line(bold, "resumed".into()),
+            E::Cleared { .. } => line(bold, "cleared".into()),
+            E::HostLost { .. } => {
+                line(note, "the runner had died; the time since is not charged".into())
+            }
+            E::CeilingMoved { budget, ceiling, .. } => {
+                let ceiling = ceiling.map_or("none".into(), |value| meters::amount(budget, value));
+                line(dim, format!("ceiling on {budget}: {ceiling}"))
+            }
+            E::FilesProtected { count, .. } => line(dim, format!("protected files: {count}")),
+            E::MessageQueued { text, .. } => line(bold, format!("message: {}", self.short(&text))),
+            E::MessageDropped { text, .. } => {
+                line(note, format!("this message never ran: {}", self.short(&text)))
+            }
+            E::TurnStarted { turn, kind, .. } => {
+                line(bold, format!("turn {turn}{}", turn_kind_note(kind)))
+            }
+            E::ToolResult { tool, input, output, failed, .. } => {
+                let (look, ending) = if failed { (bad, " (failed)") } else { (plain, "") };
+                quote(
+                    look,
+                    format!("{tool}: {}{ending}", self.short(&input)),
+                    self.output(output, !failed),
+                )
+            }
+            E::AgentText { text, .. } => quote(plain, "said".into(), text),
+            E::Check { command, passed, output, .. } => {
+                let (look, ending) = if passed { (good, "passed") } else { (bad, "failed") };
+                quote(
+                    look,
+                    format!("check {ending}: {}", self.short(&command)),
+                    self.output(output, passed),
+                )
+            }
+            E::Proposed { proposal, .. } => {
+                let kind = proposal.blocker_kind.map_or(String::new(), |kind| format!(" ({kind})"));
+                line(
+                    bold,
+                    format!("proposed {}{kind}: {}", proposal.status, self.short(&proposal.reason)),
+                )
+            }
+            E::GraceStarted { until, .. } => {
+                line(note, format!("a budget is spent; the turn has {} to finish", span(until)))
+            }
+            E::Cancelled { cause, .. } => line(note, format!("cancelled: {}", cancel_cause(cause))),
+            E::TurnFinished { turn, progress, tokens, cost_usd, .. } => line(
+                dim,
+                format!("turn {turn} ended: {}", turn_figures(progress, tokens, cost_usd)),
+            ),
+            E::Stalled { repeated, refused, .. } => {
+                quote(note, format!("no progress: {repeated}"), refused.unwrap_or_default())
+            }
+            E::HandOff { .. } => line(plain, "left that as the hand-off".into()),
+            E::Verdict { decision, reason, .. } => {
+                let (look, verb) = match decision {
+                    Decision::Accept => (good, "accepted"),
+                    Decision::Reject => (bad, "rejected"),
+                    _ => (bad, "no verdict"),
+                };
+                let (first, rest) = reason.split_once('\n').unwrap_or((&reason, ""));
+                let colon = if first.is_empty() { "" } else { ": " };
+                // The output of a failed check has just been told.
+                let rest = self.output(rest.to_owned(), self.after_failed_check);
+                quote(look, format!("{verb}{colon}{}", self.short(first)), rest)
+            }
+            E::WaitStarted { wait, .. } => {
+                let verb = if wait.kind == WaitKind::Provider { "retrying in" } else { "waiting" };
+                line(note, format!("{verb} {}: {}", span(wait.until), wait.reason))
+            }
+            E::CheckpointFinished { claims, .. } => {
+                let headline = format!("evidence summarised; claims: {}", claims.len());
+                quote(dim, headline, self.output(claims.join("\n"), true))
+            }
+            E::CheckpointFailed { reason, .. } => {
+                line(note, format!("checkpoint failed: {reason}"))
+            }
+            E::EvidenceDropped { .. } => line(note, "the evidence starts afresh".into()),
+            E::Offered { objective, .. } => {
+                line(bold, format!("suggested a Goal: {}", self.short(&objective)))
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn cancel_cause(cause: CancelCause) -> &'static str {
+    match cause {
+        CancelCause::Control => "the Goal was changed",
+        CancelCause::HostGone => "the runner stopped",
+        CancelCause::Grace => "the grace period ran out",
+        _ => "the turn could not finish",
+    }
+}
+
+fn turn_figures(progress: Option<u64>, tokens: Option<u64>, cost_usd: Option<f64>) -> String {
+    let progress = match progress {
+        None => "not measured".to_owned(),
+        Some(0) => "nothing new".to_owned(),
+        Some(1) => "1 new result".to_owned(),
+        Some(count) => format!("{count} new results"),
+    };
+    let tokens = tokens.map(|tokens| format!("{} tokens", meters::amount(Budget::Tokens, tokens)));
+    let cost = cost_usd.map(|dollars| meters::amount(Budget::Cost, meters::micros(dollars)));
+    [Some(progress), tokens, cost].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+pub fn local(zone: &TimeZone, at: Timestamp) -> DateTime {
+    let millis = i64::try_from(at.as_millis()).unwrap_or(i64::MAX);
+    zone.to_datetime(jiff::Timestamp::from_millisecond(millis).unwrap_or(jiff::Timestamp::MAX))
+}

@@ -1,0 +1,106 @@
+//! Where a Goal stands, and what to type next.
+
+use console::style;
+use goal_core::view::{GoalView, StatusView};
+use goal_core::{
+    Activity, Assurance, BlockerKind, Budget, Host, PauseKind, Status, WaitKind, text,
+};
+
+use super::meters;
+use super::output::hang;
+use super::words::{status_style, turn_kind_note};
+use crate::ops::context::Context;
+use crate::process::clock::now;
+
+const LABEL_WIDTH: usize = 10;
+const OBJECTIVE_CHARS: usize = 300;
+
+/// All that `goal status` shows, and how a run ends.
+pub fn status(context: &Context, view: &StatusView) -> String {
+    let mut rows: Vec<(&str, String)> = Vec::new();
+    if let Some(goal) = &view.goal {
+        rows.push(("Goal", text::one_line(&goal.objective, OBJECTIVE_CHARS)));
+        rows.push(("Status", standing(goal, view)));
+        rows.push(("Used", meters::line(goal)));
+        rows.extend(goal.last_reason.iter().map(|reason| ("Reason", text::plain(reason))));
+        // Once the work has gone on, the hand-off no longer says where it stands.
+        if goal.status == Status::UsageLimited {
+            rows.extend(goal.hand_off.iter().map(|words| ("Hand-off", text::plain(words))));
+        }
+        let label = if goal.status == Status::Complete { "Never ran" } else { "Message" };
+        let messages = goal.unanswered_messages.iter();
+        rows.extend(messages.map(|message| (label, text::one_line(message, OBJECTIVE_CHARS))));
+    }
+    if let Some(offer) = &view.offer {
+        let review = context.command("approve");
+        rows.push(("Offer", format!("{} (see `{review}`)", text::one_line(offer, 80))));
+    }
+    rows.extend(next_step(context, view).map(|next| ("Next", style(next).bold().to_string())));
+    let row = |(label, value): &(&str, String)| {
+        format!("{}{}", style(format!("{label:LABEL_WIDTH$}")).dim(), hang(value, LABEL_WIDTH))
+    };
+    rows.iter().map(row).collect::<Vec<_>>().join("\n")
+}
+
+pub fn standing(goal: &GoalView, view: &StatusView) -> String {
+    let kinds = [
+        goal.pause_kind.map(|kind| kind.as_str()),
+        goal.limit_kind.map(|kind| kind.as_str()),
+        goal.blocker_kind.map(|kind| kind.as_str()),
+        goal.assurance.map(|assurance| match assurance {
+            Assurance::Judge => "verified by the judge",
+            Assurance::Checks => "verified by its checks",
+            _ => "unverified",
+        }),
+    ];
+    let detail = match (kinds.into_iter().flatten().next(), view.host) {
+        (Some(kind), _) => format!(" ({kind})"),
+        _ if goal.status != Status::Active => String::new(),
+        (None, None) => ", not running".to_owned(),
+        (None, Some(Host::Intermittent)) => ", driven by a Stop hook".to_owned(),
+        (None, Some(_)) => format!(", {}", activity(goal, view)),
+    };
+    format!("{}{detail}", status_style(goal.status).apply_to(goal.status))
+}
+
+/// What an active Goal's host is doing, in a few words.
+pub fn activity(goal: &GoalView, view: &StatusView) -> String {
+    match (view.activity, &view.wait) {
+        (Activity::Running, _) => {
+            let kind = view.turn_kind.map_or("", turn_kind_note);
+            format!("turn {}{kind}", goal.turn_count.saturating_add(1))
+        }
+        (Activity::Waiting, Some(wait)) => {
+            let left = wait.until.as_millis().saturating_sub(now().as_millis()).saturating_add(999);
+            let verb = if wait.kind == WaitKind::Provider { "retrying in" } else { "waiting" };
+            format!(
+                "{verb} {}: {}",
+                meters::amount(Budget::Time, left),
+                text::one_line(&wait.reason, 200)
+            )
+        }
+        (activity, _) => activity.to_string(),
+    }
+}
+
+/// The command that moves the Goal on, if it needs one.
+pub fn next_step(context: &Context, view: &StatusView) -> Option<String> {
+    let goal = view.goal.as_ref()?;
+    let then_resume =
+        |first: &str| format!("{} && {}", context.command(first), context.command("resume"));
+    let has_message = !goal.unanswered_messages.is_empty();
+    Some(match (goal.status, goal.pause_kind, goal.blocker_kind) {
+        (Status::Complete, ..) => return None,
+        (Status::Active, ..) if view.host.is_some() => return None,
+        (Status::Active, ..) => context.command("run"),
+        (_, Some(PauseKind::Permission), _) => context.command("resume --permissions all"),
+        (_, Some(PauseKind::NoProgress | PauseKind::EmptyProposals), _) if !has_message => {
+            then_resume("say \"A HINT\"")
+        }
+        (_, _, Some(BlockerKind::Authority)) if !has_message => {
+            then_resume("say \"YOUR DECISION\"")
+        }
+        (_, _, Some(BlockerKind::Infeasible)) => then_resume("edit \"A NEW OBJECTIVE\""),
+        _ => context.command("resume"),
+    })
+}
