@@ -8,6 +8,6 @@ pub mod signals;
 pub mod story;
 pub mod summary;
 pub mod table;
-mod words;
+pub mod words;
 
 pub use self::output::{Format, print, print_aside, print_json, report, warn, wrap};

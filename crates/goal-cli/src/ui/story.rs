@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use console::{Style, style};
+use console::style;
 use goal_core::view::{Decision, EventDetail, EventView};
 use goal_core::{Budget, CancelCause, Record, Timestamp, WaitKind, text};
 use jiff::civil::{Date, DateTime};
@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 
 use super::meters;
 use super::output::{Format, hang};
-use super::words::{status_style, turn_kind_note};
+use super::words::{Tone, turn_kind_note};
 use crate::process::clock::now;
 
 /// The width of the time and the actor that begin each line.
@@ -33,11 +33,11 @@ pub struct Storyteller {
     after_failed_check: bool,
 }
 
-/// A headline of ours, and what someone else said or printed.
-struct Passage {
-    headline: String,
-    style: Style,
-    quoted: String,
+/// A headline of ours, and what someone else said or printed. The page shows it too.
+pub struct Passage {
+    pub headline: String,
+    pub tone: Tone,
+    pub quoted: String,
 }
 
 impl Storyteller {
@@ -64,7 +64,7 @@ impl Storyteller {
             return writeln!(out);
         }
         let is_failed_check = matches!(event.detail, EventDetail::Check { passed: false, .. });
-        let Some(Passage { headline, style: look, quoted }) = self.passage(event) else {
+        let Some(Passage { headline, tone, quoted }) = self.passage(event) else {
             return Ok(());
         };
         self.after_failed_check = is_failed_check;
@@ -73,7 +73,7 @@ impl Storyteller {
             writeln!(out, "{}", style(time.date()).bold())?;
         }
         let margin = style(format!("{}  {:7}  ", time.strftime("%H:%M:%S"), record.actor)).dim();
-        writeln!(out, "{margin}{}", look.apply_to(hang(&text::plain(&headline), MARGIN)))?;
+        writeln!(out, "{margin}{}", tone.style().apply_to(hang(&text::plain(&headline), MARGIN)))?;
         for line in self.excerpt(&text::plain(&quoted)) {
             writeln!(out, "{:MARGIN$}{} {line}", "", style("│").dim())?;
         }
@@ -103,12 +103,12 @@ impl Storyteller {
         if is_dull && self.depth == Depth::Brief { String::new() } else { output }
     }
 
-    fn passage(&self, event: EventView) -> Option<Passage> {
+    pub fn passage(&self, event: EventView) -> Option<Passage> {
         use EventDetail as E;
-        let [plain, bold, dim] = [Style::new(), Style::new().bold(), Style::new().dim()];
-        let [good, bad, note] = [Style::new().green(), Style::new().red(), Style::new().yellow()];
-        let line = |style, headline: String| Passage { headline, style, quoted: String::new() };
-        let quote = |style, headline: String, quoted| Passage { headline, style, quoted };
+        let [plain, bold, dim] = [Tone::Plain, Tone::Strong, Tone::Faint];
+        let [good, bad, note] = [Tone::Good, Tone::Bad, Tone::Warning];
+        let line = |tone, headline: String| Passage { headline, tone, quoted: String::new() };
+        let quote = |tone, headline: String, quoted| Passage { headline, tone, quoted };
         let span = |until: Timestamp| {
             let millis = until.as_millis().saturating_sub(event.at.as_millis());
             meters::amount(Budget::Time, millis)
@@ -121,7 +121,7 @@ impl Storyteller {
                 line(bold, format!("edited, revision {revision}: {}", self.short(&objective)))
             }
             E::Stopped { status, reason, .. } => {
-                line(status_style(status), format!("{status}: {}", self.short(&reason)))
+                line(Tone::of(status), format!("{status}: {}", self.short(&reason)))
             }
             E::Resumed { .. } => line(bold, "resumed".into()),
             E::Cleared { .. } => line(bold, "cleared".into()),

@@ -2,14 +2,47 @@
 
 use console::Style;
 use goal_core::{Status, TurnKind};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// How a piece of news is to look, in a terminal or on the page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Active,
+    Good,
+    Warning,
+    Bad,
+}
+
+impl Tone {
+    pub fn of(status: Status) -> Self {
+        match status {
+            Status::Complete => Self::Good,
+            Status::Active => Self::Active,
+            Status::Blocked => Self::Bad,
+            _ => Self::Warning,
+        }
+    }
+
+    pub fn style(self) -> Style {
+        match self {
+            Self::Plain => Style::new(),
+            Self::Strong => Style::new().bold(),
+            Self::Faint => Style::new().dim(),
+            Self::Active => Style::new().cyan(),
+            Self::Good => Style::new().green(),
+            Self::Warning => Style::new().yellow(),
+            Self::Bad => Style::new().red(),
+        }
+    }
+}
 
 pub fn status_style(status: Status) -> Style {
-    match status {
-        Status::Complete => Style::new().green().bold(),
-        Status::Active => Style::new().cyan().bold(),
-        Status::Blocked => Style::new().red().bold(),
-        _ => Style::new().yellow().bold(),
-    }
+    Tone::of(status).style().bold()
 }
 
 pub fn turn_kind_note(kind: TurnKind) -> &'static str {
