@@ -1,13 +1,12 @@
 //! `goal hook stop`, called as an agent calls it.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::process::Stdio;
+use std::fs;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::harness::{Running, SLEEPER, Sandbox, assert_ends, assert_has};
+use crate::hook_chat::{Chat, Reply};
 
 /// What the real agents recorded for a prompt, one failing command and a reply, at 1,010 tokens for
 /// each of two calls to a scripted model. Records of their own prompts are left out.
@@ -16,88 +15,6 @@ const TRANSCRIPTS: [&str; 3] = [
     include_str!("../fixtures/transcripts/codex.jsonl"),
     include_str!("../fixtures/transcripts/qwen.jsonl"),
 ];
-
-/// One conversation in a workspace that has a Goal.
-struct Chat(Sandbox);
-
-struct Reply(Value);
-
-impl Chat {
-    fn with_goal(options: &[&str]) -> Self {
-        let sandbox = Sandbox::new();
-        sandbox.goal(&[&["set", "paint the fence"], options].concat()).exits(0);
-        Self(sandbox)
-    }
-
-    fn event(&self, fields: Value) -> String {
-        let mut event = json!({
-            "session_id": "one",
-            "hook_event_name": "Stop",
-            "cwd": self.0.workspace(),
-            "transcript_path": self.0.out().join("transcript"),
-            "stop_hook_active": true,
-        });
-        event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        event.to_string()
-    }
-
-    fn start_hook(&self, fields: Value) -> Running {
-        let input = self.0.out().join("event");
-        fs::write(&input, self.event(fields)).unwrap();
-        let mut command = self.0.command(&["hook", "stop"]);
-        Running::start(command.current_dir("/").stdin(Stdio::from(File::open(input).unwrap())))
-    }
-
-    fn stop_with(&self, fields: Value) -> Reply {
-        Reply::of(self.start_hook(fields))
-    }
-
-    /// The agent stops, having only talked.
-    fn say(&self, closing: &str) -> Reply {
-        self.stop_with(json!({"last_assistant_message": closing}))
-    }
-
-    /// The agent stops, having changed the workspace.
-    fn work(&self, closing: &str) -> Reply {
-        let count = fs::read_dir(self.0.workspace()).unwrap().count();
-        self.0.write(format!("board-{count}"), "painted");
-        self.say(closing)
-    }
-
-    fn record(&self, text: &str) {
-        let path = self.0.out().join("transcript");
-        let mut file = File::options().create(true).append(true).open(path).unwrap();
-        file.write_all(text.as_bytes()).unwrap();
-    }
-}
-
-impl Reply {
-    fn of(hook: Running) -> Self {
-        let outcome = hook.wait().exits(0);
-        Self(if outcome.stdout.is_empty() { Value::Null } else { outcome.json() })
-    }
-
-    #[track_caller]
-    fn blocks(self, words: &str) -> Self {
-        assert_eq!(self.0["decision"], "block", "{:#}", self.0);
-        assert!(self.0["reason"].as_str().unwrap().contains(words), "{:#}", self.0);
-        self
-    }
-
-    #[track_caller]
-    fn lets_stop(self, words: &str) {
-        assert!(self.0["decision"].is_null() && self.message().contains(words), "{:#}", self.0);
-    }
-
-    #[track_caller]
-    fn is_silent(&self) {
-        assert_eq!(self.0, Value::Null);
-    }
-
-    fn message(&self) -> &str {
-        self.0["systemMessage"].as_str().unwrap_or_default()
-    }
-}
 
 #[test]
 fn a_false_claim_is_rejected_and_a_true_one_completes() {
@@ -135,6 +52,38 @@ fn talk_is_paused_and_missing_usage_is_mentioned_once() {
         ["a", "b", "c"].map(|it| chat.say(it).blocks("").message().contains("no token usage"));
     assert_eq!(warned, [false, true, false]);
     chat.say("d").lets_stop("no_progress");
+}
+
+#[test]
+fn a_checks_reports_do_not_hide_that_the_agent_flips_one_file() {
+    let check = "echo run >> report.txt; false";
+    for (option, closing, pause) in [
+        ("--until", "Flipped.", "no_progress"),
+        ("--check", "GOAL COMPLETE: flipped", "empty_proposals"),
+    ] {
+        let chat = Chat::with_goal(&[option, check]);
+        chat.0.write("switch", "off");
+        chat.say("Hello.").blocks("turn 1");
+        for position in ["on", "off", "on"] {
+            chat.0.write("switch", position);
+            chat.say(closing).blocks("");
+        }
+        chat.0.write("switch", "off");
+        chat.say(closing).lets_stop(pause);
+        let reports = fs::read_to_string(chat.0.workspace().join("report.txt")).unwrap();
+        assert!(reports.lines().count() >= 3, "{option}: {reports}");
+    }
+}
+
+#[test]
+fn half_an_emoji_loses_neither_the_event_nor_a_record() {
+    let chat = Chat::with_goal(&["--check", "true"]);
+    chat.say("Hello.").blocks("turn 1");
+    chat.record(&TRANSCRIPTS[0].replace(r"\nbroken", r"\nbroken \ud83d"));
+    let event = chat.event(json!({"last_assistant_message": "GOAL COMPLETE: cut at HALF"}));
+    let hook = chat.0.goal_with_input(&["hook", "stop"], event.replace("HALF", r"\ud83d"));
+    Reply(hook.exits(0).json()).lets_stop("complete");
+    chat.0.goal(&["journal", "export"]).says("broken \u{fffd}").says("cut at \u{fffd}");
 }
 
 #[test]
@@ -203,6 +152,32 @@ fn only_the_first_conversation_drives_until_it_is_unbound() {
     chat.stop_with(other).blocks("paint the fence");
     chat.say("Still here.").is_silent();
     assert_eq!(chat.0.current()["turnCount"], 0);
+}
+
+#[test]
+fn an_event_that_names_no_conversation_binds_nothing() {
+    let chat = Chat::with_goal(&[]);
+    let before = chat.0.goal(&["journal", "export"]).exits(0).stdout;
+    for id in ["", " "] {
+        chat.stop_with(json!({"session_id": id})).is_silent();
+    }
+    assert_eq!(chat.0.goal(&["journal", "export"]).exits(0).stdout, before);
+    chat.say("Hello.").blocks("turn 1");
+}
+
+#[test]
+fn the_goal_goes_on_when_its_conversation_leaves_the_workspace() {
+    let chat = Chat::with_goal(&["--check", "test -f done"]);
+    let outside = |id: &str, closing: &str| {
+        let cwd = chat.0.out();
+        chat.stop_with(json!({"session_id": id, "cwd": cwd, "last_assistant_message": closing}))
+    };
+    outside("one", "Not bound yet.").is_silent();
+    chat.say("Hello.").blocks("turn 1");
+    outside("one", "Looking around.").blocks("turn 2");
+    outside("two", "A bystander.").is_silent();
+    chat.0.write("done", "");
+    outside("one", "GOAL COMPLETE: from afar").lets_stop("verified by its checks");
 }
 
 #[test]

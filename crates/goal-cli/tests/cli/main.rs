@@ -13,6 +13,7 @@ mod doctor;
 mod generated;
 mod harness;
 mod hook;
+mod hook_chat;
 mod hook_install;
 mod http;
 mod interruptions;
