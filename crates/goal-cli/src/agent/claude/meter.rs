@@ -1,0 +1,160 @@
+//! Charges what one Claude Code process spends, once, from three accounts that overlap.
+//!
+//! Each call shows as it happens, but without cost, compaction or a subagent's output. The running
+//! totals have all of that, and must be asked for. Results have it too, when a prompt ends. None of
+//! them is ever more than was spent, so the highest is charged.
+
+use goal_core::Tokens;
+use serde_json::Value;
+
+use super::calls::{Seen, api_tokens};
+use crate::agent::driver::Signal;
+use crate::agent::json::Lenient;
+use crate::agent::relay::{Relay, micros, shortfall};
+
+#[derive(Clone, Copy, Default)]
+struct Spend {
+    tokens: Tokens,
+    cost_micros: u64,
+}
+
+impl Spend {
+    /// The sum of a table by model.
+    fn of(models: &Value) -> Option<Self> {
+        let each = models.as_object()?.values().map(|used| {
+            let count = |field: &str| used[field].count();
+            let input = count("inputTokens").saturating_add(count("cacheCreationInputTokens"));
+            let tokens = Tokens::new(input, count("cacheReadInputTokens"), count("outputTokens"));
+            Self { tokens, cost_micros: micros(&used["costUSD"]) }
+        });
+        Some(each.fold(Self::default(), Self::plus))
+    }
+
+    fn plus(self, more: Self) -> Self {
+        let cost_micros = self.cost_micros.saturating_add(more.cost_micros);
+        Self { tokens: self.tokens + more.tokens, cost_micros }
+    }
+
+    fn beyond(self, other: Self) -> Self {
+        let cost_micros = self.cost_micros.saturating_sub(other.cost_micros);
+        Self { tokens: shortfall(self.tokens, other.tokens), cost_micros }
+    }
+
+    fn max(self, other: Self) -> Self {
+        self.plus(other.beyond(self))
+    }
+}
+
+/// Whether Claude Code states its running totals when asked. It calls the request experimental.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Totals {
+    #[default]
+    Awaited,
+    Stated,
+    Withheld,
+}
+
+#[derive(Default)]
+pub struct Meter {
+    pub totals: Totals,
+    /// For a subscription, each request for the totals may also look up the plan's limits online.
+    is_on_plan: bool,
+    /// The running totals before the first prompt: a restored conversation brings its own.
+    opening: Option<Spend>,
+    by_calls: Spend,
+    by_totals: Spend,
+    by_results: Spend,
+    /// Calls of earlier turns that were cut short, which Claude Code's own figures leave out.
+    unstated: Spend,
+    charged: Spend,
+    cost_before_turn: u64,
+}
+
+impl Meter {
+    /// For a new conversation.
+    pub fn from_zero() -> Self {
+        Self { opening: Some(Spend::default()), ..Self::default() }
+    }
+
+    /// Whether nothing tells this process's spend from what the conversation brought along.
+    pub fn is_blind(&self) -> bool {
+        self.opening.is_none() && self.totals == Totals::Withheld
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.cost_before_turn = self.charged.cost_micros;
+    }
+
+    /// Call it when every call has ended and the totals are in.
+    pub fn square_accounts(&mut self) {
+        self.by_calls = self.charged;
+        self.unstated = self.charged.beyond(self.stated());
+    }
+
+    pub fn has_charged(&self) -> bool {
+        self.charged.tokens.total() > 0
+    }
+
+    pub fn turn_cost(&self) -> u64 {
+        self.charged.cost_micros.saturating_sub(self.cost_before_turn)
+    }
+
+    /// Whether to ask for the totals now. On a plan that waits until the calls since the last
+    /// answer, at the price that it implies, have used a quarter of what `cost_limit` left.
+    pub fn totals_are_due(&self, cost_limit: Option<u64>) -> bool {
+        let priced = self.stated();
+        let unpriced = self.charged.beyond(priced.plus(self.unstated)).tokens.total();
+        let cost = u128::from(unpriced) * u128::from(priced.cost_micros);
+        let estimate = cost.checked_div(priced.tokens.total().into()).unwrap_or(u128::MAX);
+        let left = cost_limit.map(|limit| limit.saturating_sub(self.turn_cost()));
+        !self.is_on_plan || left.is_some_and(|left| estimate >= u128::from(left / 4))
+    }
+
+    pub fn call(&mut self, seen: Seen, relay: &mut Relay) {
+        if seen.is_new_call {
+            relay.signal(Signal::ModelCalled);
+        }
+        self.by_calls.tokens = self.by_calls.tokens + seen.tokens;
+        self.charge(relay);
+    }
+
+    /// Reads the answer to a request for the totals.
+    pub fn read_totals(&mut self, answer: &Value, relay: &mut Relay) {
+        let Some(now) = Spend::of(&answer["session"]["model_usage"]) else {
+            self.totals = Totals::Withheld;
+            return;
+        };
+        self.totals = Totals::Stated;
+        self.is_on_plan = answer["rate_limits_available"] == true;
+        self.by_totals = now.beyond(*self.opening.get_or_insert(now));
+        self.charge(relay);
+    }
+
+    pub fn read_result(&mut self, result: &Value, relay: &mut Relay) {
+        // Unlike `usage`, this covers subagents and compaction. Older versions lack it.
+        let added = Spend::of(&result["model_usage_since_last_result"]);
+        let own_calls = Spend { tokens: api_tokens(&result["usage"]), cost_micros: 0 };
+        self.by_results = self.by_results.plus(added.unwrap_or(own_calls));
+        let now = Spend::of(&result["modelUsage"]);
+        match (added, self.opening, now) {
+            // The first answer may have come late, and hold a call of this process.
+            (Some(_), ..) => self.opening = now.map(|now| now.beyond(self.by_results)),
+            (None, Some(opening), Some(now)) => self.by_totals = now.beyond(opening),
+            (None, ..) => {
+                relay.settle_cost(micros(&result["total_cost_usd"]));
+                self.opening = now.map(|now| now.beyond(self.charged.max(self.by_results)));
+            }
+        }
+        self.charge(relay);
+    }
+
+    fn stated(&self) -> Spend {
+        self.by_totals.max(self.by_results)
+    }
+
+    fn charge(&mut self, relay: &mut Relay) {
+        let more = self.by_calls.max(self.stated().plus(self.unstated)).beyond(self.charged);
+        self.charged = self.charged.plus(more);
+        relay.charge(more.tokens, more.cost_micros);
+    }
+}

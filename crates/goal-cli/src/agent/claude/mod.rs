@@ -1,0 +1,28 @@
+//! Claude Code, through one `claude -p` with JSON streams in both directions.
+
+mod calls;
+mod command;
+mod faults;
+mod meter;
+mod protocol;
+mod session;
+mod tasks;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod turn;
+mod wire;
+
+pub use self::calls::{Calls, api_tokens};
+pub use self::command::{READING_TOOLS, set_defaults};
+pub use self::faults::error;
+use super::attempt::Agent;
+use super::driver::Profile;
+use super::live::Live;
+use super::setup::Setup;
+
+pub const PROFILE: Profile = Profile { version_tried: "2.1.358", abilities: protocol::ABILITIES };
+
+pub fn open(setup: Setup) -> Box<dyn Agent> {
+    Box::new(Live::new(session::Claude::default(), setup))
+}

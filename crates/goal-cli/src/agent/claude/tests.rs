@@ -1,0 +1,210 @@
+//! Replays what Claude Code printed against a scripted model, less the fields that nothing reads.
+//!
+//! A call billed 600 tokens of input, 400 cached and 50 of output, and a subagent's 100,000 and 10.
+//! A line that begins with `>` is what it was sent at that point. `-old` marks version 2.1.150.
+
+use std::fmt::Write;
+
+use goal_core::{Timestamp, Tokens};
+use goal_settings::Permissions;
+use serde_json::{Value, json};
+
+use super::protocol::Protocol;
+use super::turn::INTERRUPTED;
+use crate::agent::attempt::Outcome;
+use crate::agent::bookmark::Bookmark;
+use crate::agent::control::Message;
+use crate::agent::driver::{Ending, Retry, Signal};
+use crate::agent::json::{self, Lenient};
+use crate::agent::relay::Relay;
+use crate::agent::replay::Recorder;
+use crate::agent::role::Role;
+
+#[derive(Default)]
+struct Replay {
+    is_resumed: bool,
+    cost_limit: Option<u64>,
+    recorder: Recorder,
+    outcomes: Vec<Outcome>,
+    sent: Vec<Value>,
+    /// Signals and outcomes, in their order.
+    story: String,
+}
+
+fn recording(name: &str) -> String {
+    let path = format!("{}/tests/fixtures/agents/claude/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(path).unwrap()
+}
+
+impl Replay {
+    fn of(name: &str) -> Self {
+        Self { is_resumed: name == "killed-job", ..Self::default() }.play(&recording(name))
+    }
+
+    fn play(mut self, lines: &str) -> Self {
+        let role = Role::Worker(Permissions::Default);
+        let relay = &mut Relay::new(&self.recorder, role, Bookmark::default());
+        let (mut protocol, mut in_turn, mut told) = (Protocol::new(self.is_resumed), false, 0);
+        for line in lines.lines() {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                [">", "prompt", uuid] => {
+                    assert!(!std::mem::replace(&mut in_turn, true), "the last turn is not over");
+                    protocol.begin(uuid.into(), "go", self.cost_limit, relay);
+                }
+                [">", "message", uuid] => {
+                    assert!(protocol.takes_messages());
+                    protocol.steer(uuid.into(), &Message { id: 7, text: "use green".into() });
+                }
+                [">", "interrupt"] => protocol.stop(INTERRUPTED),
+                _ => protocol.read(&json::parse(line).unwrap(), relay),
+            }
+            self.sent.append(&mut protocol.outbox);
+            for signal in self.recorder.signals().iter().skip(told) {
+                told += 1;
+                if !matches!(signal, Signal::Spent(..) | Signal::Conversation(_)) {
+                    writeln!(self.story, "{signal:?}").unwrap();
+                }
+            }
+            if in_turn && (protocol.is_over() || protocol.may_wait_for_commands()) {
+                let outcome = protocol.finish().unwrap();
+                writeln!(self.story, "=> {outcome:?}").unwrap();
+                self.outcomes.push(outcome);
+                in_turn = false;
+            }
+        }
+        self
+    }
+
+    fn requests(&self, subtype: &str) -> usize {
+        self.sent.iter().filter(|frame| frame["request"]["subtype"] == subtype).count()
+    }
+
+    fn calls(&self) -> usize {
+        self.recorder.signals().iter().filter(|signal| **signal == Signal::ModelCalled).count()
+    }
+}
+
+/// Each recording with what the scripted model billed: calls, tokens and millionths of a dollar.
+const BILLS: &[(&str, usize, u64, u64)] = &[
+    ("work", 3, 3_150, 10_440),
+    ("refusal", 3, 3_150, 10_440),
+    ("subagent", 5, 203_170, 810_840),
+    ("nested", 6, 402_140, 1_607_760),
+    ("job", 5, 5_250, 17_400),
+    ("killed-job", 2, 2_100, 6_960),
+    ("compaction", 6, 995_300, 3_976_880),
+    ("rate-limit", 3, 3_150, 10_440),
+];
+
+#[test]
+fn each_call_is_charged_once() {
+    for &(name, calls, tokens, cost) in BILLS {
+        let replay = Replay::of(name);
+        let spent = replay.recorder.spent();
+        let charged = (replay.calls(), spent.tokens().unwrap().total(), spent.cost_micros());
+        assert_eq!(charged, (calls, tokens, Some(cost)), "{name}");
+    }
+    let kinds = Replay::of("work").recorder.spent().tokens();
+    assert_eq!(kinds, Some(Tokens::new(1_800, 1_200, 150)));
+}
+
+#[test]
+fn captured_runs() {
+    let faults = "bad-key minute-wait context-full too-large local-overflow model-refuses credits";
+    let names = BILLS.iter().map(|bill| bill.0).chain(faults.split(' '));
+    let stories: Vec<_> =
+        names.map(|name| format!("# {name}\n{}", Replay::of(name).story)).collect();
+    insta::assert_snapshot!(stories.join("\n"));
+}
+
+#[test]
+fn a_subagents_cost_is_charged_while_it_runs() {
+    let lines = recording("subagent");
+    let (until_its_result, _) = lines.split_once("Exit code 4").unwrap();
+    let replay = Replay::default().play(until_its_result.rsplit_once('\n').unwrap().0);
+    assert_eq!(replay.outcomes, []);
+    assert_eq!(replay.recorder.spent().cost_micros(), Some(407_160));
+}
+
+#[test]
+fn the_news_of_a_job_starts_no_work_between_turns() {
+    let replay = Replay::of("job");
+    let answers = replay.sent.iter().map(|frame| &frame["response"]["response"]);
+    assert_eq!(answers.filter(|answer| answer["continue"] == false).count(), 1);
+    assert_eq!(replay.outcomes, ["Waiting.", "The job is over."].map(Outcome::finished));
+}
+
+#[test]
+fn the_cost_limit_interrupts_a_turn() {
+    for (limit, outcome) in [(407_160, INTERRUPTED), (810_841, Outcome::finished("It is dug."))] {
+        let replay = Replay { cost_limit: Some(limit), ..Replay::default() };
+        let replay = replay.play(&recording("subagent"));
+        assert_eq!(replay.requests("interrupt"), usize::from(outcome == INTERRUPTED));
+        if outcome != INTERRUPTED {
+            assert_eq!(replay.outcomes, [outcome]);
+        }
+    }
+}
+
+#[test]
+fn a_subscription_is_asked_for_its_totals_only_as_a_cost_limit_needs() {
+    let on_plan = recording("work").replace("_available\":false", "_available\":true");
+    let asked = [None, Some(1_000_000), Some(12_000)].map(|cost_limit| {
+        let replay = Replay { cost_limit, ..Replay::default() }.play(&on_plan);
+        assert_eq!(replay.recorder.spent().cost_micros(), Some(10_440));
+        replay.requests("get_usage")
+    });
+    assert_eq!(asked[..2], [1, 2]);
+    assert!(asked[2] > 2);
+}
+
+#[test]
+fn a_plan_limit_is_retried_when_it_resets() {
+    let lines = recording("plan-limit");
+    let is_event = |line: &&str| line.contains("rate_limit_event");
+    let event: Value = json::parse(lines.lines().find(is_event).unwrap()).unwrap();
+    let reset = Timestamp::from_millis(event["rate_limit_info"]["resetsAt"].count() * 1000);
+    let unannounced: Vec<_> = lines.lines().filter(|line| !is_event(line)).collect();
+    for lines in [&lines, &unannounced.join("\n")] {
+        let outcomes = Replay::default().play(lines).outcomes;
+        let [Outcome::Ended(Ending::PassingFault { retry, .. })] = outcomes[..] else {
+            panic!("{outcomes:?}");
+        };
+        assert_eq!(retry, Some(Retry::At(reset)));
+    }
+}
+
+#[test]
+fn half_an_emoji_does_not_lose_the_closing_line() {
+    let closing = Outcome::finished("GOAL COMPLETE: cut at \u{fffd}");
+    assert!(recording("half-emoji").contains(r"\ud83d"));
+    assert_eq!(Replay::of("half-emoji").outcomes, [closing]);
+}
+
+#[test]
+fn an_old_version_is_charged_in_full_and_not_steered() {
+    let replay = Replay::of("subagent-old");
+    assert_eq!(replay.recorder.spent().tokens().unwrap().total(), 202_120);
+    assert!(replay.story.contains("steering: No") && !replay.story.contains("Uncounted"));
+    let resumed = Replay { is_resumed: true, ..Replay::default() };
+    assert!(resumed.play(&recording("subagent-old")).story.contains("Uncounted"));
+}
+
+#[test]
+fn an_old_version_that_stays_busy_with_a_command_has_answered() {
+    assert_eq!(Replay::of("job-old").outcomes, [Outcome::finished("Waiting.")]);
+}
+
+#[test]
+fn the_result_adds_only_what_the_stream_did_not_show() {
+    let call = json!({"usage": {"input_tokens": 100, "output_tokens": 1}});
+    let start =
+        json!({"type": "stream_event", "event": {"type": "message_start", "message": call}});
+    let result = json!({"type": "result", "model_usage_since_last_result": {
+        "main": {"inputTokens": 100, "outputTokens": 10, "costUSD": 0.5},
+        "subagent": {"inputTokens": 30, "cacheCreationInputTokens": 20, "costUSD": 0.25},
+    }});
+    let spent = Replay::default().play(&format!("> prompt 1\n{start}\n{result}")).recorder.spent();
+    assert_eq!(spent.tokens(), Some(Tokens::new(150, 0, 10)));
+    assert_eq!(spent.cost_micros(), Some(750_000));
+}

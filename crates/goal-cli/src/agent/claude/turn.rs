@@ -1,0 +1,48 @@
+//! How far one turn has come.
+//!
+//! To Claude Code a turn may be several prompts, each with a result: the turn's own, a message that
+//! came too late to join it, and the report of a background subagent.
+
+use std::collections::HashMap;
+
+use super::faults::Faults;
+use crate::agent::attempt::Outcome;
+use crate::agent::driver::Ending;
+
+pub const INTERRUPTED: Outcome = Outcome::Ended(Ending::Interrupted);
+
+#[derive(Default)]
+pub struct Turn {
+    /// The uuid of the turn's prompt, until Claude Code takes it up.
+    pub queued_prompt: Option<String>,
+    /// The ids of the messages that it has yet to take up, by their uuids.
+    pub queued_messages: HashMap<String, u64>,
+    pub cost_limit: Option<u64>,
+    pub faults: Faults,
+    /// Of the last result, unless a model call has followed it.
+    pub outcome: Option<Outcome>,
+    pub stop: Option<Stop>,
+}
+
+/// An interruption that was sent.
+pub struct Stop {
+    pub reason: Outcome,
+    /// It took a subagent or a queued prompt along.
+    pub drops_work: bool,
+}
+
+impl Turn {
+    pub fn has_queued(&self) -> bool {
+        self.queued_prompt.is_some() || !self.queued_messages.is_empty()
+    }
+
+    pub fn into_outcome(self) -> Option<Outcome> {
+        let finished = matches!(self.outcome, Some(Outcome::Ended(Ending::Finished { .. })));
+        match self.stop {
+            // It came too late to cut anything, so the closing words stand.
+            Some(Stop { reason: INTERRUPTED, drops_work: false }) if finished => self.outcome,
+            Some(stop) => Some(stop.reason),
+            None => self.outcome,
+        }
+    }
+}
