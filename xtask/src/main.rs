@@ -7,6 +7,7 @@ mod cargo;
 mod codegen;
 mod conform;
 mod crash;
+mod loops;
 mod outside;
 mod release;
 
@@ -21,6 +22,7 @@ enum Task {
     Codegen(codegen::Codegen),
     Conform(conform::Conform),
     Crash(crash::Crash),
+    Loops(loops::Loops),
     Outside(outside::Outside),
 }
 
@@ -32,6 +34,7 @@ fn main() -> anyhow::Result<()> {
         Task::Codegen(task) => task.run(),
         Task::Conform(task) => task.run(),
         Task::Crash(task) => task.run(),
+        Task::Loops(task) => task.run(),
         Task::Outside(task) => task.run(),
     }
 }

@@ -75,7 +75,7 @@ pub use event::{CancelCause, Event, Host, Record, Rule, Streak, TurnKind};
 pub use evidence::{Evidence, EvidenceKind, ToolResult};
 pub use ids::{GoalId, GoalRef, MalformedId, Permit};
 pub use inquiry::{CheckRun, Inquiry, InquiryStep};
-pub use ledger::{Ledger, Progress, Sightings};
+pub use ledger::{Ledger, LoopAdvice, LoopGuard, Progress, Sightings};
 pub use named::UnknownName;
 pub use prompt::Prompt;
 pub use proposal::{BlockerKind, Proposal};

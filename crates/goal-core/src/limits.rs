@@ -32,6 +32,19 @@ pub const REPEATED_BLOCKER_TURNS: u32 = 3;
 /// How many turns the [`Ledger`](crate::Ledger) remembers.
 pub const LEDGER_TURNS: usize = 8;
 
+/// How many results the [`LoopGuard`](crate::LoopGuard) remembers.
+pub const LOOP_WINDOW: usize = 64;
+/// Of a longer input or output, it reads this much: the two ends.
+pub const LOOP_READ_BYTES: usize = 256 * 1024;
+/// The points that bring a warning. A repeat scores 2 if its call is a repeat too, and otherwise 1.
+pub const LOOP_WARNING_POINTS: usize = 4;
+/// How often one result must have come back, with nothing new between, for a warning.
+pub const LOOP_WARNING_ROUNDS: usize = 2;
+/// The further points, after the warning, that cut the turn.
+pub const LOOP_CUT_POINTS: usize = 6;
+/// How often one result must have come back, with nothing new between, for a cut.
+pub const LOOP_CUT_ROUNDS: usize = 4;
+
 /// The longest wait that an agent may ask for.
 pub const MAX_WAIT: Duration = Duration::from_secs(60 * 60);
 /// Waits without progress after which a waiting turn is quiet like any other.

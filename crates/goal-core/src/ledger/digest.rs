@@ -45,7 +45,7 @@ impl Gist {
             return None;
         }
         let output = text::plain(&result.output);
-        let is_message = output.trim().lines().nth(MESSAGE_LINES).is_none();
+        let is_message = is_message(&output);
         let refused = is_message && is_refusal(&output);
         let troubled = result.failed || refused || tells_of_trouble(&output);
         // ACP's `think` is either a note, which shows nothing, or a subagent, whose answer does.
@@ -57,6 +57,11 @@ impl Gist {
         let failed = result.failed || (troubled && is_message);
         Some(Self { digest: digest(result, &output, basis), failed })
     }
+}
+
+/// The digest of what `output` says beyond the call's input.
+pub(super) fn answer(result: &ToolResult, output: &str) -> u64 {
+    digest(result, output, Basis::Answer)
 }
 
 fn digest(result: &ToolResult, output: &str, basis: Basis) -> u64 {
@@ -87,13 +92,22 @@ fn substance(input: &str) -> Vec<&str> {
 }
 
 fn is_talk(result: &ToolResult) -> bool {
-    let name = result.tool.rsplit("__").next().and_then(|name| name.rsplit('/').next());
     let input = result.input.trim();
-    TALKING_TOOLS.has(&name.unwrap_or_default().replace(['_', '-'], ""))
+    TALKING_TOOLS.has(&bare_name(&result.tool))
         || TALKING_INPUTS.iter().any(|start| input.starts_with(start))
 }
 
-fn is_refusal(message: &str) -> bool {
+/// A tool's name without its server's, and without `_` and `-`.
+pub(super) fn bare_name(tool: &str) -> String {
+    let name = tool.rsplit("__").next().and_then(|name| name.rsplit('/').next());
+    name.unwrap_or_default().replace(['_', '-'], "")
+}
+
+pub(super) fn is_message(output: &str) -> bool {
+    output.trim().lines().nth(MESSAGE_LINES).is_none()
+}
+
+pub(super) fn is_refusal(message: &str) -> bool {
     let message = message.to_ascii_lowercase();
     REFUSALS.iter().any(|refusal| message.contains(refusal))
 }
@@ -111,12 +125,12 @@ pub(super) fn tells_of_trouble(output: &str) -> bool {
 
 /// FNV-1a, which unlike the standard hasher is the same in every release.
 #[derive(Clone, Copy)]
-struct Fnv(u64);
+pub(super) struct Fnv(pub(super) u64);
 
 impl Fnv {
-    const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
+    pub(super) const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
 
-    fn with(self, part: &[u8]) -> Self {
+    pub(super) fn with(self, part: &[u8]) -> Self {
         // 0xff ends a word: it is no part of any UTF-8 text.
         let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01b3);
         Self(part.iter().chain(&[0xff]).fold(self.0, mix))

@@ -1,7 +1,10 @@
 //! Tells new evidence from repeats.
 
+mod describe;
 mod digest;
+mod guard;
 mod noise;
+mod purpose;
 #[cfg(test)]
 mod tests;
 #[rustfmt::skip]
@@ -11,13 +14,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use self::digest::{Gist, tells_of_trouble};
+use self::describe::describe;
+use self::digest::Gist;
+pub use self::guard::{LoopAdvice, LoopGuard};
 use crate::limits::LEDGER_TURNS;
-use crate::{Event, GoalRef, Permit, Record, ToolResult, text};
+use crate::{Event, GoalRef, Permit, Record, ToolResult};
 
 /// Results past this many in one turn are not remembered, so that a turn's record stays small.
 const MAX_RESULTS_A_TURN: usize = 50_000;
-const QUOTE_CHARS: usize = 120;
 
 /// How much a turn showed that was new.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,14 +133,31 @@ impl Ledger {
         }
     }
 
+    /// Ends a turn that `guard` watched. If it cut the turn, the loop's results are not progress,
+    /// not even the first of each; nor is a change to the workspace, if every call was one of the
+    /// loop's and failed. Otherwise this is [`end_turn`](Self::end_turn).
+    pub fn end_guarded_turn(&mut self, workspace: Option<u64>, guard: &LoopGuard) -> Progress {
+        let Some(cut) = guard.cut() else { return self.end_turn(workspace) };
+        let only_failed = cut.failed && self.results.keys().all(|it| cut.digests.contains(it));
+        let progress = self.end_turn_without(workspace, &cut.digests);
+        let count = if only_failed { Some(0) } else { progress.count };
+        Progress { count, repeated: Some(cut.repeated.clone()), ..progress }
+    }
+
     /// Ends the turn. If either workspace state is unknown, the turn is not measured.
     pub fn end_turn(&mut self, workspace: Option<u64>) -> Progress {
+        self.end_turn_without(workspace, &BTreeSet::new())
+    }
+
+    fn end_turn_without(&mut self, workspace: Option<u64>, looped: &BTreeSet<u64>) -> Progress {
         let seen = |state| self.turns.iter().any(|turn| turn.workspaces.contains(&state));
         let moved = self.start.zip(workspace).map(|(start, end)| start != end);
         let changed_workspace = moved == Some(true) && !workspace.is_some_and(seen);
 
         let results: BTreeSet<u64> = std::mem::take(&mut self.results).into_keys().collect();
-        let new = results.iter().filter(|digest| changed_workspace || !self.remembers(**digest));
+        let new = results
+            .difference(looped)
+            .filter(|digest| changed_workspace || !self.remembers(**digest));
         // An edit can be undone in endless wordings, so the calls that did it are not news.
         let went_back = moved == Some(true) && !changed_workspace;
         let count = if went_back { 0 } else { new.count() as u64 + u64::from(changed_workspace) };
@@ -160,23 +181,5 @@ impl Ledger {
     fn remembers(&self, digest: u64) -> bool {
         let telling = |turn: &&Sightings| turn.changed_workspace || turn.results.contains(&digest);
         self.turns.iter().find(telling).is_some_and(|turn| turn.results.contains(&digest))
-    }
-}
-
-fn describe(result: &ToolResult, failed: bool) -> String {
-    let call = if result.input.trim().is_empty() { &result.tool } else { &result.input };
-    let call = text::one_line(call, QUOTE_CHARS);
-    if !failed {
-        return format!("`{call}` kept giving the same result");
-    }
-    let lines = result.output.lines().rev().filter(|line| !line.trim().is_empty());
-    match lines.clone().find(|line| tells_of_trouble(line)).or(lines.clone().next()) {
-        Some(line) => {
-            format!(
-                "`{call}` kept failing the same way (\"{}\")",
-                text::one_line(line, QUOTE_CHARS)
-            )
-        }
-        None => format!("`{call}` kept failing the same way"),
     }
 }

@@ -77,3 +77,50 @@ pub(super) const NO: Words = Words(&["0", "no", "without"]);
 
 /// So do these after it.
 pub(super) const NOTHING: Words = Words(&["0", "none", "null", "false"]);
+
+/// Tools that wait for a job or read its output, without `_` and `-`.
+pub(super) const POLLING_TOOLS: Words = Words(&[
+    "bashoutput", "taskoutput", "agentoutput", "writestdin", "readbackgroundoutput",
+    "listbackgroundprocesses", "job", "monitor", "poll", "sleep", "wait", "waitagent",
+]);
+
+/// Programs that let time pass.
+pub(super) const WAITING_PROGRAMS: Words = Words(&["sleep", "start-sleep", "wait", "watch"]);
+
+/// Programs that look at a job, when a command begins with them.
+pub(super) const WATCHING_PROGRAMS: Words = Words(&["tail", "ps", "pgrep", "jobs", "squeue"]);
+
+/// Tools and programs that print nothing when they find nothing, without `_` and `-`.
+pub(super) const SEARCHES: Words = Words(&[
+    "grep", "egrep", "rg", "ag", "find", "fd", "glob", "search", "grepsearch", "searchfiles",
+]);
+
+/// With one of these among its words, a command may change files.
+pub(super) const WRITING: Words = Words(&[
+    "tee", "patch", "apply_patch", "apply", "mv", "cp", "rm", "-delete", "-exec", "xargs",
+]);
+
+/// These change files when given `-i`.
+pub(super) const STREAM_EDITORS: Words = Words(&["sed", "perl"]);
+
+/// These may stand before a command's program.
+pub(super) const SHELL_KEYWORDS: Words = Words(&["do", "then", "else", "if", "while", "until", "!"]);
+
+/// A status says with these that a job is not over, whatever its exit code.
+pub(super) const UNFINISHED: [&str; 7] = [
+    "pending", "queued", "in progress", "in_progress", "not ready", "not finished", "still running",
+];
+
+/// So does a short message with these, from a call that succeeded.
+pub(super) const UNDER_WAY: Words = Words(&[
+    "running", "waiting", "building", "starting", "processing", "deploying", "busy", "still", "yet",
+]);
+
+/// How a probe fails while the thing that it waits for is not there yet.
+pub(super) const NOT_THERE: [&str; 7] = [
+    "connect", "no such file", "not found", "unavailable", "unreachable", "timed out",
+    "returned error",
+];
+
+/// How a search says that it found nothing.
+pub(super) const NOTHING_FOUND: [&str; 4] = ["no match", "no files found", "no results", "found 0 "];

@@ -11,6 +11,7 @@ mod controls;
 mod example;
 mod faults;
 mod ledger;
+mod loops;
 mod messages;
 mod progress;
 mod prompts;
