@@ -5,6 +5,7 @@ mod bench;
 mod browser;
 mod cargo;
 mod codegen;
+mod compat;
 mod conform;
 mod crash;
 mod loops;
@@ -20,6 +21,7 @@ enum Task {
     Bench(bench::Args),
     Browser(browser::Browser),
     Codegen(codegen::Codegen),
+    Compat(compat::Compat),
     Conform(conform::Conform),
     Crash(crash::Crash),
     Loops(loops::Loops),
@@ -32,6 +34,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Browser(task) => task.run(),
         Task::Codegen(task) => task.run(),
+        Task::Compat(task) => task.run(),
         Task::Conform(task) => task.run(),
         Task::Crash(task) => task.run(),
         Task::Loops(task) => task.run(),
