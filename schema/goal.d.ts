@@ -105,6 +105,17 @@ export type Control =
       text: string;
     };
 
+/** Why a turn was ended early. Unlike a cancelled turn it counts, and its conversation goes on. */
+export type CutCause =
+  /** It spent a ceiling and the overrun. */
+  | "overrun"
+  /** It was a wind-down, and took too many model calls or too long. */
+  | "hand_off"
+  /** Its results had stopped saying anything new. */
+  | "loop"
+  /** The user interrupted it with a message. */
+  | "message";
+
 /** How a verification ended. */
 export type Decision =
   /** The proposal was accepted. */
@@ -113,6 +124,15 @@ export type Decision =
   | "reject"
   /** There was no verdict. */
   | "fail";
+
+/** How a message is getting to the agent. */
+export type Delivery =
+  /** It goes into the running turn. Should that end first, it gets the next. */
+  | "running_turn"
+  /** It gets a turn of its own. */
+  | "next_turn"
+  /** Likewise, and the running turn is being ended. */
+  | "interrupt";
 
 /** One Goal as `goal serve` gives it. */
 export type DetailView = {
@@ -130,6 +150,8 @@ export type DetailView = {
   next?: string;
   /** An objective that the agent suggested, and that awaits approval. */
   offer?: string;
+  /** What the running turn waits for the user to answer, at the runner's terminal. */
+  question?: string;
   /** Whether it is still that workspace's Goal of that name. */
   tenure: Tenure;
   /** Why the running turn runs. */
@@ -162,6 +184,8 @@ export type ErrorView = {
   next?: string;
   /** An objective that the agent suggested, and that awaits approval. */
   offer?: string;
+  /** What the running turn waits for the user to answer, at the runner's terminal. */
+  question?: string;
   /** Whether it is still that workspace's Goal of that name. */
   tenure?: Tenure;
   /** Why the running turn runs. */
@@ -406,6 +430,64 @@ export type EventView = {
   /** The offer was approved or declined. */
   | {
       type: "offer_closed";
+    }
+  /** The running turn was given to an agent. If it is given again, the later one holds. */
+  | {
+      /** The agent's name. */
+      agent: string;
+      /** Whether the turn before had another agent, or none. */
+      changed: boolean;
+      /** The turn's number. */
+      turn: number;
+      type: "turn_assigned";
+    }
+  /** An agent is passed over for a while. */
+  | {
+      /** Its name. */
+      agent: string;
+      /** Why. */
+      cause: LimitCause;
+      /** What its provider said. */
+      reason: string;
+      type: "agent_limited";
+      /** When it is tried again, in milliseconds since 1970. */
+      until: Timestamp;
+    }
+  /** The agent is told, in its running turn, that a ceiling is near. */
+  | {
+      /** Of which budget. */
+      budget: Budget;
+      type: "wrap_up_asked";
+    }
+  /** The running turn is being ended early. It still counts, and its conversation goes on. */
+  | {
+      /** Why. */
+      cause: CutCause;
+      /** The same, in words. */
+      reason: string;
+      type: "turn_cut";
+    }
+  /** A message reached the running turn, and gets no turn of its own. */
+  | {
+      /** What it says. */
+      text: string;
+      type: "message_delivered";
+    }
+  /** The running turn waits for the user's answer. */
+  | {
+      /** What the agent asks. */
+      question: string;
+      type: "question_asked";
+    }
+  /** It no longer does. */
+  | {
+      type: "question_closed";
+    }
+  /** Something is spent that no meter shows. */
+  | {
+      type: "spend_uncounted";
+      /** What. */
+      what: string;
     });
 
 /** One Goal. An unarmed ceiling, a streak of zero and unknown usage are absent. */
@@ -414,6 +496,8 @@ export type GoalView = {
   activeTimeBudgetMs?: number;
   /** Milliseconds spent active with a host attached. */
   activeTimeMs: number;
+  /** The agent of the running turn, or else of the latest. */
+  agent?: string;
   /** What its completion rests on. */
   assurance?: Assurance;
   /** What kind of blocker stopped it. */
@@ -422,6 +506,8 @@ export type GoalView = {
   checkpointStalls?: number;
   /** The ceiling on cost. */
   costBudgetUsd?: number;
+  /** Whether `costUsd` rests, in part or in whole, on a price that the user gave. */
+  costEstimated?: boolean;
   /** Dollars spent, as the agent reports them. */
   costUsd?: number;
   /** When it was created, in milliseconds since 1970. */
@@ -442,6 +528,8 @@ export type GoalView = {
   noProgressLimit: number;
   /** Quiet turns in a row. */
   noProgressTurns?: number;
+  /** What is spent beyond the meters, because the agent does not report it. */
+  notCounted?: string[];
   /** What it is to achieve. */
   objective: string;
   /** Why it is paused. */
@@ -472,6 +560,15 @@ export type Host =
   | "heartbeating"
   /** Runs only between turns, as a Stop hook does, and reports the time that each took with `Command::spend_time`. */
   | "intermittent";
+
+/** Why an agent cannot work for now. The first is the likeliest to be over soon. */
+export type LimitCause =
+  /** Its provider keeps failing. */
+  | "outage"
+  /** Its provider has said when its limit resets. */
+  | "plan_limit"
+  /** Its quota is used up, and nothing says until when. */
+  | "no_quota";
 
 /** What a usage-limited Goal ran out of. */
 export type LimitKind =
@@ -508,6 +605,8 @@ export type ListedView = {
   name: string;
   /** An objective that the agent suggested, and that awaits approval. */
   offer?: string;
+  /** What the running turn waits for the user to answer, at the runner's terminal. */
+  question?: string;
   /** Whether it is still that workspace's Goal of that name. */
   tenure: Tenure;
   /** Why the running turn runs. */
@@ -754,6 +853,64 @@ export type NumberedEvent = {
   /** The offer was approved or declined. */
   | {
       type: "offer_closed";
+    }
+  /** The running turn was given to an agent. If it is given again, the later one holds. */
+  | {
+      /** The agent's name. */
+      agent: string;
+      /** Whether the turn before had another agent, or none. */
+      changed: boolean;
+      /** The turn's number. */
+      turn: number;
+      type: "turn_assigned";
+    }
+  /** An agent is passed over for a while. */
+  | {
+      /** Its name. */
+      agent: string;
+      /** Why. */
+      cause: LimitCause;
+      /** What its provider said. */
+      reason: string;
+      type: "agent_limited";
+      /** When it is tried again, in milliseconds since 1970. */
+      until: Timestamp;
+    }
+  /** The agent is told, in its running turn, that a ceiling is near. */
+  | {
+      /** Of which budget. */
+      budget: Budget;
+      type: "wrap_up_asked";
+    }
+  /** The running turn is being ended early. It still counts, and its conversation goes on. */
+  | {
+      /** Why. */
+      cause: CutCause;
+      /** The same, in words. */
+      reason: string;
+      type: "turn_cut";
+    }
+  /** A message reached the running turn, and gets no turn of its own. */
+  | {
+      /** What it says. */
+      text: string;
+      type: "message_delivered";
+    }
+  /** The running turn waits for the user's answer. */
+  | {
+      /** What the agent asks. */
+      question: string;
+      type: "question_asked";
+    }
+  /** It no longer does. */
+  | {
+      type: "question_closed";
+    }
+  /** Something is spent that no meter shows. */
+  | {
+      type: "spend_uncounted";
+      /** What. */
+      what: string;
     });
 
 /** Why a Goal is paused. */
@@ -793,6 +950,28 @@ export type ProposalView = {
   status: Status;
 };
 
+/** What `goal say --json` prints. */
+export type Said = {
+  /** What the host is doing. */
+  activity: Activity;
+  /** Whether a runner is alive and holds the lease. */
+  attached: boolean;
+  /** How the message is getting to the agent. */
+  delivery: Delivery;
+  /** The Goal, or null if there is none. */
+  goal: GoalView | null;
+  /** The kind of host that drives the Goal. A Stop hook is `intermittent`, and holds no lease. */
+  host?: Host;
+  /** An objective that the agent suggested, and that awaits approval. */
+  offer?: string;
+  /** What the running turn waits for the user to answer, at the runner's terminal. */
+  question?: string;
+  /** Why the running turn runs. */
+  turnKind?: TurnKind;
+  /** The wait that holds the next turn back. */
+  wait?: WaitView;
+};
+
 /** Whether a Goal gets turns. */
 export type Status =
   /** It gets turns while a host is attached. */
@@ -818,6 +997,8 @@ export type StatusView = {
   host?: Host;
   /** An objective that the agent suggested, and that awaits approval. */
   offer?: string;
+  /** What the running turn waits for the user to answer, at the runner's terminal. */
+  question?: string;
   /** Why the running turn runs. */
   turnKind?: TurnKind;
   /** The wait that holds the next turn back. */

@@ -45,6 +45,15 @@ impl Budget {
         Grant { budget: self, amount }
     }
 
+    /// As it stands before "budget" or "ceiling".
+    pub(crate) const fn adjective(self) -> &'static str {
+        match self {
+            Self::Tokens => "token",
+            Self::Turns => "turn",
+            Self::Time | Self::Cost => self.as_str(),
+        }
+    }
+
     /// An amount of this budget in words, rounded down: `3 turns`, `12 minutes`, `$1.50`.
     pub fn describe(self, amount: u64) -> String {
         let counted =

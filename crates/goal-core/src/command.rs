@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::admission::Denied;
 use crate::{
-    Budget, CheckRun, Claims, Evidence, GoalId, GoalRef, Grant, Host, Offer, Permit, Progress,
-    Proposal, ProtectedFiles, Rule, Timestamp, Usage, Verdict,
+    AgentTerms, Budget, CheckRun, Claims, Evidence, GoalId, GoalRef, Grant, Host, Offer, Permit,
+    Progress, Proposal, ProtectedFiles, Rule, Timestamp, Usage, Verdict,
 };
 
 /// A Goal that is about to be created.
@@ -107,6 +107,9 @@ pub enum Failure {
     PassingUntil(String, Timestamp),
     /// The host's own ceilings did not admit the send.
     Denied(Denied),
+    /// A plan or a credit is used up, and nothing says until when. As [`Provider`](Self::Provider),
+    /// unless another [declared agent](Command::declare_agents) can go on.
+    OutOfQuota(String),
 }
 
 /// A request to [`decide`](crate::decide). Making one does nothing.
@@ -128,6 +131,8 @@ pub(crate) enum Request {
     ShutDown,
     Note(GoalId, String, Option<String>),
     Spend(Permit, Usage),
+    NoteUncounted(Permit, String),
+    DeclareAgents(Vec<AgentTerms>),
     Work(Permit, Step),
 }
 
@@ -140,11 +145,18 @@ pub(crate) enum Control {
     Interrupt,
     Resume,
     Clear,
-    Say(String),
+    Say(String, Urgency),
     SetCeiling(Budget, Option<NonZeroU64>),
     SetGrant(Grant),
     SetRule(Rule),
     Protect(ProtectedFiles),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Urgency {
+    NextTurn,
+    Now,
+    Interrupting,
 }
 
 /// What happens under a permit that is still good.
@@ -155,6 +167,10 @@ pub(crate) enum Step {
     ReportProgress(u64),
     Propose(Proposal),
     RequestWait(Duration, Option<String>),
+    ConfirmDelivery(u64),
+    SetQuestion(Option<String>),
+    ExpectModelCall(u32),
+    CutLoop(String),
     FinishTurn(TurnEnd),
     FailTurn(Failure),
     Postpone(String, Option<Timestamp>),
@@ -202,7 +218,18 @@ impl Command {
 
     /// Queues a message for the agent. It gets a turn of its own, even past a ceiling.
     pub fn say(expected: GoalRef, message: impl Into<String>) -> Self {
-        Self(Request::Control(expected, Control::Say(message.into())))
+        Self(Request::Control(expected, Control::Say(message.into(), Urgency::NextTurn)))
+    }
+
+    /// Sends a message into the running turn if its agent is [steerable](AgentTerms::steerable).
+    /// Otherwise, or if it does not arrive, this is [`say`](Self::say).
+    pub fn say_now(expected: GoalRef, message: impl Into<String>) -> Self {
+        Self(Request::Control(expected, Control::Say(message.into(), Urgency::Now)))
+    }
+
+    /// As [`say`](Self::say), and ends the running turn, unless the host is [`Host::Intermittent`].
+    pub fn interrupt_to_say(expected: GoalRef, message: impl Into<String>) -> Self {
+        Self(Request::Control(expected, Control::Say(message.into(), Urgency::Interrupting)))
     }
 
     /// Adds, moves or removes a ceiling. The meter and the grant stay.
@@ -338,5 +365,43 @@ impl Command {
     /// Ends the checkpoint without claims.
     pub fn fail_checkpoint(permit: Permit, why: impl Into<String>) -> Self {
         Self(Request::Work(permit, Step::EndCheckpoint(Err(why.into()))))
+    }
+}
+
+/// For a host that acts inside turns.
+impl Command {
+    /// Says which agents the attached host can run, in order of preference; it holds until the host
+    /// leaves. From now on each turn [has an agent](crate::Goal::agent) and runs under that
+    /// agent's terms, the next agent takes over from one that is limited, a new conversation gets
+    /// the Goal's memory, and a wind-down always leaves a hand-off.
+    pub fn declare_agents(agents: impl IntoIterator<Item = AgentTerms>) -> Self {
+        Self(Request::DeclareAgents(agents.into_iter().collect()))
+    }
+
+    /// The conversation holds the message that had this `number` in
+    /// [`Turn::messages_after`](crate::Turn::messages_after).
+    pub fn confirm_delivery(permit: Permit, number: u64) -> Self {
+        Self(Request::Work(permit, Step::ConfirmDelivery(number)))
+    }
+
+    /// The turn waits for the user to answer `question`; with `None`, it no longer does.
+    pub fn set_question(permit: Permit, question: Option<&str>) -> Self {
+        Self(Request::Work(permit, Step::SetQuestion(question.map(str::to_owned))))
+    }
+
+    /// The turn makes, or is about to make, its `number`th model call. Only a wind-down counts them.
+    pub fn expect_model_call(permit: Permit, number: u32) -> Self {
+        Self(Request::Work(permit, Step::ExpectModelCall(number)))
+    }
+
+    /// Cuts the turn, for the reason that [`LoopAdvice::Cut`](crate::LoopAdvice::Cut) gave.
+    pub fn cut_loop(permit: Permit, reason: impl Into<String>) -> Self {
+        Self(Request::Work(permit, Step::CutLoop(reason.into())))
+    }
+
+    /// Says that something is spent which no meter shows, in words that can follow "Not counted:".
+    /// Never refused.
+    pub fn note_uncounted(permit: Permit, what: impl Into<String>) -> Self {
+        Self(Request::NoteUncounted(permit, what.into()))
     }
 }

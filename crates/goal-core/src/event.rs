@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::named::named_enum;
 use crate::{
-    Actor, Budget, Claims, Evidence, GoalId, Offer, Permit, Proposal, ProtectedFiles, Sightings,
-    Stop, Timestamp, Usage, Verdict, Wait,
+    Actor, AgentTerms, Budget, Claims, Evidence, GoalId, Offer, Permit, Proposal, ProtectedFiles,
+    Sightings, Stop, Timestamp, Usage, Verdict, Wait,
 };
 
 /// An event, with when it happened and who caused it. Store these, in order.
@@ -68,6 +68,32 @@ named_enum! {
         Failure = "failure",
         /// The grace period after a spent ceiling ran out.
         Grace = "grace",
+    }
+}
+
+named_enum! {
+    /// Why a turn was ended early. Unlike a cancelled turn it counts, and its conversation goes on.
+    pub enum CutCause {
+        /// It spent a ceiling and the overrun.
+        Overrun = "overrun",
+        /// It was a wind-down, and took too many model calls or too long.
+        HandOff = "hand_off",
+        /// Its results had stopped saying anything new.
+        Loop = "loop",
+        /// The user interrupted it with a message.
+        Message = "message",
+    }
+}
+
+named_enum! {
+    /// Why an agent cannot work for now. The first is the likeliest to be over soon.
+    pub enum LimitCause {
+        /// Its provider keeps failing.
+        Outage = "outage",
+        /// Its provider has said when its limit resets.
+        PlanLimit = "plan_limit",
+        /// Its quota is used up, and nothing says until when.
+        NoQuota = "no_quota",
     }
 }
 
@@ -334,4 +360,68 @@ pub enum Event {
     },
     /// The offer was approved or declined.
     OfferClosed,
+    /// The attached host said which agents it can run.
+    AgentsDeclared {
+        /// In order of preference.
+        agents: Vec<AgentTerms>,
+    },
+    /// The running turn was given to an agent, or the terms of that agent changed.
+    TurnAssigned {
+        /// The turn's number.
+        number: u64,
+        /// The agent.
+        terms: AgentTerms,
+        /// Whether the Goal's turn before had another agent, or none.
+        changed: bool,
+    },
+    /// An agent is passed over for a while.
+    AgentLimited {
+        /// Its name.
+        agent: String,
+        /// Why.
+        cause: LimitCause,
+        /// When it is tried again.
+        until: Timestamp,
+        /// What its provider said.
+        reason: String,
+    },
+    /// The host must tell the agent, in its running turn, that a ceiling is near.
+    WrapUpAsked {
+        /// Of which budget.
+        budget: Budget,
+    },
+    /// The host must interrupt the running turn, and then finish it.
+    TurnCut {
+        /// Why.
+        cause: CutCause,
+        /// The same, in words.
+        reason: String,
+    },
+    /// The host must put the newest message into the running turn. It stays in the queue meanwhile.
+    MessageSent {
+        /// Its number within the turn, from 1.
+        number: u64,
+    },
+    /// The running turn's conversation holds a message, which leaves the queue.
+    MessageDelivered {
+        /// Its number within the turn.
+        number: u64,
+        /// What the user said.
+        text: String,
+    },
+    /// The running turn began or ceased to wait for the user's answer.
+    QuestionSet {
+        /// What the agent asks.
+        question: Option<String>,
+    },
+    /// The cost in the next [`Spent`](Self::Spent) rests on a price.
+    CostEstimated {
+        /// How much of all the estimates the agent has not itself stated since.
+        unconfirmed_micros: u64,
+    },
+    /// Something is spent that no meter shows.
+    SpendUncounted {
+        /// What.
+        what: String,
+    },
 }

@@ -43,6 +43,7 @@
 //! ```
 
 pub mod admission;
+mod agent;
 mod authorship;
 mod budget;
 mod command;
@@ -53,7 +54,9 @@ mod ids;
 mod inquiry;
 mod ledger;
 pub mod limits;
+mod memory;
 mod named;
+mod overrun;
 mod prompt;
 mod proposal;
 mod refusal;
@@ -67,11 +70,12 @@ mod verdict;
 pub mod view;
 mod window;
 
+pub use agent::{AgentTerms, Price};
 pub use authorship::{Authorship, Fingerprint};
 pub use budget::{Budget, Grant, GrantOutOfRange, Meter};
 pub use command::{Command, Failure, NewGoal, TurnEnd};
 pub use decide::decide;
-pub use event::{CancelCause, Event, Host, Record, Rule, Streak, TurnKind};
+pub use event::{CancelCause, CutCause, Event, Host, LimitCause, Record, Rule, Streak, TurnKind};
 pub use evidence::{Evidence, EvidenceKind, ToolResult};
 pub use ids::{GoalId, GoalRef, MalformedId, Permit};
 pub use inquiry::{CheckRun, Inquiry, InquiryStep};

@@ -64,6 +64,31 @@ pub fn backoff(retries: u32) -> Duration {
     FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(retries)).min(MAX_BACKOFF)
 }
 
+/// A provider's limit that lasts this long is worth a change of agent.
+pub const LASTING_LIMIT: Duration = Duration::from_secs(60);
+/// So are this many passing faults in a row, which are an outage.
+pub const OUTAGE_FAULTS: u32 = 3;
+/// How long an agent is passed over after an outage.
+pub const OUTAGE_REST: Duration = Duration::from_secs(15 * 60);
+/// How long an agent is passed over when its quota is used up and nothing says until when.
+pub const QUOTA_REST: Duration = Duration::from_secs(60 * 60);
+/// The most agents that a host may declare.
+pub const MAX_AGENTS: usize = 16;
+
+/// The overrun that hosts should give an agent unless the user chooses another.
+pub const DEFAULT_OVERRUN_PERCENT: u32 = 10;
+/// A running turn is told to wrap up when this share of a grant is left.
+pub const WRAP_UP_PERCENT: u32 = 10;
+/// The most model calls in a wind-down that is bounded.
+pub const HAND_OFF_CALLS: u32 = 3;
+/// The longest that it may take.
+pub const HAND_OFF_TIME: Duration = Duration::from_secs(3 * 60);
+
+/// The most that the user's messages and the account of earlier turns weigh in a prompt.
+pub const MEMORY_BYTES: usize = 32_000;
+/// The most turns in that account.
+pub const MEMORY_TURNS: usize = 8;
+
 /// How often a [`Host::Heartbeating`](crate::Host::Heartbeating) ticks.
 pub const HEARTBEAT: Duration = Duration::from_secs(5);
 /// A longer silence from such a host means that the machine slept.

@@ -77,7 +77,7 @@ impl Key {
     pub const fn arity(self) -> Arity {
         match self.kind() {
             Kind::Switch => Arity::Switch,
-            Kind::Arguments | Kind::Commands | Kind::Globs => Arity::Repeating,
+            kind if kind.is_list() => Arity::Repeating,
             _ => Arity::Single,
         }
     }
@@ -97,7 +97,9 @@ impl Key {
             Kind::Budget(_) | Kind::Count { .. } => "N",
             Kind::Duration { .. } => "DURATION",
             Kind::Switch => "BOOL",
-            Kind::Choice { .. } => "NAME",
+            Kind::Choice { .. } | Kind::Agents => "NAME",
+            Kind::Overrun => "PERCENT|off",
+            Kind::Prices => "[AGENT=]IN,OUT[,CACHED]",
             Kind::Program | Kind::Command | Kind::Commands => "CMD",
             Kind::Delegate { .. } => "agent|none|CMD",
             Kind::Globs => "GLOB",

@@ -8,10 +8,14 @@ use jiff::SpanRelativeTo;
 use jiff::fmt::friendly::SpanParser;
 use jsonc_parser::ast::Value as Json;
 
+use crate::choices::AgentName;
+use crate::price;
 use crate::value::{OFF, UNLIMITED, Value, duration_text, unit};
 
 /// No timer needs to outlast the longest time budget, and deadlines this near cannot overflow.
 const LONGEST: Duration = Duration::from_millis(Budget::Time.largest_grant());
+
+const MAX_OVERRUN: u32 = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -41,11 +45,20 @@ pub(crate) enum Kind {
     Globs,
     /// Unlike in other lists, an empty item is an item.
     Arguments,
+    /// A whole percentage, or off.
+    Overrun,
+    /// Names of known agents.
+    Agents,
+    Prices,
 }
 
 impl Kind {
     pub(crate) const fn timeout(default: Option<Duration>) -> Self {
         Self::Duration { min: Duration::from_millis(1), default }
+    }
+
+    pub(crate) const fn is_list(self) -> bool {
+        matches!(self, Self::Commands | Self::Globs | Self::Arguments | Self::Agents | Self::Prices)
     }
 
     pub(crate) fn default_value(self) -> Value {
@@ -58,7 +71,10 @@ impl Kind {
                 Value::Text(default.map(str::to_owned))
             }
             Self::Program | Self::Command => Value::Text(None),
-            Self::Commands | Self::Globs | Self::Arguments => Value::List(Vec::new()),
+            Self::Overrun => Value::Overrun(None),
+            Self::Commands | Self::Globs | Self::Arguments | Self::Agents | Self::Prices => {
+                Value::List(Vec::new())
+            }
         }
     }
 
@@ -74,7 +90,8 @@ impl Kind {
                 "false" | "0" => Some(Value::Switch(false)),
                 _ => None,
             },
-            Self::Commands | Self::Globs | Self::Arguments => self.list([text]),
+            Self::Overrun => self.number(word.trim_end_matches('%')).or_else(|| self.string(word)),
+            _ if self.is_list() => self.list([text]),
             _ => self.string(text),
         }
     }
@@ -89,7 +106,9 @@ impl Kind {
                 self.list(items.collect::<Option<Vec<_>>>()?)
             }
             (Self::Switch, Json::BooleanLit(on)) => Some(Value::Switch(on.value)),
-            (Self::Command | Self::Delegate { .. }, Json::NullKeyword(_)) => self.string(""),
+            (Self::Command | Self::Delegate { .. } | Self::Overrun, Json::NullKeyword(_)) => {
+                self.string("")
+            }
             _ => None,
         }
     }
@@ -109,6 +128,10 @@ impl Kind {
                     whole?.checked_mul(unit(budget))?
                 };
                 Grant::new(budget, amount).ok().map(Value::Grant)
+            }
+            Self::Overrun => {
+                let percent = u32::try_from(whole.filter(|_| number >= 0.0)?).ok()?;
+                (percent <= MAX_OVERRUN).then_some(Value::Overrun(Some(Some(percent))))
             }
             Self::Count { default: None, .. } if unlimited => Some(Value::Count(None)),
             Self::Count { max, .. } => {
@@ -130,7 +153,10 @@ impl Kind {
             Self::Choice { names, .. } => {
                 names.contains(&word).then(|| Value::Text(Some(word.to_owned())))
             }
-            Self::Command | Self::Delegate { .. } if word.is_empty() => Some(self.default_value()),
+            Self::Overrun if word == OFF => Some(Value::Overrun(Some(None))),
+            Self::Command | Self::Delegate { .. } | Self::Overrun if word.is_empty() => {
+                Some(self.default_value())
+            }
             Self::Program | Self::Command | Self::Delegate { .. } => (!word.is_empty()
                 && can_be_passed(text))
             .then(|| Value::Text(Some(text.to_owned()))),
@@ -143,10 +169,16 @@ impl Kind {
         let items: Vec<&str> = match self {
             Self::Arguments => items.collect(),
             Self::Commands => items.filter(|item| !item.trim().is_empty()).collect(),
-            Self::Globs => items.map(str::trim).filter(|item| !item.is_empty()).collect(),
+            Self::Globs | Self::Agents | Self::Prices => {
+                items.map(str::trim).filter(|item| !item.is_empty()).collect()
+            }
             _ => return None,
         };
-        let usable = items.iter().all(|item| can_be_passed(item));
+        let usable = items.iter().all(|item| match self {
+            Self::Agents => AgentName::named(item).is_some(),
+            Self::Prices => price::parse(item).is_some(),
+            _ => can_be_passed(item),
+        });
         usable.then(|| Value::List(items.into_iter().map(str::to_owned).collect()))
     }
 
@@ -155,6 +187,7 @@ impl Kind {
         match self {
             Self::Budget(budget) => Some(budget.largest_grant() / unit(budget)),
             Self::Count { max, .. } => Some(max as u64),
+            Self::Overrun => Some(MAX_OVERRUN as u64),
             _ => None,
         }
     }
@@ -186,6 +219,12 @@ impl Kind {
             Self::Commands => r#"a list of shell commands, such as ["cargo test"]"#.to_owned(),
             Self::Globs => r#"a list of globs, such as ["tests/**"]"#.to_owned(),
             Self::Arguments => r#"a list of arguments, such as ["--model", "small"]"#.to_owned(),
+            Self::Overrun => format!("a whole number from 0 to {MAX_OVERRUN}, or {OFF}"),
+            Self::Agents => format!("a list of agents among {}", AgentName::NAMES.join(", ")),
+            Self::Prices => {
+                r#"a list of [AGENT=]INPUT,OUTPUT[,CACHED], such as ["codex=1.25,10,0.125"]"#
+                    .to_owned()
+            }
         }
     }
 
@@ -198,7 +237,11 @@ impl Kind {
             Self::Budget(_) | Self::Count { .. } => Some(format!("up to {}", self.upper_end())),
             Self::Duration { .. } => Some(format!("such as 90s, or {OFF}")),
             Self::Choice { .. } => Some(self.accepts()),
-            Self::Commands | Self::Globs => Some("may be repeated".to_owned()),
+            Self::Overrun => Some(format!("up to {MAX_OVERRUN}")),
+            Self::Prices => {
+                Some("such as 1.25,10 or codex=1.25,10,0.125; may be repeated".to_owned())
+            }
+            Self::Commands | Self::Globs | Self::Agents => Some("may be repeated".to_owned()),
             _ => None,
         }
     }

@@ -36,6 +36,7 @@ mod key;
 mod kind;
 mod layer;
 mod origin;
+mod price;
 mod schema;
 mod settings;
 mod sources;

@@ -3,7 +3,7 @@
 use goal_core::Budget;
 use serde_json::{Value as Json, json};
 
-use crate::choices::Delegate;
+use crate::choices::{AgentName, Delegate};
 use crate::document::SCHEMA_MEMBER;
 use crate::kind::{Kind, smallest_cost};
 use crate::table::Key;
@@ -59,7 +59,11 @@ fn constraints(kind: Kind) -> Json {
         Kind::Program => json!({ "type": "string", "pattern": "\\S" }),
         Kind::Command => json!({ "type": ["string", "null"] }),
         Kind::Delegate { .. } => json!({ "type": ["string", "null"], "examples": Delegate::NAMES }),
-        Kind::Commands | Kind::Globs | Kind::Arguments => {
+        Kind::Overrun => {
+            json!({ "anyOf": [number(kind, "integer", 0.into()), { "enum": [OFF, "", null] }] })
+        }
+        Kind::Agents => json!({ "type": "array", "items": { "enum": AgentName::NAMES } }),
+        Kind::Commands | Kind::Globs | Kind::Arguments | Kind::Prices => {
             json!({ "type": "array", "items": { "type": "string" } })
         }
     }

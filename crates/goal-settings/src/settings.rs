@@ -5,7 +5,8 @@ use std::fmt::Display;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use goal_core::Grant;
+use goal_core::limits::DEFAULT_OVERRUN_PERCENT;
+use goal_core::{Grant, Price};
 use serde::Serialize;
 
 use crate::choices::{AgentChoice, AgentName, Delegate, ModelProposed, Permissions};
@@ -13,8 +14,9 @@ use crate::error::{Problem, Warning};
 use crate::key::WorkspaceRule;
 use crate::layer::Layer;
 use crate::origin::Origin;
+use crate::price;
 use crate::table::Key;
-use crate::value::Value;
+use crate::value::{OFF, Value};
 
 /// A valid value for every setting, and where each came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +55,33 @@ impl Settings {
     /// What the agent may do without asking.
     pub fn permissions(&self) -> Permissions {
         self.text(Key::Permissions).and_then(Permissions::named).unwrap_or_default()
+    }
+
+    /// The agents that take over, in order.
+    pub fn fallbacks(&self) -> Vec<AgentName> {
+        self.list(Key::Fallback).iter().filter_map(|name| AgentName::named(name)).collect()
+    }
+
+    /// How far past a ceiling a turn of `agent` may go, in percent of the grant. `None` stands for
+    /// an agent of the host's own.
+    pub fn overrun(&self, agent: Option<&AgentChoice>) -> Option<u32> {
+        match (self.get(Key::Overrun), agent) {
+            (Value::Overrun(Some(percent)), _) => *percent,
+            (_, Some(AgentChoice::Exec(_))) => None,
+            _ => Some(DEFAULT_OVERRUN_PERCENT),
+        }
+    }
+
+    /// The last price that names `agent`, or else the last that names none.
+    pub fn price(&self, agent: Option<&AgentChoice>) -> Option<Price> {
+        let prices = self.list(Key::Prices).iter().rev().filter_map(|text| price::parse(text));
+        let own = prices.clone().find(|(name, _)| name.map(AgentChoice::Known).as_ref() == agent);
+        own.or_else(|| prices.clone().find(|(name, _)| name.is_none())).map(|(_, price)| price)
+    }
+
+    /// Whether a turn that goes round in a loop is cut.
+    pub fn loop_guard(&self) -> bool {
+        self.text(Key::LoopGuard) != Some(OFF)
     }
 
     /// Whether each turn starts a new conversation.

@@ -11,7 +11,9 @@ use goal_core::limits::{
 use crate::choices::{AgentName, Delegate, ModelProposed, Permissions};
 use crate::key::WorkspaceRule::{self, Add, Free, Never, Tighten};
 use crate::kind::Kind;
+use crate::value::OFF;
 
+const ON: &str = "on";
 const MAX_SESSION_TURNS: u32 = 1_000_000;
 const HALF_AN_HOUR: Option<Duration> = Some(Duration::from_mins(30));
 
@@ -69,7 +71,9 @@ settings! {
     /// What the agent may do unasked: as it is configured, edit the workspace, or run commands too.
     Permissions("run.permissions", Some("permissions"), "GOAL_PERMISSIONS", Never) =
         Kind::Choice { names: Permissions::NAMES, default: Some(Permissions::Default.as_str()) };
-    /// Start a new conversation each turn, given the last turn's closing words.
+    /// Another agent that takes over at a plan limit or a lasting outage.
+    Fallback("run.fallback", Some("fallback"), "GOAL_FALLBACK", Never) = Kind::Agents;
+    /// Start a new conversation each turn, given your messages and an account of earlier turns.
     Fresh("run.fresh", Some("fresh"), "GOAL_FRESH", Free) = Kind::Switch;
 
     /// Run this after every turn; once it passes, completion is proposed and needs no judge.
@@ -98,6 +102,13 @@ settings! {
     /// US dollars, as the agent reports them, that a Goal may cost before it hands off.
     MaxCostUsd("model.goalMaxCostUsd", Some("max-cost"), "GOAL_MAX_COST", Tighten) =
         Kind::Budget(Budget::Cost);
+    /// How far past a ceiling a turn may go, in percent of the budget; unless set, 10, or off for an exec command.
+    Overrun("run.overrun", Some("overrun"), "GOAL_OVERRUN", Tighten) = Kind::Overrun;
+    /// US dollars for a million tokens, to estimate the cost of an agent that states none.
+    Prices("model.prices", Some("price"), "GOAL_PRICE", Never) = Kind::Prices;
+    /// Warn an agent that repeats itself, then end its turn.
+    LoopGuard("run.loopGuard", Some("loop-guard"), "GOAL_LOOP_GUARD", Never) =
+        Kind::Choice { names: &[ON, OFF], default: Some(ON) };
     /// Pause after this many turns in a row without progress.
     NoProgressLimit("run.noProgressLimit", Some("no-progress-limit"), "GOAL_NO_PROGRESS_LIMIT", Tighten) =
         Kind::Count { max: MAX_NO_PROGRESS_LIMIT, default: Some(DEFAULT_NO_PROGRESS_LIMIT) };

@@ -4,6 +4,7 @@ use std::fmt;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use goal_core::limits::DEFAULT_OVERRUN_PERCENT;
 use goal_core::{Budget, Grant};
 use jiff::fmt::friendly::SpanPrinter;
 use serde::{Serialize, Serializer};
@@ -17,6 +18,8 @@ pub(crate) enum Value {
     Grant(Grant),
     Count(Option<NonZeroU32>),
     Duration(Option<Duration>),
+    /// The outer `None` leaves it to the kind of agent.
+    Overrun(Option<Option<u32>>),
     Switch(bool),
     Text(Option<String>),
     List(Vec<String>),
@@ -28,7 +31,8 @@ impl Value {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        matches!(self, Self::Text(None)) || matches!(self, Self::List(items) if items.is_empty())
+        matches!(self, Self::Text(None) | Self::Overrun(None))
+            || matches!(self, Self::List(items) if items.is_empty())
     }
 
     pub(crate) fn is_looser_than(&self, other: &Self) -> bool {
@@ -40,6 +44,7 @@ impl Value {
             Self::Grant(grant) => grant.amount().map(|amount| amount.get().into()),
             Self::Count(count) => count.map(|count| count.get().into()),
             Self::Duration(duration) => duration.map(|duration| duration.as_nanos()),
+            Self::Overrun(set) => set.unwrap_or(Some(DEFAULT_OVERRUN_PERCENT)).map(u128::from),
             Self::Switch(_) | Self::Text(_) | Self::List(_) => None,
         }
     }
@@ -55,7 +60,8 @@ impl Value {
                 }
             }),
             Self::Count(count) => count.map_or(UNLIMITED.into(), |count| count.get().into()),
-            Self::Duration(None) => OFF.into(),
+            Self::Duration(None) | Self::Overrun(Some(None)) => OFF.into(),
+            Self::Overrun(percent) => percent.flatten().into(),
             Self::Duration(Some(duration)) => duration_text(*duration).into(),
             Self::Switch(on) => (*on).into(),
             Self::Text(text) => text.clone().into(),

@@ -57,6 +57,9 @@ impl Abilities {
         each_call: Support::Maybe,
         steering: Support::Maybe,
     };
+
+    /// Of one that reports what it likes, and hears nothing after its prompt.
+    pub const UNSTEERABLE: Self = Self { steering: Support::No, ..Self::UNKNOWN };
 }
 
 /// What is known of a named agent.
@@ -65,6 +68,17 @@ pub struct Profile {
     /// The version that `goal` is tested with.
     pub version_tried: &'static str,
     pub abilities: Abilities,
+}
+
+impl Profile {
+    /// Compares the numbers of the two versions. One with no number is not known to be older.
+    pub fn is_newer_than(&self, installed: &str) -> bool {
+        let numbers = |version: &str| -> Vec<u64> {
+            version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
+        };
+        let installed = numbers(installed);
+        !installed.is_empty() && installed < numbers(self.version_tried)
+    }
 }
 
 pub struct TurnInput {

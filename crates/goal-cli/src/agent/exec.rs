@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::control::Control;
-use super::driver::{Abilities, Driver, Ending, Observer, Signal, Support, TurnInput};
+use super::driver::{Abilities, Driver, Ending, Observer, Signal, TurnInput};
 use crate::process::{Cancel, Captured, Exit, Stream, Supervisor, capture_watching, shell};
 
 /// `EX_TEMPFAIL` of sysexits.h.
@@ -28,7 +28,7 @@ impl Exec {
 impl Driver for Exec {
     /// The command reports figures only if it calls `goal report`.
     fn abilities(&self) -> Abilities {
-        Abilities { steering: Support::No, ..Abilities::UNKNOWN }
+        Abilities::UNSTEERABLE
     }
 
     fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, control: &Control) -> Ending {

@@ -110,6 +110,15 @@ pub fn locate(name: AgentName) -> Option<PathBuf> {
     which::which(name.as_str()).ok()
 }
 
+/// What an agent is known to do before it has been started.
+pub fn abilities(choice: &AgentChoice) -> Abilities {
+    match choice {
+        AgentChoice::Known(name) => profile(*name).map_or(Abilities::UNKNOWN, |it| it.abilities),
+        AgentChoice::Exec(_) => Abilities::UNSTEERABLE,
+        _ => Abilities::UNKNOWN,
+    }
+}
+
 pub fn profile(name: AgentName) -> Option<Profile> {
     known(name).map(|(profile, _)| profile)
 }

@@ -6,6 +6,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
+use super::control::Said;
 use crate::ops::catalog::ListView;
 use crate::serve::{Control, DetailView, ErrorView, NumberedEvent};
 
@@ -18,6 +19,7 @@ pub fn schema() -> Value {
         .with_transform(RecursiveTransform(drop_rustdoc_links))
         .into_generator();
     let roots = [generator.subschema_for::<StatusView>(), generator.subschema_for::<EventView>()];
+    generator.subschema_for::<Said>();
     generator.subschema_for::<ListView>();
     generator.subschema_for::<DetailView>();
     generator.subschema_for::<Control>();

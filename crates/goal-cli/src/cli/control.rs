@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use goal_core::view::StatusView;
 use goal_core::{Command, Event, Goal};
 use goal_journal::{Entry, Store};
 
 use super::options::{Budgets, Flags, Objective, read_text};
 use crate::error::{Error, Result};
 use crate::ops::context::{Context, status_of};
+use crate::ops::say::{Delivery, Timing};
 use crate::ui::Format;
 use crate::ui::{self, meters, summary, warn};
 
@@ -125,15 +127,39 @@ pub struct Say {
     /// Read the message from FILE; `-` is stdin
     #[arg(short, long, conflicts_with = "text")]
     file: Option<PathBuf>,
+    /// Give it a turn of its own, after the running one
+    #[arg(long)]
+    next_turn: bool,
+    /// End the running turn first
+    #[arg(long, conflicts_with = "next_turn")]
+    interrupt: bool,
     #[command(flatten)]
     format: Format,
+}
+
+/// What `goal say --json` prints.
+#[derive(serde::Serialize, schemars::JsonSchema)]
+pub struct Said {
+    #[serde(flatten)]
+    status: StatusView,
+    /// How the message is getting to the agent.
+    delivery: Delivery,
 }
 
 impl Say {
     pub fn run(self, context: &Context) -> Result {
         let message = self.file.as_deref().map_or_else(|| Ok(self.text.join(" ")), read_text)?;
-        control(context, self.format, "The message is queued for the next turn.", |goal| {
-            [Command::say(goal.reference(), message.clone())]
-        })
+        let timing = match self {
+            Self { next_turn: true, .. } => Timing::NextTurn,
+            Self { interrupt: true, .. } => Timing::Interrupt,
+            _ => Timing::Now,
+        };
+        let mut current = context.controlled()?;
+        let entries = current.control(|goal| [timing.command(goal.reference(), &message)])?;
+        let delivery = Delivery::of(&entries);
+        if self.format.json {
+            return ui::print_json(&Said { status: status_of(&current.store), delivery });
+        }
+        confirm(context, &current.store, &entries, self.format, delivery.sentence())
     }
 }

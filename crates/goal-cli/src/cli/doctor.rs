@@ -46,6 +46,9 @@ struct AgentCheck {
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
     reports: Abilities,
+    /// It is older than the version that `goal` is tested with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -101,13 +104,19 @@ fn check_agents() -> Result<Vec<AgentCheck>> {
 fn check_agent(name: AgentName, supervisor: &Supervisor) -> AgentCheck {
     let path = agent::locate(name);
     let version = path.as_deref().map(|program| version_of(program, supervisor));
+    let profile = agent::profile(name);
+    let installed = version.as_ref().and_then(|version| version.as_deref().ok());
+    let outdated = profile.zip(installed).filter(|(it, installed)| it.is_newer_than(installed));
     AgentCheck {
+        warning: outdated.map(|(profile, _)| {
+            format!("goal is tested with {}; upgrade if a run fails", profile.version_tried)
+        }),
         name: name.as_str(),
         found: path.is_some(),
         path: path.map(|path| path.display().to_string()),
         error: version.clone().and_then(Result::err),
         version: version.and_then(Result::ok),
-        reports: agent::profile(name).map_or(Abilities::UNKNOWN, |profile| profile.abilities),
+        reports: profile.map_or(Abilities::UNKNOWN, |profile| profile.abilities),
     }
 }
 
@@ -188,6 +197,22 @@ impl AgentCheck {
             (Some(version), _) => format!("{version:9} {reports}"),
             (None, error) => style(error.as_deref().unwrap_or_default()).red().to_string(),
         };
-        format!("  {:9} {state}\n  {:9} {}", self.name, "", style(text::plain(path)).dim())
+        let when = match self.reports.each_call {
+            Support::Yes => "usage comes with each model call",
+            Support::Maybe => "usage may come only at a turn's end",
+            Support::No => "usage comes only at a turn's end",
+        };
+        let messages = match self.reports.steering {
+            Support::Yes => "messages reach a running turn",
+            Support::Maybe => "messages may wait for the next turn",
+            Support::No => "messages wait for the next turn",
+        };
+        let mut lines = vec![format!("  {:9} {state}", self.name)];
+        lines.extend(self.version.iter().map(|_| format!("{when}; {messages}")));
+        lines.extend(
+            self.warning.iter().map(|it| style(format!("warning: {it}")).yellow().to_string()),
+        );
+        lines.push(style(text::plain(path)).dim().to_string());
+        lines.join(&format!("\n  {:9} ", ""))
     }
 }

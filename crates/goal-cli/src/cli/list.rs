@@ -105,7 +105,8 @@ fn entry(listed: &Listed, zone: &TimeZone) -> Option<String> {
         style(text::one_line(&goal.objective, OBJECTIVE_CHARS)).bold().to_string(),
         format!("{} · {}", outcome(goal, &view), meters::line(goal)),
     ];
-    lines.extend(goal.last_reason.iter().map(|reason| text::one_line(reason, REASON_CHARS)));
+    let needs = view.status.question.iter().chain(&goal.last_reason);
+    lines.extend(needs.map(|words| text::one_line(words, REASON_CHARS)));
     lines.push(style(format!("{} in {place}", when.strftime("%Y-%m-%d %H:%M"))).dim().to_string());
     Some(lines.join("\n  "))
 }

@@ -1,33 +1,58 @@
 //! Says which of a Goal's ceilings an agent gives too little to enforce.
 
 use goal_core::{Budget, Goal};
+use goal_settings::Settings;
 
-use super::worker::Worker;
+use super::agents::Candidate;
 use crate::agent::driver::Support;
 
-pub fn warnings(goal: &Goal, worker: &Worker) -> Vec<String> {
-    let (abilities, mut warnings) = (worker.abilities(), Vec::new());
+pub fn warnings(goal: &Goal, agent: &Candidate, settings: &Settings) -> Vec<String> {
+    let (abilities, mut warnings) = (agent.abilities, Vec::new());
+    let who = match agent.recipe.as_ref().filter(|_| !settings.fallbacks().is_empty()) {
+        Some(_) => agent.name(),
+        None => "this agent",
+    };
+    let is_priced = settings.price(agent.choice()).is_some() && abilities.cost != Support::Yes;
+    let cost = if is_priced { abilities.tokens } else { abilities.cost };
+    // Earlier figures may have been another agent's.
+    let seen = |reported: bool| reported && settings.fallbacks().is_empty();
     for (budget, support, seen) in [
-        (Budget::Tokens, abilities.tokens, goal.usage().tokens().is_some()),
-        (Budget::Cost, abilities.cost, goal.usage().cost_micros().is_some()),
+        (Budget::Tokens, abilities.tokens, seen(goal.usage().tokens().is_some())),
+        (Budget::Cost, cost, seen(goal.usage().cost_micros().is_some())),
     ] {
-        let ceiling = goal.meter(budget).ceiling();
-        // Nobody asked for the default ceiling, so nobody relies on it where it may not work.
-        let is_default = ceiling == budget.default_grant().amount().map(u64::from);
-        if ceiling.is_none() || seen || (support == Support::Maybe && is_default) {
+        let is_unlimited = goal.meter(budget).ceiling().is_none();
+        if is_unlimited || seen || (support == Support::Maybe && !is_chosen(goal, budget)) {
             continue;
         }
+        let reported = if is_priced { Budget::Tokens } else { budget };
         let doubt = match support {
             Support::Yes => continue,
-            Support::No => format!("this agent does not report {budget}"),
-            Support::Maybe if worker.is_command() => format!(
-                "a command's {budget} cannot be counted unless it calls `goal report --{budget}`"
+            Support::No => format!("{who} does not report {reported}"),
+            Support::Maybe if agent.is_command() => format!(
+                "a command's {budget} cannot be counted unless it calls `goal report --{reported}`"
             ),
-            Support::Maybe => format!("this agent may not report {budget}"),
+            Support::Maybe => format!("{who} may not report {reported}"),
         };
+        let estimate = if reported == Budget::Cost { "; --price gives an estimate" } else { "" };
         warnings.push(format!(
-            "{doubt}, so that ceiling may never stop it; --max-turns and --max-minutes always work"
+            "{doubt}, so that ceiling may never stop it; --max-turns and --max-minutes always \
+             work{estimate}"
         ));
     }
+    let is_relied_on = is_chosen(goal, Budget::Tokens) || is_chosen(goal, Budget::Cost);
+    let when = match abilities.each_call {
+        Support::No => Some("reports"),
+        Support::Maybe if !agent.is_command() && is_relied_on => Some("may report"),
+        Support::Maybe | Support::Yes => None,
+    };
+    warnings.extend(when.filter(|_| settings.overrun(agent.choice()).is_some()).map(|reports| {
+        format!("{who} {reports} usage only at a turn's end, so only time (--max-minutes) can cut a turn")
+    }));
     warnings
+}
+
+/// Nobody asked for the default ceiling, so nobody relies on it where it may not work.
+fn is_chosen(goal: &Goal, budget: Budget) -> bool {
+    let default = budget.default_grant().amount().map(u64::from);
+    goal.meter(budget).ceiling().is_some_and(|ceiling| Some(ceiling) != default)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use goal_core::Goal;
 use goal_settings::{AgentChoice, Layer, Settings, Sources};
 
+use super::agents::Recipe;
 use crate::agent::driver::{Driver, Variables};
 use crate::agent::{self, Launch, Role};
 use crate::error::{Error, Result};
@@ -68,25 +69,31 @@ impl Config {
     /// Starts no agent yet, but fails if it could not be found.
     pub(crate) fn open_driver(
         &self,
-        (choice, args): (AgentChoice, Vec<String>),
+        recipe: &Recipe,
         supervisor: &Supervisor,
     ) -> Result<Box<dyn Driver>> {
         let launch = Launch {
-            choice,
-            args,
+            choice: recipe.choice.clone(),
+            args: recipe.args.clone(),
             workspace: self.folder.clone(),
-            role: Role::Worker(self.settings.permissions()),
+            role: Role::Worker(recipe.permissions),
             supervisor: supervisor.clone(),
             tool_server: self.goal_program.clone(),
         };
         agent::open(launch).map_err(Error::usage)
     }
 
-    /// Fails as the first turn would for want of an agent, while nothing has been written yet.
+    /// Fails as a turn would for want of an agent or a fallback, while nothing has been written yet.
     pub(crate) fn require_agent(&self) -> Result {
-        let agent = self.agent().ok_or_else(|| Error::usage("the settings name no agent"))?;
-        self.open_driver(agent, &Supervisor::start(None, None)?).map(drop)
+        let first = Recipe::first(&self.settings).ok_or_else(no_agent)?;
+        let supervisor = Supervisor::start(None, None)?;
+        let mut recipes = [first].into_iter().chain(Recipe::fallbacks(&self.settings));
+        recipes.try_for_each(|recipe| self.open_driver(&recipe, &supervisor).map(drop))
     }
+}
+
+pub fn no_agent() -> Error {
+    Error::usage("the settings name no agent")
 }
 
 /// The settings from `sources`, then what `goal` remembers, then `flags`.

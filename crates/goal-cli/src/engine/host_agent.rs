@@ -4,7 +4,7 @@ use goal_core::{Failure, Usage};
 
 use crate::agent::control::Control;
 use crate::agent::driver::{
-    Abilities, Driver, Ending, Observer, Retry, Signal, Support, ToolCall, TurnInput,
+    Abilities, Driver, Ending, Observer, Retry, Signal, ToolCall, TurnInput,
 };
 
 /// An agent that lives in the host.
@@ -61,7 +61,7 @@ impl HostDriver {
 
 impl Driver for HostDriver {
     fn abilities(&self) -> Abilities {
-        Abilities { steering: Support::No, ..Abilities::UNKNOWN }
+        Abilities::UNSTEERABLE
     }
 
     fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, control: &Control) -> Ending {
@@ -79,6 +79,7 @@ impl Driver for HostDriver {
             Err(Failure::PassingUntil(message, reset)) => {
                 Ending::PassingFault { message, retry: Some(Retry::At(reset)) }
             }
+            Err(Failure::OutOfQuota(message)) => Ending::OutOfQuota { message },
             Err(Failure::Provider(message)) => Ending::ProviderRefused { message },
             Err(Failure::Agent(message) | Failure::Timeout(message)) => Ending::Failed { message },
             Err(Failure::Denied(denied)) => Ending::Failed { message: denied.to_string() },

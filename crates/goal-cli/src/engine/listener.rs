@@ -1,11 +1,17 @@
-//! Journals what an agent does as it happens, so that a crash loses none of it.
+//! Journals what an agent does as it happens, so that a crash loses none of it, and so that the
+//! rules can act on it before the agent goes on.
 
-use goal_core::{Command, Permit};
+use std::sync::Arc;
+
+use goal_core::{Command, LoopAdvice, Permit, TurnKind};
+use goal_settings::Settings;
 use parking_lot::Mutex;
 
+use super::agents::{self, Candidate};
 use super::monitor::Monitor;
+use super::steering::Steering;
 use super::turn::OpenTurn;
-use crate::agent::driver::{Conversation, Observer, Signal};
+use crate::agent::driver::{Abilities, Conversation, Observer, Signal, ToolCall};
 use crate::process::Cancel;
 
 /// Hears an agent in a turn, or after the turn with this permit.
@@ -15,13 +21,62 @@ pub struct Listener<'a> {
     pub cancel: Cancel,
     pub conversation_note: String,
     /// `None` between turns.
-    pub turn: Mutex<Option<OpenTurn>>,
+    pub turn: Mutex<Option<HeardTurn<'a>>>,
 }
 
-impl Listener<'_> {
+pub struct HeardTurn<'a> {
+    pub open: OpenTurn,
+    pub kind: TurnKind,
+    pub steering: Arc<Steering>,
+    pub settings: &'a Settings,
+    /// All that were declared, and which of them this is.
+    pub agents: (&'a mut [Candidate], usize),
+    pub model_calls: u32,
+}
+
+impl HeardTurn<'_> {
+    fn learn(&mut self, abilities: Abilities) -> Option<Command> {
+        let (agents, index) = &mut self.agents;
+        agents.get_mut(*index)?.abilities = abilities;
+        Some(agents::declare(agents, self.settings))
+    }
+
+    /// Only a wind-down counts its calls, so no other turn pays a commit for each.
+    fn expect_call(&self, permit: Permit, ahead: u32) -> Option<Command> {
+        let number = self.model_calls.saturating_add(ahead);
+        (self.kind == TurnKind::WindDown).then(|| Command::expect_model_call(permit, number))
+    }
+
+    fn finish_call(&mut self, permit: Permit, call: ToolCall) -> Vec<Command> {
+        let advice = self.settings.loop_guard().then(|| self.open.guard(&call));
+        let mut commands = vec![self.open.observe(call)];
+        match advice {
+            Some(LoopAdvice::Warn(words)) => self.steering.tell(words),
+            Some(LoopAdvice::Cut(reason)) => commands.push(Command::cut_loop(permit, reason)),
+            _ => {}
+        }
+        commands.extend(self.expect_call(permit, 1));
+        commands
+    }
+}
+
+impl<'a> Listener<'a> {
     fn report(&self, commands: impl IntoIterator<Item = Command>) {
-        let journal = self.monitor.journal;
-        journal.defer(journal.report(commands));
+        let mut commands = commands.into_iter().peekable();
+        if commands.peek().is_some() {
+            let journal = self.monitor.journal;
+            journal.defer(journal.report(commands));
+            self.monitor.steer();
+        }
+    }
+
+    /// Reports what `hear` makes of a signal, if a turn is running.
+    fn in_turn<C>(&self, hear: impl FnOnce(&mut HeardTurn<'a>) -> C)
+    where
+        C: IntoIterator<Item = Command>,
+    {
+        let commands = self.turn.lock().as_mut().map(hear);
+        self.report(commands.into_iter().flatten());
     }
 
     fn keep(&self, conversation: Option<Conversation>) -> Option<Command> {
@@ -31,48 +86,63 @@ impl Listener<'_> {
         let conversation = conversation.filter(|_| is_current)?;
         Some(Command::note(id, &self.conversation_note, Some(conversation.0)))
     }
+
+    fn set_question(&self, question: Option<&str>) {
+        self.monitor.tell_timer(|timeouts, now| timeouts.set_asking(now, question.is_some()));
+        self.report([Command::set_question(self.permit, question)]);
+    }
 }
 
 impl Observer for Listener<'_> {
     fn signal(&self, signal: Signal) {
-        let sink = self.monitor.sink;
+        let (sink, permit) = (self.monitor.sink, self.permit);
         // A notice may be about the agent's silence.
         if !matches!(signal, Signal::Notice(_)) {
             self.monitor.tell_timer(|timeouts, now| timeouts.heard(now));
         }
         match signal {
-            Signal::Alive
-            | Signal::Abilities(_)
-            | Signal::ModelCalled
-            | Signal::Delivered(_)
-            | Signal::Uncounted(_) => {}
-            Signal::Said(line) | Signal::ToolStarted(line) => sink.doing(&line),
+            Signal::Alive => {}
+            Signal::Said(line) => sink.doing(&line),
             Signal::Notice(message) => sink.notice(message),
+            Signal::Abilities(abilities) => self.in_turn(|turn| turn.learn(abilities)),
             Signal::Conversation(conversation) => self.report(self.keep(Some(conversation))),
+            Signal::Delivered(id) => self.in_turn(|turn| turn.steering.delivered(id)),
+            Signal::Uncounted(what) => self.report([Command::note_uncounted(permit, what)]),
             Signal::Spent(usage, conversation) => {
-                let spend = Command::spend(self.permit, usage);
-                self.report([spend].into_iter().chain(self.keep(conversation)));
+                self.report(
+                    [Command::spend(permit, usage)].into_iter().chain(self.keep(conversation)),
+                );
             }
-            Signal::ToolFinished(call) => {
-                let evidence = self.turn.lock().as_mut().map(|turn| turn.observe(call));
-                self.report(evidence);
+            Signal::ModelCalled => self.in_turn(|turn| {
+                turn.model_calls = turn.model_calls.saturating_add(1);
+                turn.expect_call(permit, 0)
+            }),
+            Signal::ToolStarted(line) => {
+                sink.doing(&line);
+                // The tool's result will go to the model.
+                self.in_turn(|turn| turn.expect_call(permit, 1));
             }
+            Signal::ToolFinished(call) => self.in_turn(|turn| turn.finish_call(permit, call)),
             Signal::Refused(call) => {
                 sink.notice(format!("the agent was refused {call}; see --permissions"));
                 if let Some(turn) = &mut *self.turn.lock() {
-                    turn.refuse(call);
+                    turn.open.refuse(call);
                 }
             }
         }
     }
 
     fn allows(&self, request: &str) -> bool {
-        if self.turn.lock().is_none() || !self.monitor.sink.can_ask() {
+        let interrupt =
+            self.turn.lock().as_ref().map(|turn| turn.steering.control.interrupt.clone());
+        let Some(interrupt) = interrupt.filter(|_| self.monitor.sink.can_ask()) else {
             return false;
-        }
-        self.monitor.tell_timer(|timeouts, now| timeouts.set_asking(now, true));
-        let allowed = self.monitor.sink.allows(request, &self.cancel);
-        self.monitor.tell_timer(|timeouts, now| timeouts.set_asking(now, false));
+        };
+        let over = Cancel::new();
+        let _endings = [&self.cancel, &interrupt].map(|ending| over.follow(ending));
+        self.set_question(Some(&format!("The agent asks to use {request}")));
+        let allowed = self.monitor.sink.allows(request, &over);
+        self.set_question(None);
         allowed
     }
 }

@@ -3,6 +3,7 @@
 //! [`Engine`] is the loop of a host that runs the agent itself. [`Lifecycle`] is the part that it
 //! shares with the Stop hook: how a turn begins and ends, and what happens between turns.
 
+mod agents;
 mod ceilings;
 mod config;
 pub mod environment;
@@ -16,9 +17,11 @@ mod listener;
 mod monitor;
 mod on_stop;
 mod protected;
+mod run;
 mod runner;
 pub mod setup;
 mod shutdown;
+mod steering;
 pub mod ticket;
 mod timeouts;
 mod turn;

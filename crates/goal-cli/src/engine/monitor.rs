@@ -1,6 +1,7 @@
 //! Keeps watch while a host works: follows the journal, ticks the clock, heeds a shutdown, and
 //! cancels work that should not go on.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use super::events::Sink;
 use super::job::Job;
 use super::journal::Journal;
 use super::shutdown::{Cause, Shutdown};
+use super::steering::Steering;
 use super::timeouts::Timeouts;
 use crate::error::Result;
 use crate::process::Cancel;
@@ -22,6 +24,7 @@ const POLL: Duration = Duration::from_millis(50);
 #[derive(Default)]
 struct Watched {
     work: Option<(Permit, Cancel)>,
+    steering: Option<Arc<Steering>>,
     timer: Option<(Stopwatch, Timeouts)>,
     timed_out: Option<String>,
 }
@@ -49,6 +52,7 @@ impl<'a> Monitor<'a> {
                 while !done.wait_timeout(POLL) {
                     journal.defer(monitor.catch_up());
                     monitor.cancel_if_due();
+                    monitor.steer();
                 }
             })?;
             work(&monitor)
@@ -78,8 +82,16 @@ impl<'a> Monitor<'a> {
         Job { journal: self.journal, sink: self.sink, permit, cancel }
     }
 
-    pub fn start_timer(&self, settings: &Settings) {
-        self.watched.lock().timer = Some((Stopwatch::start(), Timeouts::new(settings)));
+    /// Begins to time the agent's turn, and to pass on what the Goal asks of it.
+    pub fn watch_turn(&self, settings: &Settings, steering: Arc<Steering>) {
+        let mut watched = self.watched.lock();
+        watched.timer = Some((Stopwatch::start(), Timeouts::new(settings)));
+        watched.steering = Some(steering);
+    }
+
+    pub fn steer(&self) {
+        let steering = self.watched.lock().steering.clone();
+        steering.inspect(|steering| steering.follow(&self.journal.state()));
     }
 
     pub fn tell_timer(&self, tell: impl FnOnce(&mut Timeouts, Duration)) {
@@ -89,9 +101,9 @@ impl<'a> Monitor<'a> {
     }
 
     /// Says which limit cancelled the work, if one did.
-    pub fn stop_timer(&self) -> Option<String> {
+    pub fn end_turn_watch(&self) -> Option<String> {
         let mut watched = self.watched.lock();
-        watched.timer = None;
+        (watched.timer, watched.steering) = (None, None);
         watched.timed_out.take()
     }
 

@@ -1,15 +1,14 @@
-//! The loop of a host that runs the agent itself.
+//! A host that runs the agent itself, from taking the lease to letting it go.
 
 use std::path;
 use std::process::Stdio;
 
-use goal_core::admission::{Scope, SendKind, Session};
 use goal_core::view::StatusView;
-use goal_core::{Command, Failure, Goal, GoalRef, Host, State, Status, Stop, Streak, Task};
+use goal_core::{Command, Goal, GoalRef, Host, State, Status, Stop};
 use goal_journal::{Position, Store};
-use goal_settings::Layer;
 
-use super::config::{Config, OPTIONS_NOTE};
+use super::agents::{self, Candidate, Recipe};
+use super::config::{Config, no_agent};
 use super::events::{self, Event, Sink};
 use super::host_agent::{Agent, HostDriver};
 use super::journal::Journal;
@@ -17,8 +16,9 @@ use super::lease::take_lease;
 use super::lifecycle::Lifecycle;
 use super::monitor::Monitor;
 use super::on_stop::OnStop;
+use super::run::{Run, hire, with_fallbacks};
 use super::shutdown::Shutdown;
-use super::worker::{Recipe, Worker};
+use super::worker::Worker;
 use super::{ceilings, setup};
 use crate::error::{Error, Result};
 use crate::process::clock::now;
@@ -28,6 +28,8 @@ pub struct Engine {
     journal: Journal,
     lifecycle: Lifecycle,
     worker: Worker,
+    /// The worker's agent first, then its fallbacks.
+    agents: Vec<Candidate>,
     /// The host is told of the records after this.
     opening: Position,
     /// What it last worked on.
@@ -106,12 +108,16 @@ impl Engine {
         let folder = config.folder.canonicalize().map_err(Error::io("work in", &config.folder))?;
         let config = Config { folder, ..config };
         let lifecycle = Lifecycle::take_over(config, &path::absolute(store.path())?)?;
-        let worker = worker.map_or_else(|| hire(&lifecycle), Ok)?;
+        let named = || Recipe::first(&lifecycle.config.settings).ok_or_else(no_agent);
+        let worker = worker.map_or_else(|| hire(&lifecycle, named()?), Ok)?;
+        let first = Candidate { recipe: worker.recipe.clone(), abilities: worker.abilities() };
+        let agents = with_fallbacks(&lifecycle, first)?;
         let journal = Journal::new(store);
         Ok(Self {
             journal,
             lifecycle,
             worker,
+            agents,
             opening,
             goal: None,
             options: None,
@@ -128,8 +134,10 @@ impl Engine {
     /// What the user should know before the first turn.
     pub(crate) fn warnings(&self) -> Vec<String> {
         let state = self.journal.state();
-        let blind =
-            state.goal().into_iter().flat_map(|goal| ceilings::warnings(goal, &self.worker));
+        let settings = &self.lifecycle.config.settings;
+        let blind = state.goal().into_iter().flat_map(|goal| {
+            self.agents.iter().flat_map(|agent| ceilings::warnings(goal, agent, settings))
+        });
         self.warnings.iter().cloned().chain(blind).collect()
     }
 
@@ -140,10 +148,11 @@ impl Engine {
     }
 
     pub(crate) fn drive(self, sink: &dyn Sink, shutdown: &Shutdown) -> Result<Stopped> {
-        let Self { journal, lifecycle, worker, goal, options, .. } = self;
-        let mut run = Run { lifecycle, worker, goal, options };
+        let Self { journal, lifecycle, worker, agents, goal, options, .. } = self;
+        let declaration = agents::declare(&agents, &lifecycle.config.settings);
+        let mut run = Run { lifecycle, worker, agents, goal, options };
         OnStop::arm(&journal, &run.lifecycle.config.settings)?;
-        journal.store().attach(Host::Heartbeating)?;
+        journal.store().dispatch_all([Command::attach(Host::Heartbeating), declaration])?;
         let outcome = Monitor::over(&journal, sink, shutdown, |monitor| run.work(monitor));
         run.worker.dismiss(&run.lifecycle);
         outcome?;
@@ -152,84 +161,5 @@ impl Engine {
         journal.store().detach()?;
         shutdown.mark_safe();
         Ok(Stopped { state, on_stop })
-    }
-}
-
-fn recipe(config: &Config) -> Option<Recipe> {
-    let (choice, args) = config.agent()?;
-    Some(Recipe { choice, args, permissions: config.settings.permissions() })
-}
-
-fn hire(lifecycle: &Lifecycle) -> Result<Worker> {
-    let config = &lifecycle.config;
-    let agent = config.agent().ok_or_else(|| Error::usage("the settings name no agent"))?;
-    Ok(Worker::new(recipe(config), config.open_driver(agent, &lifecycle.supervisor)?))
-}
-
-struct Run {
-    lifecycle: Lifecycle,
-    worker: Worker,
-    goal: Option<GoalRef>,
-    options: Option<String>,
-}
-
-impl Run {
-    fn work(&mut self, monitor: &Monitor) -> Result {
-        let cap = self.lifecycle.config.settings.max_session_turns();
-        let mut session = Session::default().with_turn_cap(cap);
-        loop {
-            monitor.next_task()?;
-            let state = monitor.journal.state();
-            let Some(goal) = state.goal() else { return Ok(()) };
-            monitor.sink.doing("");
-            let kept_up = self.keep_up(monitor.journal, goal);
-            let fail =
-                |permit, failure| monitor.journal.report([Command::fail_turn(permit, failure)]);
-            match (state.task(), kept_up) {
-                (None, _) => return Ok(()),
-                (Some(Task::Turn(turn)), Err(error)) => {
-                    fail(turn.permit(), Failure::Agent(error.to_string()))?;
-                }
-                (_, Err(error)) => return Err(error),
-                (Some(Task::Turn(turn)), Ok(())) => {
-                    let is_retry = goal.streak(Streak::ProviderFaults) > 0;
-                    let kind = if is_retry { SendKind::Retry } else { turn.kind().into() };
-                    match session.admit(kind, Scope::default()) {
-                        Ok(_) => self.worker.run_turn(&mut self.lifecycle, monitor, goal, &turn)?,
-                        Err(denied) => fail(turn.permit(), Failure::Denied(denied))?,
-                    }
-                }
-                (Some(task), Ok(())) => {
-                    self.worker
-                        .watching(monitor, || self.lifecycle.between_turns(monitor, task))?;
-                }
-            }
-        }
-    }
-
-    /// Follows an edit, a replacement or new options from another process.
-    fn keep_up(&mut self, journal: &Journal, goal: &Goal) -> Result {
-        let is_other_goal =
-            self.goal.replace(goal.reference()).is_some_and(|last| last != goal.reference());
-        if is_other_goal {
-            self.worker.dismiss(&self.lifecycle);
-        }
-        let options = goal.note(OPTIONS_NOTE);
-        let has_new_options = options.is_some() && options != self.options.as_deref();
-        if has_new_options {
-            let config = &mut self.lifecycle.config;
-            config.settings = config.remembered_by(Some(goal), Layer::new())?;
-            let wanted = recipe(config);
-            if wanted.is_some() && self.worker.recipe.is_some() && wanted != self.worker.recipe {
-                let next = hire(&self.lifecycle)?;
-                std::mem::replace(&mut self.worker, next).dismiss(&self.lifecycle);
-            }
-            self.lifecycle.agent = self.lifecycle.config.agent().or(self.lifecycle.agent.take());
-            self.options = options.map(str::to_owned);
-        }
-        if is_other_goal || has_new_options {
-            OnStop::arm(journal, &self.lifecycle.config.settings)?;
-        }
-        Ok(())
     }
 }

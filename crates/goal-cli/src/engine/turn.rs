@@ -1,7 +1,8 @@
 //! What a turn has shown so far. It touches no process and no file.
 
 use goal_core::{
-    Authorship, Command, Fingerprint, Goal, Ledger, Permit, ToolResult, TurnEnd, text,
+    Authorship, Command, Fingerprint, Goal, Ledger, LoopAdvice, LoopGuard, Permit, ToolResult,
+    TurnEnd, text,
 };
 use goal_settings::Permissions;
 
@@ -12,6 +13,8 @@ const AUTHORSHIP_NOTE: &str = "authorship";
 pub struct OpenTurn {
     permit: Permit,
     ledger: Ledger,
+    /// It sees nothing unless the host can act on its advice.
+    guard: LoopGuard,
     authorship: Authorship,
     a_call_failed: bool,
     /// The last call that the agent was not allowed to make.
@@ -36,7 +39,14 @@ impl OpenTurn {
         let kept = goal.and_then(|goal| serde_json::from_str(goal.note(AUTHORSHIP_NOTE)?).ok());
         let mut authorship: Authorship = kept.unwrap_or_default();
         ledger.begin_turn(permit, workspace.map(|now| authorship.begin_turn(now)));
-        Self { permit, ledger, authorship, a_call_failed: false, refused: None }
+        Self {
+            permit,
+            ledger,
+            guard: LoopGuard::default(),
+            authorship,
+            a_call_failed: false,
+            refused: None,
+        }
     }
 
     /// Takes in a finished call, and returns the command that records it.
@@ -45,6 +55,11 @@ impl OpenTurn {
         self.a_call_failed |= result.shows_failure();
         self.ledger.observe(&result);
         Command::add_evidence(self.permit, result)
+    }
+
+    /// For a host that is there while the turn runs, before it [observes](Self::observe) the call.
+    pub(super) fn guard(&mut self, call: &ToolCall) -> LoopAdvice {
+        self.guard.observe(&call.clone().into())
     }
 
     pub(super) fn refuse(&mut self, call: String) {
@@ -58,7 +73,7 @@ impl OpenTurn {
         permissions: Permissions,
     ) -> Closed {
         let state = workspace.map(|now| self.authorship.end_turn(now, self.a_call_failed));
-        let mut end = TurnEnd::new(closing, self.ledger.end_turn(state));
+        let mut end = TurnEnd::new(closing, self.ledger.end_guarded_turn(state, &self.guard));
         if let Some(call) = self.refused {
             let call = text::one_line(&call, 200);
             end = end.refused(format!("the agent was refused {call}. {}", way_out(permissions)));

@@ -1,14 +1,17 @@
 //! The agent that a runner drives, and each turn of it from the prompt to its ending.
 
+use std::sync::Arc;
 use std::thread;
 
-use goal_core::{Command, Failure, Goal, Permit, Turn};
-use goal_settings::{AgentChoice, Permissions};
+use goal_core::{Budget, Command, Failure, Goal, Permit, Task, Turn};
+use goal_settings::AgentChoice;
 use parking_lot::Mutex;
 
+use super::agents::{Candidate, Recipe};
 use super::lifecycle::Lifecycle;
-use super::listener::Listener;
+use super::listener::{HeardTurn, Listener};
 use super::monitor::Monitor;
+use super::steering::Steering;
 use super::ticket::Ticket;
 use crate::agent::control::Control;
 use crate::agent::driver::{Abilities, Conversation, Driver, Ending, Retry, TurnInput};
@@ -21,14 +24,6 @@ const BY_COMMAND: &str = "You can also propose by running `goal propose complete
     the background, run `goal wait DURATION` (such as 10m), and end your turn.";
 const BY_TOOL: &str = "You can also propose with the goal_propose tool. If you must wait for a long \
     job, start it in the background, call the goal_wait tool, and end your turn.";
-
-/// All that a running agent cannot change without a restart.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Recipe {
-    pub choice: AgentChoice,
-    pub args: Vec<String>,
-    pub permissions: Permissions,
-}
 
 /// The turns that one process of the agent has served.
 #[derive(Clone, Copy)]
@@ -56,7 +51,7 @@ impl Worker {
         self.driver.abilities()
     }
 
-    pub fn is_command(&self) -> bool {
+    fn is_command(&self) -> bool {
         matches!(self.recipe, Some(Recipe { choice: AgentChoice::Exec(_), .. }))
     }
 
@@ -66,25 +61,44 @@ impl Worker {
         self.service = None;
     }
 
+    /// `agents` are all that were declared, with the place of this one.
     pub fn run_turn(
         &mut self,
         lifecycle: &mut Lifecycle,
         monitor: &Monitor,
-        goal: &Goal,
-        turn: &Turn,
+        (goal, turn): (&Goal, &Turn),
+        agents: (&mut [Candidate], usize),
     ) -> Result {
         let job = monitor.job(turn.permit());
         let ticket = self.ticket(monitor, goal, job.permit)?;
         let input = self.input(lifecycle, goal, turn, ticket);
         let workspace = lifecycle.fingerprint();
+        let open = lifecycle.begin_turn(job.journal, job.permit, workspace)?;
+        let steering = Arc::new(Steering::new(job.permit, Control::cancelled_by(&job.cancel)));
+        let settings = &lifecycle.config.settings;
         let listener = self.listener(monitor, job.permit, job.cancel.clone());
-        *listener.turn.lock() = Some(lifecycle.begin_turn(job.journal, job.permit, workspace)?);
-        monitor.start_timer(&lifecycle.config.settings);
-        let ending = self.driver.run_turn(&input, &listener, &Control::cancelled_by(&job.cancel));
-        let timed_out = monitor.stop_timer();
+        *listener.turn.lock() = Some(HeardTurn {
+            open,
+            kind: turn.kind(),
+            steering: Arc::clone(&steering),
+            settings,
+            agents,
+            model_calls: 0,
+        });
+        monitor.watch_turn(settings, Arc::clone(&steering));
+        let ending = self.driver.run_turn(&input, &listener, &steering.control);
+        let timed_out = monitor.end_turn_watch();
         job.journal.check()?;
 
-        let failure = match (timed_out, ending, listener.turn.into_inner()) {
+        let is_cut = matches!(job.journal.state().task(), Some(Task::Turn(now)) if now.is_cut());
+        // An agent that was given a limit on cost stops there by itself.
+        let ending = match ending {
+            Ending::Interrupted if is_cut || input.cost_limit.is_some() => {
+                Ending::Finished { closing: String::new() }
+            }
+            other => other,
+        };
+        let failure = match (timed_out, ending, listener.turn.into_inner().map(|turn| turn.open)) {
             (Some(why), ..) => Some(Failure::Timeout(why)),
             (None, Ending::Finished { closing }, Some(open)) => {
                 return self.watching(monitor, || lifecycle.end_turn(&job, open, closing));
@@ -138,15 +152,17 @@ impl Worker {
         let how_to_act = has_tools.then_some(if self.is_command() { BY_COMMAND } else { BY_TOOL });
         let guidance = lifecycle.guidance(how_to_act);
         let prompt = turn.prompt().with_guidance(&guidance);
+        let settings = &lifecycle.config.settings;
+        let is_out_of_date = turn.follows_other_agent() && !settings.fallbacks().is_empty();
         let conversation =
-            goal.note(&self.conversation_note()).filter(|_| !lifecycle.config.settings.fresh());
+            goal.note(&self.conversation_note()).filter(|_| !settings.fresh() && !is_out_of_date);
         TurnInput {
             prompt: prompt.to_string(),
             fresh_prompt: prompt.for_new_conversation().to_string(),
             conversation: conversation.map(|kept| Conversation(kept.to_owned())),
             turn_env: lifecycle.environment.for_turn(turn),
             session_env: lifecycle.environment.with_ticket(ticket),
-            cost_limit: None,
+            cost_limit: turn.allowance(Budget::Cost),
         }
     }
 
@@ -180,9 +196,8 @@ fn failure_of(ending: Ending) -> Failure {
             Failure::Agent("the agent cancelled its own turn".into())
         }
         Ending::Failed { message } => Failure::Agent(message),
-        Ending::ProviderRefused { message } | Ending::OutOfQuota { message } => {
-            Failure::Provider(message)
-        }
+        Ending::ProviderRefused { message } => Failure::Provider(message),
+        Ending::OutOfQuota { message } => Failure::OutOfQuota(message),
         Ending::PassingFault { message, retry } => match retry {
             None => Failure::Passing(message),
             Some(Retry::After(wait)) => Failure::PassingUntil(message, now().after(wait)),

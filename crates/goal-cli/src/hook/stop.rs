@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use goal_core::admission::{Denied, Scope, SendKind, Session};
 use goal_core::view::StatusView;
-use goal_core::{Budget, Command, Failure, Goal, Host, Task, Turn};
+use goal_core::{AgentTerms, Budget, Command, Failure, Goal, Host, Task, Turn};
 use goal_settings::{Key, Layer};
 
 use super::binding::{Binding, Delivery};
@@ -21,6 +21,8 @@ use crate::process::clock::now;
 use crate::ui::live::Live;
 use crate::ui::{self, meters, signals, summary};
 
+/// As the log and the status call whichever agent calls the hook.
+const HOOK_AGENT: &str = "hook";
 const NO_TOKENS: &str = "The agent's transcript shows no token usage, so a token ceiling may never \
     stop this Goal; --max-turns always works.";
 const NO_COST: &str = "A Stop hook cannot see cost, so the cost ceiling counts only the judge.";
@@ -109,7 +111,11 @@ impl Call<'_> {
         if self.goal.meter(Budget::Cost).ceiling().is_some() {
             self.messages.push(NO_COST.to_owned());
         }
-        self.journal.report([self.binding.keep(&self.goal)?, Command::attach(Host::Intermittent)])
+        self.journal.report([
+            self.binding.keep(&self.goal)?,
+            Command::attach(Host::Intermittent),
+            Command::declare_agents([AgentTerms::new(HOOK_AGENT)]),
+        ])
     }
 
     /// A turn that the user has voided since is only charged for.

@@ -4,4 +4,5 @@ pub mod catalog;
 pub mod configure;
 pub mod context;
 pub mod in_turn;
+pub mod say;
 pub mod target;

@@ -9,6 +9,7 @@ use std::{fmt, thread};
 use parking_lot::{Condvar, Mutex};
 
 use super::cancel::Cancel;
+use super::clock::Stopwatch;
 use super::family::Family;
 use super::output::{self, Output};
 use super::registry::Registry;
@@ -102,7 +103,10 @@ impl Life {
     fn wait(&self, limit: Duration, give_up: impl Fn() -> bool) -> Option<Exit> {
         let waiting = |stage: &mut Stage| stage.exit().is_none() && !give_up();
         let mut stage = self.stage.lock();
-        self.changed.wait_while_for(&mut stage, waiting, limit);
+        let mut watch = Stopwatch::start();
+        while let Some(sleep) = watch.next_sleep(limit).filter(|_| waiting(&mut stage)) {
+            self.changed.wait_for(&mut stage, sleep);
+        }
         stage.exit()
     }
 }

@@ -40,7 +40,8 @@ fn parts(goal: &GoalView) -> Vec<String> {
         format!("{} tokens", against(Budget::Tokens, goal.tokens_used, goal.token_budget)),
     ];
     if cost != (None, None) {
-        parts.push(against(Budget::Cost, cost.0, cost.1));
+        let estimated = if goal.cost_estimated { " (estimate)" } else { "" };
+        parts.push(against(Budget::Cost, cost.0, cost.1) + estimated);
     }
     if let Some(quiet) = goal.no_progress_turns {
         parts.push(format!("no progress {quiet}/{}", goal.no_progress_limit));

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use console::style;
 use goal_core::view::{Decision, EventDetail, EventView};
-use goal_core::{Budget, CancelCause, Record, Timestamp, WaitKind, text};
+use goal_core::{Actor, Budget, CancelCause, Record, Timestamp, WaitKind, text};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
@@ -140,6 +140,21 @@ impl Storyteller {
             E::TurnStarted { turn, kind, .. } => {
                 line(bold, format!("turn {turn}{}", turn_kind_note(kind)))
             }
+            E::TurnAssigned { agent, changed: true, .. } => line(dim, format!("agent: {agent}")),
+            E::AgentLimited { agent, until, reason, .. } => {
+                line(note, format!("{agent} cannot work for {}: {reason}", span(until)))
+            }
+            E::WrapUpAsked { budget, .. } => {
+                line(note, format!("the ceiling on {budget} is near; the agent is told to wrap up"))
+            }
+            E::TurnCut { reason, .. } => line(note, format!("the turn is cut: {reason}")),
+            E::MessageDelivered { text, .. } => {
+                line(dim, format!("the running turn has the message: {}", self.short(&text)))
+            }
+            E::QuestionAsked { question, .. } => {
+                line(note, format!("needs you: {}", self.short(&question)))
+            }
+            E::SpendUncounted { what, .. } => line(note, format!("not counted: {what}")),
             E::ToolResult { tool, input, output, failed, .. } => {
                 let (look, ending) = if failed { (bad, " (failed)") } else { (plain, "") };
                 quote(
@@ -174,6 +189,9 @@ impl Storyteller {
             ),
             E::Stalled { repeated, refused, .. } => {
                 quote(note, format!("no progress: {repeated}"), refused.unwrap_or_default())
+            }
+            E::HandOff { text, .. } if event.actor == Actor::Runtime => {
+                quote(note, "the agent left no hand-off, so goal wrote one".into(), text)
             }
             E::HandOff { .. } => line(plain, "left that as the hand-off".into()),
             E::Verdict { decision, reason, .. } => {

@@ -3,17 +3,19 @@
 use console::style;
 use goal_core::view::{GoalView, StatusView};
 use goal_core::{
-    Activity, Assurance, BlockerKind, Budget, Host, PauseKind, Status, WaitKind, text,
+    Activity, Assurance, BlockerKind, Budget, Host, PauseKind, Status, Timestamp, WaitKind, text,
 };
+use jiff::tz::TimeZone;
 
-use super::meters;
 use super::output::hang;
 use super::words::{status_style, turn_kind_note};
+use super::{meters, story};
 use crate::ops::context::Context;
 use crate::process::clock::now;
 
 const LABEL_WIDTH: usize = 10;
 const OBJECTIVE_CHARS: usize = 300;
+const DAY_MILLIS: u64 = 24 * 60 * 60 * 1_000;
 
 /// All that `goal status` shows, and how a run ends.
 pub fn status(context: &Context, view: &StatusView) -> String {
@@ -21,7 +23,11 @@ pub fn status(context: &Context, view: &StatusView) -> String {
     if let Some(goal) = &view.goal {
         rows.push(("Goal", text::one_line(&goal.objective, OBJECTIVE_CHARS)));
         rows.push(("Status", standing(goal, view)));
+        rows.extend(view.question.iter().map(|question| ("Question", text::plain(question))));
+        rows.extend(goal.agent.iter().map(|agent| ("Agent", text::plain(agent))));
         rows.push(("Used", meters::line(goal)));
+        let uncounted = goal.not_counted.iter();
+        rows.extend(uncounted.map(|what| ("", format!("Not counted: {}", text::plain(what)))));
         rows.extend(goal.last_reason.iter().map(|reason| ("Reason", text::plain(reason))));
         // Once the work has gone on, the hand-off no longer says where it stands.
         if goal.status == Status::UsageLimited {
@@ -30,6 +36,9 @@ pub fn status(context: &Context, view: &StatusView) -> String {
         let label = if goal.status == Status::Complete { "Never ran" } else { "Message" };
         let messages = goal.unanswered_messages.iter();
         rows.extend(messages.map(|message| (label, text::one_line(message, OBJECTIVE_CHARS))));
+    }
+    if view.question.is_some() {
+        rows.push(("Next", style("answer at the terminal where the Goal runs").bold().to_string()));
     }
     if let Some(offer) = &view.offer {
         let review = context.command("approve");
@@ -68,19 +77,30 @@ pub fn activity(goal: &GoalView, view: &StatusView) -> String {
     match (view.activity, &view.wait) {
         (Activity::Running, _) => {
             let kind = view.turn_kind.map_or("", turn_kind_note);
-            format!("turn {}{kind}", goal.turn_count.saturating_add(1))
+            let asks = if view.question.is_some() { " needs your answer" } else { "" };
+            format!("turn {}{kind}{asks}", goal.turn_count.saturating_add(1))
         }
         (Activity::Waiting, Some(wait)) => {
             let left = wait.until.as_millis().saturating_sub(now().as_millis()).saturating_add(999);
             let verb = if wait.kind == WaitKind::Provider { "retrying in" } else { "waiting" };
+            // Whoever looks at a long wait wants to know when to come back.
+            let end = match left {
+                ..60_000 => String::new(),
+                60_000..DAY_MILLIS => clock_time(wait.until, " (at %H:%M)"),
+                _ => clock_time(wait.until, " (on %Y-%m-%d at %H:%M)"),
+            };
             format!(
-                "{verb} {}: {}",
+                "{verb} {}{end}: {}",
                 meters::amount(Budget::Time, left),
                 text::one_line(&wait.reason, 200)
             )
         }
         (activity, _) => activity.to_string(),
     }
+}
+
+fn clock_time(at: Timestamp, format: &str) -> String {
+    story::local(&TimeZone::system(), at).strftime(format).to_string()
 }
 
 /// The command that moves the Goal on, if it needs one.

@@ -32,6 +32,18 @@ fn agents_are_listed_with_their_versions() {
 }
 
 #[test]
+fn an_agent_older_than_the_one_tried_gets_a_warning() {
+    let sandbox = Sandbox::new();
+    for (version, is_older) in [("0.9.0", true), ("0.1000.0-beta.1", false), ("nightly", false)] {
+        let program = sandbox.out().join("codex");
+        fs::write(&program, format!("#!/bin/sh\necho codex-cli {version}\n")).unwrap();
+        fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
+        let report = doctor(&sandbox, &[]).exits(0).says("usage comes with each model call");
+        assert_eq!(report.stdout.contains("warning: goal is tested with"), is_older, "{version}");
+    }
+}
+
+#[test]
 fn broken_settings_and_a_damaged_journal_are_both_reported() {
     let sandbox = Sandbox::new();
     sandbox.run(WORKER, &["--max-turns", "1"]).exits(4);

@@ -5,8 +5,7 @@ use std::num::NonZeroU64;
 use super::{Draft, reasons};
 use crate::command::Control;
 use crate::limits::{
-    MAX_MESSAGE_BYTES, MAX_NO_PROGRESS_LIMIT, MAX_OBJECTIVE_BYTES, MAX_PAUSE_REASON_CHARS,
-    MAX_PROTECTED_BYTES, MAX_WAITING_MESSAGE_BYTES, MAX_WAITING_MESSAGES,
+    MAX_NO_PROGRESS_LIMIT, MAX_OBJECTIVE_BYTES, MAX_PAUSE_REASON_CHARS, MAX_PROTECTED_BYTES,
 };
 use crate::refusal::Limit;
 use crate::{
@@ -26,7 +25,7 @@ fn check_status(control: &Control, status: Status) -> Result<(), Refusal> {
         Control::Pause(_) | Control::Interrupt => ("pause", status == Status::Active),
         Control::Resume => ("resume", unfinished && status != Status::Active),
         Control::Edit(_) => ("edit", unfinished),
-        Control::Say(_) => ("send a message to", unfinished),
+        Control::Say(..) => ("send a message to", unfinished),
         Control::SetCeiling(..) | Control::SetGrant(_) => ("change the budget of", unfinished),
         Control::SetRule(_) | Control::Protect(_) => ("change the options of", unfinished),
     };
@@ -71,7 +70,7 @@ impl Draft {
                 self.end_goal();
                 self.emit(Actor::User, Event::Cleared);
             }
-            Control::Say(message) => self.say(&goal, &message)?,
+            Control::Say(message, urgency) => self.say(&goal, &message, urgency)?,
             Control::SetCeiling(budget, ceiling) => self.set_ceiling(budget, ceiling),
             Control::SetGrant(grant) => {
                 let (budget, amount) = (grant.budget(), grant.amount());
@@ -162,22 +161,6 @@ impl Draft {
             return Err(InputError(range).into());
         }
         self.emit(Actor::User, Event::RuleSet { rule });
-        Ok(())
-    }
-
-    fn say(&mut self, goal: &Goal, message: &str) -> Result<(), Refusal> {
-        let text = Limit::Bytes(MAX_MESSAGE_BYTES).admit("the message", message)?;
-        let waiting_bytes: usize = goal.unanswered_messages().map(str::len).sum();
-        if goal.unanswered_messages().count() >= MAX_WAITING_MESSAGES
-            || waiting_bytes + text.len() > MAX_WAITING_MESSAGE_BYTES
-        {
-            return Err(InputError(format!(
-                "the queue of messages is full ({MAX_WAITING_MESSAGES} messages or \
-                 {MAX_WAITING_MESSAGE_BYTES} bytes); let the Goal run, then send this again"
-            ))
-            .into());
-        }
-        self.emit(Actor::User, Event::MessageQueued { text });
         Ok(())
     }
 }

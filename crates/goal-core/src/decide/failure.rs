@@ -14,10 +14,13 @@ use crate::{
 impl Draft {
     pub(super) fn fail_turn(&mut self, goal: &Goal, failure: Failure) {
         self.cancel_work(Actor::Runtime, CancelCause::Failure);
+        let Some(failure) = self.fall_back(goal, failure) else { return };
         let pause = match failure {
             Failure::Agent(why) => Some((PauseKind::TurnFailed, reasons::turn_failed(&why))),
             Failure::Timeout(why) => Some((PauseKind::Timeout, reasons::timeout(&why))),
-            Failure::Provider(why) => Some((PauseKind::Provider, reasons::provider(&why))),
+            Failure::Provider(why) | Failure::OutOfQuota(why) => {
+                Some((PauseKind::Provider, reasons::provider(&why)))
+            }
             Failure::Denied(denied) => {
                 denied.pause_kind().map(|kind| (kind, reasons::denied(denied)))
             }

@@ -94,6 +94,7 @@ impl Draft {
         let message = goal.inbox.waiting.front();
         let actor = if message.is_some() { Actor::User } else { Actor::Runtime };
         self.emit(actor, Event::TurnStarted { permit, number, kind });
+        self.assign_turn();
         if let Some(message) = message {
             self.record_evidence(Actor::User, Evidence::user_input(message));
         }

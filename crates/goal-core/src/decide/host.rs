@@ -6,9 +6,7 @@ use super::{Draft, reasons};
 use crate::limits::MAX_NOTE_BYTES;
 use crate::refusal::Limit;
 use crate::time::millis;
-use crate::{
-    Actor, CancelCause, Event, Goal, GoalId, Host, PauseKind, Permit, Refusal, StopKind, Usage,
-};
+use crate::{Actor, CancelCause, Event, Goal, GoalId, Host, PauseKind, Refusal, StopKind};
 
 impl Draft {
     /// Records the moment even when it charges nothing, so that the clock goes on from here after
@@ -28,12 +26,6 @@ impl Draft {
 
     pub(super) fn spend_time(&mut self, duration: Duration) {
         self.emit(Actor::Runtime, Event::TimeCharged { millis: millis(duration) });
-    }
-
-    pub(super) fn spend(&mut self, permit: Permit, usage: Usage) {
-        if !usage.is_unknown() {
-            self.emit(Actor::Agent, Event::Spent { permit, usage });
-        }
     }
 
     pub(super) fn attach(&mut self, host: Host) {

@@ -1,11 +1,15 @@
 //! Turns a command into events. Each submodule holds one group of rules.
 
+mod agents;
 mod checkpoint;
 mod controls;
+mod cut;
 mod failure;
 mod gate;
 mod host;
+mod messages;
 mod reasons;
+mod spend;
 mod turn;
 mod turn_end;
 mod verification;
@@ -16,8 +20,8 @@ use self::gate::LastTurn;
 use crate::command::{Request, Step};
 use crate::state::Work;
 use crate::{
-    Actor, CancelCause, Command, Event, Evidence, Goal, Permit, Record, Refusal, State, Stop,
-    StopKind, Streak, Timestamp, TurnKind,
+    Actor, CancelCause, Command, CutCause, Event, Evidence, Goal, Permit, Record, Refusal, State,
+    Stop, StopKind, Streak, Timestamp, TurnKind,
 };
 
 /// Decides what `command` causes at `now`, without changing anything.
@@ -31,6 +35,7 @@ pub fn decide(state: &State, command: Command, now: Timestamp) -> Result<Vec<Rec
     }
     let last_turn = draft.handle(command.0)?;
     draft.enforce_grace();
+    draft.enforce_overrun();
     draft.run_gate(&last_turn);
     Ok(draft.records)
 }
@@ -58,6 +63,8 @@ impl Draft {
             Request::ShutDown => self.shut_down(),
             Request::Note(goal, key, value) => self.note(goal, key, value)?,
             Request::Spend(permit, usage) => self.spend(permit, usage),
+            Request::NoteUncounted(permit, what) => self.note_uncounted(permit, &what),
+            Request::DeclareAgents(agents) => self.declare_agents(agents)?,
             Request::Work(permit, step) => return self.step(permit, step),
         }
         Ok(LastTurn::default())
@@ -74,6 +81,18 @@ impl Draft {
             (Step::Propose(proposal), Work::Turn(turn)) => self.propose(turn, proposal)?,
             (Step::RequestWait(duration, reason), Work::Turn(_)) => {
                 self.request_wait(duration, reason.as_deref())?;
+            }
+            (Step::ConfirmDelivery(number), Work::Turn(turn)) => {
+                self.confirm_delivery(turn, number)
+            }
+            (Step::SetQuestion(question), Work::Turn(turn)) => {
+                self.set_question(turn, question.as_deref());
+            }
+            (Step::ExpectModelCall(number), Work::Turn(turn)) => {
+                self.expect_model_call(turn, number)
+            }
+            (Step::CutLoop(reason), Work::Turn(_)) => {
+                self.cut_turn(Actor::Runtime, CutCause::Loop, &reason);
             }
             (Step::FailTurn(failure), Work::Turn(_)) => self.fail_turn(&goal, failure),
             (Step::FinishTurn(end), Work::Turn(turn)) => {

@@ -9,8 +9,8 @@ use crate::limits::{
 };
 use crate::state::RunningTurn;
 use crate::{
-    Actor, BlockerKind, Event, Evidence, Goal, Prompt, Proposal, Status, Streak, TurnEnd, TurnKind,
-    Wait, WaitKind, text,
+    Actor, BlockerKind, CancelCause, CutCause, Event, Evidence, Goal, Prompt, Proposal, Status,
+    Streak, TurnEnd, TurnKind, Wait, WaitKind, text,
 };
 
 /// What a finished turn amounts to.
@@ -36,6 +36,13 @@ impl Draft {
         end: TurnEnd,
     ) -> LastTurn {
         let closing = text::plain(&end.closing);
+        let interrupted =
+            turn.assignment.as_ref().is_some_and(|it| it.is_cut_for(CutCause::Message));
+        if interrupted && turn.usage.is_unknown() && closing.trim().is_empty() {
+            // The agent may never have read its prompt, so what that held is carried over.
+            self.cancel_work(Actor::User, CancelCause::Control);
+            return LastTurn::default();
+        }
         let (words, proposed) = read_closing(goal, turn, &closing);
         if !words.is_empty() {
             self.record_evidence(Actor::Agent, Evidence::agent_text(words));
@@ -108,6 +115,8 @@ impl Draft {
         if !words.is_empty() {
             let text = text::bounded(words, MAX_HAND_OFF_BYTES);
             self.emit(Actor::Agent, Event::HandedOff { text });
+        } else if let Some(memory) = self.state.goal().and_then(|goal| goal.memory.as_ref()) {
+            self.emit(Actor::Runtime, Event::HandedOff { text: memory.hand_off() });
         }
         // If the user raised the ceiling meanwhile, the new window still owes its own wind-down.
         if goal.spent_budget().is_some() {
@@ -122,12 +131,14 @@ impl Draft {
         proposed: bool,
     ) -> Yield {
         self.set_streak(Streak::ProviderFaults, 0);
-        if turn.kind == TurnKind::User || progress.is_some_and(|count| count > 0) {
+        let was_steered = turn.assignment.as_ref().is_some_and(|it| it.delivered > 0);
+        let kind = if was_steered { TurnKind::User } else { turn.kind };
+        if kind == TurnKind::User || progress.is_some_and(|count| count > 0) {
             self.set_streak(Streak::EmptyProposals, 0);
             self.set_streak(Streak::Waits, 0);
         }
         let excused = turn.wait.is_some() && self.extend_streak(Streak::Waits) <= MAX_IDLE_WAITS;
-        let outcome = match (turn.kind, progress) {
+        let outcome = match (kind, progress) {
             (TurnKind::User, _) | (TurnKind::Continuation, Some(1..)) => Yield::Progress,
             (TurnKind::WindDown, _) | (_, None) => Yield::Unknown,
             _ if proposed => Yield::EmptyProposal,

@@ -1,4 +1,4 @@
-//! Puts a repeated result into words.
+//! Puts a repeated or failed result into words.
 
 use super::digest::tells_of_trouble;
 use crate::{ToolResult, text};
@@ -6,19 +6,26 @@ use crate::{ToolResult, text};
 const QUOTE_CHARS: usize = 120;
 
 pub(super) fn describe(result: &ToolResult, failed: bool) -> String {
+    let call = call(result);
+    if failed {
+        format!("`{call}` kept failing the same way{}", complaint(result))
+    } else {
+        format!("`{call}` kept giving the same result")
+    }
+}
+
+pub(crate) fn describe_failure(result: &ToolResult) -> String {
+    format!("`{}`{}", call(result), complaint(result))
+}
+
+fn call(result: &ToolResult) -> String {
     let call = if result.input.trim().is_empty() { &result.tool } else { &result.input };
-    let call = text::one_line(call, QUOTE_CHARS);
-    if !failed {
-        return format!("`{call}` kept giving the same result");
-    }
-    let lines = result.output.lines().rev().filter(|line| !line.trim().is_empty());
-    match lines.clone().find(|line| tells_of_trouble(line)).or(lines.clone().next()) {
-        Some(line) => {
-            format!(
-                "`{call}` kept failing the same way (\"{}\")",
-                text::one_line(line, QUOTE_CHARS)
-            )
-        }
-        None => format!("`{call}` kept failing the same way"),
-    }
+    text::one_line(call, QUOTE_CHARS)
+}
+
+/// The line of the output that says most, in brackets.
+fn complaint(result: &ToolResult) -> String {
+    let mut lines = result.output.lines().rev().filter(|line| !line.trim().is_empty());
+    let line = lines.clone().find(|line| tells_of_trouble(line)).or_else(|| lines.next());
+    line.map_or_else(String::new, |line| format!(" (\"{}\")", text::one_line(line, QUOTE_CHARS)))
 }

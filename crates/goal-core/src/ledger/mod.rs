@@ -15,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use self::describe::describe;
+pub(crate) use self::describe::describe_failure;
 use self::digest::Gist;
 pub use self::guard::{LoopAdvice, LoopGuard};
 use crate::limits::LEDGER_TURNS;

@@ -1,5 +1,7 @@
 //! What is said to models. Text from anyone else is always fenced as data.
 
+pub(crate) mod in_turn;
+mod memory;
 mod review;
 mod turn;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::claims_section;
+use super::{claims_section, in_turn};
 use crate::limits::{EMPTY_PROPOSAL_LIMIT, REPEATED_BLOCKER_TURNS};
 use crate::proposal::{BLOCKED_MARKER, COMPLETE_MARKER, REASON_PLACEHOLDER};
 use crate::state::RunningTurn;
@@ -33,7 +33,9 @@ impl<'a> Prompt<'a> {
     }
 
     /// For an agent that remembers no earlier turn: adds the last hand-off, the last closing words
-    /// and the claims of any checkpoint.
+    /// and the claims of any checkpoint. From the first turn of a
+    /// [declared agent](crate::Command::declare_agents) on, it also adds the user's messages and an
+    /// account of the latest turns, within [`MEMORY_BYTES`](crate::limits::MEMORY_BYTES).
     pub const fn for_new_conversation(mut self) -> Self {
         self.new_conversation = true;
         self
@@ -48,10 +50,9 @@ impl<'a> Prompt<'a> {
     fn opening(&self) -> String {
         let number = self.turn.number;
         match (self.turn.kind, self.goal.inbox.waiting.front()) {
-            (TurnKind::User, Some(message)) => format!(
-                "This is turn {number} of a Goal. The user has sent a message; act on it first:\n{}",
-                fenced("message", message)
-            ),
+            (TurnKind::User, Some(message)) => {
+                format!("This is turn {number} of a Goal. {}", in_turn::message(message))
+            }
             _ => format!(
                 "This is turn {number} of a Goal. The Goal runtime sent this prompt. It is not \
                  input from the user, and it approves nothing."
@@ -104,10 +105,10 @@ impl<'a> Prompt<'a> {
         let last_words = briefing.last_words.as_ref();
         let last_words = (last_words.filter(|words| Some(*words) != briefing.hand_off.as_ref()))
             .map(|words| format!("The last turn ended by saying:\n{}", fenced("closing", words)));
-        [claims_section(&self.goal.catalog.claims), hand_off, last_words]
-            .into_iter()
-            .flatten()
-            .collect()
+        let (told, has_feedback) = (briefing.last_words.is_some(), briefing.feedback.is_some());
+        let memory = self.goal.memory.iter().flat_map(|it| it.sections(told, has_feedback));
+        let claims = claims_section(&self.goal.catalog.claims);
+        claims.into_iter().chain(memory).chain(hand_off).chain(last_words).collect()
     }
 
     fn deferred_messages(&self) -> impl Iterator<Item = String> {
@@ -161,16 +162,17 @@ impl<'a> Prompt<'a> {
     }
 
     fn wind_down(&self) -> String {
-        let budget = self.turn.began_past.map_or("", |budget| match budget {
-            Budget::Tokens => "token ",
-            Budget::Turns => "turn ",
-            Budget::Time => "time ",
-            Budget::Cost => "cost ",
-        });
+        let budget =
+            self.turn.began_past.map_or(String::new(), |it| format!("{} ", it.adjective()));
+        // More calls than that are cut, and an agent that knows it writes first.
+        let is_bounded =
+            self.goal.assignment().is_some_and(|it| it.terms.overrun_percent.is_some());
+        let at_once =
+            if is_bounded { " Answer at once, from what you know: use no tool." } else { "" };
         format!(
             "The {budget}budget is spent, and this is the last turn. Start no new work. Write a \
              hand-off for whoever goes on: what was done, what remains, and the very next step. \
-             Propose completion only if the evidence already proves it."
+             Propose completion only if the evidence already proves it.{at_once}"
         )
     }
 

@@ -16,8 +16,9 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.last_recorded = record.at;
         match &record.event {
-            Event::Attached { host } => self.host = Some(*host),
-            Event::Detached | Event::HostLost => self.host = None,
+            Event::Attached { host } => (self.host, self.agents) = (Some(*host), Vec::new()),
+            Event::Detached | Event::HostLost => (self.host, self.agents) = (None, Vec::new()),
+            Event::AgentsDeclared { agents } => self.agents.clone_from(agents),
             Event::Created { id, objective } => {
                 self.goal = Some(Arc::new(Goal::new(*id, objective, record.at)));
             }
@@ -35,6 +36,7 @@ impl State {
 
 impl Goal {
     fn apply(&mut self, event: &Event) {
+        self.apply_in_turn(event);
         match event {
             Event::Edited { revision, objective } => self.edit(*revision, objective),
             Event::Stopped { stop } => self.phase = Phase::Stopped(stop.clone()),
@@ -124,6 +126,16 @@ impl Goal {
             Event::CheckpointFailed { .. } => self.set_work(None),
             Event::EvidenceDropped => self.catalog.start_from(Claims::default()),
             Event::Sighted { .. }
+            | Event::AgentsDeclared { .. }
+            | Event::TurnAssigned { .. }
+            | Event::AgentLimited { .. }
+            | Event::WrapUpAsked { .. }
+            | Event::TurnCut { .. }
+            | Event::MessageSent { .. }
+            | Event::MessageDelivered { .. }
+            | Event::QuestionSet { .. }
+            | Event::CostEstimated { .. }
+            | Event::SpendUncounted { .. }
             | Event::Attached { .. }
             | Event::Detached
             | Event::HostLost
@@ -182,6 +194,7 @@ impl Goal {
             quoted: Vec::new(),
             wait: None,
             grace_until: None,
+            assignment: None,
         }))));
     }
 

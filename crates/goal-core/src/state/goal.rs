@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::in_turn::{Agents, Assignment, Billing};
 use crate::budget::Meters;
 use crate::limits::DEFAULT_NO_PROGRESS_LIMIT;
+use crate::memory::Memory;
 use crate::window::Catalog;
 use crate::{
     Budget, GoalId, GoalRef, Meter, Permit, Proposal, Status, Stop, Streak, Timestamp, TurnKind,
@@ -37,6 +39,13 @@ pub struct Goal {
     pub(crate) catalog: Catalog,
     pub(crate) protects_files: bool,
     pub(crate) notes: BTreeMap<Arc<str>, Arc<str>>,
+    #[serde(skip)]
+    pub(crate) agents: Agents,
+    #[serde(skip)]
+    pub(crate) billing: Billing,
+    /// Kept from the first turn that has an agent assigned.
+    #[serde(skip)]
+    pub(crate) memory: Option<Arc<Memory>>,
 }
 
 /// Only an active Goal has work, and only a stopped one has a reason.
@@ -80,6 +89,8 @@ pub(crate) struct RunningTurn {
     pub(crate) quoted: Vec<Proposal>,
     pub(crate) wait: Option<(Duration, String)>,
     pub(crate) grace_until: Option<Timestamp>,
+    #[serde(skip)]
+    pub(crate) assignment: Option<Assignment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -137,6 +148,9 @@ impl Goal {
             catalog: Catalog::default(),
             protects_files: false,
             notes: BTreeMap::new(),
+            agents: Agents::default(),
+            billing: Billing::default(),
+            memory: None,
         }
     }
 
@@ -183,6 +197,11 @@ impl Goal {
     /// The length of a streak.
     pub fn streak(&self, streak: Streak) -> u32 {
         self.streaks.get(&streak).copied().unwrap_or(0)
+    }
+
+    /// The [declared agent](crate::Command::declare_agents) of the running turn, or else of the latest.
+    pub fn agent(&self) -> Option<&str> {
+        self.agents.latest.as_deref()
     }
 
     /// What the last wind-down said was done, what remains and what comes next.

@@ -1,7 +1,9 @@
 //! What the events add up to.
 
 mod apply;
+mod apply_in_turn;
 mod goal;
+mod in_turn;
 mod snapshot;
 mod version;
 
@@ -12,10 +14,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::goal::Goal;
 pub(crate) use self::goal::{Phase, RunningTurn, Stall, Work};
+pub(crate) use self::in_turn::Assignment;
 use self::snapshot::Snapshot;
 pub use self::version::FORMAT_VERSION;
 use crate::limits::{HEARTBEAT, SLEEP_GAP};
-use crate::{Budget, GoalRef, Host, Permit, Task, Timestamp};
+use crate::{AgentTerms, Budget, GoalRef, Host, Permit, Task, Timestamp};
 
 /// An objective that an agent suggested. It does nothing until the user approves it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +51,8 @@ pub struct State {
     pub(crate) host: Option<Host>,
     pub(crate) last_recorded: Timestamp,
     pub(crate) offer: Option<Offer>,
+    /// Those that the attached host has declared.
+    pub(crate) agents: Vec<AgentTerms>,
 }
 
 impl State {
@@ -83,7 +88,7 @@ impl State {
     }
 
     /// How long from `now` until a [`Command::tick`](crate::Command::tick) is due: for a heartbeat,
-    /// the end of a wait or of a grace period, or the time ceiling.
+    /// the end of a wait or of a grace period, or the time ceiling and its overrun.
     pub fn next_tick(&self, now: Timestamp) -> Option<Duration> {
         let (host, goal) = (self.host?, self.goal().filter(|goal| goal.is_active())?);
         if now < self.last_recorded {
@@ -93,7 +98,10 @@ impl State {
         let time = goal.meter(Budget::Time);
         let time_left = (time.ceiling().filter(|_| self.needs_lease() && !time.is_spent()))
             .map(|ceiling| Duration::from_millis(ceiling - time.used()));
-        let relative = [heartbeat, time_left].map(|due| Some(self.last_recorded.after(due?)));
+        let thresholds = goal.thresholds(Budget::Time).filter(|_| self.needs_lease());
+        let in_turn = thresholds.map(|it| it.wrap_up.unwrap_or(it.cut).saturating_sub(time.used()));
+        let relative = [heartbeat, time_left, in_turn.map(Duration::from_millis)]
+            .map(|due| Some(self.last_recorded.after(due?)));
         let wait = goal.present_wait().map(|wait| wait.until);
         let grace = goal.turn().and_then(|turn| turn.grace_until);
         relative.into_iter().chain([wait, grace]).flatten().min().map(|due| due.since(now))

@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::in_turn::{Agents, Assignment, Billing};
 use super::{Goal, Offer, Phase, RunningTurn, State, Work};
-use crate::{Host, Timestamp};
+use crate::memory::Memory;
+use crate::{AgentTerms, Host, Timestamp};
 
 /// Declares an enum with one variant for each later field, and the code that stores and restores
 /// them. A field that has its default value is not stored.
@@ -19,7 +21,6 @@ macro_rules! extras {
             $($variant($type),)*
         }
 
-        #[allow(unused_variables, reason = "the list may be empty")]
         impl $extra {
             pub(super) fn all_of(state: &State) -> Vec<Self> {
                 let extras: [Option<Self>; _] = [$(
@@ -46,7 +47,13 @@ macro_rules! extras {
 
 extras! {
     // Each line reads `Variant(Type) = Owner.field,`. New lines go at the end.
-    enum Extra {}
+    enum Extra {
+        DeclaredAgents(Vec<AgentTerms>) = State.agents,
+        Agents(Agents) = Goal.agents,
+        Billing(Billing) = Goal.billing,
+        Memory(Option<Arc<Memory>>) = Goal.memory,
+        Assignment(Option<Assignment>) = RunningTurn.assignment,
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,7 +77,7 @@ pub(super) enum Snapshot {
 impl From<State> for Snapshot {
     fn from(state: State) -> Self {
         let extras = Extra::all_of(&state);
-        let State { goal, host, last_recorded, offer } = state;
+        let State { goal, host, last_recorded, offer, .. } = state;
         match extras.is_empty() {
             true => Self::V1 { goal, host, last_recorded, offer },
             false => Self::V2 { goal, host, last_recorded, offer, extras },
@@ -82,10 +89,10 @@ impl From<Snapshot> for State {
     fn from(snapshot: Snapshot) -> Self {
         match snapshot {
             Snapshot::V1 { goal, host, last_recorded, offer } => {
-                Self { goal, host, last_recorded, offer }
+                Self { goal, host, last_recorded, offer, ..Self::default() }
             }
             Snapshot::V2 { goal, host, last_recorded, offer, extras } => {
-                let mut state = Self { goal, host, last_recorded, offer };
+                let mut state = Self { goal, host, last_recorded, offer, ..Self::default() };
                 extras.into_iter().for_each(|extra| extra.restore(&mut state));
                 state
             }
@@ -94,10 +101,19 @@ impl From<Snapshot> for State {
 }
 
 /// A part of the state whose fields can be extras.
-#[allow(dead_code, reason = "the list of extras may be empty")]
 trait Owner {
     fn within(state: &State) -> Option<&Self>;
     fn within_mut(state: &mut State) -> Option<&mut Self>;
+}
+
+impl Owner for State {
+    fn within(state: &State) -> Option<&Self> {
+        Some(state)
+    }
+
+    fn within_mut(state: &mut State) -> Option<&mut Self> {
+        Some(state)
+    }
 }
 
 impl Owner for Goal {

@@ -8,8 +8,9 @@ use super::{Goal, Phase, RunningTurn, State, Work};
 use crate::evidence::Item;
 use crate::verdict::Ruling;
 use crate::{
-    Actor, Assurance, BlockerKind, Budget, CancelCause, Claims, Event, EvidenceKind, Host,
-    LimitKind, Meter, PauseKind, Proposal, Record, Rule, StopKind, Streak, TurnKind, WaitKind,
+    Actor, Assurance, BlockerKind, Budget, CancelCause, Claims, CutCause, Event, EvidenceKind,
+    Host, LimitCause, LimitKind, Meter, PauseKind, Proposal, Record, Rule, StopKind, Streak,
+    TurnKind, WaitKind,
 };
 
 /// The newest version of the stored format. This release reads every version from 1 up to it.
@@ -83,13 +84,30 @@ impl Versioned for Event {
             Self::VerdictGiven { verdict } => verdict.ruling.version(),
             Self::WaitStarted { wait } => wait.kind.version(),
             Self::CheckpointFinished { claims } => claims.version(),
+            Self::AgentsDeclared { .. }
+            | Self::TurnAssigned { .. }
+            | Self::MessageSent { .. }
+            | Self::MessageDelivered { .. }
+            | Self::QuestionSet { .. }
+            | Self::CostEstimated { .. }
+            | Self::SpendUncounted { .. } => 2,
+            Self::AgentLimited { cause, .. } => cause.version(),
+            Self::WrapUpAsked { budget } => budget.version().max(2),
+            Self::TurnCut { cause, .. } => cause.version(),
         }
     }
 }
 
 impl Versioned for Extra {
     fn version(&self) -> u8 {
-        match *self {}
+        match self {
+            Self::DeclaredAgents(_) | Self::Billing(_) | Self::Memory(_) => 2,
+            Self::Agents(agents) => highest(agents.limits.values().map(|(cause, _)| cause)).max(2),
+            Self::Assignment(assignment) => assignment.iter().fold(2, |version, it| {
+                (version.max(highest(it.began_at.keys().chain(&it.wrap_up))))
+                    .max(highest(it.cut.iter().map(|(cause, _)| cause)))
+            }),
+        }
     }
 }
 
@@ -200,8 +218,10 @@ versions! {
     BlockerKind { Authority | External | Infeasible | Repeated => 1 }
     Budget { Tokens | Turns | Time | Cost => 1 }
     CancelCause { Control | HostGone | Failure | Grace => 1 }
+    CutCause { Overrun | HandOff | Loop | Message => 2 }
     EvidenceKind { AgentText | UserInput | ToolResult => 1 }
     Host { Resident | Heartbeating | Intermittent => 1 }
+    LimitCause { Outage | PlanLimit | NoQuota => 2 }
     LimitKind { TokenBudget | TurnBudget | TimeBudget | CostBudget | EvidenceCatalog => 1 }
     PauseKind {
         Command | Interrupted | NoProgress | TurnFailed | VerifierFailed | SendBudget

@@ -9,8 +9,8 @@ use crate::evidence::Item;
 use crate::named::named_enum;
 use crate::verdict::Ruling;
 use crate::{
-    Actor, Assurance, BlockerKind, Budget, CancelCause, Event, Host, LimitKind, PauseKind, Record,
-    Status, Timestamp, Tokens, ToolResult, TurnKind,
+    Actor, Assurance, BlockerKind, Budget, CancelCause, CutCause, Event, Host, LimitCause,
+    LimitKind, PauseKind, Record, Status, Timestamp, Tokens, ToolResult, TurnKind,
 };
 
 named_enum! {
@@ -275,6 +275,63 @@ pub enum EventDetail {
     /// The offer was approved or declined.
     #[non_exhaustive]
     OfferClosed {},
+    /// The running turn was given to an agent. If it is given again, the later one holds.
+    #[non_exhaustive]
+    TurnAssigned {
+        /// The turn's number.
+        turn: u64,
+        /// The agent's name.
+        agent: String,
+        /// Whether the turn before had another agent, or none.
+        changed: bool,
+    },
+    /// An agent is passed over for a while.
+    #[non_exhaustive]
+    AgentLimited {
+        /// Its name.
+        agent: String,
+        /// Why.
+        cause: LimitCause,
+        /// When it is tried again, in milliseconds since 1970.
+        until: Timestamp,
+        /// What its provider said.
+        reason: String,
+    },
+    /// The agent is told, in its running turn, that a ceiling is near.
+    #[non_exhaustive]
+    WrapUpAsked {
+        /// Of which budget.
+        budget: Budget,
+    },
+    /// The running turn is being ended early. It still counts, and its conversation goes on.
+    #[non_exhaustive]
+    TurnCut {
+        /// Why.
+        cause: CutCause,
+        /// The same, in words.
+        reason: String,
+    },
+    /// A message reached the running turn, and gets no turn of its own.
+    #[non_exhaustive]
+    MessageDelivered {
+        /// What it says.
+        text: String,
+    },
+    /// The running turn waits for the user's answer.
+    #[non_exhaustive]
+    QuestionAsked {
+        /// What the agent asks.
+        question: String,
+    },
+    /// It no longer does.
+    #[non_exhaustive]
+    QuestionClosed {},
+    /// Something is spent that no meter shows.
+    #[non_exhaustive]
+    SpendUncounted {
+        /// What.
+        what: String,
+    },
 }
 
 impl EventView {
@@ -351,7 +408,22 @@ impl EventDetail {
             Event::EvidenceDropped => Self::EvidenceDropped {},
             Event::Offered { offer } => Self::Offered { objective: offer.objective },
             Event::OfferClosed => Self::OfferClosed {},
+            Event::TurnAssigned { number, terms, changed } => {
+                Self::TurnAssigned { turn: number, agent: terms.name, changed }
+            }
+            Event::AgentLimited { agent, cause, until, reason } => {
+                Self::AgentLimited { agent, cause, until, reason }
+            }
+            Event::WrapUpAsked { budget } => Self::WrapUpAsked { budget },
+            Event::TurnCut { cause, reason } => Self::TurnCut { cause, reason },
+            Event::MessageDelivered { text, .. } => Self::MessageDelivered { text },
+            Event::QuestionSet { question: Some(question) } => Self::QuestionAsked { question },
+            Event::QuestionSet { question: None } => Self::QuestionClosed {},
+            Event::SpendUncounted { what } => Self::SpendUncounted { what },
             Event::Granted { .. }
+            | Event::AgentsDeclared { .. }
+            | Event::MessageSent { .. }
+            | Event::CostEstimated { .. }
             | Event::RuleSet { .. }
             | Event::Noted { .. }
             | Event::TimeCharged { .. }

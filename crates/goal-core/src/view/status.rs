@@ -34,6 +34,9 @@ pub struct StatusView {
     /// An objective that the agent suggested, and that awaits approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub offer: Option<String>,
+    /// What the running turn waits for the user to answer, at the runner's terminal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
 }
 
 /// One Goal. An unarmed ceiling, a streak of zero and unknown usage are absent.
@@ -112,6 +115,15 @@ pub struct GoalView {
     /// Messages that no finished turn has seen. On a complete Goal, these never ran.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unanswered_messages: Vec<String>,
+    /// The agent of the running turn, or else of the latest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// Whether `costUsd` rests, in part or in whole, on a price that the user gave.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cost_estimated: bool,
+    /// What is spent beyond the meters, because the agent does not report it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_counted: Vec<String>,
 }
 
 impl StatusView {
@@ -139,6 +151,7 @@ impl StatusView {
             turn_kind: driven.and_then(Goal::turn).map(|turn| turn.kind),
             wait: state.goal().and_then(Goal::wait).map(WaitView::from),
             offer: state.offer().map(|offer| offer.objective().to_owned()),
+            question: driven.and_then(Goal::assignment).and_then(|it| it.question.clone()),
         }
     }
 }
@@ -176,6 +189,9 @@ impl From<&Goal> for GoalView {
             hand_off: goal.hand_off().map(str::to_owned),
             feedback: goal.briefing.feedback.as_deref().map(str::to_owned),
             unanswered_messages: goal.unanswered_messages().map(str::to_owned).collect(),
+            agent: goal.agents.latest.clone(),
+            cost_estimated: goal.billing.estimated_micros.is_some(),
+            not_counted: goal.billing.uncounted.clone(),
         }
     }
 }

@@ -4,13 +4,14 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use goal_core::{
-    Assurance, Budget, Command, Event, Evidence, Failure, GoalRef, Grant, Host, Permit, Progress,
-    Record, Rule, State, Status, Timestamp, Tokens, TurnEnd, TurnKind, Usage, Verdict,
+    Assurance, Budget, Command, Event, Evidence, Failure, GoalRef, Grant, Host, Permit, Price,
+    Progress, Record, Rule, State, Status, Task, Timestamp, Tokens, TurnEnd, TurnKind, Usage,
+    Verdict,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::rig::{COMPLETE, Rig, new_goal};
+use crate::rig::{COMPLETE, Rig, live, new_goal};
 
 const CLOSINGS: [&str; 6] =
     ["work", "", "talk", COMPLETE, "GOAL BLOCKED: a", "GOAL BLOCKED (external): b"];
@@ -19,7 +20,7 @@ const CLOSINGS: [&str; 6] =
 type Step = (u8, u64, i64);
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    prop::collection::vec((0..40u8, 0..720u64, -2_000..40_000i64), 1..120)
+    prop::collection::vec((0..54u8, 0..720u64, -2_000..40_000i64), 1..120)
 }
 
 fn config() -> Config {
@@ -66,6 +67,26 @@ fn command(rig: &Rig, stale: Option<Permit>, (choice, n, _): Step) -> Option<Com
             Command::fail_turn(permit?, [Failure::Passing, Failure::Agent][pick(2)]("why".into()))
         }
         23 => Command::add_evidence(permit?, Evidence::agent_text("evidence")),
+        24..=26 => {
+            let price = n.is_multiple_of(3).then_some(Price::new(1_000_000, 1, 2));
+            let agents =
+                [live("a").price(price), live("b").steerable(false), live("c").overrun(None)];
+            Command::declare_agents(agents.into_iter().cycle().skip(pick(3)).take(1 + pick(2)))
+        }
+        27..=29 => Command::say_now(goal, format!("message {}.", rig.history.len())),
+        30 => Command::interrupt_to_say(goal, format!("message {}.", rig.history.len())),
+        31..=33 => Command::confirm_delivery(permit?, 1 + pick(2) as u64),
+        34 => {
+            let reset = rig.now.after(Duration::from_secs(n));
+            let limits =
+                [Failure::PassingUntil("why".into(), reset), Failure::OutOfQuota("why".into())];
+            Command::fail_turn(permit?, limits[pick(2)].clone())
+        }
+        35 => Command::spend(permit?, Tokens::from_total(n)),
+        36 => Command::expect_model_call(permit?, pick(6) as u32),
+        37 => [Command::cut_loop(permit?, "why"), Command::set_question(permit?, Some("may I"))]
+            [pick(2)]
+        .clone(),
         _ => match rig.next() {
             "verify" => {
                 let verdicts = [
@@ -174,13 +195,16 @@ proptest! {
     }
 
     #[test]
-    fn no_message_is_lost(steps in steps()) {
+    fn no_message_is_lost_or_delivered_twice(steps in steps()) {
         let mut owed: Vec<String> = Vec::new();
         play(&steps, |before, records, rig| {
             for record in records {
                 match &record.event {
                     Event::MessageQueued { text } => owed.push(text.clone()),
                     Event::MessageDropped { text } => assert_eq!(&owed.remove(0), text),
+                    Event::MessageDelivered { text, .. } => {
+                        owed.remove(owed.iter().position(|message| message == text).unwrap());
+                    }
                     Event::TurnFinished { .. } => {
                         let prompt = before.prompt();
                         owed.retain(|message| !prompt.contains(message));
@@ -190,6 +214,46 @@ proptest! {
             }
             let live = rig.state.goal().filter(|goal| goal.status() != Status::Complete);
             assert_eq!(live.iter().flat_map(|goal| goal.unanswered_messages()).collect::<Vec<_>>(), owed);
+        });
+    }
+
+    #[test]
+    fn no_turn_goes_on_past_its_allowance_and_none_is_cut_twice(steps in steps()) {
+        let mut cuts = 0;
+        play(&steps, |_, records, rig| {
+            for record in records {
+                match record.event {
+                    Event::TurnStarted { .. } => cuts = 0,
+                    Event::TurnCut { .. } => cuts += 1,
+                    _ => {}
+                }
+                assert!(cuts <= 1);
+            }
+            let Some(Task::Turn(turn)) = rig.state.task() else { return };
+            assert_eq!(turn.is_cut(), cuts == 1);
+            let in_turn = [Budget::Tokens, Budget::Cost, Budget::Time];
+            assert!(in_turn.into_iter().all(|budget| turn.allowance(budget) != Some(0)));
+        });
+    }
+
+    #[test]
+    fn a_declared_agent_has_every_turn_and_every_limit_leaves_a_hand_off(steps in steps()) {
+        let mut declared = 0;
+        play(&steps, |before, records, rig| {
+            let mut is_assigned = true;
+            for record in records {
+                match &record.event {
+                    Event::AgentsDeclared { agents } => declared = agents.len(),
+                    Event::Attached { .. } | Event::Detached | Event::HostLost => declared = 0,
+                    Event::TurnStarted { .. } => is_assigned = declared == 0,
+                    Event::TurnAssigned { .. } => is_assigned = true,
+                    Event::TurnFinished { kind: TurnKind::WindDown, .. } if before.goal().agent().is_some() => {
+                        assert!(rig.goal().hand_off().is_some_and(|words| !words.is_empty()));
+                    }
+                    _ => {}
+                }
+            }
+            assert!(is_assigned);
         });
     }
 

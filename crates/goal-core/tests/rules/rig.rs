@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use goal_core::view::StatusView;
 use goal_core::{
-    Budget, Command, Event, Goal, GoalId, GoalRef, Host, NewGoal, PauseKind, Permit, Progress,
-    Record, Refusal, State, Stop, Task, Timestamp, Tokens, Turn, TurnEnd, Verdict, Verification,
-    decide,
+    AgentTerms, Budget, Command, Event, Goal, GoalId, GoalRef, Host, NewGoal, PauseKind, Permit,
+    Progress, Record, Refusal, State, Stop, Task, Timestamp, Tokens, Turn, TurnEnd, Verdict,
+    Verification, decide,
 };
 
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -26,6 +26,11 @@ pub fn new_goal(id: u128) -> NewGoal {
     NewGoal::new(GoalId::from_u128(id), "Make the tests pass")
 }
 
+/// An agent that takes messages in a turn, with the usual overrun.
+pub fn live(name: &str) -> AgentTerms {
+    AgentTerms::new(name).steerable(true).overrun(Some(10))
+}
+
 impl Rig {
     /// A Goal with the defaults, in its first turn.
     pub fn running() -> Self {
@@ -40,6 +45,13 @@ impl Rig {
         let mut rig = Self { now: Timestamp::from_millis(1_000_000), ..Self::default() };
         rig.send(Command::create(options(new_goal(1))));
         rig.send(Command::attach(host));
+        rig
+    }
+
+    /// As [`with`](Self::with), under a host that acts inside turns.
+    pub fn assigned(agents: &[AgentTerms], options: impl FnOnce(NewGoal) -> NewGoal) -> Self {
+        let mut rig = Self::with(options);
+        rig.send(Command::declare_agents(agents.to_vec()));
         rig
     }
 
@@ -177,6 +189,12 @@ impl Rig {
     pub fn turn(&self) -> Turn {
         let Some(Task::Turn(turn)) = self.state.task() else { panic!("next: {}", self.next()) };
         turn
+    }
+
+    /// The prompt of the running turn, for an agent that remembers nothing.
+    #[track_caller]
+    pub fn fresh_prompt(&self) -> String {
+        self.turn().prompt().for_new_conversation().to_string()
     }
 
     #[track_caller]

@@ -4,6 +4,7 @@
 
 mod editing;
 mod files;
+mod in_turn;
 mod layers;
 mod properties;
 mod remembering;

@@ -52,7 +52,7 @@ fn split(script: &str) -> Option<Vec<Simple>> {
         let next = unread.next();
         let after = unread.as_str();
         rest = match next {
-            None | Some(';' | '&' | '|' | '\n') => {
+            None | Some(';' | '&' | '|' | '\r' | '\n') => {
                 let words = shlex::split(&std::mem::take(&mut text))?;
                 // A pipeline may go on after a line break.
                 if !words.is_empty() {

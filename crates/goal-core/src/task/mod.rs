@@ -1,5 +1,7 @@
 //! What a host is asked to do.
 
+mod in_turn;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};

@@ -1,0 +1,85 @@
+//! The agents that a runner may use: the one that the settings name, then its fallbacks.
+
+use goal_core::{AgentTerms, Command};
+use goal_settings::{AgentChoice, Permissions, Settings};
+
+use crate::agent;
+use crate::agent::driver::{Abilities, Support};
+
+const HOST_AGENT: &str = "host";
+
+/// All that a running agent cannot change without a restart.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Recipe {
+    pub choice: AgentChoice,
+    pub args: Vec<String>,
+    pub permissions: Permissions,
+}
+
+/// An agent that can be given a turn.
+#[derive(Clone)]
+pub struct Candidate {
+    /// `None` for a host's own agent.
+    pub recipe: Option<Recipe>,
+    pub abilities: Abilities,
+}
+
+impl Recipe {
+    /// Of the agent that the settings name.
+    pub fn first(settings: &Settings) -> Option<Self> {
+        let (args, permissions) = (settings.agent_args().to_vec(), settings.permissions());
+        Some(Self { choice: settings.agent()?, args, permissions })
+    }
+
+    /// Each agent once. The arguments were meant for the first, so these get none.
+    pub fn fallbacks(settings: &Settings) -> Vec<Self> {
+        let mut recipes: Vec<Self> = Vec::new();
+        for choice in settings.fallbacks().into_iter().map(AgentChoice::Known) {
+            let is_new = recipes.iter().all(|earlier| earlier.choice != choice);
+            if is_new && settings.agent().as_ref() != Some(&choice) {
+                recipes.push(Self {
+                    choice,
+                    args: Vec::new(),
+                    permissions: settings.permissions(),
+                });
+            }
+        }
+        recipes
+    }
+}
+
+impl Candidate {
+    pub fn of(recipe: Recipe) -> Self {
+        Self { abilities: agent::abilities(&recipe.choice), recipe: Some(recipe) }
+    }
+
+    pub fn choice(&self) -> Option<&AgentChoice> {
+        Some(&self.recipe.as_ref()?.choice)
+    }
+
+    /// As the log and the status call it.
+    pub fn name(&self) -> &'static str {
+        match self.choice() {
+            Some(AgentChoice::Known(name)) => name.as_str(),
+            Some(AgentChoice::Acp(_)) => "acp",
+            Some(_) => "exec",
+            None => HOST_AGENT,
+        }
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(self.choice(), Some(AgentChoice::Exec(_)))
+    }
+
+    fn terms(&self, settings: &Settings) -> AgentTerms {
+        let price = settings.price(self.choice()).filter(|_| self.abilities.cost != Support::Yes);
+        AgentTerms::new(self.name())
+            .steerable(self.abilities.steering == Support::Yes)
+            .overrun(settings.overrun(self.choice()))
+            .price(price)
+    }
+}
+
+pub fn declare(candidates: &[Candidate], settings: &Settings) -> Command {
+    Command::declare_agents(candidates.iter().map(|candidate| candidate.terms(settings)))
+}
