@@ -7,9 +7,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context as _, Result, ensure};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LINKED: [&str; 2] = ["goal-core", "goal-journal"];
+const CRATES: [&str; 4] = ["goal-core", "goal-journal", "goal-settings", "goal-cli"];
+/// What a host of the engine must not be made to build.
+const FOR_THE_COMMAND: [&str; 5] = ["axum", "clap", "console", "signal-hook", "tokio"];
 
-/// Build the example host outside the checkout, and install `goal`, from packages and from git
+/// Build the example hosts outside the checkout, and install `goal`, from packages and from git
 ///
 /// The git cases see the last commit only.
 #[derive(clap::Args)]
@@ -27,7 +29,7 @@ impl Outside {
         let path = stranger.checkout.to_str().context("the checkout's path is not Unicode")?;
         let url = format!("file://{path}");
         let cases: [(&str, &dyn Fn() -> Result<()>); 4] = [
-            ("host against the packages", &|| stranger.host_from_packages()),
+            ("hosts against the packages", &|| stranger.hosts_from_packages()),
             ("host against a git URL", &|| {
                 stranger.host("from-git", &format!("git = {url:?}"), "")
             }),
@@ -61,31 +63,47 @@ impl Stranger {
         cargo
     }
 
-    fn host_from_packages(&self) -> Result<()> {
+    fn hosts_from_packages(&self) -> Result<()> {
         stdout_of(self.cargo(&self.checkout).args(["package", "--workspace", "--allow-dirty"]))?;
         let mut patches = "[patch.crates-io]\n".to_owned();
-        for name in LINKED {
+        for name in CRATES {
             let archive = format!("target/package/{name}-{VERSION}.crate");
             stdout_of(Command::new("tar").current_dir(&self.scratch).args(["xf", &archive]))?;
             patches += &format!("{name} = {{ path = \"../{name}-{VERSION}\" }}\n");
         }
-        self.host("from-packages", &format!("version = {VERSION:?}"), &patches)
+        let source = format!("version = {VERSION:?}");
+        self.host("from-packages", &source, &patches)?;
+        self.engine_host(&source, &patches)
+    }
+
+    /// A new project whose program is `example`.
+    fn project(&self, name: &str, example: &str, dependencies: &str) -> Result<PathBuf> {
+        let project = self.scratch.path().join(name);
+        fs::create_dir_all(project.join("src"))?;
+        fs::copy(self.checkout.join("crates").join(example), project.join("src/main.rs"))?;
+        let manifest = format!(
+            "[package]\nname = {name:?}\nedition = \"2024\"\n[dependencies]\n{dependencies}"
+        );
+        fs::write(project.join("Cargo.toml"), manifest)?;
+        Ok(project)
     }
 
     fn host(&self, name: &str, source: &str, patches: &str) -> Result<()> {
-        let project = self.scratch.path().join(name);
-        fs::create_dir_all(project.join("src"))?;
-        let example = self.checkout.join("crates/goal-journal/examples/host.rs");
-        fs::copy(example, project.join("src/main.rs"))?;
-        let dependencies =
-            LINKED.map(|name| format!("{name} = {{ {source}, default-features = false }}"));
-        let manifest = format!(
-            "[package]\nname = {name:?}\nedition = \"2024\"\n[dependencies]\n{}\n{patches}",
-            dependencies.join("\n")
-        );
-        fs::write(project.join("Cargo.toml"), manifest)?;
+        let dependencies = dependencies(&CRATES[..2], source) + patches;
+        let project = self.project(name, "goal-journal/examples/host.rs", &dependencies)?;
         let said = stdout_of(self.cargo(&project).args(["run", "--", "state"]))?;
         ensure!(said.starts_with("Verified"), "the host said: {said}");
+        Ok(())
+    }
+
+    fn engine_host(&self, source: &str, patches: &str) -> Result<()> {
+        let dependencies = dependencies(&CRATES, source) + patches;
+        let project = self.project("engine", "goal-cli/examples/run_agent.rs", &dependencies)?;
+        stdout_of(self.cargo(&project).arg("build"))?;
+        let linked = stdout_of(self.cargo(&project).args(["tree", "--prefix", "none"]))?;
+        let mut names = linked.lines().filter_map(|line| line.split(' ').next());
+        let extra = names.find(|name| FOR_THE_COMMAND.contains(name));
+        ensure!(extra.is_none(), "a host of the engine links {}", extra.unwrap_or_default());
         Ok(())
     }
 
@@ -102,6 +120,11 @@ impl Stranger {
         ensure!(said.contains("complete (verified by its checks)"), "the demo said: {said}");
         Ok(())
     }
+}
+
+fn dependencies(crates: &[&str], source: &str) -> String {
+    let line = |name| format!("{name} = {{ {source}, default-features = false }}\n");
+    crates.iter().map(line).collect()
 }
 
 fn stdout_of(command: &mut Command) -> Result<String> {

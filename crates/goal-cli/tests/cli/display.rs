@@ -1,6 +1,8 @@
 //! What `run`, `log` and `status` print.
 
-use crate::harness::{Sandbox, WORKER, eventually};
+use std::process::Command;
+
+use crate::harness::{Running, Sandbox, WORKER, eventually};
 
 /// Without times, dates and durations.
 fn steady(output: &str) -> String {
@@ -23,6 +25,18 @@ fn the_demo_rejects_a_false_done_hands_off_and_completes() {
     let demo = sandbox.goal(&["demo"]).exits(0);
     insta::assert_snapshot!(steady(&demo.stdout));
     assert!(!sandbox.home().exists());
+}
+
+#[test]
+fn the_demo_works_under_any_name_of_the_program() {
+    let sandbox = Sandbox::new();
+    let goal = sandbox.command(&[]);
+    let renamed = sandbox.out().join("goal-linux-x64");
+    // By another process: a file that this one had open for writing could not be run at once.
+    assert!(Command::new("cp").arg(goal.get_program()).arg(&renamed).status().unwrap().success());
+    let mut demo = Command::new(renamed);
+    demo.env_clear().envs(goal.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Running::start(demo.arg("demo")).wait().exits(0).says("verified by its checks");
 }
 
 #[test]

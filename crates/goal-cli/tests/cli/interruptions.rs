@@ -96,3 +96,20 @@ fn a_reader_that_has_stalled_holds_up_neither_on_stop_nor_a_signal() {
     sandbox.read_out("stopped");
     assert_eq!(eventually("its exit", || runner.try_wait().unwrap()).code(), Some(143));
 }
+
+#[test]
+fn time_for_which_the_runner_was_frozen_counts_towards_no_timeout() {
+    let sandbox = Sandbox::new();
+    // It speaks until the runner is frozen, and ends its turn a moment after the thaw.
+    let agent = r#"touch "$OUT/began"
+        until test -e "$OUT/freezing"; do echo busy >&2; sleep 0.1; done
+        until test -e "$OUT/thawed"; do sleep 0.1; done; sleep 0.5; touch done"#;
+    let runner = sandbox.start(agent, &["--idle-timeout", "6s", "--until", "test -e done"]);
+    sandbox.read_out("began");
+    runner.signal(Signal::STOP);
+    std::fs::write(sandbox.out().join("freezing"), "").unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(7));
+    runner.signal(Signal::CONT);
+    std::fs::write(sandbox.out().join("thawed"), "").unwrap();
+    runner.wait().exits(0);
+}

@@ -76,3 +76,24 @@ fn a_wait_of_no_time_or_over_an_hour_is_refused() {
     assert_eq!(sandbox.read_out("codes"), "2\n2\n2\n");
     assert!(sandbox.events("wait_started").is_empty());
 }
+
+#[test]
+fn a_job_outlives_new_options_unless_they_need_another_agent_process() {
+    let agent = r#"if [ $N = 1 ]; then
+          sleep 600 > /dev/null 2>&1 & echo $! > "$OUT/job"; goal wait 1h > /dev/null
+        else
+          case $(ps -o stat= -p $(cat "$OUT/job")) in S*) echo lives ;; *) echo ended ;; esac > "$OUT/seen"
+          echo GOAL COMPLETE: looked
+        fi"#;
+    for via in Via::BOTH {
+        for (option, seen) in [("--max-turns=50", "lives\n"), ("--permissions=all", "ended\n")] {
+            let sandbox = Sandbox::new();
+            let runner = sandbox.start_driving(via, agent, &["--judge", "none"]);
+            sandbox.status_when(|status| status["activity"] == "waiting");
+            sandbox.goal(&["set", option]).exits(0);
+            sandbox.goal(&["say", "look"]).exits(0);
+            runner.wait().exits(0);
+            assert_eq!(sandbox.read_out("seen"), seen, "{via:?} {option}");
+        }
+    }
+}

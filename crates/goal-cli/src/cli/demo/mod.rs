@@ -37,14 +37,15 @@ pub fn run() -> Result {
 
     narrate(
         "This agent is scripted: no model is called, and its token counts are made up. The runner, \
-         the journal and the checks are real.\nIt has three bugs to fix and a budget of two turns. \
-         It will claim to be done too early.",
+         the journal and the checks are real.\nIt has three bugs to fix and a budget of 10,000 tokens. \
+         It will claim to be done too early, and then start a turn that never ends.",
     )?;
     let run = ["run", OBJECTIVE, "--exec", "goal internal scripted-agent", "--check", "sh test.sh"];
-    let limits = ["--protect", "test.sh", "--max-turns", "2"];
+    let limits = ["--protect", "test.sh", "--max-tokens", "10k", "--overrun", "10"];
     goal(&workspace, &home, &[&run[..], &limits].concat(), Exit::UsageLimited)?;
     narrate(
-        "The false \"done\" was rejected, and the spent budget ended in a hand-off. A resume grants two more turns.",
+        "The false \"done\" was rejected, the runaway turn was cut at 10% past the ceiling, and \
+         the agent left a hand-off. A resume grants 10,000 tokens more.",
     )?;
     goal(&workspace, &home, &["resume"], Exit::Success)?;
     narrate(
