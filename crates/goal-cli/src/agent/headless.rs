@@ -73,6 +73,8 @@ impl<D: Dialect> Agent for Headless<D> {
         let outcome = dialect.finish(relay);
         if attempt.control.cancel.is_cancelled() {
             return Outcome::Ended(Ending::Cancelled);
+        } else if attempt.control.interrupt.is_cancelled() {
+            return Outcome::Ended(Ending::Interrupted);
         }
         match outcome.unwrap_or_else(|| Outcome::failed(link.describe_exit())) {
             Outcome::Ended(Ending::Failed { message })
@@ -92,7 +94,7 @@ fn follow(link: &mut Link, dialect: &mut impl Dialect, attempt: &Attempt, relay:
     let mut cut_short = false;
     let mut interrupted = false;
     while deadline.is_none_or(|deadline| Instant::now() < deadline) {
-        if !interrupted && (cut_short || attempt.control.cancel.is_cancelled()) {
+        if !interrupted && (cut_short || attempt.control.must_end()) {
             interrupted = true;
             link.close_input();
             link.child.interrupt();

@@ -15,7 +15,7 @@ use super::relay::Relay;
 use crate::process::{Child, Line, Lines, Supervisor};
 
 /// Agents cut tool output far below this, so only an image or a runaway line reaches it.
-const FRAME_LIMIT: usize = 4 << 20;
+pub const FRAME_LIMIT: usize = 4 << 20;
 const LOG_LINE_LIMIT: usize = 2_000;
 const LOG_LINES_KEPT: usize = 8;
 /// How much of the log goes into a failure's message, which must fit a pause reason.
@@ -83,6 +83,18 @@ impl Link {
         self.input = None;
     }
 
+    /// Reads `lines` on a thread of its own, as if the agent had printed them.
+    pub fn merge(&mut self, lines: impl Iterator<Item = Line> + Send + 'static) -> io::Result<()> {
+        send_all(lines.map(Raw::Stdout), self.waker.clone())?;
+        self.open_streams += 1;
+        Ok(())
+    }
+
+    /// The last lines that were no frames.
+    pub fn log(&self) -> impl Iterator<Item = &str> {
+        self.log.iter().map(String::as_str)
+    }
+
     /// Makes [`Self::next`] return at each request of `control`, while the result lives.
     pub fn wake_on(&self, control: &Control) -> Listening {
         let waker = self.waker.clone();
@@ -128,7 +140,7 @@ impl Link {
     pub fn describe_exit(&self) -> String {
         let exit = self.child.wait_timeout(EXIT_PATIENCE);
         let exit = exit.map_or_else(|| "closed its output".to_owned(), |exit| exit.to_string());
-        let log = self.log.iter().map(String::as_str).collect::<Vec<_>>().join("\n");
+        let log = self.log().collect::<Vec<_>>().join("\n");
         let end = &log[log.ceil_char_boundary(log.len().saturating_sub(QUOTED_LOG_LIMIT))..];
         let colon = if end.is_empty() { "" } else { ": " };
         format!("the agent {exit} before the turn's end{colon}{end}")
@@ -156,6 +168,13 @@ fn forward(
     sender: SyncSender<Raw>,
 ) -> io::Result<()> {
     let lines = stream.into_iter().flat_map(move |stream| Lines::new(stream, limit));
-    let mut messages = lines.map_while(Result::ok).map(wrap).chain([Raw::StreamEnded]);
+    send_all(lines.map_while(Result::ok).map(wrap), sender)
+}
+
+fn send_all(
+    messages: impl Iterator<Item = Raw> + Send + 'static,
+    sender: SyncSender<Raw>,
+) -> io::Result<()> {
+    let mut messages = messages.chain([Raw::StreamEnded]);
     thread::Builder::new().spawn(move || messages.all(|raw| sender.send(raw).is_ok())).map(drop)
 }

@@ -14,6 +14,7 @@ use super::attempt::Outcome;
 use super::bookmark::Bookmark;
 use super::driver::{Observer, Signal};
 use super::headless::Dialect;
+use super::json;
 use super::relay::Relay;
 use super::role::Role;
 
@@ -78,7 +79,7 @@ pub fn fixture(name: &str, parse: impl Fn(&[Value], &mut Relay) -> Outcome) -> S
         let title = lines.next().unwrap();
         writeln!(report, "# {title}").unwrap();
         let permissions = if title == "refusal" { Permissions::Default } else { Permissions::All };
-        let frames: Vec<Value> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
+        let frames: Vec<Value> = lines.map(|line| json::parse(line).unwrap()).collect();
         let (recorder, outcome) = play_with(permissions, &frames, &parse);
         for signal in recorder.signals() {
             if !matches!(signal, Signal::Spent(..) | Signal::Conversation(_)) {

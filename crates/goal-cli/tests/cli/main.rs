@@ -28,6 +28,7 @@ mod must_go_on;
 mod must_not_complete;
 mod must_stop;
 mod on_stop;
+mod opencode;
 mod scripted;
 mod serve;
 mod serve_events;

@@ -1,0 +1,148 @@
+//! `opencode run --format json`, one process for each turn.
+
+use std::io;
+use std::process::Command;
+
+use goal_settings::Permissions;
+use serde_json::Value;
+
+use super::parts::{self, OVERFLOW_LIMIT};
+use super::settings::{self, READER, TITLE};
+use super::{PROFILE, WIDENING};
+use crate::agent::attempt::{Agent, Attempt, Outcome};
+use crate::agent::driver::{Abilities, Signal, Support};
+use crate::agent::headless::{Dialect, Flow, Headless};
+use crate::agent::json::Lenient;
+use crate::agent::relay::Relay;
+use crate::agent::role::Role;
+use crate::agent::setup::Setup;
+
+pub struct EachTurn {
+    agent: Headless<Run>,
+    /// The argument that the server has nothing like, until the user has been told.
+    cause: Option<String>,
+}
+
+impl EachTurn {
+    pub fn new(setup: Setup, cause: String) -> Self {
+        Self { agent: Headless::new(setup), cause: Some(cause) }
+    }
+}
+
+impl Agent for EachTurn {
+    fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
+        relay.signal(Signal::Abilities(Abilities { steering: Support::No, ..PROFILE.abilities }));
+        if let Some(argument) = self.cause.take() {
+            relay.notice(&format!(
+                "Because of `{argument}`, each turn is an `opencode run`: it takes no message in a \
+                 turn, and reports neither its subagents nor when a plan limit lifts."
+            ));
+        }
+        self.agent.attempt(attempt, relay)
+    }
+}
+
+#[derive(Default)]
+struct Run {
+    closing: String,
+    /// The last model call left nothing to do. There is no event for the end of a turn.
+    at_rest: bool,
+    /// A refused tool call also ends the turn.
+    tool_failed: bool,
+    /// The last error, until the agent shows that it got over it.
+    error: Option<Outcome>,
+    /// Overflows since the last tool call.
+    overflows: u32,
+}
+
+impl Dialect for Run {
+    fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)> {
+        let mut command = settings::command(setup, &attempt.turn.turn_env)?;
+        command.arg("run").args(setup.user_args(WIDENING));
+        // Only its log tells of retries.
+        command.args(["--format=json", "--print-logs", "--log-level=ERROR"]);
+        match attempt.resume {
+            Some(id) => command.arg(format!("--session={id}")),
+            None if setup.args.iter().any(|arg| arg.starts_with("--title")) => &mut command,
+            None => command.arg(format!("--title={TITLE}")),
+        };
+        match setup.role {
+            Role::Worker(Permissions::All) => command.arg("--auto"),
+            Role::Worker(_) => &mut command,
+            Role::ReadOnly => command.arg(format!("--agent={READER}")),
+        };
+        Ok((command, Self::default()))
+    }
+
+    fn read(&mut self, frame: &Value, relay: &mut Relay) -> Flow {
+        relay.begin(frame["sessionID"].text());
+        let part = &frame["part"];
+        match frame["type"].text() {
+            "step_start" => {
+                (self.at_rest, self.tool_failed) = (false, false);
+                relay.signal(Signal::ModelCalled);
+            }
+            "step_finish" => {
+                parts::charge(part, relay);
+                self.at_rest = part["reason"] != "tool-calls" || self.tool_failed;
+                self.error.take_if(|_| self.overflows < OVERFLOW_LIMIT);
+            }
+            // A synthetic text is opencode's own prompt after a compaction.
+            "text" if part["synthetic"] == true => self.closing.clear(),
+            "text" => {
+                part["text"].text().clone_into(&mut self.closing);
+                relay.said(&self.closing);
+            }
+            "tool_use" => {
+                self.overflows = 0;
+                self.tool_failed |= part["state"]["status"] == "error";
+                tool_used(part, relay);
+            }
+            "error" => {
+                let error = self.error.insert(parts::failure(&frame["error"]));
+                self.overflows += u32::from(matches!(error, Outcome::Overflowed(_)));
+                if self.overflows >= OVERFLOW_LIMIT {
+                    return Flow::CutShort;
+                }
+            }
+            _ => {}
+        }
+        Flow::More
+    }
+
+    fn read_log(&mut self, line: &str, relay: &mut Relay) {
+        if line.contains(r#"message="stream error""#)
+            && let Some((_, error)) = line.split_once("error.error=")
+        {
+            relay.notice(&format!("A model call failed: {}", error.trim_matches('"')));
+        }
+    }
+
+    fn finish(self, _relay: &mut Relay) -> Option<Outcome> {
+        self.error.or_else(|| self.at_rest.then(|| Outcome::finished(self.closing)))
+    }
+}
+
+/// A call is only printed once it has ended.
+fn tool_used(part: &Value, relay: &Relay) {
+    let call = parts::tool_call(part);
+    if parts::is_refusal(part["state"]["error"].text()) {
+        return relay.refused(&call.tool, &call.input);
+    }
+    if call.tool == parts::TASK {
+        relay.signal(Signal::Uncounted("subagents, which `opencode run` does not report".into()));
+    }
+    relay.tool_started(&call.tool, &call.input);
+    relay.tool_finished(call);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Run;
+    use crate::agent::replay::{self, headless};
+
+    #[test]
+    fn captured_runs() {
+        insta::assert_snapshot!(replay::fixture("opencode", headless::<Run>));
+    }
+}
