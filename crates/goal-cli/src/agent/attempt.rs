@@ -46,4 +46,7 @@ pub trait Agent: Send {
 
     /// See [`Driver::watch_between_turns`](super::driver::Driver::watch_between_turns).
     fn watch_between_turns(&mut self, _relay: &mut Relay, _over: &Cancel) {}
+
+    /// See [`Driver::settle`](super::driver::Driver::settle).
+    fn settle(&mut self, _relay: &mut Relay) {}
 }

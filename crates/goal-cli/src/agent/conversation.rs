@@ -50,6 +50,18 @@ impl Continuing {
         self.bookmark = relay.into_bookmark();
         outcome
     }
+
+    fn between_turns(
+        &mut self,
+        observer: &dyn Observer,
+        read: impl FnOnce(&mut dyn Agent, &mut Relay),
+    ) {
+        let id = self.bookmark.id.clone();
+        let mut relay = Relay::new(observer, self.role, std::mem::take(&mut self.bookmark));
+        relay.begin(&id);
+        read(&mut *self.agent, &mut relay);
+        self.bookmark = relay.into_bookmark();
+    }
 }
 
 impl Driver for Continuing {
@@ -78,10 +90,10 @@ impl Driver for Continuing {
     }
 
     fn watch_between_turns(&mut self, observer: &dyn Observer, over: &Cancel) {
-        let id = self.bookmark.id.clone();
-        let mut relay = Relay::new(observer, self.role, std::mem::take(&mut self.bookmark));
-        relay.begin(&id);
-        self.agent.watch_between_turns(&mut relay, over);
-        self.bookmark = relay.into_bookmark();
+        self.between_turns(observer, |agent, relay| agent.watch_between_turns(relay, over));
+    }
+
+    fn settle(&mut self, observer: &dyn Observer) {
+        self.between_turns(observer, |agent, relay| agent.settle(relay));
     }
 }

@@ -24,6 +24,9 @@ pub trait Driver: Send {
     /// Reads a live agent while no turn runs, until `over` fires, so that its background jobs never
     /// block on their output. It reports what is spent, and lets no new work begin.
     fn watch_between_turns(&mut self, _observer: &dyn Observer, _over: &Cancel) {}
+
+    /// The agent is about to be ended: reports the spend that it is slow to record.
+    fn settle(&mut self, _observer: &dyn Observer) {}
 }
 
 /// Whether an agent has some ability.

@@ -1,28 +1,22 @@
 //! Gemini CLI, through `gemini --acp`.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::acp::Preset;
+use jsonc_parser::JsonValue;
+
+use super::acp::dialects::gemini as dialect;
+use super::acp::{self, Preset};
+use super::attempt::Agent;
+use super::driver::Profile;
 use super::role::Role;
 use super::setup::{Env, Setup};
-use crate::agent::acp::Acp;
-use crate::agent::attempt::Agent;
-use crate::agent::driver::{Abilities, Profile, Support};
 
-pub const PROFILE: Profile = Profile {
-    version_tried: "0.72.0",
-    abilities: Abilities {
-        tokens: Support::Yes,
-        cost: Support::No,
-        each_call: Support::Yes,
-        steering: Support::No,
-    },
-};
+pub const PROFILE: Profile = Profile { version_tried: "0.72.0", abilities: dialect::ABILITIES };
 
 pub fn open(setup: Setup) -> Box<dyn Agent> {
-    Box::new(Acp::new(setup, Gemini))
+    acp::open_preset(Gemini, setup)
 }
 
 const WIDENING: &[&str] = &[
@@ -49,7 +43,16 @@ decision = "allow"
 priority = 999
 "#;
 
-pub struct Gemini;
+const TELEMETRY_VARIABLES: &str = "GEMINI_TELEMETRY_";
+const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/GeminiCli/settings.json"
+} else if cfg!(windows) {
+    r"C:\ProgramData\gemini-cli\settings.json"
+} else {
+    "/etc/gemini-cli/settings.json"
+};
+
+struct Gemini;
 
 impl Preset for Gemini {
     const CONFINES: bool = true;
@@ -65,6 +68,56 @@ impl Preset for Gemini {
             command.arg("--admin-policy").arg(&policy).arg("--policy").arg(&policy);
             command.args(["--approval-mode=default", "--allowed-mcp-server-names=none"]);
         }
+        if !uses_telemetry(&setup.workspace) {
+            dialect::keep_telemetry(&mut command, scratch)?;
+        }
         Ok(command)
+    }
+}
+
+/// Whether the user or an administrator has a use for its telemetry, which has only one outlet.
+fn uses_telemetry(workspace: &Path) -> bool {
+    let named = |variable| std::env::var_os(variable).map(PathBuf::from);
+    let system = named("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or(SYSTEM_SETTINGS.into());
+    let defaults = named("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+        .unwrap_or(system.with_file_name("system-defaults.json"));
+    let user_folder = dialect::user_folder();
+    let folders = || workspace.ancestors().chain(user_folder.as_deref());
+    let read = |file| std::fs::read_to_string(file).unwrap_or_default();
+    let settings = folders().map(|folder| folder.join(".gemini/settings.json"));
+    let dotenv = folders().flat_map(|folder| [".gemini/.env", ".env"].map(|it| folder.join(it)));
+    std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with(TELEMETRY_VARIABLES))
+        || dotenv.filter(|it| it.is_file()).any(|file| read(file).contains(TELEMETRY_VARIABLES))
+        || settings.chain([system, defaults]).any(|file| enables_telemetry(&read(file)))
+}
+
+fn enables_telemetry(settings: &str) -> bool {
+    let settings = settings.trim_start_matches('\u{feff}');
+    let settings = jsonc_parser::parse_to_value(settings, &Default::default()).ok().flatten();
+    let enabled = settings.and_then(|settings| match settings {
+        JsonValue::Object(mut settings) => settings.take_object("telemetry")?.take("enabled"),
+        _ => None,
+    });
+    // It may also be the name of a variable.
+    !matches!(enabled, None | Some(JsonValue::Boolean(false)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn telemetry_that_is_in_use_is_left_alone() {
+        for (settings, is_in_use) in [
+            ("\u{feff}{ // ours\n \"telemetry\": {\"enabled\": true} }", true),
+            (r#"{"telemetry": {"enabled": "$AUDIT"}}"#, true),
+            (r#"{"telemetry": {"enabled": false}, "ide": {"enabled": true}}"#, false),
+            ("", false),
+        ] {
+            assert_eq!(enables_telemetry(settings), is_in_use, "{settings}");
+        }
+        let project = tempfile::tempdir().unwrap();
+        std::fs::write(project.path().join(".env"), "GEMINI_TELEMETRY_ENABLED=1").unwrap();
+        assert!(uses_telemetry(&project.path().join("crate")));
     }
 }

@@ -103,17 +103,26 @@ impl Link {
     }
 
     pub fn next(&mut self, patience: Duration, relay: &Relay) -> Event {
+        let event = self.next_unheard(patience, relay);
+        if matches!(event, Event::Frame(_)) {
+            relay.alive();
+        }
+        event
+    }
+
+    /// Leaves it to the caller whether a frame shows that the agent is at work.
+    pub fn next_unheard(&mut self, patience: Duration, relay: &Relay) -> Event {
         if self.open_streams == 0 {
             return Event::Closed;
         }
         match self.output.recv_timeout(patience) {
-            Ok(Raw::Stdout(Line::Whole(line))) => {
-                relay.alive();
-                match json::parse(&line) {
-                    Ok(frame @ Value::Object(_)) => return Event::Frame(frame),
-                    _ => self.remember(&line),
+            Ok(Raw::Stdout(Line::Whole(line))) => match json::parse(&line) {
+                Ok(frame @ Value::Object(_)) => return Event::Frame(frame),
+                _ => {
+                    relay.alive();
+                    self.remember(&line);
                 }
-            }
+            },
             Ok(Raw::Stdout(Line::TooLong { bytes, .. })) => {
                 relay.notice(&format!("Skipped a message of {bytes} bytes from the agent."));
             }

@@ -31,6 +31,9 @@ pub trait Session: Send {
     /// See [`Driver::watch_between_turns`](super::driver::Driver::watch_between_turns).
     fn watch_between_turns(&mut self, relay: &mut Relay, over: &Cancel);
 
+    /// See [`Driver::settle`](super::driver::Driver::settle).
+    fn settle(&mut self, _relay: &mut Relay) {}
+
     /// Has the agent exit by itself, so that it saves its conversation.
     fn retire(self);
 }
@@ -53,7 +56,8 @@ impl<V: Vendor> Agent for Live<V> {
         let env = &attempt.turn.session_env;
         let unfit =
             |(session, given): &mut (V::Session, _)| given != env || !session.can_serve(attempt);
-        if let Some((session, _)) = self.idle.take_if(unfit) {
+        if let Some((mut session, _)) = self.idle.take_if(unfit) {
+            session.settle(relay);
             session.retire();
         }
         let idle = self.idle.take().map(|(session, _)| session);
@@ -71,6 +75,8 @@ impl<V: Vendor> Agent for Live<V> {
         );
         if goes_on && self.setup.role != Role::ReadOnly {
             self.idle = Some((session, env.clone()));
+        } else {
+            session.settle(relay);
         }
         outcome
     }
@@ -78,6 +84,12 @@ impl<V: Vendor> Agent for Live<V> {
     fn watch_between_turns(&mut self, relay: &mut Relay, over: &Cancel) {
         if let Some((session, _)) = &mut self.idle {
             session.watch_between_turns(relay, over);
+        }
+    }
+
+    fn settle(&mut self, relay: &mut Relay) {
+        if let Some((session, _)) = &mut self.idle {
+            session.settle(relay);
         }
     }
 }

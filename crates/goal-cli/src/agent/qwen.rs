@@ -6,26 +6,18 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::acp::Preset;
+use super::acp::dialects::qwen as dialect;
+use super::acp::{self, Preset};
+use super::attempt::Agent;
+use super::driver::Profile;
 use super::goal_tools::{SERVER, Tool};
 use super::role::Role;
 use super::setup::{Env, Setup, env_default};
-use crate::agent::acp::Acp;
-use crate::agent::attempt::Agent;
-use crate::agent::driver::{Abilities, Profile, Support};
 
-pub const PROFILE: Profile = Profile {
-    version_tried: "0.24.4",
-    abilities: Abilities {
-        tokens: Support::Yes,
-        cost: Support::No,
-        each_call: Support::Yes,
-        steering: Support::No,
-    },
-};
+pub const PROFILE: Profile = Profile { version_tried: "0.24.4", abilities: dialect::ABILITIES };
 
 pub fn open(setup: Setup) -> Box<dyn Agent> {
-    Box::new(Acp::new(setup, Qwen))
+    acp::open_preset(Qwen, setup)
 }
 
 const WIDENING: &[&str] = &[
@@ -56,7 +48,7 @@ const DEFAULTS_FILE: &str = if cfg!(target_os = "macos") {
     "/etc/qwen-code/system-defaults.json"
 };
 
-pub struct Qwen;
+struct Qwen;
 
 impl Preset for Qwen {
     const CONFINES: bool = true;

@@ -169,14 +169,12 @@ impl Transcript {
                 ));
             } else if result.is_object() {
                 let (response, shown) = (&result["response"], &record["toolCallResult"]);
-                let texts =
-                    [&shown["resultDisplay"]["output"], &response["output"], &response["error"]];
-                let output = texts.into_iter().find_map(Value::as_str).unwrap_or_default();
-                happenings.extend(self.finish(
-                    &result["id"],
-                    output.into(),
-                    shown["status"] == "error",
-                ));
+                let for_the_model = response["output"].as_str().or(response["error"].as_str());
+                let output = shown["resultDisplay"]["output"].as_str();
+                let output = output.or(for_the_model.map(qwen_output)).unwrap_or_default();
+                // A subagent's records have no status.
+                let failed = shown["status"] == "error" || response["error"].is_string();
+                happenings.extend(self.finish(&result["id"], output.into(), failed));
             }
         }
         let words = Some(parts.prose()).filter(|words| !words.is_empty());
@@ -211,4 +209,12 @@ impl Transcript {
         let (tool, input) = self.running.remove(id.text())?;
         Some(Happening::ToolFinished(ToolCall { tool, input, output, failed }))
     }
+}
+
+/// Takes a command's output from Qwen Code's report of it, whose process id is new each time.
+fn qwen_output(report: &str) -> &str {
+    let output = report
+        .strip_prefix("Command: ")
+        .and_then(|rest| Some(rest.split_once("\nOutput: ")?.1.rsplit_once("\nError: ")?.0));
+    output.map_or(report, |output| if output == "(empty)" { "" } else { output })
 }

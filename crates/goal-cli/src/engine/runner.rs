@@ -153,7 +153,9 @@ impl Engine {
         let mut run = Run { lifecycle, worker, agents, goal, options };
         OnStop::arm(&journal, &run.lifecycle.config.settings)?;
         journal.store().dispatch_all([Command::attach(Host::Heartbeating), declaration])?;
-        let outcome = Monitor::over(&journal, sink, shutdown, |monitor| run.work(monitor));
+        let outcome = Monitor::over(&journal, sink, shutdown, |monitor| {
+            run.work(monitor).inspect(|()| run.worker.settle(monitor))
+        });
         run.worker.dismiss(&run.lifecycle);
         outcome?;
         let state = journal.state();

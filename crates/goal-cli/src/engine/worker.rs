@@ -31,8 +31,8 @@ struct Service {
     /// Its ticket names this one.
     first: Permit,
     last: Permit,
-    /// The last was given up for a passing fault, which is no reason to end the process.
-    outlived_fault: bool,
+    /// The last was interrupted or met a passing fault, which is no reason to end the process.
+    outlives_turn: bool,
 }
 
 pub struct Worker {
@@ -91,6 +91,9 @@ impl Worker {
         job.journal.check()?;
 
         let is_cut = matches!(job.journal.state().task(), Some(Task::Turn(now)) if now.is_cut());
+        if let (Ending::Interrupted, Some(service)) = (&ending, &mut self.service) {
+            service.outlives_turn = true;
+        }
         // An agent that was given a limit on cost stops there by itself.
         let ending = match ending {
             Ending::Interrupted if is_cut || input.cost_limit.is_some() => {
@@ -111,7 +114,7 @@ impl Worker {
         // Background jobs are the agent's work in progress, and outlast a passing fault.
         match (&failure, &mut self.service) {
             (Some(Failure::Passing(_) | Failure::PassingUntil(..)), Some(service)) => {
-                service.outlived_fault = true;
+                service.outlives_turn = true;
             }
             _ => self.dismiss(lifecycle),
         }
@@ -131,11 +134,18 @@ impl Worker {
         })
     }
 
+    /// Charges what the agent is slow to record, before it is dismissed.
+    pub fn settle(&mut self, monitor: &Monitor) {
+        if let Some(service) = self.service {
+            self.driver.settle(&self.listener(monitor, service.last, Cancel::new()));
+        }
+    }
+
     /// The ticket of the process that serves this turn. A new ticket makes a new process.
     fn ticket(&mut self, monitor: &Monitor, goal: &Goal, permit: Permit) -> Result<Ticket> {
         let first = match self.service {
             Some(Service { first, last, .. }) if goal.permit_since(last).is_some() => first,
-            Some(Service { first, last, outlived_fault: true })
+            Some(Service { first, last, outlives_turn: true })
                 if goal.just_cancelled(last) && last.goal() == permit.goal() =>
             {
                 monitor.journal.report([Ticket::renew(first, permit)])?;
@@ -143,7 +153,7 @@ impl Worker {
             }
             _ => permit,
         };
-        self.service = Some(Service { first, last: permit, outlived_fault: false });
+        self.service = Some(Service { first, last: permit, outlives_turn: false });
         Ok(Ticket::Onward(first))
     }
 

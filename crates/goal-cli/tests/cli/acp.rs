@@ -25,7 +25,7 @@ serve() {
   while receive; do
     id=${frame#*\"id\":}; id=${id%%,*}
     case $frame in
-      *'"method":"initialize"'*) result '"protocolVersion":1,"agentCapabilities":{"loadSession":true}' ;;
+      *'"method":"initialize"'*) result '"protocolVersion":1,"agentCapabilities":{"loadSession":true}'"$extensions" ;;
       *'"method":"session/new"'*) result '"sessionId":"s1",'"$modes" ;;
       *'"method":"session/load"'*) load ;;
       *'"method":"session/set_mode"'*) result ;;
@@ -35,14 +35,14 @@ serve() {
 }
 "#;
 
-fn start(sandbox: &Sandbox, functions: &str, options: &[&str]) -> Running {
+pub fn start(sandbox: &Sandbox, functions: &str, options: &[&str]) -> Running {
     std::fs::write(sandbox.out().join("agent.sh"), format!("{AGENT}{functions}\nserve\n")).unwrap();
     let judge: &[&str] = if options.contains(&"--judge") { &[] } else { &["--judge", "none"] };
     sandbox.spawn(&[&["run", "x", "--acp", r#"exec sh "$OUT/agent.sh""#], judge, options].concat())
 }
 
 /// The parameters of each `method` that the agent received.
-fn received(sandbox: &Sandbox, method: &str) -> Vec<Value> {
+pub fn received(sandbox: &Sandbox, method: &str) -> Vec<Value> {
     let log = sandbox.read_out("received");
     let frames = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     frames.filter(|frame| frame["method"] == method).map(|frame| frame["params"].clone()).collect()

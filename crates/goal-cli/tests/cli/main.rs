@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests fail by panicking")]
 
 mod acp;
+mod acp_in_turn;
 mod budgets;
 mod checkpoints;
 mod config;

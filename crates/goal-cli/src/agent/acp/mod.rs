@@ -3,41 +3,40 @@
 //! It reads frames as loose JSON instead of through the protocol's crate, because a run has to
 //! survive unknown updates, stop reasons and requests, and a line of any length.
 
+mod calls;
+mod client;
+mod connection;
+mod dialect;
+pub mod dialects;
+mod mail;
+mod opening;
+mod peer;
 mod reply;
 mod session;
+mod subagents;
 #[cfg(test)]
 mod tests;
 mod tool;
-mod updates;
+mod words;
 
 use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use self::session::Session;
-use super::attempt::{Agent, Attempt, Outcome};
+pub use self::session::Preset;
+use super::attempt::Agent;
 use super::claude;
-use super::driver::Ending;
-use super::relay::Relay;
-use super::role::Role;
+use super::live::Live;
 use super::setup::{Env, Setup};
 use crate::process::shell;
 
-const NUDGE: &str = "That was refused: here you may only read. Answer now, in the form asked for.";
-const NUDGES: usize = 3;
-
-/// How to start one agent.
-pub trait Preset: Send {
-    /// Whether the command itself takes from a read-only conversation all means of changing things.
-    const CONFINES: bool;
-
-    /// `scratch` is a private folder that lasts as long as the process.
-    fn command(&self, setup: &Setup, env: &Env, scratch: &Path) -> io::Result<Command>;
-}
-
 /// The agent that `line` starts.
 pub fn open(line: String, setup: Setup) -> Box<dyn Agent> {
-    Box::new(Acp::new(setup, Custom(line)))
+    open_preset(Custom(line), setup)
+}
+
+pub fn open_preset(preset: impl Preset + 'static, setup: Setup) -> Box<dyn Agent> {
+    Box::new(Live::new(session::Acp(preset), setup))
 }
 
 /// The command line given to `--acp`.
@@ -50,50 +49,5 @@ impl Preset for Custom {
         let mut command = setup.place(shell(&self.0), env);
         claude::set_defaults(&mut command);
         Ok(command)
-    }
-}
-
-pub struct Acp<P> {
-    setup: Setup,
-    preset: P,
-    /// The process that served the last turn.
-    idle: Option<Session>,
-}
-
-impl<P> Acp<P> {
-    pub fn new(setup: Setup, preset: P) -> Self {
-        Self { setup, preset, idle: None }
-    }
-}
-
-impl<P: Preset> Agent for Acp<P> {
-    fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
-        if let Some(session) = self.idle.take_if(|session| !session.can_serve(attempt)) {
-            session.retire();
-        }
-        let idle = self.idle.take();
-        let opened =
-            idle.map_or_else(|| Session::open(&self.setup, &self.preset, attempt, relay), Ok);
-        let mut session = match opened {
-            Ok(session) => session,
-            Err(outcome) => return outcome,
-        };
-        let mut outcome = session.prompt(attempt, relay);
-        let finished =
-            |outcome: &Outcome| matches!(outcome, Outcome::Ended(Ending::Finished { .. }));
-        if self.setup.role == Role::ReadOnly {
-            // Some agents end their turn at a refusal, and this conversation gets no other.
-            for _ in 0..NUDGES {
-                if finished(&outcome) && session.stopped_at_a_refusal() {
-                    relay.next_prompt();
-                    outcome = session.prompt(&Attempt { prompt: NUDGE, ..*attempt }, relay);
-                }
-            }
-        } else if finished(&outcome)
-            || matches!(outcome, Outcome::Ended(Ending::PassingFault { .. }))
-        {
-            self.idle = Some(session);
-        }
-        outcome
     }
 }

@@ -3,9 +3,12 @@
 use goal_core::Tokens;
 use serde_json::Value;
 
+use super::dialect::Next;
+use super::words::Words;
 use crate::agent::attempt::Outcome;
 use crate::agent::claude;
 use crate::agent::json::Lenient;
+use crate::agent::relay::Relay;
 
 pub const AUTHENTICATION_REQUIRED: i64 = -32000;
 
@@ -29,6 +32,29 @@ pub fn message(error: &Value) -> String {
     let response: Value = serde_json::from_str(text).unwrap_or_default();
     let text = response["error"]["message"].as_str().unwrap_or(text);
     text.trim_start_matches("Internal error: ").to_owned()
+}
+
+/// Reads a piece of a message as Qwen Code marks it, and hands `charge` the call that it reports.
+pub fn read_chunk(
+    update: &Value,
+    words: &mut Words,
+    relay: &mut Relay,
+    charge: impl FnOnce(Tokens, &mut Relay),
+) -> Next {
+    let meta = &update["_meta"];
+    let is_subagent_s = meta["parentToolCallId"].is_string();
+    if meta.get("qwenTranscript").is_some() {
+        return Next::Nobody;
+    }
+    if !meta["usage"].is_object() {
+        return if is_subagent_s { Next::Nobody } else { Next::Client };
+    }
+    if !is_subagent_s {
+        words.hear(update["content"]["text"].text(), update["messageId"].text(), relay);
+        words.end_message(relay);
+    }
+    charge(tokens(&meta["usage"]), relay);
+    Next::Nobody
 }
 
 /// Agents differ in whether the input includes cached tokens, and the output thoughts. The total

@@ -91,6 +91,11 @@ impl Call {
         !self.input.is_empty()
     }
 
+    /// Codex's adapter reports the end of a command in whichever turn that comes.
+    pub fn may_outlive_turn(&self) -> bool {
+        self.kind == "execute"
+    }
+
     pub fn changes_files(&self) -> bool {
         matches!(self.kind.as_str(), "edit" | "delete" | "move")
     }

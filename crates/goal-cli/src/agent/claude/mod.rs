@@ -15,7 +15,8 @@ mod wire;
 
 pub use self::calls::{Calls, api_tokens};
 pub use self::command::{READING_TOOLS, set_defaults};
-pub use self::faults::error;
+pub use self::faults::{Faults, error};
+pub use self::meter::Meter;
 use super::attempt::Agent;
 use super::driver::Profile;
 use super::live::Live;

@@ -103,6 +103,7 @@ mod tests {
             "This model's maximum context length is 8192 tokens",
             "request (9000 tokens) exceeds the available context size (8192 tokens)",
             "Context size has been exceeded.",
+            "Context is too large to send safely after automatic compression.",
             "The decoder prompt (length 9000) is longer than the maximum model length of 8192.",
             "prompt too long; exceeded max context length by 808 tokens",
             "the model is loaded with context length of only 8192 tokens, which is not enough",

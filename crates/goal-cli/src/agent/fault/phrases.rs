@@ -13,6 +13,8 @@ pub const OVERFLOW: &[&str] = &[
     "range of input length",
     "maximum prompt length",
     "input is too long",
+    // Qwen Code, when compaction did not help.
+    "context is too large",
     // llama.cpp, also behind LM Studio and Ollama.
     "context size",
     "exceed_context_size",

@@ -1,38 +1,66 @@
+mod playback;
+
+use std::fmt::Write;
+
 use goal_core::Tokens;
 use goal_settings::Permissions;
 use serde_json::{Value, json};
 
-use super::updates::{Product, Updates};
-use crate::agent::attempt::Outcome;
+use self::playback::Playback;
+use super::calls::Calls;
 use crate::agent::bookmark::Bookmark;
-use crate::agent::json::Lenient;
+use crate::agent::driver::Signal;
 use crate::agent::relay::Relay;
-use crate::agent::replay::{self, Recorder};
+use crate::agent::replay::Recorder;
 use crate::agent::role::Role;
 
-/// The last frame is the response to the prompt.
-fn turn(frames: &[Value], relay: &mut Relay) -> Outcome {
-    let mut updates = Updates::new("/workspace".into());
-    let (response, frames) = frames.split_last().unwrap();
-    for frame in frames {
-        match frame["method"].text() {
-            "" => updates.product = Product::named(frame["result"]["agentInfo"]["name"].text()),
-            "session/request_permission" => drop(updates.choose(&frame["params"], relay)),
-            _ => updates.read(frame, relay),
-        }
+/// Plays what the real `agent` sent against a scripted model. A line `# NAME` begins a run.
+fn captured_runs(agent: &str) {
+    let path = format!("{}/tests/fixtures/agents/{agent}.txt", env!("CARGO_MANIFEST_DIR"));
+    let mut report = String::new();
+    for run in format!("\n{}", std::fs::read_to_string(path).unwrap()).split("\n# ").skip(1) {
+        let mut lines = run.lines();
+        let title = lines.next().unwrap();
+        let permissions = if title == "refusal" { Permissions::Default } else { Permissions::All };
+        let played = Playback::of(permissions, lines);
+        let (spent, calls) = (played.recorder.spent(), played.count(&Signal::ModelCalled));
+        let (story, tokens, cost) = (played.story.join("\n"), spent.tokens(), spent.cost_micros());
+        writeln!(report, "# {title}\n{story}\n{calls} calls, {tokens:?}, cost {cost:?}\n").unwrap();
     }
-    updates.end_turn(response, relay)
+    insta::assert_snapshot!(agent, report);
+}
+
+#[test]
+fn qwen_code_s_captured_runs() {
+    captured_runs("qwen");
+}
+
+#[test]
+fn gemini_cli_s_captured_runs() {
+    captured_runs("gemini");
+}
+
+#[test]
+fn the_captured_runs_of_claude_code_s_adapter() {
+    captured_runs("claude-agent-acp");
+}
+
+#[test]
+fn the_captured_runs_of_codex_s_adapter() {
+    captured_runs("codex-acp");
 }
 
 fn update(update: Value) -> Value {
     json!({"method": "session/update", "params": {"update": update}})
 }
 
-#[test]
-fn captured_runs() {
-    for agent in ["qwen", "gemini", "claude-agent-acp", "codex-acp"] {
-        insta::assert_snapshot!(agent, replay::fixture(agent, turn));
-    }
+fn response(result: Value) -> Value {
+    json!({"answers": "session/prompt", "result": result})
+}
+
+/// Plays one turn of an agent that is not known by name.
+fn turn(frames: &[Value]) -> Playback {
+    Playback::of(Permissions::All, [&[json!({"turn": "go"})], frames].concat())
 }
 
 #[test]
@@ -43,9 +71,9 @@ fn a_turn_reported_by_call_and_as_a_whole_is_charged_once() {
         call(json!({"usage": usage, "qwenTranscript": {}})),
         call(json!({"usage": usage})),
         update(json!({"sessionUpdate": "usage_update", "used": 5_000})),
-        json!({"result": {"usage": usage}}),
+        response(json!({"usage": usage})),
     ];
-    assert_eq!(replay::play(&frames, turn).0.spent().tokens(), Some(Tokens::new(100, 0, 10)));
+    assert_eq!(turn(&frames).recorder.spent().tokens(), Some(Tokens::new(100, 0, 10)));
 }
 
 #[test]
@@ -56,8 +84,8 @@ fn a_running_cost_is_charged_by_its_growth_even_if_it_starts_again() {
         )
     };
     let costs = [cost(1.0, "USD"), cost(1.5, "USD"), cost(9.0, "EUR"), cost(0.25, "USD")];
-    let frames = [&costs[..], &[json!({"result": {}})]].concat();
-    assert_eq!(replay::play(&frames, turn).0.spent().cost_micros(), Some(1_750_000));
+    let frames = [&costs[..], &[response(json!({}))]].concat();
+    assert_eq!(turn(&frames).recorder.spent().cost_micros(), Some(1_750_000));
 }
 
 #[test]
@@ -69,7 +97,7 @@ fn requests_are_answered_by_role() {
         let recorder = Recorder::default();
         let relay = Relay::new(&recorder, role, Bookmark::default());
         let request = json!({"toolCall": call, "options": options});
-        let choice = Updates::new(workspace.path().into()).choose(&request, &relay).unwrap();
+        let choice = Calls::new(workspace.path().into()).choose(&request, &relay).unwrap();
         assert_eq!(recorder.signals().len(), usize::from(choice == "reject_once"));
         choice == "allow_once"
     };

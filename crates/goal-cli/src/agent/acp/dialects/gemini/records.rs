@@ -1,0 +1,137 @@
+//! Reads the files in which Gemini CLI records a conversation and its subagents.
+//!
+//! Each line is a message, and a message is written again whenever it changes.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use goal_core::Tokens;
+use serde_json::Value;
+
+use super::tail::Tail;
+use crate::agent::driver::ToolCall;
+use crate::agent::json::{self, Lenient, tool_input};
+
+const SHELL: &str = "run_shell_command";
+
+#[derive(Debug, PartialEq)]
+pub enum Entry {
+    Call(Tokens),
+    Command { id: String, failed: bool },
+    SubagentCall(Tokens),
+    SubagentResult(ToolCall),
+}
+
+pub struct Records {
+    own: Vec<Record>,
+    /// Subagents cannot have subagents, so this folder holds them all.
+    subagent_folder: PathBuf,
+    /// A subagent ends within its turn, and is `None` from then on.
+    subagents: HashMap<PathBuf, Option<Record>>,
+}
+
+impl Records {
+    /// Finds the records of `session`, to be read from now on.
+    pub fn find(user_folder: &Path, session: &str) -> Option<Self> {
+        let ending = format!("-{}.jsonl", session.get(..8)?);
+        // The second is where it keeps them inside its sandbox on macOS.
+        let roots = [".gemini/tmp", ".cache/.gemini/tmp"].map(|root| user_folder.join(root));
+        let mut chats = roots.iter().flat_map(|root| entries(root)).map(|it| it.join("chats"));
+        chats.find_map(|chats| {
+            let files = entries(&chats).filter(|file| file.to_string_lossy().ends_with(&ending));
+            let own: Vec<_> = files.map(|file| Record::new(Tail::from_end(file))).collect();
+            let subagent_folder = chats.join(session);
+            let subagents = entries(&subagent_folder).map(|file| (file, None)).collect();
+            (!own.is_empty()).then_some(Self { own, subagent_folder, subagents })
+        })
+    }
+
+    /// What was recorded since the last call.
+    pub fn read(&mut self) -> Vec<Entry> {
+        let mut found = Vec::new();
+        for record in &mut self.own {
+            record.read(&mut found, Entry::Call, |id, call| {
+                (call.tool == SHELL).then(|| Entry::Command { id: id.into(), failed: call.failed })
+            });
+        }
+        for file in entries(&self.subagent_folder) {
+            let new = |file: &PathBuf| Some(Record::new(Tail::from_start(file.clone())));
+            if let Some(record) = self.subagents.entry(file).or_insert_with_key(new) {
+                record.read(&mut found, Entry::SubagentCall, |_, call| {
+                    // That one only hands in the subagent's own words.
+                    (call.tool != "complete_task").then_some(Entry::SubagentResult(call))
+                });
+            }
+        }
+        found
+    }
+
+    pub fn end_turn(&mut self) {
+        self.subagents.values_mut().for_each(|record| *record = None);
+    }
+}
+
+struct Record {
+    tail: Tail,
+    /// The ids of the messages whose tokens were read, and of the calls whose results were.
+    seen: HashSet<String>,
+}
+
+impl Record {
+    fn new(tail: Tail) -> Self {
+        Self { tail, seen: HashSet::new() }
+    }
+
+    fn read(
+        &mut self,
+        found: &mut Vec<Entry>,
+        of_call: fn(Tokens) -> Entry,
+        of_result: fn(&str, ToolCall) -> Option<Entry>,
+    ) {
+        self.tail.read(|line| {
+            let message: Value = json::parse(line).unwrap_or_default();
+            if message["tokens"].is_object() && self.seen.insert(message["id"].text().into()) {
+                let kinds = ["input", "cached", "output", "thoughts", "tool"];
+                found.push(of_call(tokens(kinds.map(|kind| message["tokens"][kind].count()))));
+            }
+            for call in message["toolCalls"].items() {
+                let (id, has_ended) = (call["id"].text(), call["result"].is_array());
+                if has_ended && call["status"] != "cancelled" && self.seen.insert(id.into()) {
+                    found.extend(of_result(id, result(call)));
+                }
+            }
+        });
+    }
+}
+
+/// The prompt's count includes what was cached. The others stand apart.
+pub fn tokens([prompt, cached, output, thoughts, for_tools]: [u64; 5]) -> Tokens {
+    let input = prompt.saturating_sub(cached).saturating_add(for_tools);
+    Tokens::new(input, cached, output.saturating_add(thoughts))
+}
+
+fn result(call: &Value) -> ToolCall {
+    let (tool, response) =
+        (call["name"].text(), &call["result"][0]["functionResponse"]["response"]);
+    let text = response["output"].as_str().unwrap_or(response["error"].text());
+    let text = text.strip_prefix("<untrusted_context>\n").unwrap_or(text);
+    let mut output = text.strip_suffix("\n</untrusted_context>").unwrap_or(text);
+    let mut failed = call["status"] != "success";
+    if tool == SHELL {
+        // These lines follow the output, each if it applies. The last ones differ from run to run.
+        for label in ["Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: "] {
+            if let Some((rest, _)) =
+                output.rsplit_once('\n').filter(|(_, it)| it.starts_with(label))
+            {
+                failed |= matches!(label, "Signal: " | "Exit Code: ");
+                output = rest;
+            }
+        }
+        output = output.strip_prefix("Output: ").unwrap_or(output);
+    }
+    ToolCall { tool: tool.into(), input: tool_input(&call["args"]), output: output.into(), failed }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
