@@ -7,6 +7,7 @@ mod acp;
 mod acp_in_turn;
 mod budgets;
 mod checkpoints;
+mod claude;
 mod config;
 mod controls;
 mod display;

@@ -91,6 +91,11 @@ impl Meter {
         self.unstated = self.charged.beyond(self.stated());
     }
 
+    /// Whether a call has been charged for its tokens, but will never have a cost.
+    pub fn has_unpriced_calls(&self) -> bool {
+        self.totals == Totals::Stated && self.unstated.tokens.total() > 0
+    }
+
     pub fn has_charged(&self) -> bool {
         self.charged.tokens.total() > 0
     }

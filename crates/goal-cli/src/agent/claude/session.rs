@@ -169,7 +169,7 @@ impl Session for Process {
         if self.protocol.is_stopping() && !has_obeyed {
             self.link.child.end();
         }
-        let outcome = self.protocol.finish();
+        let outcome = self.protocol.finish(relay);
         if attempt.control.cancel.is_cancelled() {
             return Outcome::Ended(Ending::Cancelled);
         }

@@ -66,7 +66,7 @@ impl Replay {
                 }
             }
             if in_turn && (protocol.is_over() || protocol.may_wait_for_commands()) {
-                let outcome = protocol.finish().unwrap();
+                let outcome = protocol.finish(relay).unwrap();
                 writeln!(self.story, "=> {outcome:?}").unwrap();
                 self.outcomes.push(outcome);
                 in_turn = false;
@@ -77,6 +77,11 @@ impl Replay {
 
     fn requests(&self, subtype: &str) -> usize {
         self.sent.iter().filter(|frame| frame["request"]["subtype"] == subtype).count()
+    }
+
+    /// Whether it said that some spend is not counted.
+    fn is_short(&self) -> bool {
+        self.recorder.signals().iter().any(|signal| matches!(signal, Signal::Uncounted(_)))
     }
 
     fn calls(&self) -> usize {
@@ -94,6 +99,9 @@ const BILLS: &[(&str, usize, u64, u64)] = &[
     ("killed-job", 2, 2_100, 6_960),
     ("compaction", 6, 995_300, 3_976_880),
     ("rate-limit", 3, 3_150, 10_440),
+    ("steer", 3, 3_150, 10_440),
+    ("late-message", 3, 3_150, 10_440),
+    ("interrupt", 4, 4_200, 13_920),
 ];
 
 #[test]
@@ -103,6 +111,7 @@ fn each_call_is_charged_once() {
         let spent = replay.recorder.spent();
         let charged = (replay.calls(), spent.tokens().unwrap().total(), spent.cost_micros());
         assert_eq!(charged, (calls, tokens, Some(cost)), "{name}");
+        assert!(!replay.is_short(), "{name}");
     }
     let kinds = Replay::of("work").recorder.spent().tokens();
     assert_eq!(kinds, Some(Tokens::new(1_800, 1_200, 150)));
@@ -124,6 +133,26 @@ fn a_subagents_cost_is_charged_while_it_runs() {
     let replay = Replay::default().play(until_its_result.rsplit_once('\n').unwrap().0);
     assert_eq!(replay.outcomes, []);
     assert_eq!(replay.recorder.spent().cost_micros(), Some(407_160));
+}
+
+#[test]
+fn an_interruption_ends_a_subagent_whose_calls_are_all_charged() {
+    let replay = Replay::of("runaway-subagent");
+    assert_eq!(replay.outcomes, [INTERRUPTED, Outcome::finished("Over to you.")]);
+    let spent = replay.recorder.spent();
+    assert_eq!((replay.calls(), spent.tokens().unwrap().total()), (17, 17_850));
+    assert_eq!(spent.cost_micros(), Some(59_160));
+}
+
+#[test]
+fn a_call_that_is_cut_short_is_charged_for_its_input_and_said_to_lack_a_cost() {
+    let call = json!({"id": "cut", "usage": {"input_tokens": 100}});
+    let start =
+        json!({"type": "stream_event", "event": {"type": "message_start", "message": call}});
+    let replay = Replay::default()
+        .play(&recording("interrupt").replace("> interrupt", &format!("{start}\n> interrupt")));
+    assert_eq!(replay.recorder.spent().tokens().unwrap().total(), 4_300);
+    assert!(replay.is_short());
 }
 
 #[test]
@@ -185,9 +214,9 @@ fn half_an_emoji_does_not_lose_the_closing_line() {
 fn an_old_version_is_charged_in_full_and_not_steered() {
     let replay = Replay::of("subagent-old");
     assert_eq!(replay.recorder.spent().tokens().unwrap().total(), 202_120);
-    assert!(replay.story.contains("steering: No") && !replay.story.contains("Uncounted"));
+    assert!(replay.story.contains("steering: No") && !replay.is_short());
     let resumed = Replay { is_resumed: true, ..Replay::default() };
-    assert!(resumed.play(&recording("subagent-old")).story.contains("Uncounted"));
+    assert!(resumed.play(&recording("subagent-old")).is_short());
 }
 
 #[test]

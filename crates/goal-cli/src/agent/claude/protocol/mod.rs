@@ -14,7 +14,7 @@ use super::turn::{INTERRUPTED, Stop, Turn};
 use super::wire::{self, Request};
 use crate::agent::attempt::Outcome;
 use crate::agent::control::Message;
-use crate::agent::driver::{Abilities, Support};
+use crate::agent::driver::{Abilities, Signal, Support};
 use crate::agent::relay::Relay;
 
 pub const ABILITIES: Abilities = Abilities {
@@ -23,6 +23,8 @@ pub const ABILITIES: Abilities = Abilities {
     each_call: Support::Yes,
     steering: Support::Yes,
 };
+
+const CUT_CALLS: &str = "the cost and output of Claude Code's model calls that were cut short";
 
 /// What this process has shown that it does. Older versions do less, and `--bare` calls no hooks.
 #[derive(Default)]
@@ -136,10 +138,13 @@ impl Protocol {
     }
 
     /// Ends the turn, and says how it ended if Claude Code did.
-    pub fn finish(&mut self) -> Option<Outcome> {
+    pub fn finish(&mut self, relay: &Relay) -> Option<Outcome> {
         if self.is_over() || self.may_wait_for_commands() {
             self.meter.square_accounts();
             self.calls = Calls::default();
+        }
+        if self.meter.has_unpriced_calls() {
+            relay.signal(Signal::Uncounted(CUT_CALLS.into()));
         }
         self.turn.take()?.into_outcome()
     }
