@@ -48,6 +48,17 @@ pub struct TurnEnd {
     pub(crate) progress: Progress,
     pub(crate) refused: Option<String>,
     pub(crate) finish_line: Option<FinishLine>,
+    pub(crate) background: Option<(Background, String)>,
+}
+
+/// Work that an agent has left running at the end of its turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Background {
+    /// Commands only. They are waited for if the turn did nothing else.
+    Commands,
+    /// At least one subagent. It is waited for in any case.
+    Subagents,
 }
 
 #[derive(Clone, Debug)]
@@ -60,7 +71,20 @@ impl TurnEnd {
     /// `closing` is the agent's own last message, never a tool's output. It becomes evidence, its
     /// last line may be a proposal, and after a wind-down it is the hand-off.
     pub fn new(closing: impl Into<String>, progress: Progress) -> Self {
-        Self { closing: closing.into(), progress, refused: None, finish_line: None }
+        Self {
+            closing: closing.into(),
+            progress,
+            refused: None,
+            finish_line: None,
+            background: None,
+        }
+    }
+
+    /// The agent left `work` running, which may make the turn one that asked for a wait, for
+    /// `reason`. Send [`Command::end_wait`] when the work reports.
+    pub fn left_running(mut self, work: Background, reason: impl Into<String>) -> Self {
+        self.background = Some((work, reason.into()));
+        self
     }
 
     /// The agent was refused a permission. If the Goal pauses for getting nowhere, the pause is of
@@ -128,6 +152,7 @@ pub(crate) enum Request {
     Detach,
     HostLost,
     Tick,
+    EndWait,
     ShutDown,
     Note(GoalId, String, Option<String>),
     Spend(Permit, Usage),
@@ -309,6 +334,11 @@ impl Command {
     /// Time has passed: a heartbeat, which also ends a wait or a grace period that is over.
     pub fn tick() -> Self {
         Self(Request::Tick)
+    }
+
+    /// What the agent waits for has happened, so its wait is over. A provider's is not.
+    pub fn end_wait() -> Self {
+        Self(Request::EndWait)
     }
 
     /// Pauses the Goal, if it is active, because something other than its user stops the host.

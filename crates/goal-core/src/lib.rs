@@ -73,7 +73,7 @@ mod window;
 pub use agent::{AgentTerms, Price};
 pub use authorship::{Authorship, Fingerprint};
 pub use budget::{Budget, Grant, GrantOutOfRange, Meter};
-pub use command::{Command, Failure, NewGoal, TurnEnd};
+pub use command::{Background, Command, Failure, NewGoal, TurnEnd};
 pub use decide::decide;
 pub use event::{CancelCause, CutCause, Event, Host, LimitCause, Record, Rule, Streak, TurnKind};
 pub use evidence::{Evidence, EvidenceKind, ToolResult};

@@ -49,6 +49,11 @@ pub const LOOP_CUT_ROUNDS: usize = 4;
 pub const MAX_WAIT: Duration = Duration::from_secs(60 * 60);
 /// Waits without progress after which a waiting turn is quiet like any other.
 pub const MAX_IDLE_WAITS: u32 = 12;
+/// The first wait for a background command that the agent did not ask to wait for. It may be a
+/// server, which never ends.
+pub const BRIEF_JOB_WAIT: Duration = Duration::from_secs(2);
+/// The next such wait, and the first for a subagent. It doubles with each further one.
+pub const JOB_WAIT: Duration = Duration::from_secs(10 * 60);
 
 /// The pause before the first retry of a passing fault. It doubles with each further one.
 pub const FIRST_BACKOFF: Duration = Duration::from_secs(1);

@@ -1,8 +1,8 @@
 //! What a turn has shown so far. It touches no process and no file.
 
 use goal_core::{
-    Authorship, Command, Fingerprint, Goal, Ledger, LoopAdvice, LoopGuard, Permit, ToolResult,
-    TurnEnd, text,
+    Authorship, Background, Command, Fingerprint, Goal, Ledger, LoopAdvice, LoopGuard, Permit,
+    ToolResult, TurnEnd, text,
 };
 use goal_settings::Permissions;
 
@@ -19,6 +19,8 @@ pub struct OpenTurn {
     a_call_failed: bool,
     /// The last call that the agent was not allowed to make.
     refused: Option<String>,
+    /// What the agent has left running, in kind and in words, where no driver waits for it.
+    pub background: Option<(Background, String)>,
 }
 
 /// A turn's end, with what the next turn needs of it.
@@ -46,6 +48,7 @@ impl OpenTurn {
             authorship,
             a_call_failed: false,
             refused: None,
+            background: None,
         }
     }
 
@@ -74,6 +77,9 @@ impl OpenTurn {
     ) -> Closed {
         let state = workspace.map(|now| self.authorship.end_turn(now, self.a_call_failed));
         let mut end = TurnEnd::new(closing, self.ledger.end_guarded_turn(state, &self.guard));
+        if let Some((work, reason)) = self.background {
+            end = end.left_running(work, reason);
+        }
         if let Some(call) = self.refused {
             let call = text::one_line(&call, 200);
             end = end.refused(format!("the agent was refused {call}. {}", way_out(permissions)));

@@ -1,8 +1,11 @@
 //! What one call of the hook leaves for the next, as a note on the Goal.
 
+use goal_core::admission::{Denied, Scope, SendKind, Session};
 use goal_core::{Command, Fingerprint, Goal, Permit, Timestamp};
+use goal_settings::Settings;
 use serde::{Deserialize, Serialize};
 
+use crate::agent::transcript::Subagents;
 use crate::error::Result;
 
 const NOTE: &str = "hook";
@@ -33,6 +36,11 @@ pub struct Delivery {
     /// How far the turn has been charged, in time and in the transcript.
     pub charged_until: Timestamp,
     pub transcript_offset: u64,
+    #[serde(default)]
+    pub subagents: Option<Subagents>,
+    /// The turn has ended in a wait for background work, whose report prompts the agent.
+    #[serde(default)]
+    pub awaits_report: bool,
 }
 
 impl Delivery {
@@ -54,6 +62,26 @@ impl Binding {
 
     pub fn exists(goal: &Goal) -> bool {
         goal.note(NOTE).is_some()
+    }
+
+    pub fn awaits_report(goal: &Goal) -> bool {
+        let kept = goal.note(NOTE).and_then(|kept| serde_json::from_str::<Self>(kept).ok());
+        kept.and_then(|binding| binding.delivery).is_some_and(|delivery| delivery.awaits_report)
+    }
+
+    /// Counts one more block, if the caps on a chain and a session allow it.
+    pub fn admit(&mut self, settings: &Settings, begins_a_chain: bool) -> Result<(), Denied> {
+        let mut session = Session::default()
+            .with_turn_cap(settings.max_session_turns())
+            .with_hook_cap(settings.stop_hook_blocking_cap())
+            .with_turns(self.session_turns);
+        if self.hops == 0 || begins_a_chain {
+            self.hops = 0;
+            session.admit(SendKind::UserPrompt, Scope::default())?;
+        }
+        session.admit(SendKind::StopHookHop, Scope::default().after_hops(self.hops))?;
+        (self.hops, self.session_turns) = (self.hops + 1, session.turns());
+        Ok(())
     }
 
     pub fn keep(&self, goal: &Goal) -> Result<Command> {

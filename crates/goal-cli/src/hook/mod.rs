@@ -1,5 +1,6 @@
 //! `goal hook`: drives a Goal from inside an interactive agent, one Stop event at a time.
 
+mod background;
 mod binding;
 mod install;
 mod locate;
@@ -55,6 +56,9 @@ pub fn exit_on_bad_usage(error: &clap::Error) -> ! {
 fn unbind(context: &Context) -> Result {
     let mut current = context.controlled()?;
     current.store.take_lease()?;
-    current.store.dispatch_all([binding::Binding::forget(&current.goal), Command::detach()])?;
+    let forget = binding::Binding::forget(&current.goal);
+    // The work that the conversation is waiting for reports to no other.
+    let end_wait = binding::Binding::awaits_report(&current.goal).then(Command::end_wait);
+    current.store.dispatch_all([forget, Command::detach()].into_iter().chain(end_wait))?;
     ui::print("The next conversation to stop in this workspace takes the Goal over.")
 }

@@ -21,6 +21,9 @@ pub struct Request {
     /// `false` if a person, and not a hook, started the turn that has ended.
     pub stop_hook_active: Option<bool>,
     pub last_assistant_message: Option<String>,
+    /// Its shape differs from agent to agent.
+    #[serde(default)]
+    pub background_tasks: serde_json::Value,
 }
 
 impl Request {

@@ -6,7 +6,7 @@ use goal_core::{Command, Evidence, Timestamp, Usage};
 
 use super::binding::Delivery;
 use super::protocol::Request;
-use crate::agent::transcript::{Happening, Transcript};
+use crate::agent::transcript::{Happening, Subagents, Transcript};
 use crate::engine::{Journal, OpenTurn};
 use crate::error::Result;
 use crate::process::clock::now;
@@ -37,25 +37,44 @@ pub fn review(
     let (mut review, mut evidence) = (Review::default(), Vec::new());
     let ended = now();
     let mut clock = Clock { at: delivery.charged_until, active: Duration::ZERO };
-    let mut understood = false;
-    let offset = follow(request, delivery.transcript_offset, |at, happening| {
-        understood = true;
-        clock
-            .advance(at.unwrap_or(clock.at).min(ended), !matches!(happening, Happening::Prompt(_)));
+    let (permit, main) = (delivery.permit, request.transcript_path.as_deref());
+    let mut note = |happening| {
         match happening {
-            Happening::Prompt(words) => {
-                evidence.push(Command::add_evidence(delivery.permit, Evidence::user_input(&words)))
+            Happening::Prompt(words) | Happening::Interjection(words) => {
+                evidence.push(Command::add_evidence(permit, Evidence::user_input(&words)));
             }
             Happening::Said(words) => review.closing = words,
             Happening::ToolStarted => review.closing.clear(),
             Happening::Spent(tokens) => review.usage += tokens.into(),
+            Happening::Uncounted(what) => {
+                journal.report([Command::note_uncounted(permit, what)])?
+            }
             Happening::ToolFinished(call) => evidence.push(turn.observe(call)),
         }
-        if evidence.len() == EVIDENCE_PER_COMMIT {
-            journal.report(evidence.drain(..))?;
+        if evidence.len() < EVIDENCE_PER_COMMIT {
+            Ok(())
+        } else {
+            journal.report(evidence.drain(..))
         }
-        Ok(())
+    };
+
+    // An earlier release did not follow subagents.
+    let subagents = delivery.subagents.get_or_insert_with(|| Subagents::after(clock.at));
+    let mut of_subagents = || main.map(|main| subagents.read(main, now())).unwrap_or_default();
+    // The judge takes the later of two results for the truth, so they keep their order.
+    let mut others = of_subagents().into_iter().peekable();
+    let mut understood = false;
+    let offset = follow(request, delivery.transcript_offset, |at, happening| {
+        understood = true;
+        while let Some((_, earlier)) = others.next_if(|(other, _)| Some(*other) <= at) {
+            note(earlier)?;
+        }
+        let was_working = !matches!(happening, Happening::Prompt(_));
+        clock.advance(at.unwrap_or(clock.at).min(ended), was_working);
+        note(happening)
     })?;
+    // They too may have been behind with their writing.
+    others.chain(of_subagents()).try_for_each(|(_, happening)| note(happening))?;
     journal.report(evidence)?;
 
     // With no transcript to tell when the person came back, none of a broken chain is charged.
@@ -78,13 +97,11 @@ fn follow(
     offset: u64,
     mut visit: impl FnMut(Option<Timestamp>, Happening) -> Result,
 ) -> Result<u64> {
-    let mut transcript = Transcript::from_offset(offset);
+    let Some(path) = &request.transcript_path else { return Ok(offset) };
+    let mut transcript = Transcript::resume(path, offset);
     let mut has_last_words = false;
     for _ in 0..CATCH_UP_TRIES {
-        let Some(Ok(happenings)) = request.transcript_path.as_ref().map(|it| transcript.read(it))
-        else {
-            break;
-        };
+        let Ok(happenings) = transcript.read(path) else { break };
         for (at, happening) in happenings {
             if !matches!(happening, Happening::Spent(_)) {
                 has_last_words = matches!(happening, Happening::Said(_));

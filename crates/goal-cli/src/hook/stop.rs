@@ -3,15 +3,17 @@
 use std::io;
 use std::time::Instant;
 
-use goal_core::admission::{Denied, Scope, SendKind, Session};
+use goal_core::admission::Denied;
 use goal_core::view::StatusView;
-use goal_core::{AgentTerms, Budget, Command, Failure, Goal, Host, Task, Turn};
+use goal_core::{AgentTerms, Budget, Command, Failure, Goal, Host, Task, Turn, Wait};
 use goal_settings::{Key, Layer};
 
+use super::background::{Jobs, adopt_woken_turn};
 use super::binding::{Binding, Delivery};
 use super::locate::{self, concern};
 use super::protocol::{Reply, Request};
 use super::review::{end_of_transcript, review};
+use crate::agent::transcript::Subagents;
 use crate::engine::ticket::TURN;
 use crate::engine::{Journal, Lifecycle, Monitor, OnStop};
 use crate::error::Result;
@@ -61,15 +63,25 @@ pub fn run(target: Target, request: &Request) -> Result<Reply> {
     let (journal, shutdown, live) = (Journal::new(store), signals::listen()?, Live::default());
     let (context, journal, messages) = (&context, &journal, Vec::new());
     let mut call = Call { context, journal, request, lifecycle, goal, binding, messages };
-    let prompt = Monitor::over(journal, &live, &shutdown, |monitor| call.answer(monitor))?;
+    let answer = Monitor::over(journal, &live, &shutdown, |monitor| call.answer(monitor))?;
     shutdown.mark_safe();
     // A cache that cannot be saved only costs time.
     _ = call.lifecycle.fingerprinter.save(&cache);
-    if prompt.is_none() {
-        call.let_go()?;
-    }
+    let prompt = match answer {
+        Answer::Prompt(prompt) => Some(prompt),
+        Answer::AwaitReport => None,
+        Answer::LetGo => call.let_go().map(|()| None)?,
+    };
     call.messages.extend(live.take_notices());
     Ok(Reply { prompt, messages: call.messages })
+}
+
+enum Answer {
+    /// The agent is to go on.
+    Prompt(String),
+    /// It may stop, and background work will prompt it.
+    AwaitReport,
+    LetGo,
 }
 
 struct Call<'a> {
@@ -84,25 +96,50 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// The next prompt, if the agent is to go on.
-    fn answer(&mut self, monitor: &Monitor) -> Result<Option<String>> {
+    fn answer(&mut self, monitor: &Monitor) -> Result<Answer> {
         let began = Instant::now();
         if self.journal.state().host() != Some(Host::Intermittent) {
             self.take_over()?;
         }
         OnStop::arm(self.journal, &self.lifecycle.config.settings)?;
-        self.end_delivered_turn(monitor)?;
+        let jobs = Jobs::of(self.request);
+        if let Some(delivery) = self.binding.delivery.as_mut().filter(|it| it.awaits_report) {
+            adopt_woken_turn(delivery, self.journal)?;
+        }
+        self.end_delivered_turn(monitor, jobs.as_ref())?;
         loop {
             let task = monitor.next_task()?;
             let state = self.journal.state();
             // A Goal that has replaced this one meanwhile has its own options and binding.
             let is_same = state.goal().is_some_and(|goal| goal.id() == self.goal.id());
-            match task.filter(|_| is_same) {
-                None => return Ok(None),
-                Some(Task::Turn(turn)) => return self.deliver(&turn, began),
-                Some(task) => self.lifecycle.between_turns(monitor, task)?,
+            match (task.filter(|_| is_same), &jobs) {
+                (None, _) => return Ok(Answer::LetGo),
+                (Some(Task::Turn(turn)), _) => {
+                    return Ok(self.deliver(&turn, began)?.map_or(Answer::LetGo, Answer::Prompt));
+                }
+                (Some(Task::Wait(wait)), Some(jobs)) if wait.reason() == jobs.reason => {
+                    if self.await_report(jobs, &wait, monitor)? {
+                        return Ok(Answer::AwaitReport);
+                    }
+                }
+                (Some(task), _) => self.lifecycle.between_turns(monitor, task)?,
             }
         }
+    }
+
+    fn await_report(&mut self, jobs: &Jobs, wait: &Wait, monitor: &Monitor) -> Result<bool> {
+        let Some(delivery) = &mut self.binding.delivery else {
+            // The wait was another conversation's.
+            return self.journal.report([Command::end_wait()]).map(|()| false);
+        };
+        delivery.awaits_report = true;
+        let workspace = self.lifecycle.fingerprint();
+        (delivery.workspace, delivery.logs) = workspace.map(|now| (now.whole, now.logs)).unzip();
+        let offset = delivery.transcript_offset;
+        self.journal.report([self.binding.keep(&self.goal)?])?;
+        let is_coming = jobs.await_report(wait, offset, monitor)?;
+        self.messages.extend(is_coming.then(|| format!("The Goal waits for {}.", jobs.reason)));
+        Ok(is_coming)
     }
 
     fn take_over(&mut self) -> Result {
@@ -119,7 +156,7 @@ impl Call<'_> {
     }
 
     /// A turn that the user has voided since is only charged for.
-    fn end_delivered_turn(&mut self, monitor: &Monitor) -> Result {
+    fn end_delivered_turn(&mut self, monitor: &Monitor, jobs: Option<&Jobs>) -> Result {
         let Some(delivery) = &mut self.binding.delivery else { return Ok(()) };
         let permit = delivery.permit;
         let workspace = delivery.fingerprint(|| self.lifecycle.fingerprint());
@@ -136,6 +173,7 @@ impl Call<'_> {
 
         if matches!(self.journal.state().task(), Some(Task::Turn(turn)) if turn.permit() == permit)
         {
+            open.background = jobs.map(|jobs| (jobs.kind, jobs.reason.clone()));
             self.lifecycle.end_turn(&monitor.job(permit), open, turn.closing)?;
         }
         Ok(())
@@ -144,7 +182,8 @@ impl Call<'_> {
     fn deliver(&mut self, turn: &Turn, began: Instant) -> Result<Option<String>> {
         let permit = turn.permit();
         let is_first = self.binding.delivery.is_none();
-        if let Err(denied) = self.admit() {
+        let settings = &self.lifecycle.config.settings;
+        if let Err(denied) = self.binding.admit(settings, self.request.begins_a_chain()) {
             self.journal.report([Command::fail_turn(permit, Failure::Denied(denied))])?;
             self.messages.push(match denied {
                 Denied::HookCap => {
@@ -155,8 +194,14 @@ impl Call<'_> {
             return Ok(None);
         }
         // What a finished turn left unread belongs to the Goal; what came before the first does not.
-        let read_so_far = self.binding.delivery.as_ref().map(|last| last.transcript_offset);
-        let transcript_offset = read_so_far.map_or_else(|| end_of_transcript(self.request), Ok)?;
+        let (transcript_offset, subagents) = match self.binding.delivery.take() {
+            Some(last) => (last.transcript_offset, last.subagents),
+            None => {
+                let (offset, main) =
+                    (end_of_transcript(self.request)?, &self.request.transcript_path);
+                (offset, Some(Subagents::from_end(main.as_deref(), now())))
+            }
+        };
         let workspace = self.lifecycle.fingerprint();
         self.binding.delivery = Some(Delivery {
             permit,
@@ -164,6 +209,8 @@ impl Call<'_> {
             logs: workspace.map(|now| now.logs),
             charged_until: now(),
             transcript_offset,
+            subagents,
+            awaits_report: false,
         });
         // Checks and waits are active time too, and only a permit can be charged with it.
         let checks_and_waits = Command::spend_time(permit, began.elapsed());
@@ -181,21 +228,6 @@ impl Call<'_> {
         )));
         let prompt = turn.prompt().with_guidance(&guidance);
         Ok(Some(if is_first { prompt.for_new_conversation() } else { prompt }.to_string()))
-    }
-
-    fn admit(&mut self) -> Result<(), Denied> {
-        let Binding { hops, session_turns, .. } = &mut self.binding;
-        let mut session = Session::default()
-            .with_turn_cap(self.lifecycle.config.settings.max_session_turns())
-            .with_hook_cap(self.lifecycle.config.settings.stop_hook_blocking_cap())
-            .with_turns(*session_turns);
-        if *hops == 0 || self.request.begins_a_chain() {
-            *hops = 0;
-            session.admit(SendKind::UserPrompt, Scope::default())?;
-        }
-        session.admit(SendKind::StopHookHop, Scope::default().after_hops(*hops))?;
-        (*hops, *session_turns) = (*hops + 1, session.turns());
-        Ok(())
     }
 
     /// Leaves the Goal to a later chain or to a runner, and says where it stands.

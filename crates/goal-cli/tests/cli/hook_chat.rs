@@ -56,7 +56,13 @@ impl Chat {
     }
 
     pub fn record(&self, text: &str) {
-        let path = self.0.out().join("transcript");
+        self.record_in("transcript", text);
+    }
+
+    /// Appends to the file at `path` within `$OUT`.
+    pub fn record_in(&self, path: &str, text: &str) {
+        let path = self.0.out().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
         let mut file = File::options().create(true).append(true).open(path).unwrap();
         file.write_all(text.as_bytes()).unwrap();
     }

@@ -1,6 +1,7 @@
 //! Turns a command into events. Each submodule holds one group of rules.
 
 mod agents;
+mod background;
 mod checkpoint;
 mod controls;
 mod cut;
@@ -60,6 +61,7 @@ impl Draft {
             Request::Detach => self.leave(Event::Detached),
             Request::HostLost => self.leave(Event::HostLost),
             Request::Tick => {}
+            Request::EndWait => self.end_wait(),
             Request::ShutDown => self.shut_down(),
             Request::Note(goal, key, value) => self.note(goal, key, value)?,
             Request::Spend(permit, usage) => self.spend(permit, usage),

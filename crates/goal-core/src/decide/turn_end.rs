@@ -1,5 +1,6 @@
 //! The end of a turn: its proposal, its progress, and what they do to the streaks.
 
+use super::background::implied_wait;
 use super::gate::LastTurn;
 use super::{Draft, reasons};
 use crate::command::FinishLine;
@@ -64,6 +65,9 @@ impl Draft {
             self.hand_off(goal, words);
         }
 
+        let background = end.background.as_ref().filter(|_| proposal.is_none());
+        let wait = turn.wait.clone().or_else(|| implied_wait(goal, kind, background?, progress));
+        let turn = &RunningTurn { wait, ..turn.clone() };
         let outcome = self.count_streaks(turn, progress, proposal.is_some());
         if matches!(outcome, Yield::Quiet | Yield::EmptyProposal) {
             let repeated = end.progress.repeated.unwrap_or_else(|| reasons::only_talk(goal, words));

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use goal_core::{Activity, Command, Grant, PauseKind, Streak, Task, Verdict, WaitKind};
+use goal_core::{
+    Activity, Background, Command, Grant, PauseKind, Progress, Streak, Task, TurnEnd, Verdict,
+    WaitKind,
+};
 
 use crate::rig::{COMPLETE, MINUTE, Rig, SECOND};
 
@@ -84,4 +87,43 @@ fn a_wait_is_up_to_an_hour() {
     rig.act(|permit| Command::request_wait(permit, MINUTE * 60, None));
     rig.finish("waiting", 0);
     assert_eq!(rig.state.next_tick(rig.now), Some(MINUTE * 60));
+}
+
+/// Ends a turn with `work` running, and says how long the wait is that follows.
+fn leave(rig: &mut Rig, work: Background, closing: &str, progress: u64) -> Option<Duration> {
+    let end = TurnEnd::new(closing, Progress::counted(progress)).left_running(work, "the suite");
+    rig.act(|permit| Command::finish_turn(permit, end));
+    let Some(Task::Wait(wait)) = rig.state.task() else { return None };
+    rig.send(Command::end_wait());
+    Some(wait.until().since(rig.now))
+}
+
+#[test]
+fn an_idle_turn_that_leaves_a_command_running_waits_ever_longer_within_the_same_bound() {
+    let mut rig = Rig::running();
+    assert_eq!(leave(&mut rig, Background::Commands, "started", 1), None);
+    let waits = [(); 12].map(|()| leave(&mut rig, Background::Commands, "waiting", 0).unwrap());
+    assert_eq!(waits[..4], [SECOND * 2, MINUTE * 10, MINUTE * 20, MINUTE * 40]);
+    assert_eq!((&waits[4..], rig.goal().streak(Streak::NoProgress)), (&[MINUTE * 60; 8][..], 0));
+    for _ in 0..3 {
+        leave(&mut rig, Background::Commands, "waiting", 0);
+    }
+    assert_eq!(rig.pause_kind(), Some(PauseKind::NoProgress));
+}
+
+#[test]
+fn a_subagent_is_waited_for_unless_the_turn_proposes_or_names_its_own_wait() {
+    let mut rig = Rig::running();
+    assert_eq!(leave(&mut rig, Background::Subagents, "delegated", 1), Some(MINUTE * 10));
+    rig.act(|permit| Command::request_wait(permit, MINUTE, None));
+    assert_eq!(leave(&mut rig, Background::Subagents, "waiting", 0), Some(MINUTE));
+    assert_eq!(leave(&mut rig, Background::Subagents, COMPLETE, 1), None);
+}
+
+#[test]
+fn a_providers_wait_is_not_ended_by_a_job() {
+    let mut rig = Rig::running();
+    rig.act(|permit| Command::fail_turn(permit, goal_core::Failure::Passing("429".into())));
+    rig.send(Command::end_wait());
+    assert_eq!(rig.next(), "wait");
 }

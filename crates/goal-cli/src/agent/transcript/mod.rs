@@ -1,0 +1,16 @@
+//! Reads the JSON Lines file in which Claude Code, Codex or Qwen Code records a conversation.
+//!
+//! No agent promises to keep its format, so a record that is not understood is passed over.
+
+mod claude;
+mod codex;
+mod file;
+mod happening;
+mod qwen;
+mod reader;
+mod subagents;
+
+pub use self::file::mentions;
+pub use self::happening::Happening;
+pub use self::reader::Transcript;
+pub use self::subagents::Subagents;

@@ -1,0 +1,78 @@
+//! Follows one transcript, whichever agent writes it.
+
+use std::io;
+use std::path::Path;
+
+use goal_core::Timestamp;
+use serde_json::Value;
+
+use super::claude::Claude;
+use super::codex::Codex;
+use super::file::{finished_length, records};
+use super::happening::{Calls, Happening};
+use super::qwen::Qwen;
+use crate::agent::json::Lenient;
+
+/// How much is read again, to know what the records that follow belong to.
+const LOOK_BACK_BYTES: u64 = 1 << 20;
+
+#[derive(Default)]
+pub struct Transcript {
+    offset: u64,
+    calls: Calls,
+    claude: Claude,
+    codex: Codex,
+    qwen: Qwen,
+}
+
+impl Transcript {
+    pub fn from_offset(offset: u64) -> Self {
+        Self { offset, ..Self::default() }
+    }
+
+    /// Goes on where another process stopped reading, which may be within a reply or a tool call.
+    pub fn resume(path: &Path, offset: u64) -> Self {
+        let mut transcript = Self::from_offset(offset);
+        let before = offset.saturating_sub(LOOK_BACK_BYTES)..offset;
+        for record in
+            finished_length(path).and_then(|_| records(path, before)).into_iter().flatten()
+        {
+            transcript.mean(&record);
+        }
+        transcript
+    }
+
+    /// Whether a message or a job's report waits for the agent to stop. Only Claude Code tells.
+    pub fn has_queued(&self) -> bool {
+        self.claude.has_queued()
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// What has been recorded since the last read, each with its time if it has one.
+    pub fn read(
+        &mut self,
+        path: &Path,
+    ) -> io::Result<impl Iterator<Item = (Option<Timestamp>, Happening)>> {
+        let end = finished_length(path)?;
+        let start = std::mem::replace(&mut self.offset, end).min(end);
+        Ok(records(path, start..end)?.flat_map(|record| {
+            let at = record["timestamp"].text().parse::<jiff::Timestamp>().ok();
+            let at =
+                at.and_then(|at| at.as_millisecond().try_into().ok()).map(Timestamp::from_millis);
+            self.mean(&record).into_iter().map(move |happening| (at, happening))
+        }))
+    }
+
+    fn mean(&mut self, record: &Value) -> Vec<Happening> {
+        if record["payload"].is_object() {
+            Vec::from_iter(self.codex.read(record, &mut self.calls))
+        } else if record["message"]["parts"].is_array() || record["systemPayload"].is_object() {
+            self.qwen.read(record, &mut self.calls)
+        } else {
+            self.claude.read(record, &mut self.calls)
+        }
+    }
+}
