@@ -63,7 +63,8 @@ fn constraints(kind: Kind) -> Json {
             json!({ "anyOf": [number(kind, "integer", 0.into()), { "enum": [OFF, "", null] }] })
         }
         Kind::Agents => json!({ "type": "array", "items": { "enum": AgentName::NAMES } }),
-        Kind::Commands | Kind::Globs | Kind::Arguments | Kind::Prices => {
+        Kind::Prices => json!({ "type": "array", "items": { "type": "string", "pattern": "," } }),
+        Kind::Commands | Kind::Globs | Kind::Arguments => {
             json!({ "type": "array", "items": { "type": "string" } })
         }
     }

@@ -31,6 +31,7 @@ pub trait Driver: Send {
 
 /// Whether an agent has some ability.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Support {
     Yes,
@@ -40,6 +41,7 @@ pub enum Support {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Abilities {
     /// It reports tokens.

@@ -98,9 +98,10 @@ fn refuse_agent(context: &Context) -> Result {
     context.of_turn()?.store.map_or(Ok(()), |store| refuse_inside_turn(store.state()))
 }
 
-/// One setting as JSON.
-#[derive(Serialize)]
-struct Entry<V> {
+/// What `goal config get --json` prints. `goal config list --json` prints a list of them.
+#[derive(Serialize, schemars::JsonSchema)]
+#[schemars(rename = "SettingView")]
+pub struct SettingView<V> {
     key: &'static str,
     value: V,
     origin: &'static str,
@@ -111,7 +112,7 @@ struct Entry<V> {
 fn entry(settings: &Settings, key: Key) -> impl Serialize {
     let origin = settings.origin(key);
     let file = origin.path().map(|path| path.display().to_string());
-    Entry { key: key.name(), value: settings.value(key), origin: origin.as_str(), file }
+    SettingView { key: key.name(), value: settings.value(key), origin: origin.as_str(), file }
 }
 
 fn source(settings: &Settings, key: Key) -> String {

@@ -6,7 +6,11 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
+use super::config::SettingView;
 use super::control::Said;
+use super::doctor::Checkup;
+use super::journal::JournalView;
+use super::stats::StatsView;
 use crate::ops::catalog::ListView;
 use crate::serve::{Control, DetailView, ErrorView, NumberedEvent};
 
@@ -20,6 +24,7 @@ pub fn schema() -> Value {
         .into_generator();
     let roots = [generator.subschema_for::<StatusView>(), generator.subschema_for::<EventView>()];
     generator.subschema_for::<Said>();
+    generator.subschema_for::<(Checkup, JournalView, SettingView<Value>, StatsView)>();
     generator.subschema_for::<ListView>();
     generator.subschema_for::<DetailView>();
     generator.subschema_for::<Control>();
@@ -29,7 +34,7 @@ pub fn schema() -> Value {
         "$schema": generator.settings().meta_schema,
         "title": "goal",
         "description": "What `goal status`, `goal run` and `goal log` print with `--json`. `$defs` \
-            also has the types of `goal list` and `goal serve`.",
+            also has the types of every other `--json` output, and those of `goal serve`.",
         "anyOf": roots,
         "$defs": generator.take_definitions(true),
     });

@@ -8,6 +8,7 @@ use std::time::Duration;
 use console::style;
 use goal_core::text;
 use goal_settings::AgentName;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::exit::Exit;
@@ -26,15 +27,16 @@ pub struct Doctor {
     format: Format,
 }
 
-#[derive(Serialize)]
-struct Checkup {
+/// What `goal doctor --json` prints.
+#[derive(Serialize, JsonSchema)]
+pub struct Checkup {
     version: &'static str,
     agents: Vec<AgentCheck>,
     settings: Check,
     journal: JournalCheck,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct AgentCheck {
     name: &'static str,
     found: bool,
@@ -51,14 +53,14 @@ struct AgentCheck {
     warning: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Check {
     ok: bool,
     errors: Vec<String>,
     warnings: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct JournalCheck {
     path: String,
     /// Absent if there is no journal, or it cannot be read.

@@ -5,19 +5,21 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use goal_core::text;
-use goal_journal::{Findings, IfNotEmpty, Store};
+use goal_journal::{Damage, Findings, IfNotEmpty, Store};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, refuse_inside_turn};
-use crate::ui;
+use crate::ui::{self, Format};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Journal {
     /// Print the path of the journal's file
     Path,
     /// Check every byte of the journal; exit 1 if any is not as it was written
-    Verify,
+    Verify(Format),
     /// Salvage a damaged journal, keep the original, and say what was lost
     Repair,
     /// Print the whole history as JSON Lines
@@ -40,7 +42,7 @@ impl Journal {
                 let path = context.find_place()?.journal.into_os_string().into_encoded_bytes();
                 Ok(io::stdout().write_all(&[&path[..], b"\n"].concat())?)
             }
-            Self::Verify => verify(context),
+            Self::Verify(format) => verify(context, format),
             Self::Repair => repair(context),
             Self::Export => {
                 let found = context.find()?;
@@ -68,16 +70,73 @@ fn say(line: impl std::fmt::Display) -> Result {
     ui::print(text::plain(&line.to_string()))
 }
 
-fn verify(context: &Context) -> Result {
-    let journal = existing_place(context)?.journal;
-    let findings = goal_journal::verify(&journal)?;
-    say(format!("{}: {} are intact.", journal.display(), contents(&findings)))?;
-    tell_faults(&findings)?;
+/// What `goal journal verify --json` prints.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct JournalView {
+    path: String,
+    /// Whether every byte is as it was written.
+    ok: bool,
+    /// How many are intact.
+    records: u64,
+    commits: u64,
+    damage: Vec<DamageView>,
+    /// What a crash left of the last write, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    torn_write: Option<String>,
+    /// Files that hold earlier torn writes.
+    set_aside: Vec<String>,
+}
+
+/// Bytes that are not as they were written.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct DamageView {
+    offset: u64,
+    size: u64,
+    /// Absent if nothing intact follows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lost_records: Option<u64>,
+}
+
+impl JournalView {
+    fn new(journal: &Path, findings: &Findings) -> Self {
+        let damage = |it: &Damage| DamageView {
+            offset: it.offset(),
+            size: it.size(),
+            lost_records: it.lost_records(),
+        };
+        Self {
+            path: journal.display().to_string(),
+            ok: findings.is_sound(),
+            records: findings.records(),
+            commits: findings.commits(),
+            damage: findings.damage().iter().map(damage).collect(),
+            torn_write: findings.torn_write().map(ToString::to_string),
+            set_aside: findings.set_aside().iter().map(|it| it.display().to_string()).collect(),
+        }
+    }
+}
+
+fn tell_findings(journal: &Path, findings: &Findings) -> Result {
+    say(format!("{}: {} are intact.", journal.display(), contents(findings)))?;
+    tell_faults(findings)?;
     for file in findings.set_aside() {
         say(format!("An incomplete write was moved to {} earlier.", file.display()))?;
     }
+    if findings.is_sound() { say("Every checksum holds.") } else { Ok(()) }
+}
+
+fn verify(context: &Context, format: Format) -> Result {
+    let journal = existing_place(context)?.journal;
+    let findings = goal_journal::verify(&journal)?;
+    if format.json {
+        ui::print_json(&JournalView::new(&journal, &findings))?;
+    } else {
+        tell_findings(&journal, &findings)?;
+    }
     if findings.is_sound() {
-        return say("Every checksum holds.");
+        return Ok(());
     }
     let repair = context.command("journal repair");
     Err(match findings.damage().first() {

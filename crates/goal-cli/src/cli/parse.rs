@@ -46,7 +46,7 @@ pub enum Command {
     Clear(control::Clear),
     /// Set ceilings to new absolute values; with no flag, show them
     Budget(control::Budget),
-    /// Send the agent a message, which gets the next turn
+    /// Send the agent a message, into its running turn if it can take one
     Say(control::Say),
     /// Show the Goal, what it has spent, and what to do next
     Status(status::Status),

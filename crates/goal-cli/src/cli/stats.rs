@@ -6,6 +6,7 @@ use console::Alignment::{Left, Right};
 use goal_core::view::GoalView;
 use goal_core::{Budget, Status, text};
 use goal_journal::index::Tenure;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::list::Filters;
@@ -30,7 +31,7 @@ impl Stats {
     pub fn run(self, context: &Context) -> Result {
         let catalog = Catalog::read(&context.home, &self.filters.filter())?;
         catalog.problems.iter().for_each(ui::warn);
-        let mut report = Report { problems: catalog.problems, ..Report::default() };
+        let mut report = StatsView { problems: catalog.problems, ..StatsView::default() };
         catalog.goals.iter().for_each(|listed| report.add(listed));
         match (self.format.json, report.total.goals) {
             (true, _) => ui::print_json(&report),
@@ -40,12 +41,13 @@ impl Stats {
     }
 }
 
-#[derive(Default, Serialize)]
+/// What `goal stats --json` prints.
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Report {
+pub struct StatsView {
     #[serde(flatten)]
     total: Totals,
-    /// By status, or [`ABANDONED`].
+    /// By status, or `abandoned`.
     by_outcome: BTreeMap<&'static str, Totals>,
     /// By the kind of pause, limit or blocker.
     by_stop_kind: BTreeMap<&'static str, Totals>,
@@ -53,7 +55,7 @@ struct Report {
     problems: Vec<String>,
 }
 
-impl Report {
+impl StatsView {
     fn add(&mut self, Listed { place, found }: &Listed) {
         let goal = GoalView::from(found.goal());
         let abandoned = goal.status == Status::Active && found.tenure() != Tenure::Current;
@@ -102,7 +104,7 @@ fn section<'a>(title: &str, groups: impl Iterator<Item = (&'a str, &'a Totals)>)
 }
 
 /// Sums of what is known. Tokens or a cost that no Goal reported are absent, not zero.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Totals {
     goals: u64,
@@ -116,6 +118,7 @@ struct Totals {
         serialize_with = "as_dollars",
         skip_serializing_if = "Option::is_none"
     )]
+    #[schemars(with = "Option<f64>")]
     cost_micros: Option<u64>,
 }
 

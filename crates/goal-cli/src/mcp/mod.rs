@@ -8,15 +8,19 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 
 use crate::agent::goal_tools::{SERVER, Tool};
+use crate::agent::json::without_lone_surrogates;
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
+
+const PIPE_BYTES: usize = 64 * 1024;
 
 pub fn serve(context: Context) -> Result {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(async {
-        match Server(context).serve(rmcp::transport::stdio()).await {
+        match Server(context).serve((mended_stdin(), tokio::io::stdout())).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::failure),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::failure(error)),
@@ -25,6 +29,20 @@ pub fn serve(context: Context) -> Result {
     // A read of stdin cannot be cancelled, so it is not waited for.
     runtime.shutdown_background();
     served
+}
+
+/// A frame with half an emoji would otherwise get no answer, and its agent would wait for ever.
+fn mended_stdin() -> impl AsyncRead {
+    let (mut writer, reader) = tokio::io::duplex(PIPE_BYTES);
+    tokio::spawn(async move {
+        let mut frames = BufReader::new(tokio::io::stdin()).split(b'\n');
+        while let Some(frame) = frames.next_segment().await? {
+            let frame = without_lone_surrogates(&String::from_utf8_lossy(&frame)) + "\n";
+            writer.write_all(frame.as_bytes()).await?;
+        }
+        std::io::Result::Ok(())
+    });
+    reader
 }
 
 /// Holds no state: each call opens the journal, and so sees what other processes did.

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{SLEEPER, Sandbox, WORKER};
 use crate::http::{Server, route};
+use crate::journal::spoil;
 
 fn committed(path: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)).unwrap()
@@ -75,6 +76,27 @@ fn the_servers_requests_and_answers_fit_the_schema() {
         Schema::of(view).check(&document);
         assert!(!Schema::of(view).accepts(&json!({})), "{view}");
     }
+}
+
+#[test]
+fn the_json_of_the_other_commands_fits_the_schema() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("goal report --cost 0.25; {WORKER}"), &["--max-turns", "1"]).exits(4);
+    let check = |view, args: &[&str], code| {
+        let document = sandbox.goal(&[args, &["--json"]].concat()).exits(code).json();
+        Schema::of(view).check(&document);
+        assert!(!Schema::of(view).accepts(&json!({})), "{view}");
+        document
+    };
+    check("Said", &["say", "hello"], 0);
+    check("ListView", &["list"], 0);
+    check("StatsView", &["stats"], 0);
+    check("Checkup", &["doctor"], 0);
+    check("SettingView", &["config", "get", "model.goalMaxTurns"], 0);
+    assert_eq!(check("JournalView", &["journal", "verify"], 0)["ok"], true);
+    spoil(&sandbox, "did turn 1");
+    let damaged = check("JournalView", &["journal", "verify"], 1);
+    assert!(damaged["ok"] == false && damaged["damage"][0]["lostRecords"].as_u64() > Some(0));
 }
 
 #[test]

@@ -11,6 +11,8 @@ use crate::harness::{Running, Sandbox, WORKER, assert_has, eventually};
 const OBLIGING: &str = r#"echo "$GOAL_TURN" > "$OUT/new"; mv "$OUT/new" "$OUT/permit"
     until rm "$OUT/go" 2>/dev/null; do sleep 0.02; done"#;
 
+const HALF_AN_EMOJI: &str = "<half>";
+
 struct Client {
     server: Child,
     output: BufReader<ChildStdout>,
@@ -38,6 +40,8 @@ impl Client {
     }
 
     fn send(&mut self, frame: Value) {
+        // No Rust string can hold half an emoji.
+        let frame = frame.to_string().replace(HALF_AN_EMOJI, r"\ud83d");
         writeln!(self.server.stdin.as_mut().unwrap(), "{frame}").unwrap();
     }
 
@@ -104,6 +108,15 @@ fn a_proposal_ends_the_goal_and_bad_arguments_are_explained() {
     client.call("goal_propose", blocked).unwrap();
     end_turn(&sandbox);
     runner.wait().exits(5).says("who pays?");
+}
+
+#[test]
+fn a_call_with_half_an_emoji_is_answered() {
+    let sandbox = Sandbox::new();
+    let (_runner, permit) = in_a_turn(&sandbox);
+    let proposal = json!({"status": "complete", "reason": format!("done {HALF_AN_EMOJI}")});
+    Client::connect(&sandbox, &permit).call("goal_propose", proposal).unwrap();
+    assert_eq!(sandbox.events("proposed")[0]["proposal"]["reason"], "done \u{fffd}");
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use goal_core::view::StatusView;
-use goal_core::{Budget, Command, Event, Grant, Host, Timestamp};
+use goal_core::{Budget, Command, Event, Grant, Host, NewGoal, Rule, Timestamp};
 
-use crate::rig::{MINUTE, Rig, SECOND};
+use crate::rig::{MINUTE, Rig, SECOND, live};
 
 #[test]
 fn downtime_is_free_however_the_death_is_noticed() {
@@ -50,6 +50,20 @@ fn a_sleeping_machine_is_not_charged() {
     assert_eq!(rig.used(Budget::Time), 20_000);
     rig.pause();
     assert_eq!((rig.tick_after(SECOND), rig.state.next_tick(rig.now)), (vec![], None));
+}
+
+#[test]
+fn a_sleep_uses_up_neither_a_grace_period_nor_an_overrun() {
+    let minute = Grant::time(MINUTE).unwrap();
+    let options = |goal: NewGoal| goal.grant(minute).rule(Rule::Grace(Some(SECOND * 4)));
+    let mut rig = Rig::hosted(Host::Heartbeating, options);
+    rig.send(Command::declare_agents([live("a")]));
+    (0..12).for_each(|_| drop(rig.tick_after(SECOND * 5)));
+    rig.tick_after(MINUTE * 60);
+    rig.tick_after(SECOND * 3);
+    assert_eq!((rig.next(), rig.turn().is_cut()), ("continuation", false));
+    rig.tick_after(SECOND);
+    assert_eq!(rig.next(), "wind_down");
 }
 
 #[test]
