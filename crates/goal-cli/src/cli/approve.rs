@@ -9,11 +9,11 @@ use crate::engine::setup;
 use crate::engine::ticket::Ticket;
 use crate::error::{Error, Result};
 use crate::ops::configure;
-use crate::ops::context::{Context, Found, refuse_inside_turn};
+use crate::ops::context::{Context, Found, refuse_inside_turn, status_of};
 use crate::ops::in_turn::require_offers_enabled;
 use crate::process::Cancel;
 use crate::ui::Format;
-use crate::ui::{self, question::Questioner, warn};
+use crate::ui::{self, question::Questioner, summary, warn};
 
 #[derive(Debug, clap::Args)]
 pub struct Approve {
@@ -86,6 +86,6 @@ impl Approve {
         let commands =
             setup::new_goal(&config, &objective, |new| Command::approve(offer, new), warn)?;
         let entries = store.dispatch_all(commands)?;
-        confirm(context, &store, &entries, format, "The Goal is set.")
+        confirm(context, &store, &entries, format, &summary::goal_is_set(&status_of(&store)))
     }
 }

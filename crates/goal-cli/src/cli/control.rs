@@ -113,6 +113,12 @@ impl Budget {
                 .iter()
                 .map(move |new| Command::set_ceiling(expected, new.budget(), new.amount()))
         })?;
+        if let Some(goal) = current.store.state().goal() {
+            ceilings
+                .iter()
+                .filter_map(|new| meters::spent_ceiling(goal, new.budget()))
+                .for_each(warn);
+        }
         let used = status_of(&current.store).goal.as_ref().map(meters::line);
         let done = format!("{}.", used.unwrap_or_default());
         confirm(context, &current.store, &entries, self.format, &done)

@@ -62,7 +62,11 @@ fn no_journal(context: &Context, place: &Place) -> Error {
 }
 
 fn existing_place(context: &Context) -> Result<Place> {
-    let place = context.find_place()?;
+    // A journal that has lost its Goal must not be passed over for an enclosing folder's.
+    let (own, place) = (context.here_or_gone()?, context.find_place()?);
+    if own != place && goal_journal::verify(&own.journal).is_ok_and(|found| !found.is_sound()) {
+        return Ok(own);
+    }
     if place.journal.exists() { Ok(place) } else { Err(no_journal(context, &place)) }
 }
 

@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, ZonedDateTime, civil};
 
 use crate::error::Result;
+use crate::home::Place;
 use crate::ops::catalog::{Catalog, Listed, ListedView};
 use crate::ops::context::Context;
 use crate::ui::Format;
@@ -79,8 +80,7 @@ pub struct List {
 
 impl List {
     pub fn run(self, context: &Context) -> Result {
-        let filter = self.limit.into_iter().fold(self.filters.filter(), Filter::limit);
-        let catalog = Catalog::read(&context.home, &filter)?;
+        let catalog = Catalog::read_latest(&context.home, &self.filters.filter(), self.limit)?;
         catalog.problems.iter().for_each(ui::warn);
         if self.format.json {
             return ui::print_json(&catalog.view());
@@ -100,12 +100,16 @@ fn entry(listed: &Listed, zone: &TimeZone) -> Option<String> {
     let view = listed.view();
     let goal = view.status.goal.as_ref()?;
     let when = story::local(zone, view.updated_at);
-    let place = text::one_line(&listed.place.to_string(), usize::MAX);
+    let name = |place: &Place| text::one_line(&place.to_string(), usize::MAX);
+    let mut place = name(&listed.place);
+    place.extend(view.workspace_is_gone.then_some(", which is gone"));
+    place.extend(listed.also_in.iter().map(|other| format!("; a copy is in {}", name(other))));
     let mut lines = vec![
         style(text::one_line(&goal.objective, OBJECTIVE_CHARS)).bold().to_string(),
         format!("{} · {}", outcome(goal, &view), meters::line(goal)),
     ];
-    let needs = view.status.question.iter().chain(&goal.last_reason);
+    let reason = summary::reason(goal, view.workspace_is_gone && view.tenure == Tenure::Current);
+    let needs = view.status.question.as_deref().into_iter().chain(reason);
     lines.extend(needs.map(|words| text::one_line(words, REASON_CHARS)));
     lines.push(style(format!("{} in {place}", when.strftime("%Y-%m-%d %H:%M"))).dim().to_string());
     Some(lines.join("\n  "))

@@ -36,7 +36,7 @@ pub enum Command {
     /// Resume a stopped Goal and drive it; each spent budget is granted again
     #[command(after_help = Exit::help())]
     Resume(run::Resume),
-    /// Create a Goal without running it; with no objective, change the current one's options
+    /// Create a Goal for a live or later runner; with no objective, change the current one's options
     Set(run::Set),
     /// Change the objective; what was spent stays spent
     Edit(control::Edit),

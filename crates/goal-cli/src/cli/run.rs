@@ -11,10 +11,10 @@ use super::options::{Flags, Objective};
 use crate::engine::setup;
 use crate::error::{Error, Result};
 use crate::ops::configure;
-use crate::ops::context::{Context, Current, refuse_inside_turn};
+use crate::ops::context::{Context, Current, refuse_inside_turn, status_of};
 use crate::process::clock::now;
 use crate::ui::Format;
-use crate::ui::warn;
+use crate::ui::{summary, warn};
 
 // What `run` and `set` both take.
 #[derive(Debug, clap::Args)]
@@ -186,6 +186,6 @@ impl Set {
         let start = starter(context, &store, replace)?;
         let config = context.config(&place, settings);
         let entries = store.dispatch_all(setup::new_goal(&config, &objective, start, warn)?)?;
-        confirm(context, &store, &entries, format, "The Goal is set.")
+        confirm(context, &store, &entries, format, &summary::goal_is_set(&status_of(&store)))
     }
 }

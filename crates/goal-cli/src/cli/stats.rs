@@ -31,7 +31,7 @@ impl Stats {
     pub fn run(self, context: &Context) -> Result {
         let catalog = Catalog::read(&context.home, &self.filters.filter())?;
         catalog.problems.iter().for_each(ui::warn);
-        let mut report = StatsView { problems: catalog.problems, ..StatsView::default() };
+        let mut report = StatsView { problems: catalog.problem_lines(), ..StatsView::default() };
         catalog.goals.iter().for_each(|listed| report.add(listed));
         match (self.format.json, report.total.goals) {
             (true, _) => ui::print_json(&report),
@@ -56,7 +56,7 @@ pub struct StatsView {
 }
 
 impl StatsView {
-    fn add(&mut self, Listed { place, found }: &Listed) {
+    fn add(&mut self, Listed { place, found, .. }: &Listed) {
         let goal = GoalView::from(found.goal());
         let abandoned = goal.status == Status::Active && found.tenure() != Tenure::Current;
         let outcome = if abandoned { ABANDONED } else { goal.status.as_str() };

@@ -105,6 +105,15 @@ impl Context {
         Ok(self.place_in(&folder))
     }
 
+    /// As [`here`](Self::here), but also if `-C` names a Goal's folder that is gone.
+    pub fn here_or_gone(&self) -> Result<Place> {
+        self.here().or_else(|error| self.orphan().ok_or(error))
+    }
+
+    pub fn folder_is_gone(&self) -> bool {
+        self.target.directory.as_ref().is_some_and(|folder| !folder.is_dir())
+    }
+
     fn place_in(&self, folder: &Path) -> Place {
         self.home.place(folder, &self.name())
     }
@@ -137,7 +146,7 @@ impl Context {
     }
 
     fn search(&self) -> Result<(Place, Result<Option<Store>, goal_journal::Error>)> {
-        let here = self.here().or_else(|error| self.orphan().ok_or(error))?;
+        let here = self.here_or_gone()?;
         let mut cleared = None;
         for folder in here.workspace.ancestors() {
             let place = self.home.place(folder, &here.name);

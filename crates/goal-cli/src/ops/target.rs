@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use goal_core::text;
 
 use crate::error::Error;
-use crate::home::Name;
+use crate::home::{Name, Place};
 
 pub const NAME_VARIABLE: &str = "GOAL_NAME";
 
@@ -27,6 +27,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// Reaches `place` from any folder.
+    pub fn of(place: &Place) -> Self {
+        Self { directory: Some(place.workspace.clone()), name: Some(place.name.clone()) }
+    }
+
     pub fn command(&self, words: &str) -> String {
         let Self { directory, name } = self;
         let directory =

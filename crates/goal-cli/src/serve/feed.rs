@@ -48,7 +48,7 @@ pub struct Feed {
 
 impl Feed {
     pub fn open(home: &Home, goal: GoalId, start: Start) -> Reply<Self> {
-        let Listed { place, found } = goals::find(home, goal)?;
+        let Listed { place, found, .. } = goals::find(home, goal)?;
         let (origin, last) = (found.first().previous(), found.last());
         let store = goals::open(&place)?;
         let position = match start {

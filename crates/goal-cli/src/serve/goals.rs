@@ -18,14 +18,11 @@ pub fn unknown() -> Failure {
     Failure::new(StatusCode::NOT_FOUND, "no Goal has this id")
 }
 
-/// An import can leave one Goal in two journals: the one that can still be run is meant.
 pub fn find(home: &Home, id: GoalId) -> Reply<Listed> {
-    let Catalog { goals, problems } = Catalog::read(home, &Filter::default().id(id))?;
-    let unusable = |listed: &Listed| {
-        (listed.found.tenure() != Tenure::Current, !listed.place.workspace.is_dir())
-    };
-    goals.into_iter().min_by_key(unusable).ok_or_else(|| {
-        if problems.is_empty() { unknown() } else { unknown().hint(problems.join("; ")) }
+    let mut catalog = Catalog::read(home, &Filter::default().id(id))?;
+    catalog.goals.pop().ok_or_else(|| match &catalog.problem_lines()[..] {
+        [] => unknown(),
+        problems => unknown().hint(problems.join("; ")),
     })
 }
 
@@ -42,8 +39,5 @@ pub fn open(place: &Place) -> Reply<Store> {
 
 /// As if a command had been given the place's `-C` and `--name`.
 pub fn context(place: &Place) -> Result<Context> {
-    Context::new(
-        Target { directory: Some(place.workspace.clone()), name: Some(place.name.clone()) },
-        ui::warn,
-    )
+    Context::new(Target::of(place), ui::warn)
 }

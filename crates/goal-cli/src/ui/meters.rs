@@ -2,8 +2,8 @@
 //!
 //! Amounts are rounded down, and an unspent ceiling up, so that it never reads as reached.
 
-use goal_core::Budget;
 use goal_core::view::GoalView;
+use goal_core::{Budget, Goal, Usage};
 
 const SEPARATOR: &str = " · ";
 
@@ -49,6 +49,38 @@ fn parts(goal: &GoalView) -> Vec<String> {
     parts
 }
 
+/// Tokens and cost, as far as they are known: `1.2k tokens · $0.50`.
+pub fn spend(usage: Usage) -> Option<String> {
+    let tokens = usage.tokens().map(|tokens| quantity(Budget::Tokens, tokens.total()));
+    let cost = usage.cost_micros().map(|micros| amount(Budget::Cost, micros));
+    tokens.into_iter().chain(cost).reduce(|tokens, cost| format!("{tokens}{SEPARATOR}{cost}"))
+}
+
+/// An [`amount`] that names its unit.
+pub fn quantity(budget: Budget, value: u64) -> String {
+    match budget {
+        Budget::Tokens => format!("{} tokens", amount(budget, value)),
+        Budget::Turns => budget.describe(value),
+        _ => amount(budget, value),
+    }
+}
+
+/// Says that a ceiling is spent, and what a resume would make of it.
+pub fn spent_ceiling(goal: &Goal, budget: Budget) -> Option<String> {
+    let meter = Some(goal.meter(budget)).filter(|meter| meter.is_spent())?;
+    let resume = match meter.grant() {
+        Some(grant) => {
+            format!("moves it to {}", quantity(budget, grant.saturating_add(meter.used())))
+        }
+        None => "removes it".to_owned(),
+    };
+    Some(format!(
+        "the ceiling of {} is spent, with {} used; a resume {resume}",
+        quantity(budget, meter.ceiling()?),
+        quantity(budget, meter.used())
+    ))
+}
+
 pub fn micros(dollars: f64) -> u64 {
     (dollars * 1e6).round() as u64
 }
@@ -56,10 +88,13 @@ pub fn micros(dollars: f64) -> u64 {
 fn against(budget: Budget, used: Option<u64>, ceiling: Option<u64>) -> String {
     let shown = used.map_or_else(|| "unknown".to_owned(), |used| amount(budget, used));
     let Some(ceiling) = ceiling else { return shown };
+    format!("{shown}/{}", shown_ceiling(budget, used, ceiling))
+}
+
+pub fn shown_ceiling(budget: Budget, used: Option<u64>, ceiling: u64) -> String {
     let unspent = used.is_none_or(|used| used < ceiling);
     let step = step(budget, ceiling);
-    let ceiling = if unspent { ceiling.div_ceil(step).saturating_mul(step) } else { ceiling };
-    format!("{shown}/{}", amount(budget, ceiling))
+    amount(budget, if unspent { ceiling.div_ceil(step).saturating_mul(step) } else { ceiling })
 }
 
 /// The smallest difference that [`amount`] shows at this size.

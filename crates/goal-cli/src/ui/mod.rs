@@ -8,6 +8,7 @@ pub mod signals;
 pub mod story;
 pub mod summary;
 pub mod table;
+mod unfinished;
 pub mod words;
 
 pub use self::output::{Format, print, print_aside, print_json, report, warn, wrap};

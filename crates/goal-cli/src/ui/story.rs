@@ -10,7 +10,8 @@ use jiff::tz::TimeZone;
 
 use super::meters;
 use super::output::{Format, hang};
-use super::words::{Tone, turn_kind_note};
+use super::unfinished::Unfinished;
+use super::words::{Tone, spaced, turn_purpose};
 use crate::process::clock::now;
 
 /// The width of the time and the actor that begin each line.
@@ -31,6 +32,7 @@ pub struct Storyteller {
     /// The day of the last line told. A new day gets a heading.
     day: Option<Date>,
     after_failed_check: bool,
+    unfinished: Unfinished,
 }
 
 /// A headline of ours, and what someone else said or printed. The page shows it too.
@@ -44,7 +46,14 @@ impl Storyteller {
     pub fn new(format: Format, depth: Depth) -> Self {
         let zone = TimeZone::system();
         let day = Some(local(&zone, now()).date());
-        Self { format, depth, zone, day, after_failed_check: false }
+        Self {
+            format,
+            depth,
+            zone,
+            day,
+            after_failed_check: false,
+            unfinished: Unfinished::default(),
+        }
     }
 
     /// Heads the first line with its date too.
@@ -57,17 +66,23 @@ impl Storyteller {
             .is_some_and(|event| self.format.json || self.passage(event).is_some())
     }
 
+    /// What there is to say of the next record. Give it every record, in order.
+    pub fn narrate(&mut self, record: &Record) -> Option<Passage> {
+        let event = EventView::new(record)?;
+        let is_failed_check = matches!(event.detail, EventDetail::Check { passed: false, .. });
+        let passage = self.passage(event);
+        let passage = self.unfinished.account(&record.event, passage)?;
+        self.after_failed_check = is_failed_check;
+        Some(passage)
+    }
+
     pub fn tell(&mut self, record: &Record, out: &mut impl Write) -> io::Result<()> {
-        let Some(event) = EventView::new(record) else { return Ok(()) };
         if self.format.json {
+            let Some(event) = EventView::new(record) else { return Ok(()) };
             serde_json::to_writer(&mut *out, &event)?;
             return writeln!(out);
         }
-        let is_failed_check = matches!(event.detail, EventDetail::Check { passed: false, .. });
-        let Some(Passage { headline, tone, quoted }) = self.passage(event) else {
-            return Ok(());
-        };
-        self.after_failed_check = is_failed_check;
+        let Some(Passage { headline, tone, quoted }) = self.narrate(record) else { return Ok(()) };
         let time = local(&self.zone, record.at);
         if self.day.replace(time.date()) != Some(time.date()) {
             writeln!(out, "{}", style(time.date()).bold())?;
@@ -81,7 +96,7 @@ impl Storyteller {
     }
 
     /// In brief, the end of a text: that is where output and replies come to their point.
-    fn excerpt(&self, quoted: &str) -> Vec<String> {
+    pub fn excerpt(&self, quoted: &str) -> Vec<String> {
         if self.depth == Depth::Full {
             return quoted.lines().map(str::to_owned).collect();
         }
@@ -103,7 +118,7 @@ impl Storyteller {
         if is_dull && self.depth == Depth::Brief { String::new() } else { output }
     }
 
-    pub fn passage(&self, event: EventView) -> Option<Passage> {
+    fn passage(&self, event: EventView) -> Option<Passage> {
         use EventDetail as E;
         let [plain, bold, dim] = [Tone::Plain, Tone::Strong, Tone::Faint];
         let [good, bad, note] = [Tone::Good, Tone::Bad, Tone::Warning];
@@ -121,7 +136,7 @@ impl Storyteller {
                 line(bold, format!("edited, revision {revision}: {}", self.short(&objective)))
             }
             E::Stopped { status, reason, .. } => {
-                line(Tone::of(status), format!("{status}: {}", self.short(&reason)))
+                line(Tone::of(status), format!("{}: {}", spaced(status), self.short(&reason)))
             }
             E::Resumed { .. } => line(bold, "resumed".into()),
             E::Cleared { .. } => line(bold, "cleared".into()),
@@ -138,7 +153,7 @@ impl Storyteller {
                 line(note, format!("this message never ran: {}", self.short(&text)))
             }
             E::TurnStarted { turn, kind, .. } => {
-                line(bold, format!("turn {turn}{}", turn_kind_note(kind)))
+                line(bold, format!("turn {turn} began{}", turn_purpose(kind)))
             }
             E::TurnAssigned { agent, changed: true, .. } => line(dim, format!("agent: {agent}")),
             E::AgentLimited { agent, until, reason, .. } => {
@@ -226,9 +241,9 @@ impl Storyteller {
     }
 }
 
-fn cancel_cause(cause: CancelCause) -> &'static str {
+pub fn cancel_cause(cause: CancelCause) -> &'static str {
     match cause {
-        CancelCause::Control => "the Goal was changed",
+        CancelCause::Control => "the Goal was paused or changed",
         CancelCause::HostGone => "the runner stopped",
         CancelCause::Grace => "the grace period ran out",
         _ => "the turn could not finish",

@@ -16,6 +16,9 @@ use crate::process::clock::now;
 const LABEL_WIDTH: usize = 10;
 const OBJECTIVE_CHARS: usize = 300;
 const DAY_MILLIS: u64 = 24 * 60 * 60 * 1_000;
+/// Takes the place of an unfinished Goal's reason, which would invite a resume.
+const FOLDER_GONE: &str =
+    "Its folder is gone, so it cannot go on. Put the folder back, or clear the Goal.";
 
 /// All that `goal status` shows, and how a run ends.
 pub fn status(context: &Context, view: &StatusView) -> String {
@@ -28,7 +31,8 @@ pub fn status(context: &Context, view: &StatusView) -> String {
         rows.push(("Used", meters::line(goal)));
         let uncounted = goal.not_counted.iter();
         rows.extend(uncounted.map(|what| ("", format!("Not counted: {}", text::plain(what)))));
-        rows.extend(goal.last_reason.iter().map(|reason| ("Reason", text::plain(reason))));
+        let reason = reason(goal, context.folder_is_gone());
+        rows.extend(reason.map(|reason| ("Reason", text::plain(reason))));
         // Once the work has gone on, the hand-off no longer says where it stands.
         if goal.status == Status::UsageLimited {
             rows.extend(goal.hand_off.iter().map(|words| ("Hand-off", text::plain(words))));
@@ -51,7 +55,14 @@ pub fn status(context: &Context, view: &StatusView) -> String {
     rows.iter().map(row).collect::<Vec<_>>().join("\n")
 }
 
-pub fn standing(goal: &GoalView, view: &StatusView) -> String {
+/// Why a current Goal is not going on.
+pub fn reason(goal: &GoalView, folder_is_gone: bool) -> Option<&str> {
+    let is_stranded = folder_is_gone && goal.status != Status::Complete;
+    is_stranded.then_some(FOLDER_GONE).or(goal.last_reason.as_deref())
+}
+
+/// The kind of its stop, if it has stopped.
+pub fn stop_kind(goal: &GoalView) -> Option<&'static str> {
     let kinds = [
         goal.pause_kind.map(|kind| kind.as_str()),
         goal.limit_kind.map(|kind| kind.as_str()),
@@ -62,7 +73,11 @@ pub fn standing(goal: &GoalView, view: &StatusView) -> String {
             _ => "unverified",
         }),
     ];
-    let detail = match (kinds.into_iter().flatten().next(), view.host) {
+    kinds.into_iter().flatten().next()
+}
+
+pub fn standing(goal: &GoalView, view: &StatusView) -> String {
+    let detail = match (stop_kind(goal), view.host) {
         (Some(kind), _) => format!(" ({kind})"),
         _ if goal.status != Status::Active => String::new(),
         (None, None) => ", not running".to_owned(),
@@ -70,6 +85,27 @@ pub fn standing(goal: &GoalView, view: &StatusView) -> String {
         (None, Some(_)) => format!(", {}", activity(goal, view)),
     };
     format!("{}{detail}", status_style(goal.status).apply_to(goal.status))
+}
+
+/// What became of a new Goal. A host that was driving the last one goes on with it.
+pub fn goal_is_set(view: &StatusView) -> String {
+    let (Some(goal), Some(host)) = (&view.goal, view.host) else {
+        return "The Goal is set.".to_owned();
+    };
+    let ceilings = [
+        (Budget::Turns, goal.turn_budget),
+        (Budget::Time, goal.active_time_budget_ms),
+        (Budget::Tokens, goal.token_budget),
+        (Budget::Cost, goal.cost_budget_usd.map(meters::micros)),
+    ];
+    let ceilings = ceilings.map(|(budget, ceiling)| {
+        format!("{budget} {}", ceiling.map_or("none".into(), |it| meters::amount(budget, it)))
+    });
+    let host = if host == Host::Intermittent { "the Stop hook" } else { "the live runner" };
+    format!(
+        "The Goal is set, and {host} takes it up now. Its ceilings are its own: {}.",
+        ceilings.join(", ")
+    )
 }
 
 /// What an active Goal's host is doing, in a few words.
@@ -111,6 +147,7 @@ pub fn next_step(context: &Context, view: &StatusView) -> Option<String> {
     let has_message = !goal.unanswered_messages.is_empty();
     Some(match (goal.status, goal.pause_kind, goal.blocker_kind) {
         (Status::Complete, ..) => return None,
+        _ if context.folder_is_gone() => context.command("clear"),
         (Status::Active, ..) if view.host.is_some() => return None,
         (Status::Active, ..) => context.command("run"),
         (_, Some(PauseKind::Permission), _) => context.command("resume --permissions all"),

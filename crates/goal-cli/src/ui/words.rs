@@ -1,5 +1,7 @@
 //! What a status and a story say alike.
 
+use std::fmt::Display;
+
 use console::Style;
 use goal_core::{Status, TurnKind};
 use schemars::JsonSchema;
@@ -51,4 +53,18 @@ pub fn turn_kind_note(kind: TurnKind) -> &'static str {
         TurnKind::User => " (the user's message)",
         _ => "",
     }
+}
+
+/// Why a turn began, to follow those words.
+pub fn turn_purpose(kind: TurnKind) -> &'static str {
+    match kind {
+        TurnKind::WindDown => ", to write a hand-off",
+        TurnKind::User => ", to answer the user's message",
+        _ => "",
+    }
+}
+
+/// A status or a kind as words: `usage limited`.
+pub fn spaced(name: impl Display) -> String {
+    name.to_string().replace('_', " ")
 }

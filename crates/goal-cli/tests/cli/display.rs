@@ -58,12 +58,12 @@ fn the_log_shows_the_last_events_and_follows_new_ones() {
     assert_eq!(sandbox.goal(&["log", "-n", "0"]).exits(0).stdout, "");
 
     let follower = sandbox.spawn(&["log", "--follow", "-n", "1"]);
-    eventually("the backlog", || follower.stdout().contains("usage_limited").then_some(()));
+    eventually("the backlog", || follower.stdout().contains("usage limited").then_some(()));
     sandbox.goal(&["say", "hello"]).exits(0);
     eventually("the new event", || follower.stdout().contains("hello").then_some(()));
     insta::assert_snapshot!(steady(&follower.stdout()), @"
     0000-00-00
-    00:00:00  runtime  usage_limited: The budget of 1 turn is spent. Resume to allow another 1 turn.
+    00:00:00  runtime  usage limited: The budget of 1 turn is spent. Resume to allow another 1 turn.
     00:00:00  user     message: hello
     ");
 }

@@ -89,6 +89,11 @@ impl Sandbox {
         self.spawn(args).wait()
     }
 
+    /// As [`goal`](Self::goal), in another folder than the workspace.
+    pub fn goal_in(&self, folder: impl AsRef<Path>, args: &[&str]) -> Outcome {
+        Running::start(self.command(args).current_dir(folder)).wait()
+    }
+
     pub fn goal_with_input(&self, args: &[&str], input: impl AsRef<[u8]>) -> Outcome {
         let mut running = Running::start(self.command(args).stdin(Stdio::piped()));
         // It may refuse without reading it all.

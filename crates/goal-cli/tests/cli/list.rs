@@ -126,3 +126,75 @@ fn a_workspace_name_cannot_steer_the_terminal() {
         assert!(!output.stdout.contains('\u{1b}'), "{output:?}");
     }
 }
+
+/// Exports the sandbox's journal into its new sibling folder `name`, which it returns.
+fn import_into(sandbox: &Sandbox, name: &str) -> String {
+    let folder = sandbox.out().join(name).to_str().unwrap().to_owned();
+    fs::create_dir(&folder).unwrap();
+    let export = sandbox.goal(&["journal", "export"]).exits(0).stdout;
+    sandbox.goal_with_input(&["-C", &folder, "journal", "import"], export).exits(0);
+    folder
+}
+
+#[test]
+fn an_imported_goal_is_listed_and_counted_once() {
+    let sandbox = three_goals();
+    sandbox.run("goal report --tokens 50 --progress 1", &["--max-turns", "1"]).exits(4);
+    let before = sandbox.goal(&["stats", "--json"]).json();
+    let new = import_into(&sandbox, "new");
+    let copy = format!("in {new}; a copy is in {}", sandbox.workspace().display());
+    sandbox.goal(&["list"]).exits(0).says(&copy);
+    let after = sandbox.goal(&["stats", "--json"]).json();
+    assert_has(&after, json!({"goals": 4, "tokensUsed": before["tokensUsed"]}));
+    assert_eq!(listed(&sandbox, &["-n", "3"]).len(), 3);
+
+    // The copy that was left behind matches no filter, though it is the one that is still stopped.
+    sandbox.goal(&["-C", &new, "resume", "--until", "true"]).exits(0);
+    fs::remove_dir_all(sandbox.workspace()).unwrap();
+    sandbox.goal_in(&new, &["set", "next"]).exits(0);
+    let list = |filters: &[&str]| {
+        let list = sandbox.goal_in(&new, &[&["list", "--json"], filters].concat()).exits(0).json();
+        list["goals"].as_array().unwrap().clone()
+    };
+    assert_eq!(list(&[]).len(), 5);
+    let [port] = &list(&["--status", "usage_limited"])[..] else { panic!() };
+    assert_eq!(port["goal"]["objective"], "Port it");
+}
+
+#[test]
+fn a_journal_that_was_cut_short_is_named_with_a_command_that_shows_it() {
+    for length in [20, 100, 1_000] {
+        let sandbox = Sandbox::new();
+        sandbox.write("inner/file", "");
+        for name in ["default", "api"] {
+            sandbox.goal(&["set", "encloses", "--name", name]).exits(0);
+        }
+        let inner =
+            |args: &[&str]| sandbox.goal(&[&["-C", "inner", "--name", "api"], args].concat());
+        inner(&["run", "x", "--exec", "seq 500", "--until", "true"]).exits(0);
+        assert_eq!(sandbox.goal(&["list", "--json"]).json()["problems"], json!([]));
+        let journal = inner(&["journal", "path"]).stdout;
+        fs::File::options().write(true).open(journal.trim()).unwrap().set_len(length).unwrap();
+
+        let list = sandbox.goal(&["list", "--json"]).exits(0).json();
+        let problem = list["problems"][0].as_str().unwrap_or_else(|| panic!("{length}: {list}"));
+        let command: Vec<&str> = problem.split('`').nth(1).unwrap().split(' ').collect();
+        sandbox.goal(&command[1..]).exits(1).says(journal.trim()).says("journal repair");
+        inner(&["journal", "repair"]).exits(0);
+        assert_eq!(sandbox.goal(&["list", "--json"]).json()["problems"], json!([]));
+    }
+}
+
+#[test]
+fn a_goal_whose_folder_is_gone_says_so_and_invites_no_resume() {
+    let sandbox = three_goals();
+    let out = sandbox.out().to_str().unwrap().to_owned();
+    fs::remove_dir_all(&out).unwrap();
+    assert_eq!(listed(&sandbox, &["port"])[0]["workspaceIsGone"], true);
+    assert_eq!(listed(&sandbox, &["build"])[0]["workspaceIsGone"], false);
+    let status = sandbox.goal(&["-C", &out, "--name", "night", "status"]).says("night clear");
+    for outcome in [sandbox.goal(&["list", "port"]).says("which is gone"), status] {
+        let said = outcome.exits(0).says("Its folder is gone").stdout;
+        assert!(!said.to_lowercase().contains("resume"), "{said}");
+    }
+}

@@ -5,6 +5,7 @@
 
 mod acp;
 mod acp_in_turn;
+mod agreement;
 mod budgets;
 mod checkpoints;
 mod claude;

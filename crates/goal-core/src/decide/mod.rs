@@ -9,7 +9,7 @@ mod failure;
 mod gate;
 mod host;
 mod messages;
-mod reasons;
+pub(crate) mod reasons;
 mod spend;
 mod turn;
 mod turn_end;

@@ -5,7 +5,9 @@ use std::time::Duration;
 use crate::admission::Denied;
 use crate::limits::{CHECKPOINT_STALL_LIMIT, MAX_PAUSE_REASON_CHARS};
 use crate::state::Stall;
-use crate::{Assurance, BlockerKind, Budget, Goal, Meter, Proposal, Verdict, text};
+use crate::{
+    Assurance, BlockerKind, Budget, Goal, LimitKind, Meter, Proposal, StopKind, Verdict, text,
+};
 
 pub(super) const INTERRUPTED: &str = "Interrupted by the user. Resume to go on.";
 pub(super) const SHUT_DOWN: &str = "The host was told to shut down. Resume to go on.";
@@ -36,6 +38,41 @@ pub(super) fn budget_spent(budget: Budget, meter: Meter) -> String {
         None => "Resume to go on without that ceiling.".to_owned(),
     };
     format!("The budget of {ceiling} is spent. {next}")
+}
+
+/// Why the Goal is stopped now. A ceiling that has moved since has outdated the stop's own words.
+pub(crate) fn present(goal: &Goal) -> Option<String> {
+    let stop = goal.stop()?;
+    let is_of = |limit, budget: &&Budget| LimitKind::from(**budget) == limit;
+    let still_holds = |budget: &Budget| {
+        let meter = goal.meter(*budget);
+        meter.is_spent() && stop.reason.contains(&budget.describe(meter.ceiling().unwrap_or(0)))
+    };
+    let holds = match stop.kind {
+        StopKind::UsageLimited(Some(limit)) => {
+            Budget::ALL.iter().find(|budget| is_of(limit, budget)).is_none_or(still_holds)
+        }
+        StopKind::UsageLimited(None) => false,
+        _ => true,
+    };
+    Some(match goal.spent_budget() {
+        _ if holds => stop.reason.clone(),
+        Some(budget) => budget_spent(budget, goal.meter(budget)),
+        None => room(goal),
+    })
+}
+
+fn room(goal: &Goal) -> String {
+    let left = Budget::ALL.iter().filter_map(|&budget| {
+        let meter = goal.meter(budget);
+        Some(budget.describe(meter.shown_ceiling(budget)?.saturating_sub(meter.used())))
+    });
+    let room = match left.collect::<Vec<_>>().split_last() {
+        None => "there is no ceiling any more".to_owned(),
+        Some((only, [])) => format!("there is room for {only}"),
+        Some((last, rest)) => format!("there is room for {} and {last}", rest.join(", ")),
+    };
+    format!("The budget was raised after the Goal stopped: {room}. Resume to go on.")
 }
 
 pub(super) fn no_progress(turns: u32, stall: Option<&Stall>) -> String {

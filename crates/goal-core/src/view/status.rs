@@ -185,7 +185,7 @@ impl From<&Goal> for GoalView {
             pause_kind: stop.and_then(StopKind::pause_kind),
             blocker_kind: stop.and_then(StopKind::blocker_kind),
             assurance: stop.and_then(StopKind::assurance),
-            last_reason: goal.stop().map(|stop| stop.reason().to_owned()),
+            last_reason: crate::decide::reasons::present(goal),
             hand_off: goal.hand_off().map(str::to_owned),
             feedback: goal.briefing.feedback.as_deref().map(str::to_owned),
             unanswered_messages: goal.unanswered_messages().map(str::to_owned).collect(),

@@ -20,7 +20,7 @@ use crate::{Error, codec, platform};
 
 /// Raise this when the tables or a body change; an index of any other version is rebuilt. A body
 /// whose state is too new to decode has the same effect, so a new format of journal needs no change.
-const SCHEMA_VERSION: u32 = 1;
+const SCHEMA_VERSION: u32 = 2;
 
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS journals (
@@ -40,7 +40,8 @@ const SCHEMA: &str = "
         body BLOB NOT NULL,
         PRIMARY KEY (journal, id)
     );
-    CREATE INDEX IF NOT EXISTS goals_by_time ON goals (updated_at, first);";
+    CREATE INDEX IF NOT EXISTS goals_by_time ON goals (updated_at, first);
+    CREATE INDEX IF NOT EXISTS goals_by_id ON goals (id);";
 
 /// How long to wait for another process that is bringing the index up to date.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -127,6 +128,7 @@ fn update(connection: &Connection, path: &[u8], journal: &Journal<'_>) -> Result
         forget(connection, path)?;
         projection = Projection::default();
     }
+    let torn = log.as_ref().ok().and_then(Log::torn).map(ToString::to_string);
     let mut changes = Vec::new();
     let problem = log.and_then(|log| projection.advance(&log, &mut changes)).err();
     for change in changes {
@@ -148,7 +150,7 @@ fn update(connection: &Connection, path: &[u8], journal: &Journal<'_>) -> Result
     // Damage stays until the file changes. Other trouble may pass without that.
     let lasting = matches!(problem, None | Some(Error::Damaged { .. }));
     let stamp = (settled && lasting).then(|| journal.stamp.bytes());
-    let problem = problem.map(|error| error.to_string());
+    let problem = problem.map(|error| error.to_string()).or(torn);
     let mut insert = connection.prepare_cached("REPLACE INTO journals VALUES (?, ?, ?, ?)")?;
     insert.execute(params![path, stamp, problem, seal(&projection)?]).map(drop)
 }
@@ -194,15 +196,20 @@ fn query(connection: &Connection, journals: &Journals<'_>, filter: &Filter) -> R
     let journal = |row: &Row<'_>| -> Result<&Path> {
         Ok(journals.get(row.get_ref(1)?.as_blob()?).ok_or(UNUSABLE)?.path)
     };
-    let goals = select
-        .query_map(conditions, |row| IndexedGoal::new(journal(row)?, body(row)?).ok_or(UNUSABLE))?;
-    let goals = goals.collect::<Result<_>>()?;
+    let goal = |row: &Row<'_>| IndexedGoal::new(journal(row)?, body(row)?).ok_or(UNUSABLE);
+    let goals = select.query_map(conditions, goal)?.collect::<Result<_>>()?;
+
+    let mut select = connection.prepare(
+        "SELECT body, journal FROM goals
+         WHERE id IN (SELECT id FROM goals GROUP BY id HAVING count(*) > 1) ORDER BY id",
+    )?;
+    let copies = select.query_map([], goal)?.collect::<Result<_>>()?;
 
     let mut select =
         connection.prepare("SELECT problem, path FROM journals WHERE problem NOT NULL")?;
     let problems = select
         .query_map([], |row| Ok(Problem { journal: journal(row)?.into(), reason: row.get(0)? }))?;
-    Ok(Listing { goals, problems: problems.collect::<Result<_>>()?, journals_read: 0 })
+    Ok(Listing { goals, copies, problems: problems.collect::<Result<_>>()?, journals_read: 0 })
 }
 
 fn integer(number: u64) -> i64 {

@@ -141,6 +141,7 @@ impl Filter {
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     goals: Vec<IndexedGoal>,
+    copies: Vec<IndexedGoal>,
     problems: Vec<Problem>,
     journals_read: usize,
 }
@@ -154,6 +155,12 @@ impl Listing {
     /// The Goals, by value.
     pub fn into_goals(self) -> Vec<IndexedGoal> {
         self.goals
+    }
+
+    /// Every copy of each Goal that an import has put in several journals, whatever the filter.
+    /// The copies of one Goal are next to each other.
+    pub fn copies(&self) -> &[IndexedGoal] {
+        &self.copies
     }
 
     /// The journals whose Goals may be missing or out of date. Show them to the user.
