@@ -207,6 +207,8 @@ export type DetailView = {
   wait?: WaitView;
   /** The workspace's folder. */
   workspace: string;
+  /** Whether that folder has been deleted or moved. */
+  workspaceIsGone: boolean;
 };
 
 /** Why `goal serve` did not do as asked. A 409 also has every field of the Goal as it is now. */
@@ -241,6 +243,8 @@ export type ErrorView = {
   wait?: WaitView;
   /** The workspace's folder. */
   workspace?: string;
+  /** Whether that folder has been deleted or moved. */
+  workspaceIsGone?: boolean;
 };
 
 /** One event of a Goal's story. */
@@ -686,6 +690,8 @@ export type ListedView = {
   wait?: WaitView;
   /** The workspace's folder. */
   workspace: string;
+  /** Whether that folder has been deleted or moved. */
+  workspaceIsGone: boolean;
 };
 
 /** An event with the id that it has in its Goal's stream. */

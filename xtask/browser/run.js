@@ -1,21 +1,22 @@
 // Type-checks the page, then runs each test in a world and a browser context of its own.
 
 /** @import { Browser } from "playwright-core" */
-/** @import { Test } from "./tests.js" */
+/** @import { Tests } from "./look.js" */
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 
-import { TESTS } from "./tests.js";
 import { PATIENCE_MS, World, launchChromium } from "./world.js";
 
 /**
  * @param {Browser} browser
- * @param {Test} test
+ * @param {Tests[string]} test
  */
 async function run(browser, test) {
-  const [world, page] = [new World(), await browser.newPage()];
-  page.setDefaultTimeout(PATIENCE_MS);
+  const [world, context] = [new World(), await browser.newContext()];
+  context.setDefaultTimeout(PATIENCE_MS);
+  const page = await context.newPage();
   /** @type {string[]} */
   const complaints = [];
   page.on("pageerror", (error) => complaints.push(String(error.stack)));
@@ -26,8 +27,11 @@ async function run(browser, test) {
   });
   try {
     await test(world, page);
+  } catch (error) {
+    console.log((await page.locator("body").innerText()).slice(0, 3000));
+    throw error;
   } finally {
-    await page.close();
+    await context.close();
     await world.end();
     assert.deepEqual(complaints, []);
   }
@@ -36,16 +40,17 @@ async function run(browser, test) {
 const browser = await launchChromium();
 const typeCheck = () =>
   execFileSync("node", ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
-const checks = Object.entries(TESTS).map(([name, test]) => ({
-  name,
-  check: () => run(browser, test),
-}));
+/** @type {{ name: string, check: () => unknown }[]} */
+const checks = [{ name: "types: the page fits the generated ones", check: typeCheck }];
+for (const file of fs.readdirSync("tests")) {
+  const tests = /** @type {Tests} */ ((await import(`./tests/${file}`)).default);
+  for (const [name, test] of Object.entries(tests)) {
+    checks.push({ name: `${file.replace(".js", "")}: ${name}`, check: () => run(browser, test) });
+  }
+}
 let [passed, failed] = [0, 0];
-for (const { name, check } of [
-  { name: "the page fits the generated types", check: typeCheck },
-  ...checks,
-]) {
-  if (!name.includes(process.argv[2] ?? "")) continue;
+for (const { name, check } of checks) {
+  if (!new RegExp(process.argv[2] ?? "").test(name)) continue;
   try {
     await check();
     passed += 1;

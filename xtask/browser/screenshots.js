@@ -102,7 +102,7 @@ try {
     const shoot = (suffix = "") =>
       page.screenshot({ path: path.join(process.argv[2] ?? ".", `${name}${suffix}.png`) });
     // The temporary folder's name would tell a reader nothing.
-    await page.route(/\/api\/goals(\/\w+)?$/, async (route) => {
+    await page.route(/\/api\/page/, async (route) => {
       const response = await route.fetch();
       await route.fulfill({
         response,
@@ -114,7 +114,7 @@ try {
     if (name === "narrow") await shoot("-list");
     await page.locator(".goal").first().click();
     await page.locator("#checks").waitFor();
-    await page.locator("#plot .stop").nth(1).waitFor();
+    await page.locator(".plot .stop").nth(1).waitFor({ state: "attached" });
     await shoot();
     await page.locator("#budget").click();
     if (name === "dark") await shoot("-budget");

@@ -64,9 +64,34 @@ export class World {
     const options = { cwd: this.workspace(workspace), env: this.#env };
     return new Promise((resolve, reject) => {
       execFile(BINARY, args, options, (error, stdout) =>
-        error && ![3, 4, 5].includes(Number(error.code)) ? reject(error) : resolve(stdout),
+        error && ![3, 4, 5].includes(Number(error.code))
+          ? reject(new Error(error.message + stdout))
+          : resolve(stdout),
       );
     });
+  }
+
+  /**
+   * Starts `goal`, for a test that is to signal it.
+   * @param {string} workspace
+   * @param {...string} args
+   */
+  start(workspace, ...args) {
+    return spawn(BINARY, args, { cwd: this.workspace(workspace), env: this.#env, stdio: "ignore" });
+  }
+
+  /**
+   * Starts `goal` at a terminal, on which the test types.
+   * @param {string} workspace
+   * @param {...string} args
+   */
+  startAtTerminal(workspace, ...args) {
+    const program = ["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY, ...args];
+    const options = { cwd: this.workspace(workspace), env: this.#env };
+    const terminal = spawn("python3", program, { ...options, stdio: ["pipe", "ignore", "ignore"] });
+    // It may have ended before the test stops typing.
+    terminal.stdin.on("error", () => {});
+    return terminal;
   }
 
   /** @param {string} workspace */
@@ -88,21 +113,33 @@ export class World {
     throw new Error("goal serve printed no link");
   }
 
+  /** @param {NodeJS.Signals} signal */
+  signalServer(signal) {
+    this.#server?.kill(signal);
+  }
+
   async stopServer() {
-    if (this.#server?.kill()) await once(this.#server, "exit");
+    if (this.#server?.kill("SIGKILL")) await once(this.#server, "exit");
+  }
+
+  /** Pauses every Goal that has a runner, and waits until that has left. */
+  idle() {
+    return eventually("the runners to leave", async () => {
+      const { goals } = /** @type {ListView} */ (
+        JSON.parse(await this.goal(".", "list", "--json"))
+      );
+      const driven = goals.filter(({ attached }) => attached);
+      for (const { workspace, name } of driven) {
+        await this.goal(workspace, "pause", "--name", name).catch(() => {});
+      }
+      return driven.length === 0;
+    });
   }
 
   /** Ends the server and every runner, and removes all files. */
   async end() {
     await this.stopServer();
-    await eventually("the runners to leave", async () => {
-      const { goals } = /** @type {ListView} */ (
-        JSON.parse(await this.goal(".", "list", "--json"))
-      );
-      const driven = goals.filter(({ attached }) => attached);
-      for (const { workspace } of driven) await this.goal(workspace, "pause").catch(() => {});
-      return driven.length === 0;
-    });
+    await this.idle();
     fs.rmSync(this.root, { recursive: true, maxRetries: 5 });
   }
 }

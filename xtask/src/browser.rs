@@ -10,7 +10,7 @@ use crate::cargo;
 /// Type-checks the page of `goal serve`, and tests it against real runs. Needs npm and Chromium.
 #[derive(clap::Args)]
 pub struct Browser {
-    /// Run only the tests whose names contain this.
+    /// Run only the tests whose names match this pattern.
     filter: Option<String>,
     /// Take screenshots of scripted Goals into this folder, in place of testing.
     #[arg(long, value_name = "DIR", conflicts_with = "filter")]

@@ -28,6 +28,8 @@ impl Codegen {
         files.push(Generated::new("docs/commands.md", from_binary(&["reference"])?));
         let contract = from_binary(&["schema"])?;
         files.extend([declarations(&contract)?, Generated::new(CONTRACT, contract)]);
+        let page = serde_json::from_str(&from_binary(&["page-schema"])?)?;
+        files.push(Generated::new("schema/page.d.ts", typescript::declarations(&page)?));
         write_or_check(&root(), &files, if self.check { Mode::Check } else { Mode::Write })
     }
 }

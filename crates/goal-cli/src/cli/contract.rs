@@ -1,9 +1,9 @@
 //! The JSON that `goal` exchanges with other programs, as one schema.
 
 use goal_core::view::{EventView, StatusView};
-use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
+use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::config::SettingView;
@@ -12,16 +12,30 @@ use super::doctor::Checkup;
 use super::journal::JournalView;
 use super::stats::StatsView;
 use crate::ops::catalog::ListView;
+use crate::serve::screens::{Frame, Receipt, Section, Submission};
 use crate::serve::{Control, DetailView, ErrorView, NumberedEvent};
 
-/// It accepts a status or an event. Those and every other type are under `$defs` by name.
-pub fn schema() -> Value {
-    let mut generator = SchemaSettings::draft2020_12()
+fn generator() -> SchemaGenerator {
+    SchemaSettings::draft2020_12()
         .for_serialize()
         .with_transform(RecursiveTransform(absent_is_never_null))
         .with_transform(RecursiveTransform(drop_rust_formats))
         .with_transform(RecursiveTransform(drop_rustdoc_links))
-        .into_generator();
+        .into_generator()
+}
+
+/// What the page and its server exchange. They ship together, so it may change in any release.
+pub fn page_schema() -> Value {
+    let mut generator = generator();
+    generator.subschema_for::<(Frame, Section, Submission, Receipt)>();
+    let mut schema = json!({ "$defs": generator.take_definitions(true) });
+    schema.sort_all_objects();
+    schema
+}
+
+/// It accepts a status or an event. Those and every other type are under `$defs` by name.
+pub fn schema() -> Value {
+    let mut generator = generator();
     let roots = [generator.subschema_for::<StatusView>(), generator.subschema_for::<EventView>()];
     generator.subschema_for::<Said>();
     generator.subschema_for::<(Checkup, JournalView, SettingView<Value>, StatsView)>();

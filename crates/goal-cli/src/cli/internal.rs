@@ -16,6 +16,8 @@ pub enum Internal {
     Reference,
     /// Prints the JSON Schema of the output and the API.
     Schema,
+    /// Prints that of the routes which the page draws.
+    PageSchema,
     /// Prints the fingerprint of a folder, keeping its cache in a file.
     Fingerprint { folder: PathBuf, cache: PathBuf },
 }
@@ -27,6 +29,7 @@ impl Internal {
             Self::ScriptedAgent => super::demo::agent::run(),
             Self::Reference => write!(io::stdout(), "{}", super::reference::markdown(cli())),
             Self::Schema => writeln!(io::stdout(), "{:#}", super::contract::schema()),
+            Self::PageSchema => writeln!(io::stdout(), "{:#}", super::contract::page_schema()),
             Self::Fingerprint { folder, cache } => {
                 let mut fingerprinter = Fingerprinter::new(folder);
                 let fingerprint = fingerprinter.load(&cache).take().map_err(io::Error::other)?;

@@ -105,7 +105,7 @@ impl Control {
                 return launch::resume(
                     &goals::context(&place)?,
                     &place,
-                    store,
+                    &mut store,
                     at(expected_revision),
                 );
             }

@@ -22,25 +22,30 @@ use crate::process::detach;
 const PATIENCE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(10);
 
-pub fn resume(context: &Context, place: &Place, mut store: Store, expected: GoalRef) -> Reply<()> {
+pub fn resume(context: &Context, place: &Place, store: &mut Store, expected: GoalRef) -> Reply<()> {
     let cannot_start = Failure::with_status(StatusCode::UNPROCESSABLE_ENTITY);
-    let command = Command::resume(expected);
-    let lacks_runner = status_of(&store).host.is_none();
-    let command = match goal_core::decide(store.state(), command.clone(), now()) {
-        Ok(_) => Some(command),
-        Err(Refusal::Invalid { status: Status::Active, .. }) if lacks_runner => None,
-        Err(refusal) => return Err(refusal.into()),
-    };
-    rehearse(context, place, &store).map_err(&cannot_start)?;
+    let command = resumption(store, expected)?;
+    rehearse(context, place, store).map_err(&cannot_start)?;
     // A runner that is still leaving would turn the new one away.
-    take_lease(&mut store, || false)?;
+    take_lease(store, || false)?;
     store.dispatch_all(command)?;
     store.release_lease();
-    start(context, place, &mut store).map_err(cannot_start)
+    start(context, place, store).map_err(cannot_start)
+}
+
+/// What a resume commits: nothing, if the Goal is active and only lacks a runner.
+pub fn resumption(store: &Store, expected: GoalRef) -> Result<Option<Command>> {
+    let command = Command::resume(expected);
+    let lacks_runner = status_of(store).host.is_none();
+    match goal_core::decide(store.state(), command.clone(), now()) {
+        Ok(_) => Ok(Some(command)),
+        Err(Refusal::Invalid { status: Status::Active, .. }) if lacks_runner => Ok(None),
+        Err(refusal) => Err(refusal.into()),
+    }
 }
 
 /// Fails as the runner would, while the Goal is untouched and the cause can still be told.
-fn rehearse(context: &Context, place: &Place, store: &Store) -> Result {
+pub fn rehearse(context: &Context, place: &Place, store: &Store) -> Result {
     if !context.here().is_ok_and(|here| here.journal == place.journal) {
         let workspace = place.workspace.display();
         return Err(Error::failure(format!("the workspace {workspace} is no longer there"))

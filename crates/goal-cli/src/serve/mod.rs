@@ -9,7 +9,9 @@ mod guard;
 mod launch;
 mod page;
 mod reply;
+mod request;
 mod routes;
+pub mod screens;
 
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};

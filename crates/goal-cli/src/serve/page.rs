@@ -1,8 +1,16 @@
-//! The page's files, which are part of the binary. They hold no data, and so need no token.
+//! The page: its files, which hold no data and so need no token, and the routes that it draws.
 
-use axum::Router;
+use axum::body::Bytes;
+use axum::extract::rejection::{BytesRejection, QueryRejection};
+use axum::extract::{Query, State};
 use axum::http::header::CONTENT_TYPE;
-use axum::routing::get;
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+
+use super::reply::{Reply, blocking};
+use super::request::{self, Id};
+use super::screens::{self, Address, Frame, Histories, Receipt, Section, Submission};
+use crate::home::Home;
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {
@@ -14,26 +22,28 @@ macro_rules! embed {
 const FILES: [(&str, &[(&str, &str)]); 4] = [
     ("text/html; charset=utf-8", &[("/", include_str!("page/index.html"))]),
     ("image/svg+xml", embed!["icon.svg"]),
-    ("text/css; charset=utf-8", embed!["base.css", "detail.css", "overview.css"]),
+    ("text/css; charset=utf-8", embed!["base.css", "detail.css", "overview.css", "sections.css"]),
     (
         "text/javascript; charset=utf-8",
         embed![
+            "address.js",
             "api.js",
             "chart.js",
             "controls.js",
-            "detail.js",
             "dom.js",
+            "drafts.js",
+            "form.js",
             "format.js",
-            "forms.js",
             "keys.js",
             "list.js",
+            "live.js",
             "main.js",
-            "meters.js",
             "notices.js",
-            "standing.js",
-            "story.js",
-            "timeline.js",
-            "turns.js",
+            "parts.js",
+            "screen.js",
+            "sections.js",
+            "storage.js",
+            "token.js",
         ],
     ),
 ];
@@ -46,4 +56,41 @@ pub fn routes() -> Router {
         }
     }
     router
+}
+
+/// To be nested behind the token.
+pub fn data_routes() -> Router<Home> {
+    Router::new()
+        .route("/page", get(frame))
+        .route("/page/sections", get(sections))
+        .route("/page/goals/{id}", post(submit))
+        .layer(Extension(Histories::default()))
+}
+
+async fn frame(
+    State(home): State<Home>,
+    address: Result<Query<Address>, QueryRejection>,
+) -> Reply<Json<Frame>> {
+    // A mistyped address must still leave the reader a list to go on from.
+    let address = request::query(address).unwrap_or_else(|_| Address::of(""));
+    blocking(move || screens::frame(&home, &address)).await.map(Json)
+}
+
+async fn sections(
+    State(home): State<Home>,
+    Extension(histories): Extension<Histories>,
+    address: Result<Query<Address>, QueryRejection>,
+) -> Reply<Json<Vec<Section>>> {
+    let address = request::query(address)?;
+    blocking(move || screens::sections(&home, &histories, &address)).await.map(Json)
+}
+
+async fn submit(
+    State(home): State<Home>,
+    Id(id): Id,
+    body: Result<Bytes, BytesRejection>,
+) -> Reply<Json<Receipt>> {
+    let example = r#"{"action": "pause", "fields": {}, "resume": false}"#;
+    let submission: Submission = request::json(body, "a submission", example)?;
+    blocking(move || submission.apply(&home, id)).await.map(Json)
 }

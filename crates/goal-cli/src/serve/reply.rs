@@ -1,6 +1,6 @@
 //! Errors as HTTP statuses and JSON.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -67,6 +67,13 @@ impl<E: Into<Error>> From<E> for Failure {
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self { status, view: ErrorView { error: cause, hint, current: None } }
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.view.error)?;
+        self.view.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
     }
 }
 

@@ -1,16 +1,13 @@
-//! Every route, and what it takes from a request.
+//! The routes of the API, and what guards every route.
 
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, QueryRejection};
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Query, State};
-use axum::http::request::Parts;
+use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::middleware::{map_request_with_state, map_response};
 use axum::response::Response;
 use axum::routing::get;
 use axum::{Json, Router};
-use goal_core::GoalId;
-use goal_core::limits::MAX_OBJECTIVE_BYTES;
 use goal_journal::index::Filter;
 use serde::Deserialize;
 
@@ -20,12 +17,11 @@ use super::feed::{self, Feed, NumberedEvent, Start};
 use super::goals;
 use super::guard::{self, Guard};
 use super::reply::{Failure, Reply, blocking};
+use super::request::{self, Id, MAX_BODY_BYTES};
 use super::{events, page};
 use crate::home::Home;
 use crate::ops::catalog::{Catalog, ListView};
 
-/// Room for the longest objective, even with every character escaped.
-const MAX_BODY_BYTES: usize = 4 * MAX_OBJECTIVE_BYTES;
 /// How many past events a new stream begins with, unless it asks otherwise.
 const BACKLOG: usize = 1_000;
 
@@ -35,6 +31,7 @@ pub fn all(home: Home, guard: Guard) -> Router {
         .route("/goals/{id}", get(show).post(steer))
         .route("/goals/{id}/events", get(follow))
         .route("/goals/{id}/turns", get(turns))
+        .merge(page::data_routes())
         .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(map_request_with_state(guard.clone(), guard::check_token));
@@ -44,17 +41,6 @@ pub fn all(home: Home, guard: Guard) -> Router {
         .fallback(no_route)
         .layer(map_request_with_state(guard, guard::check_address))
         .layer(map_response(guard::add_headers))
-}
-
-struct Id(GoalId);
-
-impl FromRequestParts<Home> for Id {
-    type Rejection = Failure;
-
-    async fn from_request_parts(parts: &mut Parts, home: &Home) -> Reply<Self> {
-        let id = Path::from_request_parts(parts, home).await;
-        id.map(|Path(id)| Self(id)).map_err(|_| goals::unknown())
-    }
 }
 
 async fn list(State(home): State<Home>) -> Reply<Json<ListView>> {
@@ -70,14 +56,8 @@ async fn steer(
     Id(id): Id,
     body: Result<Bytes, BytesRejection>,
 ) -> Reply<Json<DetailView>> {
-    let body = body.map_err(|rejection| {
-        Failure::new(rejection.status(), rejection.body_text())
-            .hint(format!("a body may have at most {MAX_BODY_BYTES} bytes"))
-    })?;
-    let control: Control = serde_json::from_slice(&body).map_err(|cause| {
-        Failure::bad_request(format!("the body is not a control: {cause}"))
-            .hint(r#"send JSON such as {"action": "pause", "expectedRevision": 1}"#)
-    })?;
+    let example = r#"{"action": "pause", "expectedRevision": 1}"#;
+    let control: Control = request::json(body, "a control", example)?;
     blocking(move || control.apply(&home, id)).await.map(Json)
 }
 
@@ -92,7 +72,7 @@ async fn follow(
     query: Result<Query<Backlog>, QueryRejection>,
     headers: HeaderMap,
 ) -> Reply<Response> {
-    let backlog = query.map_err(|rejection| Failure::bad_request(rejection.body_text()))?;
+    let backlog = request::query(query)?;
     let start = match headers.get("last-event-id").filter(|value| !value.is_empty()) {
         None => Start::Last(backlog.last.unwrap_or(BACKLOG)),
         Some(value) => {

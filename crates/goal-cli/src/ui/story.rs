@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use super::meters;
 use super::output::{Format, hang};
 use super::unfinished::Unfinished;
-use super::words::{Tone, spaced, turn_purpose};
+use super::words::{Passage, Tone, spaced, turn_purpose};
 use crate::process::clock::now;
 
 /// The width of the time and the actor that begin each line.
@@ -33,13 +33,6 @@ pub struct Storyteller {
     day: Option<Date>,
     after_failed_check: bool,
     unfinished: Unfinished,
-}
-
-/// A headline of ours, and what someone else said or printed. The page shows it too.
-pub struct Passage {
-    pub headline: String,
-    pub tone: Tone,
-    pub quoted: String,
 }
 
 impl Storyteller {

@@ -3,8 +3,7 @@
 use goal_core::{Event, Permit, Usage};
 
 use super::meters;
-use super::story::Passage;
-use super::words::Tone;
+use super::words::{Passage, Tone};
 
 #[derive(Clone, Copy, Default)]
 pub enum Unfinished {

@@ -43,6 +43,13 @@ impl Tone {
     }
 }
 
+/// A headline of ours, and what someone else said or printed. The page shows it too.
+pub struct Passage {
+    pub headline: String,
+    pub tone: Tone,
+    pub quoted: String,
+}
+
 pub fn status_style(status: Status) -> Style {
     Tone::of(status).style().bold()
 }

@@ -6,7 +6,7 @@ use crate::harness::{SLEEPER, Sandbox};
 fn the_reason_for_a_stop_follows_the_ceilings() {
     let sandbox = Sandbox::new();
     let agent = "goal report --cost 6 --progress 1";
-    sandbox.run(agent, &["--max-cost", "5", "--max-tokens", "-1"]).exits(4);
+    sandbox.run(agent, &["--max-cost", "5"]).exits(4);
     let reason = || sandbox.current()["lastReason"].as_str().unwrap().to_owned();
     assert!(reason().contains("The budget of $5.00 is spent"), "{}", reason());
 
@@ -21,7 +21,7 @@ fn the_reason_for_a_stop_follows_the_ceilings() {
         assert!(!said.contains("is spent"), "{said}");
     }
     sandbox.goal(&["budget", "--max-cost", "-1", "--max-turns", "-1"]).exits(0);
-    assert!(reason().contains("no ceiling any more"), "{}", reason());
+    assert!(reason().contains("that ceiling is gone"), "{}", reason());
 }
 
 #[test]

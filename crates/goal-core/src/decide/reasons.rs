@@ -63,12 +63,14 @@ pub(crate) fn present(goal: &Goal) -> Option<String> {
 }
 
 fn room(goal: &Goal) -> String {
-    let left = Budget::ALL.iter().filter_map(|&budget| {
+    // A default ceiling on what the agent never reports would only be noise.
+    let counted = |budget: &&Budget| **budget != Budget::Tokens || goal.usage().tokens().is_some();
+    let left = Budget::ALL.iter().filter(counted).filter_map(|&budget| {
         let meter = goal.meter(budget);
         Some(budget.describe(meter.shown_ceiling(budget)?.saturating_sub(meter.used())))
     });
     let room = match left.collect::<Vec<_>>().split_last() {
-        None => "there is no ceiling any more".to_owned(),
+        None => "that ceiling is gone".to_owned(),
         Some((only, [])) => format!("there is room for {only}"),
         Some((last, rest)) => format!("there is room for {} and {last}", rest.join(", ")),
     };

@@ -1,192 +1,137 @@
-// Spend by turn. Where turns outnumber the pixels, a column stands for several.
+// A chart by turn. The server scales it; the reader chooses a measure, and points at a column.
 
-/** @import { Turn } from "./turns.js" */
+/** @import { Chart, Column, Mark, Measure } from "page" */
 
-import { html, onCommand, section, svg } from "./dom.js";
-import { capital, counted, duration, row, spend, whole, words } from "./format.js";
-import { METERS } from "./meters.js";
-import { kindOf } from "./standing.js";
+import { href } from "./address.js";
+import { html, onCommand, svg } from "./dom.js";
+import { button } from "./parts.js";
 
-const MEASURES = /** @type {const} */ (["tokens", "cost", "time"]);
-/** @typedef {(typeof MEASURES)[number]} Measure */
+const [TOP, BASE, HEIGHT] = [16, 126, 160];
+/** With fewer columns, they grow no wider. */
+const FEWEST_SLOTS = 14;
+const MOST_LABELS = 7;
+/** @type {Record<Mark, string>} */
+const GLYPHS = { rejected: "✕", cut: "■", quiet: "●" };
 
-const [TOP, BASE, HEIGHT, LEFT, RIGHT] = [16, 126, 156, 52, 8];
-const [NARROWEST, WIDEST, LABEL_WIDTH] = [4, 56, 56];
+/** By chart, the name of the measure that was chosen. */
+const measures = /** @type {Map<string, string>} */ (new Map());
+/** By chart, the column that is pointed at. */
+const cursors = /** @type {Map<string, number>} */ (new Map());
 
-export class Chart {
-  /** @type {string | undefined} */
-  #chosen;
-  /**
-   * The column that is pointed at, or else the last.
-   * @type {number | undefined}
-   */
-  #cursor;
-  #columnCount = 0;
-  #pitch = 1;
-
-  /** @param {() => void} onChange */
-  constructor(onChange) {
-    const isOnPlot = (/** @type {Event} */ { target }) =>
-      target instanceof Element && target.id === "plot";
-    const pointAt = (/** @type {number} */ column) => {
-      this.#cursor = Math.max(0, Math.min(this.#columnCount - 1, column));
-      onChange();
-    };
-    onCommand("measure", (measure) => {
-      this.#chosen = measure;
-      onChange();
-    });
-    for (const type of /** @type {const} */ (["pointermove", "pointerdown"])) {
-      document.addEventListener(type, (event) => {
-        if (isOnPlot(event)) pointAt(Math.floor((event.offsetX - LEFT) / this.#pitch));
-      });
-    }
-    document.addEventListener("keydown", (event) => {
-      const at = this.#cursor ?? this.#columnCount - 1;
-      const column = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: Infinity }[event.key];
-      if (!isOnPlot(event) || column === undefined) return;
-      event.preventDefault();
-      pointAt(column);
-    });
-    addEventListener("hashchange", () => (this.#cursor = undefined));
-    addEventListener("resize", onChange);
-  }
-
-  /**
-   * @param {Turn[]} turns
-   * @param {number} width
-   */
-  view(turns, width) {
-    if (turns.length === 0) return null;
-    const known = MEASURES.filter((measure) => total(turns, measure) !== undefined);
-    const measure = known.find((name) => name === this.#chosen) ?? known[0] ?? "time";
-    const room = Math.max(NARROWEST, width - LEFT - RIGHT);
-    const size = Math.ceil(turns.length / Math.floor(room / NARROWEST));
-    const columns = [...Map.groupBy(turns, (_, index) => Math.floor(index / size)).values()];
-    this.#columnCount = columns.length;
-    this.#pitch = Math.min(WIDEST, room / columns.length);
-    const cursor = Math.min(this.#cursor ?? Infinity, columns.length - 1);
-    const reading = describe(columns[cursor] ?? []);
-    const title = `${capital(measure)} by turn`;
-    const choice = (/** @type {Measure} */ name) =>
-      html(
-        "button",
-        { "data-command": "measure", value: name, "aria-pressed": String(name === measure) },
-        capital(name),
-      );
-    return section(
-      "chart",
-      size > 1 ? `${title}, averaged over ${counted(size, "turn")}` : title,
-      known.length > 1 && html("div", { class: "choices" }, known.map(choice)),
-      html(
-        "div",
-        {
-          id: "plot",
-          role: "slider",
-          tabindex: 0,
-          "aria-label": title,
-          "aria-valuemin": 0,
-          "aria-valuemax": columns.length - 1,
-          "aria-valuenow": cursor,
-          "aria-valuetext": reading,
-        },
-        plot(columns, measure, { width, pitch: this.#pitch, cursor }),
-      ),
-      html(
-        "footer",
-        {},
-        html("p", { id: "reading" }, reading),
-        html(
-          "p",
-          { class: "legend" },
-          html("span", { class: "quiet" }, "quiet turn"),
-          html("span", { class: "stop" }, "stop"),
-        ),
-      ),
-    );
-  }
-}
-
-/**
- * @param {Turn[]} turns
- * @param {Measure} measure
- */
-function total(turns, measure) {
-  const amounts = turns.flatMap((turn) => turn[measure] ?? []);
-  return amounts.length > 0 ? amounts.reduce((sum, amount) => sum + amount) : undefined;
-}
-
-/**
- * @param {Turn[][]} columns
- * @param {Measure} measure
- * @param {{ width: number, pitch: number, cursor: number }} layout
- */
-function plot(columns, measure, { width, pitch, cursor }) {
-  const heights = columns.map((turns) => (total(turns, measure) ?? 0) / turns.length);
-  const highest = roundUp(Math.max(...heights), measure);
-  const gap = Math.max(1, pitch / 5);
-  const labelEvery = Math.ceil(LABEL_WIDTH / pitch);
-  const rule = (/** @type {number} */ share) => {
-    const y = BASE - share * (BASE - TOP);
-    return [
-      svg("line", { class: "rule", x1: LEFT, x2: width, y1: y, y2: y }),
-      svg("text", { class: "scale", x: LEFT - 8, y: y + 4 }, METERS[measure].show(highest * share)),
-    ];
+/** @param {() => void} onChange */
+export function listenToCharts(onChange) {
+  /** @param {Event} event */
+  const plotOf = ({ target }) =>
+    target instanceof HTMLElement && target.matches(".plot") ? target : undefined;
+  /** @type {(plot: HTMLElement, column: number) => void} */
+  const pointAt = (plot, column) => {
+    const inRange = Math.max(0, Math.min(Number(plot.ariaValueMax), column));
+    if (inRange === Number(plot.ariaValueNow)) return;
+    cursors.set(plot.id, inRange);
+    onChange();
   };
-  const column = (/** @type {Turn[]} */ turns, /** @type {number} */ index) => {
-    const left = LEFT + index * pitch;
-    const [middle, right] = [left + pitch / 2, left + pitch];
-    const height = Math.max(2, ((heights[index] ?? 0) / (highest || 1)) * (BASE - TOP));
-    const stop = turns.flatMap((turn) => turn.stops).at(-1);
-    return [
-      svg("rect", {
-        class: turns.every((turn) => turn.quiet) ? "bar quiet" : "bar",
-        "data-pointed": index === cursor,
-        x: left + gap / 2,
-        y: BASE - height,
-        width: pitch - gap,
-        height,
-        rx: Math.min(2, pitch / 8),
-      }),
-      turns.some((turn) => turn.quiet) &&
-        svg("circle", { class: "quiet", cx: middle, cy: BASE + 7, r: Math.min(3, pitch / 2) }),
-      stop &&
-        svg("path", {
-          class: "stop",
-          "data-tone": stop.status,
-          d: `M${right} ${BASE}V10l-4-8h8l-4 8`,
-        }),
-      index % labelEvery === 0 &&
-        svg("text", { class: "number", x: middle, y: HEIGHT - 4 }, whole(turns[0]?.number ?? 0)),
-    ];
-  };
-  const rules = (highest > 0 ? [0, 0.5, 1] : [0]).flatMap(rule);
-  return svg("svg", { height: HEIGHT, "aria-hidden": "true" }, rules, columns.flatMap(column));
+  const open = (/** @type {HTMLElement} */ plot) =>
+    plot.closest("section")?.querySelector("a")?.click();
+  onCommand("measure", (name, button) => {
+    measures.set(button.closest("section")?.id ?? "", name);
+    onChange();
+  });
+  for (const type of /** @type {const} */ (["pointermove", "pointerdown"])) {
+    document.addEventListener(type, (event) => {
+      const plot = plotOf(event);
+      if (!plot) return;
+      const slots = Math.max(FEWEST_SLOTS, Number(plot.ariaValueMax) + 1);
+      pointAt(plot, Math.floor((event.offsetX / plot.clientWidth) * slots));
+    });
+  }
+  document.addEventListener("pointerup", (event) => {
+    const plot = plotOf(event);
+    // A finger has no other way to point.
+    if (plot && event.pointerType === "mouse" && event.button === 0) open(plot);
+  });
+  document.addEventListener("keydown", (event) => {
+    const plot = plotOf(event);
+    if (!plot || event.altKey) return;
+    if (event.key === "Enter") return open(plot);
+    const at = Number(plot.ariaValueNow);
+    const column = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: Infinity }[event.key];
+    if (column === undefined) return;
+    event.preventDefault();
+    pointAt(plot, column);
+  });
 }
 
 /**
- * A top for the scale that is a round figure, and whose half is one too.
- * @param {number} amount
- * @param {Measure} measure
+ * @param {string} id
+ * @param {Chart} chart
  */
-function roundUp(amount, measure) {
-  if (amount === 0) return 0;
-  const unit = measure === "time" ? ([3600e3, 60e3].find((size) => amount > size) ?? 1) : 1;
-  const step = 2 * unit * 10 ** Math.floor(Math.log10(amount / unit / 2));
-  return Math.ceil(amount / step) * step;
-}
-
-/** @param {Turn[]} turns */
-function describe(turns) {
-  const [first, last] = [whole(turns[0]?.number ?? 0), whole(turns.at(-1)?.number ?? 0)];
-  const time = total(turns, "time");
-  const quiet = turns.filter((turn) => turn.quiet).length;
-  const stop = turns.flatMap((turn) => turn.stops).at(-1);
-  return row(
-    first === last ? `Turn ${first}` : `Turns ${first} to ${last}`,
-    spend(total(turns, "tokens"), total(turns, "cost")),
-    time !== undefined && duration(time),
-    quiet > 0 && (turns.length === 1 ? "quiet" : counted(quiet, "quiet turn")),
-    stop && `then ${words(stop.status)} (${kindOf(stop)})`,
+export function chartView(id, chart) {
+  const { columns, legend } = chart;
+  const measure = chart.measures.find(({ name }) => name === measures.get(id)) ?? chart.measures[0];
+  const plotId = `plot-${id}-${columns[0]?.to.id}`;
+  const cursor = Math.min(cursors.get(plotId) ?? Infinity, columns.length - 1);
+  const pointed = columns[cursor];
+  if (!measure || !pointed) return [];
+  const choice = (/** @type {Measure} */ { name }) =>
+    button("measure", name, name, { "aria-pressed": String(name === measure.name) });
+  const slider = {
+    role: "slider",
+    tabindex: 0,
+    "aria-label": `${measure.name} by turn`,
+    "aria-valuemin": 0,
+    "aria-valuemax": columns.length - 1,
+    "aria-valuenow": cursor,
+    "aria-valuetext": pointed.reading,
+  };
+  const keys = legend.map(({ mark, label }) =>
+    html("span", {}, html("i", { "data-mark": mark }, GLYPHS[mark]), label),
   );
+  return [
+    chart.measures.length > 1 && html("div", { class: "choices" }, chart.measures.map(choice)),
+    html("div", { id: plotId, class: "plot", ...slider }, plot(chart, measure, cursor)),
+    html(
+      "footer",
+      {},
+      html("a", { class: "reading", href: href(pointed.to) }, pointed.reading),
+      html("p", { class: "legend" }, keys),
+    ),
+  ];
+}
+
+/**
+ * @param {Chart} chart
+ * @param {Measure} measure
+ * @param {number} cursor
+ */
+function plot({ columns, style }, { scale, heights }, cursor) {
+  const slots = Math.max(FEWEST_SLOTS, columns.length);
+  const across = (/** @type {number} */ slot) => `${(100 * slot) / slots}%`;
+  const up = (/** @type {number} */ share) => BASE - share * (BASE - TOP);
+  const labelEvery = Math.ceil(slots / MOST_LABELS);
+  const rules = scale.flatMap((label, index) => {
+    const y = up(index / (scale.length - 1));
+    return [
+      svg("line", { class: "rule", x1: 0, x2: "100%", y1: y, y2: y }),
+      svg("text", { class: "scale", x: -8, y: y + 4 }, label),
+    ];
+  });
+  /** @type {(column: Column, index: number) => (Node | false | undefined)[]} */
+  const columnView = ({ label, mark, stop }, index) => {
+    const [share, middle, right] = [heights[index], across(index + 0.5), across(index + 1)];
+    const look = { "data-mark": mark, "data-pointed": index === cursor };
+    const y = Math.min(up(share ?? 0), BASE - 2);
+    const bar = { x: across(index + 0.1), y, width: across(0.8), height: BASE - y, rx: 1.5 };
+    return [
+      typeof share === "number" &&
+        (style === "bars"
+          ? svg("rect", { class: "bar", ...look, ...bar })
+          : svg("circle", { class: "bar", ...look, cx: middle, cy: up(share), r: 4.5 })),
+      mark &&
+        svg("text", { class: "mark", "data-mark": mark, x: middle, y: BASE + 14 }, GLYPHS[mark]),
+      stop &&
+        svg("line", { class: "stop", "data-tone": stop, x1: right, x2: right, y1: 6, y2: BASE }),
+      index % labelEvery === 0 && svg("text", { class: "number", x: middle, y: HEIGHT - 4 }, label),
+    ];
+  };
+  return svg("svg", { height: HEIGHT, "aria-hidden": "true" }, rules, columns.flatMap(columnView));
 }

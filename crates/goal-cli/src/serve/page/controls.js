@@ -1,171 +1,252 @@
-// Sends the user's controls. Whatever goes wrong, what they typed stays.
+// Offers the controls that the server names, and sends them. Whatever goes wrong, typed text stays.
 
-/** @import { Control, DetailView, GoalView } from "api" */
-/** @import { Shown } from "./detail.js" */
-/** @import { Form } from "./forms.js" */
+/** @import { Action, Form, Offer, Receipt, Screen, Submission } from "page" */
+/** @import { Live } from "./live.js" */
+/** @import { Notices } from "./notices.js" */
 
-import { Refusal, sendControl } from "./api.js";
-import { byId, html, onCommand, update } from "./dom.js";
-import { brief, capital, words } from "./format.js";
-import { FORMS } from "./forms.js";
-import { isCurrent, isDriven } from "./standing.js";
+import { here } from "./address.js";
+import { Refusal, submit } from "./api.js";
+import { byId, html, onCommand } from "./dom.js";
+import { draftsOf, keepDraft } from "./drafts.js";
+import { drawForm } from "./form.js";
+import { capital } from "./format.js";
+import { button, prose } from "./parts.js";
+
+/** @typedef {{ id: string, action: Action, label: string, form: Form, receipt?: Receipt }} Open */
+
+/** A button that has just taken another's place ignores the clicks that were meant for that. */
+const SETTLE_MS = 800;
+const OFFLINE = "The server is out of reach, so this cannot be sent now. What you typed is kept.";
+const UNANSWERED = "The server did not answer. Once it is back, see whether this arrived.";
+
+/** A refusal holds for as long as this stays the same. */
+const situation = (/** @type {Screen} */ { id, standing, obstacle, controls }) =>
+  JSON.stringify([id, standing.badge, obstacle, controls.map(({ action }) => action)]);
 
 export class Controls {
   #dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
-  /**
-   * Forms that were typed in and not yet accepted, by Goal and action.
-   * @type {Map<string, HTMLFormElement>}
-   */
-  #drafts = new Map();
-  #busy = false;
-  /** Why the last pause or resume failed. */
-  #problem = "";
+  #form = /** @type {HTMLFormElement} */ (byId("form"));
+  /** @type {Open | undefined} */
+  #open;
+  /** The Goals for which a control is under way. */
+  #sending = /** @type {Set<string>} */ (new Set());
+  /** @type {{ text: string, situation: string } | undefined} */
+  #refusal;
+  /** @type {{ id: string, action: Action | undefined, isSettling: boolean } | undefined} */
+  #toggle;
+  /** @type {Live} */
+  #live;
+  /** @type {Notices} */
+  #notices;
+  /** @type {() => void} */
   #onChange;
 
   /**
-   * @param {() => Shown | undefined} shown
-   * @param {(answer?: DetailView) => void} onChange
+   * @param {Live} live
+   * @param {Notices} notices
+   * @param {() => void} onChange
    */
-  constructor(shown, onChange) {
-    this.#onChange = onChange;
-    onCommand("control", (action) => {
-      const current = shown();
-      if (!current || this.#busy) return;
-      if (action === "pause" || action === "resume") void this.#toggle(current.goal, action);
-      else this.#ask(current, FORMS[/** @type {keyof typeof FORMS} */ (action)]);
+  constructor(live, notices, onChange) {
+    [this.#live, this.#notices, this.#onChange] = [live, notices, onChange];
+    onCommand("control", (action) => this.#choose(action));
+    onCommand("close", () => this.#dialog.close());
+    onCommand("discard", (action) => this.#discard(/** @type {Action | ""} */ (action)));
+    this.#dialog.addEventListener("close", () => {
+      if (!this.#dialog.open) this.#open = undefined;
+      onChange();
     });
-    onCommand("dismiss", () => this.#dialog.close());
-    addEventListener("hashchange", () => (this.#problem = ""));
-  }
-
-  /** @param {Shown} shown */
-  view(shown) {
-    if (!isCurrent(shown)) return false;
-    const finished = shown.goal.status === "complete";
-    const toggle = isDriven(shown) ? "pause" : "resume";
-    const common = { "data-command": "control", "aria-disabled": this.#busy && "true" };
-    const forms = Object.entries(FORMS).filter(([action]) => !finished || action === "clear");
-    return html(
-      "div",
-      { id: "controls" },
-      !finished &&
-        html(
-          "button",
-          { ...common, id: "toggle", class: "primary", value: toggle },
-          capital(toggle),
-        ),
-      forms.map(([action, { title }]) =>
-        html("button", { ...common, id: action, value: action }, title),
-      ),
-      this.#problem && html("p", { class: "notice", role: "alert" }, this.#problem),
+    this.#form.addEventListener("input", ({ target }) =>
+      this.#type(/** @type {HTMLInputElement} */ (target)),
     );
+    this.#form.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+      if (key === "Enter" && (ctrlKey || metaKey)) this.#form.requestSubmit();
+    });
+    this.#form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      void this.#sendForm(event.submitter?.id === "and-resume");
+    });
   }
 
-  /**
-   * @param {GoalView} goal
-   * @param {"pause" | "resume"} action
-   */
-  async #toggle({ goalId, revision }, action) {
-    await this.#send(goalId, { action, expectedRevision: revision }).catch((error) => {
-      this.#problem = explain(error);
-      this.#onChange();
+  /** The screen that the address names, once it has come. */
+  get #screen() {
+    const screen = this.#live.frame?.screen;
+    return screen?.id === here().id ? screen : undefined;
+  }
+
+  get canAct() {
+    const screen = this.#screen;
+    return this.#live.connection === "live" && !!screen && !this.#sending.has(screen.id);
+  }
+
+  /** The address has changed, and a form must not stay open over another Goal. */
+  leave() {
+    this.#open = undefined;
+    this.#dialog.close();
+  }
+
+  /** @param {Screen} screen */
+  view(screen) {
+    if (this.#refusal?.situation !== situation(screen)) this.#refusal = undefined;
+    const isSettling = this.#isSettling(screen);
+    const drafts = draftsOf(screen.id);
+    const control = (/** @type {Offer} */ { action, label, form }) =>
+      button("control", action, label, {
+        id: form ? action : "toggle",
+        class: form ? drafts[action] && "drafted" : "primary",
+        title: drafts[action] && "Has a draft that was not sent",
+        "aria-disabled": (!this.canAct || (!form && isSettling)) && "true",
+      });
+    const stranded = Object.entries(drafts).filter(([action]) => !this.#offer(screen, action));
+    const trouble = this.#refusal?.text ?? screen.obstacle;
+    return [
+      screen.controls.length > 0 && html("div", { id: "controls" }, screen.controls.map(control)),
+      trouble && html("p", { id: "obstacle", class: "notice", role: "alert" }, trouble),
+      ...stranded.map(([action, fields]) =>
+        html(
+          "div",
+          { class: "notice stranded" },
+          html("b", {}, "You typed this, and it was never sent:"),
+          Object.values(fields).map(({ text }) => prose(text)),
+          button("discard", action, "Discard it"),
+        ),
+      ),
+    ];
+  }
+
+  drawForm() {
+    const [open, screen] = [this.#open, this.#screen];
+    if (!open) return;
+    const form = screen && this.#offer(screen, open.action)?.form;
+    open.form = form ?? open.form;
+    const withdrawn = form ? undefined : (screen?.withdrawn ?? this.#live.frame?.missing);
+    drawForm({
+      ...open,
+      receipt: open.receipt,
+      typed: draftsOf(open.id)[open.action] ?? {},
+      hindrance: this.#live.connection === "live" ? withdrawn : OFFLINE,
+      isSending: this.#sending.has(open.id),
     });
+  }
+
+  /** @type {(screen: Screen, action: string) => Offer | undefined} */
+  #offer = (screen, action) => screen.controls.find((offer) => offer.action === action);
+
+  /** @param {Screen} screen */
+  #isSettling({ id, controls }) {
+    const action = controls.find(({ form }) => !form)?.action;
+    if (this.#toggle?.id !== id) this.#toggle = { id, action, isSettling: false };
+    else if (this.#toggle.action !== action) {
+      const toggle = { id, action, isSettling: true };
+      this.#toggle = toggle;
+      setTimeout(() => {
+        toggle.isSettling = false;
+        this.#onChange();
+      }, SETTLE_MS);
+    }
+    return this.#toggle.isSettling;
+  }
+
+  /** @param {string} chosen */
+  #choose(chosen) {
+    const screen = this.#screen;
+    const offer = screen && this.#offer(screen, chosen);
+    if (!offer) return;
+    const { action, label, form } = offer;
+    if (!form) return void this.#act({ action, fields: {}, resume: false });
+    this.#open = { id: screen.id, action, label, form };
+    this.#form.replaceChildren();
+    this.drawForm();
+    this.#dialog.showModal();
+  }
+
+  /** @param {HTMLInputElement} input */
+  #type({ name, value: text }) {
+    if (!this.#open) return;
+    const { id, action, form } = this.#open;
+    const value = form.fields.find((field) => field.name === name)?.value ?? "";
+    const { [name]: before, ...others } = draftsOf(id)[action] ?? {};
+    const typed = { text, seen: before?.seen ?? value };
+    keepDraft(id, action, text === value ? others : { ...others, [name]: typed });
+    this.drawForm();
+  }
+
+  /** @param {Action | ""} stranded The action of a draft that has no form; empty for the open one. */
+  #discard(stranded) {
+    const [id, action] = [here().id, stranded || this.#open?.action];
+    if (id && action) keepDraft(id, action, {});
+    if (this.#open) this.#open.receipt = undefined;
+    this.#onChange();
+    document.getElementById(`field-${this.#open?.form.fields[0]?.name}`)?.focus();
+  }
+
+  /** @param {Submission} submission One that needs no form. */
+  async #act(submission) {
+    const before = this.#screen;
+    if (!before) return;
+    const receipt = await this.#send(before.id, submission);
+    const screen = this.#screen;
+    if (receipt.outcome === "done") return this.#onChange();
+    if (screen?.id === before.id && this.#live.connection === "live") {
+      this.#refusal = { text: receipt.text, situation: situation(screen) };
+    } else
+      this.#notices.warn(
+        `${capital(submission.action)} of “${before.title}” failed.`,
+        receipt.text,
+      );
+    this.#onChange();
+  }
+
+  /** @param {boolean} resume */
+  async #sendForm(resume) {
+    if (!this.#open || byId("submit").ariaDisabled) return;
+    const { id, action, label, form } = this.#open;
+    const fields = draftsOf(id)[action] ?? {};
+    this.#open.receipt = undefined;
+    const receipt = await this.#send(id, { action, fields, resume });
+    const open = this.#open?.id === id && this.#open.action === action ? this.#open : undefined;
+    if (receipt.outcome === "done") return this.#onChange();
+    if (open) {
+      open.receipt = receipt;
+      // Now that the other change has been shown, saving again overwrites it.
+      if (receipt.outcome === "conflict") {
+        const typed = { text: fields[receipt.field]?.text ?? "", seen: receipt.now };
+        keepDraft(id, action, { ...fields, [receipt.field]: typed });
+      }
+    } else {
+      const text =
+        receipt.outcome === "conflict" ? "It was changed elsewhere meanwhile." : receipt.text;
+      this.#notices.warn(
+        `${label} for “${form.subject}” failed.`,
+        `${text} What you typed is kept.`,
+      );
+    }
+    this.#onChange();
   }
 
   /**
    * @param {string} id
-   * @param {Control} control
+   * @param {Submission} submission
+   * @returns {Promise<Receipt>}
    */
-  async #send(id, control) {
-    [this.#busy, this.#problem] = [true, ""];
+  async #send(id, submission) {
+    this.#sending.add(id);
+    this.#refusal = undefined;
     this.#onChange();
-    let answer;
     try {
-      answer = await sendControl(id, control);
-      return answer;
+      const receipt = await submit(id, submission);
+      if (receipt.outcome === "done") {
+        keepDraft(id, submission.action, {});
+        if (this.#open?.id === id) this.leave();
+        if (receipt.warning) this.#notices.warn(receipt.text, receipt.warning);
+        else this.#notices.tell(receipt.text);
+      }
+      await this.#live.refresh();
+      return receipt;
+    } catch (error) {
+      const text = error instanceof Refusal ? `${capital(error.message)}.` : UNANSWERED;
+      return { outcome: "refused", text };
     } finally {
-      this.#busy = false;
-      this.#onChange(answer);
+      this.#sending.delete(id);
     }
   }
-
-  /**
-   * @param {Shown} shown
-   * @param {Form} form
-   */
-  #ask(shown, form) {
-    const { goal } = shown;
-    const key = `${goal.goalId} ${form.title}`;
-    this.#dialog.replaceChildren(this.#drafts.get(key) ?? this.#build(goal, form, key));
-    byId("and-resume").hidden = isDriven(shown) || form === FORMS.clear;
-    this.#dialog.showModal();
-  }
-
-  /**
-   * @param {GoalView} goal
-   * @param {Form} form
-   * @param {string} key
-   */
-  #build(goal, { title, advice, submit, fields, control }, key) {
-    const trouble = html("div", { role: "alert" });
-    const element = html(
-      "form",
-      {},
-      html("h2", { id: "dialog-title" }, title),
-      html("p", {}, advice),
-      fields(goal),
-      trouble,
-      html(
-        "footer",
-        {},
-        html("button", { type: "button", "data-command": "dismiss" }, "Close"),
-        html("button", { class: "primary" }, submit),
-        html("button", { id: "and-resume" }, `${submit} and resume`),
-      ),
-    );
-    // The revision that the user has seen, not the newest: a change meanwhile must be a conflict.
-    let seen = goal.revision;
-    element.addEventListener("input", () => this.#drafts.set(key, element));
-    element.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) element.requestSubmit();
-    });
-    element.addEventListener("submit", async (event) => {
-      event.preventDefault();
-      if (this.#busy) return;
-      try {
-        const answer = await this.#send(goal.goalId, control(element, seen));
-        this.#drafts.delete(key);
-        this.#dialog.close();
-        if (event.submitter?.id === "and-resume" && answer.goal)
-          await this.#toggle(answer.goal, "resume");
-      } catch (error) {
-        const current = error instanceof Refusal ? error.body.goal : undefined;
-        const edited = current && current.revision !== seen;
-        update(
-          trouble,
-          html("div", { class: "notice" }, edited ? conflict(current, submit) : explain(error)),
-        );
-        seen = current?.revision ?? seen;
-      }
-    });
-    return element;
-  }
-}
-
-/**
- * @param {GoalView} current
- * @param {string} submit
- */
-function conflict(current, submit) {
-  return [
-    `The Goal changed meanwhile. It is ${words(current.status)}, and its objective is now:`,
-    html("blockquote", {}, brief(current.objective, 600)),
-    `Nothing was applied. Choose “${submit}” again to go ahead.`,
-  ];
-}
-
-/** @param {unknown} error */
-function explain(error) {
-  if (error instanceof Refusal) return `${capital(error.message)}.`;
-  return "The server did not answer. Once it is back, see in the timeline whether this arrived.";
 }

@@ -44,14 +44,16 @@ export function byId(id) {
 }
 
 /**
- * A titled part of the page.
- * @param {string} id
- * @param {string} title
- * @param {Child} tools
- * @param {...(Child | Child[])} body
+ * Runs `draw`, after which what had the focus has it again, though it has moved or been made anew.
+ * @param {() => void} draw
  */
-export function section(id, title, tools, ...body) {
-  return html("section", { id }, html("header", {}, html("h2", {}, title), tools), ...body);
+export function keepingFocus(draw) {
+  const before = document.activeElement;
+  draw();
+  if (!before || before === document.body || document.activeElement !== document.body) return;
+  const successor = document.getElementById(before.id) ?? (before.isConnected ? before : null);
+  if (successor instanceof HTMLElement) successor.focus();
+  else byId("detail").focus({ preventScroll: true });
 }
 
 /**
@@ -113,6 +115,17 @@ function conform(node, model) {
 export function onCommand(name, handle) {
   document.addEventListener("click", ({ target }) => {
     const button = target instanceof Element ? target.closest("button") : null;
-    if (button?.dataset["command"] === name) handle(button.value, button);
+    if (button?.dataset["command"] === name && !button.ariaDisabled) handle(button.value, button);
   });
+}
+
+// By a double click's second half, or a held key's repeat, another button may be in that place.
+for (const type of /** @type {const} */ (["click", "keydown"])) {
+  const ignoreRepeat = (/** @type {MouseEvent | KeyboardEvent} */ event) => {
+    const isRepeat = "repeat" in event ? event.repeat && event.key === "Enter" : event.detail > 1;
+    if (!isRepeat || !(event.target instanceof HTMLButtonElement)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener(type, ignoreRepeat, { capture: true });
 }

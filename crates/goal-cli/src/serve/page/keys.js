@@ -1,8 +1,22 @@
 // Shortcuts for moving among Goals. Everything else is a link or a button, and so has its keys.
 
+/** @import { Live } from "./live.js" */
+
+import { go, here } from "./address.js";
 import { byId } from "./dom.js";
 
-export function listenForKeys() {
+/** @param {Live} live */
+export function listenForKeys(live) {
+  const cards = () => live.frame?.list.groups.flatMap(({ cards }) => cards) ?? [];
+  /** @type {(index: number, how: "push" | "replace") => void} */
+  const open = (index, how) => {
+    const id = cards()[index]?.id;
+    if (id === undefined) return;
+    byId(`goal-${id}`).focus();
+    go({ id }, how);
+  };
+  const step = (/** @type {number} */ by) =>
+    open(cards().findIndex(({ id }) => id === here().id) + by, "replace");
   document.addEventListener("keydown", (event) => {
     const isTyping = event.target instanceof Element && event.target.closest("input, dialog");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -12,17 +26,13 @@ export function listenForKeys() {
     else return;
     event.preventDefault();
   });
+  byId("filter").addEventListener("keydown", async ({ key, isComposing }) => {
+    if (key !== "Enter" || isComposing) return;
+    await live.refresh();
+    open(0, "push");
+  });
   // The controls come after every Goal in the order of tabbing, so Enter on a Goal skips ahead.
   byId("list").addEventListener("keydown", ({ key }) => {
     if (key === "Enter") requestAnimationFrame(() => byId("detail").focus());
   });
-}
-
-/** @param {number} by */
-function step(by) {
-  const links = [...byId("list").querySelectorAll("a")];
-  const order = [...new Set(links.map(({ hash }) => hash))];
-  const next = links.find(({ hash }) => hash === order[order.indexOf(location.hash) + by]);
-  next?.focus();
-  next?.click();
 }

@@ -1,167 +1,89 @@
-// Holds what the page knows, keeps it fresh, and draws it.
+// Draws what the server says of the address. The page holds no rule, and words nothing of a Goal.
 
-/** @import { DetailView } from "api" */
-/** @import { Shown } from "./detail.js" */
-/** @import { Row } from "./standing.js" */
-
-import { Refusal, keepToken, listGoals, readGoal } from "./api.js";
-import { Chart } from "./chart.js";
+import { arrive, followAddress, go, here } from "./address.js";
+import { listenToCharts } from "./chart.js";
 import { Controls } from "./controls.js";
-import { detailView } from "./detail.js";
-import { byId, html, onCommand, update } from "./dom.js";
+import { byId, html, keepingFocus, onCommand, update } from "./dom.js";
 import { capital } from "./format.js";
 import { listenForKeys } from "./keys.js";
-import { arrange, listView, tally } from "./list.js";
-import { connectionOf, missingView, noticesView, welcomeView } from "./notices.js";
-import { groupOf, hasGoal } from "./standing.js";
-import { Story } from "./story.js";
-import { checksView, timelineView } from "./timeline.js";
-import { foldTurns } from "./turns.js";
+import { listView } from "./list.js";
+import { Live } from "./live.js";
+import { Notices, missingView, welcomeView } from "./notices.js";
+import { headView } from "./screen.js";
+import { sectionView } from "./sections.js";
 
-const POLL_MS = 2000;
-/** How soon the state is read again after an event. */
-const SOON_MS = 150;
-/** A card's padding and border on both sides. */
-const CARD_INSET = 34;
 const narrow = matchMedia("(max-width: 52rem)");
 const filter = /** @type {HTMLInputElement} */ (byId("filter"));
 
-/** @type {Row[] | undefined} */
-let rows;
-/** @type {string[]} */
-let problems = [];
-/** @type {unknown} */
-let failure;
-/** @type {{ id: string, story: Story, shown?: Shown, missing?: string } | undefined} */
-let selection;
-let isStale = false;
-let isDrawDue = false;
-
-const chart = new Chart(redraw);
-const controls = new Controls(
-  () => selection?.shown,
-  (answer) => {
-    if (answer) show(answer);
-    changed();
-  },
-);
-
-function redraw() {
-  if (isDrawDue) return;
-  isDrawDue = true;
-  requestAnimationFrame(() => {
-    isDrawDue = false;
-    draw();
-  });
-}
-
-function changed() {
-  isStale = true;
-  redraw();
-}
+const live = new Live(draw);
+const notices = new Notices(draw);
+const controls = new Controls(live, notices, draw);
+/** @type {string | undefined} */
+let copied;
 
 function draw() {
-  const connection = connectionOf(failure);
+  const { frame, connection } = live;
+  const { id } = here();
+  const first = frame?.list.groups[0]?.cards[0];
+  // Where there is room, the most pressing Goal is open.
+  if (!id && first && live.hasFrame && !narrow.matches) return go({ id: first.id }, "replace");
   document.body.dataset["connection"] = connection;
-  document.body.dataset["view"] = !rows?.length ? "blank" : selection ? "goal" : "list";
-  update(byId("connection"), capital(connection));
-  update(byId("notices"), noticesView(failure, problems));
-  if (!rows) return;
-  update(byId("tally"), tally(rows));
-  update(byId("list"), listView(rows, filter.value, selection?.id));
-  update(byId("detail"), rows.length > 0 ? selectionView() : welcomeView());
+  document.body.dataset["view"] = !frame?.list.hasGoals ? "blank" : id ? "goal" : "list";
+  keepingFocus(() => {
+    update(byId("connection"), capital(connection));
+    update(byId("notices"), notices.view(live));
+    update(byId("toasts"), notices.toasts());
+    if (!frame) return;
+    document.title = connection === "live" ? frame.list.title : "goal (out of date)";
+    update(byId("tally"), frame.list.tally);
+    update(byId("list"), listView(frame.list, here()));
+    update(byId("detail"), frame.list.hasGoals ? screenView() : welcomeView());
+    controls.drawForm();
+  });
+  if (live.hasAll) arrive();
 }
 
-function selectionView() {
-  if (selection?.missing) return missingView(selection.missing);
-  if (!selection?.shown) return null;
-  const { id, shown, story } = selection;
-  const width = (document.getElementById("heading") ?? byId("detail")).clientWidth - CARD_INSET;
+function screenView() {
+  const { frame, sections } = live;
+  if (!frame?.screen) return frame?.missing && live.hasFrame ? missingView(frame.missing) : null;
+  const { screen } = frame;
+  const oldSince = live.connection === "live" ? undefined : live.at;
   return html(
     "article",
-    { id: `detail-${id}` },
-    detailView(shown, controls.view(shown)),
-    chart.view(foldTurns(story.marks.values()), width),
-    checksView(story.events),
-    timelineView(story),
+    // Until the next Goal has come, nothing may be done to the last.
+    { id: `screen-${screen.id}`, inert: screen.id !== here().id },
+    headView(screen, { controls: controls.view(screen), oldSince, copied }),
+    sections.id === screen.id &&
+      html(
+        "div",
+        { id: "sections", "aria-busy": !live.hasAll && "true" },
+        sections.failure && html("p", { class: "notice" }, capital(sections.failure)),
+        sections.all.map(sectionView),
+      ),
   );
 }
 
-/** @param {DetailView} detail */
-function show(detail) {
-  if (!hasGoal(detail) || detail.goal.goalId !== selection?.id) return;
-  selection = { id: selection.id, story: selection.story, shown: detail };
+function moved() {
+  const wanted = here().filter ?? "";
+  if (filter.value !== wanted) filter.value = wanted;
+  controls.leave();
+  void live.refresh();
+  draw();
 }
 
-/** Shows the Goal that the address names; where there is room, by default the most pressing. */
-function select() {
-  const first = narrow.matches ? undefined : rows?.[0];
-  if (!location.hash && first) history.replaceState(null, "", `#${first.goal.goalId}`);
-  const id = location.hash.slice(1);
-  if (id === (selection?.id ?? "")) return;
-  selection?.story.stop();
-  const shown = rows?.find(({ goal }) => goal.goalId === id);
-  selection = id ? { id, story: new Story(id, changed), ...(shown && { shown }) } : undefined;
-  if (!document.hidden) selection?.story.start();
-  byId("detail").scrollTo(0, 0);
-  changed();
-}
-
-async function refresh() {
+followAddress(moved);
+listenForKeys(live);
+listenToCharts(draw);
+narrow.addEventListener("change", draw);
+filter.addEventListener("input", () => go({ ...here(), filter: filter.value }, "replace"));
+onCommand("copy", async (text) => {
   try {
-    const list = await listGoals();
-    rows = arrange(list.goals.filter(hasGoal));
-    problems = list.problems;
-    const waiting = rows.filter((row) => groupOf(row) === "attention").length;
-    document.title = waiting > 0 ? `(${waiting}) goal` : "goal";
-    select();
-    await refreshSelection();
-    failure = undefined;
-  } catch (error) {
-    failure = error;
+    await navigator.clipboard.writeText(text);
+    copied = text;
+    setTimeout(() => (copied = undefined), 1000);
+    draw();
+  } catch {
+    notices.tell("The browser refused to copy. Select the text and copy it yourself.");
   }
-  redraw();
-}
-
-async function refreshSelection() {
-  const asked = selection;
-  if (!asked) return;
-  try {
-    const detail = await readGoal(asked.id);
-    // A control's answer that came meanwhile is newer.
-    if (selection === asked) show(detail);
-  } catch (error) {
-    if (!(error instanceof Refusal) || error.status === 401) throw error;
-    asked.missing = error.message;
-  }
-}
-
-/** One refresh at a time, and a slow one is followed by a rest as long. */
-async function keepFresh() {
-  const sleep = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
-  for (;;) {
-    const began = performance.now();
-    isStale = false;
-    await refresh();
-    await sleep(Math.min(POLL_MS, performance.now() - began));
-    do await sleep(SOON_MS);
-    while (!isStale && performance.now() - began < POLL_MS);
-  }
-}
-
-keepToken();
-listenForKeys();
-filter.addEventListener("input", redraw);
-addEventListener("hashchange", select);
-// A browser allows few connections to one server, so a tab that nobody sees gives up its own.
-document.addEventListener("visibilitychange", () => {
-  if (document.hidden) selection?.story.stop();
-  else selection?.story.start();
 });
-onCommand("earlier", () => selection?.story.showEarlier());
-onCommand("copy", async (text, button) => {
-  await navigator.clipboard.writeText(text);
-  // The next drawing puts the label back.
-  button.textContent = "Copied";
-});
-void keepFresh();
+moved();

@@ -1,67 +1,102 @@
-// What the page says when it has no Goal to show, or cannot reach the server.
+// What the page says of itself: of the server, of a control's outcome, and with no Goal to show.
 
-import { Refusal } from "./api.js";
-import { html } from "./dom.js";
-import { capital } from "./format.js";
+/** @import { Live } from "./live.js" */
+/** @import { Child } from "./dom.js" */
+
+import { href } from "./address.js";
+import { html, onCommand } from "./dom.js";
+import { capital, moment } from "./format.js";
+import { button } from "./parts.js";
+
+const TOAST_MS = 6000;
 
 /** @param {string} line */
 const command = (line) => html("code", {}, line);
 
-/**
- * @param {unknown} failure Why the last refresh failed, if it did.
- * @returns {"live" | "locked" | "failing" | "offline"}
- */
-export function connectionOf(failure) {
-  if (!failure) return "live";
-  if (!(failure instanceof Refusal)) return "offline";
-  return failure.status === 401 ? "locked" : "failing";
+export class Notices {
+  /** What must be read, by its text: a headline and the rest. */
+  #warnings = /** @type {Map<string, [string, string]>} */ (new Map());
+  /** The texts of the server's notices that were dismissed. */
+  #dismissed = /** @type {Set<string>} */ (new Set());
+  #toast = { text: "", timer: 0 };
+  #onChange;
+
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    this.#onChange = onChange;
+    onCommand("dismiss", (key) => {
+      if (!this.#warnings.delete(key)) this.#dismissed.add(key);
+      onChange();
+    });
+  }
+
+  /** @param {string} text Goes by itself. */
+  tell(text) {
+    clearTimeout(this.#toast.timer);
+    this.#toast = { text, timer: text ? window.setTimeout(() => this.tell(""), TOAST_MS) : 0 };
+    this.#onChange();
+  }
+
+  /**
+   * Stays until it is dismissed.
+   * @param {string} headline
+   * @param {string} text
+   */
+  warn(headline, text) {
+    this.#warnings.set(headline + text, [headline, text]);
+    this.tell("");
+  }
+
+  toasts() {
+    return this.#toast.text && html("p", {}, this.#toast.text);
+  }
+
+  /** @param {Live} live */
+  view(live) {
+    /** @type {(key: string | undefined, headline: string, ...rest: Child[]) => HTMLElement} */
+    const notice = (key, headline, ...rest) =>
+      html(
+        "div",
+        { class: "notice" },
+        html("p", {}, html("b", {}, `${headline} `), rest),
+        key && button("dismiss", key, "Dismiss"),
+      );
+    const [headline, ...rest] = connectionWords(live);
+    const damage = live.frame?.list.notices.filter(({ text }) => !this.#dismissed.has(text)) ?? [];
+    return [
+      headline && notice(undefined, headline, ...rest),
+      ...[...this.#warnings].map(([key, words]) => notice(key, ...words)),
+      ...damage.map(({ text, command: line }) =>
+        notice(text, "Something cannot be read.", text, line && " See ", line && command(line)),
+      ),
+    ];
+  }
 }
 
 /**
- * @param {unknown} failure
- * @param {string[]} problems Journals that could not be read.
+ * @param {Live} live
+ * @returns {[string?, ...Child[]]}
  */
-export function noticesView(failure, problems) {
-  const notices = problems.map((problem) => [
-    html("b", {}, "A journal cannot be read. "),
-    `${capital(problem)}. See `,
-    command("goal journal verify"),
-    " there.",
-  ]);
-  return [...connectionNotice(failure), ...notices].map((words) =>
-    html("p", { class: "notice" }, words),
-  );
-}
-
-/** @param {unknown} failure */
-function connectionNotice(failure) {
-  switch (connectionOf(failure)) {
+function connectionWords({ connection, failure, frame, at }) {
+  const old = frame ? `, so this is as it was at ${moment(at)}.` : ".";
+  switch (connection) {
     case "live":
       return [];
     case "failing":
-      return [
-        [
-          html("b", {}, "The Goals cannot be read. "),
-          capital(/** @type {Error} */ (failure).message),
-        ],
-      ];
+      return [`The Goals cannot be read${old}`, `${capital(failure)}.`];
     case "locked":
       return [
-        [
-          html("b", {}, "This page does not have the server’s token. "),
-          "Open the link that ",
-          command("goal serve"),
-          " printed; each start prints a new one. This tab then carries on by itself.",
-        ],
+        `This tab does not have the server’s token${old}`,
+        "Open the link that ",
+        command("goal serve"),
+        " printed; each start prints a new one.",
       ];
     case "offline":
       return [
-        [
-          html("b", {}, "The server does not answer, so this may be out of date. "),
-          "Goals keep running without it. The page keeps trying; if ",
-          command("goal serve"),
-          " has ended, start it again.",
-        ],
+        `The server does not answer${old}`,
+        "Goals keep running without it. The page keeps trying; if ",
+        command("goal serve"),
+        " has ended, start it again.",
       ];
   }
 }
@@ -87,8 +122,8 @@ export function missingView(reason) {
   return html(
     "div",
     { class: "blank" },
-    html("h1", {}, "This Goal cannot be shown"),
-    html("p", {}, `${capital(reason)}.`),
-    html("a", { href: "#" }, "All Goals"),
+    html("h1", {}, "There is nothing to show here"),
+    html("p", {}, reason),
+    html("a", { href: href({}) }, "All Goals"),
   );
 }

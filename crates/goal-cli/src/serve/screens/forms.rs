@@ -1,0 +1,206 @@
+//! The controls that a Goal offers: those that the rules would take now, each with its form.
+
+use goal_core::{Budget, Command, Goal, Status, text};
+use goal_journal::Store;
+use goal_journal::index::Tenure;
+use goal_settings::{Key, Layer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::parts::{capital, sentence};
+use crate::error::{Error, Result};
+use crate::ops::catalog::Listed;
+use crate::ops::context::{Context, refuse_inside_turn, status_of};
+use crate::process::clock::now;
+use crate::serve::launch;
+use crate::ui::meters;
+
+/// The name of the one field of a message or an objective.
+pub const TEXT: &str = "text";
+const SUBJECT_CHARS: usize = 80;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Pause,
+    Resume,
+    Say,
+    Edit,
+    Budget,
+    Clear,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Offers {
+    controls: Vec<Offer>,
+    /// Why a control that one would expect is not there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    obstacle: Option<String>,
+    /// What to say in a form that was open when its control went.
+    withdrawn: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Offer {
+    action: Action,
+    label: &'static str,
+    /// Without one, it acts at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    form: Option<Form>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Form {
+    /// The Goal that it is for.
+    subject: String,
+    place: String,
+    advice: &'static str,
+    fields: Vec<Field>,
+    submit: &'static str,
+    /// The label of a second button, which resumes too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    and_resume: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Field {
+    name: &'static str,
+    label: &'static str,
+    /// Whether it takes many lines.
+    is_long: bool,
+    value: String,
+    placeholder: &'static str,
+    note: String,
+}
+
+/// A ceiling as a person types it.
+pub struct Ceiling {
+    pub budget: Budget,
+    pub label: &'static str,
+    key: Key,
+}
+
+pub const CEILINGS: [Ceiling; 4] = [
+    Ceiling { budget: Budget::Turns, label: "Turns", key: Key::MaxTurns },
+    Ceiling { budget: Budget::Time, label: "Minutes", key: Key::MaxActiveMinutes },
+    Ceiling { budget: Budget::Tokens, label: "Tokens", key: Key::TokenBudget },
+    Ceiling { budget: Budget::Cost, label: "Dollars", key: Key::MaxCostUsd },
+];
+
+impl Ceiling {
+    /// Reads `typed` as `goal budget` does. Empty text is no ceiling too.
+    pub fn read(&self, typed: &str) -> Result<Option<std::num::NonZeroU64>> {
+        let mut layer = Layer::new();
+        if !typed.trim().is_empty() && layer.set_text(self.key, typed).is_err() {
+            let (label, accepts, typed) =
+                (self.label, self.key.accepts(), text::one_line(typed, 40));
+            return Err(Error::usage(format!("{label} must be {accepts}, not “{typed}”")));
+        }
+        Ok(layer.grants().first().and_then(|grant| grant.amount()))
+    }
+
+    fn field(&self, goal: &Goal) -> Field {
+        let (budget, meter) = (self.budget, goal.meter(self.budget));
+        let value = meter.ceiling().map(|ceiling| match budget {
+            Budget::Time => ceiling.div_ceil(60_000).to_string(),
+            Budget::Cost => budget.describe(ceiling).replace('$', ""),
+            _ => {
+                let short = meters::amount(budget, ceiling);
+                let is_exact = self.read(&short).is_ok_and(|it| it.map(u64::from) == Some(ceiling));
+                if is_exact { short } else { ceiling.to_string() }
+            }
+        });
+        let used = meters::quantity(budget, meter.used());
+        let note = meters::spent_ceiling(goal, budget).map(capital);
+        let note = note.unwrap_or_else(|| match meter.ceiling() {
+            Some(ceiling) => {
+                let ceiling = meters::shown_ceiling(budget, Some(meter.used()), ceiling);
+                format!("{used} used of {ceiling}")
+            }
+            None => format!("{used} used"),
+        });
+        let (name, label, value) = (budget.as_str(), self.label, value.unwrap_or_default());
+        Field { name, label, is_long: false, value, placeholder: "no ceiling", note }
+    }
+}
+
+/// The Goal's journal, if the Goal is still its current one and this process may control it.
+pub fn controllable(listed: &Listed) -> Result<(Store, Goal)> {
+    let store = Store::open_existing(&listed.place.journal)?;
+    let current = store.as_ref().and_then(|store| store.state().goal().cloned());
+    let ended = match (listed.found.tenure(), store, current) {
+        (Tenure::Current, Some(store), Some(goal)) if goal.id() == listed.found.goal().id() => {
+            return refuse_inside_turn(store.state()).map(|()| (store, goal));
+        }
+        (Tenure::Current, _, Some(_)) => Tenure::Replaced,
+        (Tenure::Current, _, None) => Tenure::Cleared,
+        (past, ..) => past,
+    };
+    Err(Error::refused(format!("this Goal was {}", ended.as_str())))
+}
+
+pub fn offers(context: &Context, listed: &Listed) -> Offers {
+    let (store, goal) = match controllable(listed) {
+        Ok(current) => current,
+        Err(error) => {
+            let why = sentence(error.cause);
+            let obstacle = (listed.found.tenure() == Tenure::Current).then(|| why.clone());
+            return Offers { controls: Vec::new(), obstacle, withdrawn: why };
+        }
+    };
+    let (at, is_driven) = (goal.reference(), status_of(&store).host.is_some());
+    let allows = |command| goal_core::decide(store.state(), command, now()).is_ok();
+    let has_folder = listed.place.workspace.is_dir();
+    let may_resume = has_folder && launch::resumption(&store, at).is_ok();
+    // This is asked every second, and so must not warn.
+    let mut quiet = context.clone();
+    quiet.warn = drop;
+    let obstacle = may_resume.then(|| launch::rehearse(&quiet, &listed.place, &store).err());
+    let obstacle = obstacle
+        .flatten()
+        .map(|error| sentence(format!("it cannot be resumed from here: {error}")));
+    let can_resume = may_resume && obstacle.is_none();
+
+    let form = |advice, fields, submit| {
+        let subject = text::one_line(goal.objective(), SUBJECT_CHARS);
+        let place = text::one_line(&listed.place.to_string(), usize::MAX);
+        let and_resume = can_resume.then(|| format!("{submit} and resume"));
+        Form { subject, place, advice, fields, submit, and_resume }
+    };
+    let long = |label, value: &str| {
+        let (value, note) = (value.to_owned(), String::new());
+        vec![Field { name: TEXT, label, is_long: true, value, placeholder: "", note }]
+    };
+    let mut controls = Vec::new();
+    let mut offer = |action, label, form| controls.push(Offer { action, label, form });
+    if is_driven && allows(Command::pause(at, None)) {
+        offer(Action::Pause, "Pause", None);
+    } else if can_resume {
+        offer(Action::Resume, "Resume", None);
+    }
+    if has_folder && allows(Command::edit(at, goal.objective())) {
+        let advice =
+            "It reaches the running turn if the agent can take it there, and otherwise the next.";
+        offer(Action::Say, "Message", Some(form(advice, long("Message", ""), "Send")));
+        let advice =
+            "A new objective cancels the running turn, and grants each spent budget again.";
+        let objective = long("Objective", goal.objective());
+        offer(Action::Edit, "Edit", Some(form(advice, objective, "Save")));
+        let advice =
+            "A ceiling counts all that the Goal has used so far. Empty a field to remove it.";
+        let ceilings = CEILINGS.iter().map(|ceiling| ceiling.field(&goal)).collect();
+        offer(Action::Budget, "Budget", Some(form(advice, ceilings, "Save")));
+    }
+    let advice =
+        "This ends the Goal for good, and stops its agent. Its history stays under Earlier.";
+    let clear = Form { and_resume: None, ..form(advice, Vec::new(), "Clear the Goal") };
+    offer(Action::Clear, "Clear", Some(clear));
+    let withdrawn = match goal.status() {
+        Status::Complete => "This Goal is complete.",
+        _ if !has_folder => "This Goal’s folder is gone.",
+        _ => "This Goal has changed.",
+    };
+    Offers { controls, obstacle, withdrawn: withdrawn.to_owned() }
+}

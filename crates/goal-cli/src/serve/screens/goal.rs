@@ -1,0 +1,80 @@
+//! The head of a Goal's screen: what it is, where it stands, and what can be done about it.
+
+use goal_core::text;
+use goal_journal::index::Tenure;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::address::{Address, Tab};
+use super::forms::{self, Offers};
+use super::list::ago;
+use super::parts::{Link, row};
+use super::standing::Standing;
+use crate::ops::catalog::Listed;
+use crate::serve::goals;
+use crate::serve::reply::Reply;
+use crate::ui::{meters, summary};
+
+const TITLE_CHARS: usize = 200;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Screen {
+    id: String,
+    folder: String,
+    /// Its name, age and revision.
+    facts: String,
+    title: String,
+    /// The whole objective, if the title is not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    objective: Option<String>,
+    standing: Standing,
+    #[serde(flatten)]
+    offers: Offers,
+    /// The command that moves it on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<String>,
+    tabs: Vec<Link>,
+    /// The index of the open one.
+    tab: usize,
+    /// Changes whenever the sections of a tab may have.
+    stamp: String,
+}
+
+impl Screen {
+    pub fn new(listed: &Listed, address: &Address) -> Reply<Self> {
+        let (view, context) = (listed.view(), goals::context(&listed.place)?);
+        let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
+        let title = text::one_line(goal.objective.lines().next().unwrap_or_default(), TITLE_CHARS);
+        let name = &listed.place.name;
+        let facts = [
+            view.workspace_is_gone.then(|| "folder gone".to_owned()),
+            (!name.is_default()).then(|| format!("--name {name}")),
+            goal.agent.as_ref().map(|agent| format!("agent: {agent}")),
+            Some(format!("created {}", ago(goal.created_at))),
+            (goal.revision > 1).then(|| format!("revision {}", goal.revision)),
+        ];
+        let copies = listed.also_in.iter().map(|place| Some(format!("a copy is in {place}")));
+        let standing = Standing::of(goal, &view);
+        let tabs = [("Summary", Tab::Summary), ("Turns", Tab::Turns), ("Timeline", Tab::Timeline)];
+        let open = address.tab.unwrap_or_default();
+        Ok(Self {
+            id: goal.goal_id.clone(),
+            folder: text::plain(&view.workspace),
+            facts: text::plain(&row(facts.into_iter().chain(copies))),
+            objective: (title != goal.objective).then(|| goal.objective.clone()),
+            title,
+            stamp: format!(
+                "{} {} {}",
+                listed.found.last(),
+                standing.badge.text,
+                meters::line(goal)
+            ),
+            standing,
+            offers: forms::offers(&context, listed),
+            next: summary::next_step(&context, &view.status)
+                .filter(|_| view.tenure == Tenure::Current),
+            tab: tabs.iter().position(|(_, tab)| *tab == open).unwrap_or(0),
+            tabs: tabs.map(|(label, tab)| Link::new(label, address.tab(tab))).into(),
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! A Goal's whole history, folded to its turns and checks. Only what is new is read each time.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use goal_core::view::{Decision, EventDetail, EventView};
+use goal_core::{Event, GoalId, Record, Timestamp};
+use goal_journal::index::IndexedGoal;
+use goal_journal::{Entry, Position, Store};
+use parking_lot::Mutex;
+
+use super::messages::Messages;
+use super::turns::{Attempt, Ending, Spend};
+use crate::error::Result;
+use crate::ui::Format;
+use crate::ui::story::{self, Depth, Storyteller};
+
+/// How many Goals' histories are remembered.
+const REMEMBERED: usize = 8;
+/// How many different checks are.
+const MAX_CHECKS: usize = 50;
+
+/// The histories that were asked for last. It is only a cache.
+#[derive(Clone, Default)]
+pub struct Histories(Arc<Mutex<VecDeque<History>>>);
+
+impl Histories {
+    /// Calls `show` with the history, and with the error that kept it from being read to its end.
+    pub fn with<T>(
+        &self,
+        store: &Store,
+        goal: &IndexedGoal,
+        show: impl FnOnce(&History, Option<crate::error::Error>) -> T,
+    ) -> T {
+        let known = {
+            let mut all = self.0.lock();
+            let index = all.iter().position(|history| history.goal == goal.goal().id());
+            index.and_then(|index| all.remove(index))
+        };
+        let known = known.filter(|history| history.is_part_of(store));
+        let mut history = known.unwrap_or_else(|| History::new(goal));
+        let problem = history.read(store, goal.last()).err();
+        let shown = show(&history, problem);
+        let mut all = self.0.lock();
+        all.push_front(history);
+        all.truncate(REMEMBERED);
+        shown
+    }
+}
+
+pub struct Check {
+    pub command: String,
+    pub passed: bool,
+    pub output: String,
+    pub at: Timestamp,
+    /// The turn after which it ran.
+    pub turn: Option<u64>,
+}
+
+pub struct History {
+    pub goal: GoalId,
+    /// What comes before the Goal's first record.
+    pub origin: Position,
+    pub attempts: Vec<Attempt>,
+    /// The last result of each.
+    pub checks: Vec<Check>,
+    pub messages: Messages,
+    /// The records that the timeline has a line for.
+    pub told: Vec<Position>,
+    /// What was spent before the first turn, which is given it.
+    early: Spend,
+    teller: Storyteller,
+    last: Option<Entry>,
+}
+
+pub fn storyteller(depth: Depth) -> Storyteller {
+    Storyteller::new(Format { json: false }, depth)
+}
+
+/// Whether `record` is what a cancelled turn of an earlier Goal reported late.
+pub fn is_foreign(record: &Record, goal: GoalId) -> bool {
+    matches!(&record.event, Event::Spent { permit, .. } if permit.goal().id() != goal)
+}
+
+impl History {
+    fn new(goal: &IndexedGoal) -> Self {
+        Self {
+            goal: goal.goal().id(),
+            origin: goal.first().previous(),
+            attempts: Vec::new(),
+            checks: Vec::new(),
+            messages: Messages::default(),
+            told: Vec::new(),
+            early: Spend::default(),
+            teller: storyteller(Depth::Brief),
+            last: None,
+        }
+    }
+
+    /// A repair or an import may have put another journal in the place of the one that was read.
+    fn is_part_of(&self, store: &Store) -> bool {
+        self.last.as_ref().is_some_and(|last| {
+            let found = store.read_after(last.position().previous()).next();
+            found.is_some_and(|found| found.is_ok_and(|found| found.record() == last.record()))
+        })
+    }
+
+    fn read(&mut self, store: &Store, end: Position) -> Result {
+        let start = self.last.as_ref().map_or(self.origin, Entry::position);
+        let count = u64::from(end).saturating_sub(start.into());
+        for entry in store.read_after(start).take(count as usize) {
+            let entry = entry?;
+            if !is_foreign(entry.record(), self.goal) {
+                self.take(entry.position(), entry.record());
+            }
+            self.last = Some(entry);
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, position: Position, record: &Record) {
+        self.told.extend(self.teller.narrate(record).map(|_| position));
+        self.messages.apply(&record.event);
+        match record.event {
+            Event::TurnStarted { permit, number, kind } => {
+                let spend = std::mem::take(&mut self.early);
+                self.attempts.push(Attempt::new(permit, number, kind, position, spend));
+            }
+            Event::Spent { permit, usage } => {
+                // A cancelled turn may report after the next has begun.
+                let own = self.attempts.iter().rposition(|attempt| attempt.permit == permit);
+                self.spend_of(own).add(Spend::of(usage));
+            }
+            Event::TimeCharged { millis } => {
+                self.spend_of(None).add(Spend { millis, ..Spend::default() });
+            }
+            _ => {
+                if let Some(event) = EventView::new(record) {
+                    self.note(event);
+                }
+            }
+        }
+    }
+
+    /// Of the attempt at `index`, or else of the latest.
+    fn spend_of(&mut self, index: Option<usize>) -> &mut Spend {
+        match index.or(self.attempts.len().checked_sub(1)) {
+            Some(index) => &mut self.attempts[index].spend,
+            None => &mut self.early,
+        }
+    }
+
+    fn note(&mut self, EventView { at, detail, .. }: EventView) {
+        if let EventDetail::Check { command, passed, output, .. } = detail {
+            let turn = self.attempts.last().map(|attempt| attempt.number);
+            let check = Check { command, passed, output, at, turn };
+            match self.checks.iter().position(|known| known.command == check.command) {
+                Some(index) => self.checks[index] = check,
+                None => self.checks.push(check),
+            }
+            self.checks.drain(..self.checks.len().saturating_sub(MAX_CHECKS));
+            return;
+        }
+        let Some(attempt) = self.attempts.last_mut() else { return };
+        match detail {
+            EventDetail::TurnFinished { progress, .. } => {
+                attempt.ending = Ending::Finished { progress }
+            }
+            EventDetail::Cancelled { cause, .. } if attempt.ending == Ending::Open => {
+                attempt.ending = Ending::Cancelled(story::cancel_cause(cause));
+            }
+            EventDetail::Verdict { decision: Decision::Reject, reason, .. } => {
+                attempt.rejection =
+                    Some(goal_core::text::one_line(reason.lines().next().unwrap_or_default(), 300));
+            }
+            EventDetail::TurnAssigned { agent, .. } => attempt.agent = Some(agent),
+            EventDetail::TurnCut { reason, .. } => attempt.cut = Some(reason),
+            EventDetail::Stopped { status, .. } => attempt.stop = Some(status),
+            _ => {}
+        }
+    }
+}

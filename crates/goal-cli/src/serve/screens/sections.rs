@@ -1,0 +1,152 @@
+//! What each tab of a Goal's screen holds. The summary answers, in this order: what needs me, what
+//! was done, can I trust it, and what did it cost.
+
+use goal_core::view::GoalView;
+use goal_core::{GoalId, Status};
+use goal_journal::Store;
+
+use super::address::{Address, Tab};
+use super::history::{Check, Histories, History};
+use super::parts::{Content, Link, Note, Section, sentence};
+use super::turns::{self, Attempt};
+use super::{chart, meters, timeline};
+use crate::error::{Error, Result};
+use crate::home::Home;
+use crate::ops::catalog::ListedView;
+use crate::ops::context::Context;
+use crate::ops::target::Target;
+use crate::serve::goals;
+use crate::serve::reply::Reply;
+use crate::ui::words::Tone;
+
+/// How many lines of the timeline the summary of a running Goal has.
+const LATEST_LINES: usize = 6;
+
+pub fn sections(home: &Home, histories: &Histories, address: &Address) -> Reply<Vec<Section>> {
+    let id: Option<GoalId> = address.id.as_ref().and_then(|id| id.parse().ok());
+    let listed = goals::find(home, id.ok_or_else(goals::unknown)?)?;
+    let (view, context) = (listed.view(), goals::context(&listed.place)?);
+    let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
+    let trouble = |error: Error| {
+        let note = Note::new(&sentence(Target::of(&listed.place).aim(error)));
+        Section::notes("trouble", "The history cannot be read", [note])
+    };
+    let store = match Store::open_existing(&listed.place.journal) {
+        Ok(store) => store.ok_or_else(goals::unknown)?,
+        Err(error) => return Ok(trouble(error.into()).into_iter().collect()),
+    };
+    Ok(histories.with(&store, &listed.found, |history, problem| {
+        let attempts = turns::settled(&history.attempts, goal);
+        let tabs = Tabs {
+            context: &context,
+            store: &store,
+            view: &view,
+            goal,
+            history,
+            attempts,
+            address,
+        };
+        let sections = tabs.open().unwrap_or_else(|error| vec![trouble(error)]);
+        [problem.and_then(trouble)].into_iter().chain(sections).flatten().collect()
+    }))
+}
+
+struct Tabs<'a> {
+    context: &'a Context,
+    store: &'a Store,
+    view: &'a ListedView,
+    goal: &'a GoalView,
+    history: &'a History,
+    attempts: Vec<Attempt>,
+    address: &'a Address,
+}
+
+impl Tabs<'_> {
+    fn open(&self) -> Result<Vec<Option<Section>>> {
+        let Self { attempts, address, .. } = self;
+        Ok(match (address.tab.unwrap_or_default(), address.turn) {
+            (Tab::Summary, _) => self.summary()?,
+            (Tab::Turns, Some(number)) => self.turn(number)?,
+            (Tab::Turns, None) if attempts.is_empty() => {
+                vec![Section::notes("turns", "Turns", [Note::new("No turn has begun.")])]
+            }
+            (Tab::Turns, None) => {
+                vec![
+                    chart::spend(attempts, address),
+                    Some(turns::table("Turns", attempts, address)),
+                ]
+            }
+            (Tab::Timeline, _) => vec![Some(self.timeline()?)],
+        })
+    }
+
+    fn summary(&self) -> Result<Vec<Option<Section>>> {
+        let Self { goal, history, attempts, address, .. } = self;
+        let hand_off =
+            if goal.status == Status::UsageLimited { "Hand-off" } else { "Last hand-off" };
+        Ok(vec![
+            self.offer(),
+            history.messages.section(self.view, goal, address),
+            self.latest()?,
+            Section::notes("hand-off", hand_off, goal.hand_off.as_deref().map(Note::new)),
+            Section::notes("checks", "Checks", history.checks.iter().map(|it| self.check(it))),
+            turns::rejections(attempts, address),
+            Some(meters::section(goal)),
+            chart::spend(attempts, address),
+        ])
+    }
+
+    fn turn(&self, number: u64) -> Result<Vec<Option<Section>>> {
+        let (attempts, address) = (&self.attempts, self.address);
+        let title = format!("Turn {number}");
+        let own: Vec<Attempt> = attempts.iter().filter(|it| it.number == number).cloned().collect();
+        if own.is_empty() {
+            return Ok(vec![Section::notes(
+                "turns",
+                &title,
+                [Note::new("There is no such turn.")],
+            )]);
+        }
+        let neighbours = [number.wrapping_sub(1), number + 1].into_iter();
+        let neighbours = neighbours.filter(|number| attempts.iter().any(|it| it.number == *number));
+        let links = neighbours.map(|it| Link::new(format!("Turn {it}"), address.turn(it)));
+        let facts = turns::table(&title, &own, &address.turn(number)).links(links);
+        Ok(vec![Some(facts), Some(self.timeline()?)])
+    }
+
+    fn timeline(&self) -> Result<Section> {
+        timeline::section(self.store, self.history, self.goal, self.address)
+    }
+
+    fn latest(&self) -> Result<Option<Section>> {
+        if self.goal.status != Status::Active || self.view.status.host.is_none() {
+            return Ok(None);
+        }
+        let told = &self.history.told;
+        let latest = &told[told.len().saturating_sub(LATEST_LINES)..];
+        let lines = timeline::lines(self.store, self.history, latest)?;
+        let all = Link::new("The whole timeline", self.address.tab(Tab::Timeline));
+        Ok(Some(Section::new("latest", "Latest", Content::Timeline { lines }).links([all])))
+    }
+
+    fn offer(&self) -> Option<Section> {
+        let objective = Note::new(self.view.status.offer.as_ref()?);
+        let accept = Note { is_code: true, ..Note::new(&self.context.command("approve")) };
+        let notes = [objective, accept.badge("to accept", Tone::Faint)];
+        Section::notes("offer", "The agent suggests a new Goal", notes)
+    }
+
+    fn check(&self, check: &Check) -> Note {
+        let (verdict, tone) =
+            if check.passed { ("passed", Tone::Good) } else { ("failed", Tone::Bad) };
+        let link = |number| Link::new(format!("turn {number}"), self.address.turn(number));
+        let output = if check.output.is_empty() { "(no output)" } else { &check.output };
+        Note {
+            is_code: true,
+            output: Some(output.to_owned()),
+            link: check.turn.map(link),
+            at: Some(check.at),
+            ..Note::new(&check.command).badge(verdict, tone)
+        }
+    }
+}

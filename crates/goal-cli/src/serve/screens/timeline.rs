@@ -1,0 +1,103 @@
+//! The lines of `goal log`, newest first, each with what `goal log --full` would add.
+
+use goal_core::view::GoalView;
+use goal_core::{Actor, Budget, Event, text};
+use goal_journal::{Position, Store};
+
+use super::address::Address;
+use super::history::{History, is_foreign, storyteller};
+use super::parts::{Content, Line, Section, capital, window};
+use super::turns::{Ending, Spend};
+use crate::error::Result;
+use crate::ui::story::Depth;
+use crate::ui::words::Tone;
+
+const LINES: usize = 300;
+
+/// The part of the Goal's lines, or of one turn's, that the address asks for.
+pub fn section(
+    store: &Store,
+    history: &History,
+    goal: &GoalView,
+    address: &Address,
+) -> Result<Section> {
+    let told = match address.turn {
+        Some(number) => of_turn(history, number),
+        None => &history.told,
+    };
+    let (range, links) = window(address, told.len(), LINES);
+    let mut lines = lines(store, history, &told[range.clone()])?;
+    if told[range].last() == history.told.last() {
+        lines.splice(..0, untold_spend(history, goal));
+    }
+    let section = Section::new("timeline", "Timeline", Content::Timeline { lines });
+    Ok(section.aside("newest first").links(links))
+}
+
+fn of_turn(history: &History, number: u64) -> &[Position] {
+    let start_of = |number| {
+        let attempt = history.attempts.iter().find(|attempt| attempt.number >= number);
+        attempt
+            .map_or(history.told.len(), |it| history.told.partition_point(|told| *told < it.start))
+    };
+    history.told.get(start_of(number)..start_of(number.saturating_add(1))).unwrap_or_default()
+}
+
+/// A line for each of `wanted`, newest first.
+pub fn lines(store: &Store, history: &History, wanted: &[Position]) -> Result<Vec<Line>> {
+    let (Some(&first), Some(&last)) = (wanted.first(), wanted.last()) else {
+        return Ok(Vec::new());
+    };
+    // What a line says can depend on the rest of its turn.
+    let turn = history.attempts.iter().rfind(|attempt| attempt.start <= first);
+    let start = turn.map_or(history.origin, |attempt| attempt.start.previous());
+    let (mut brief, mut full) = (storyteller(Depth::Brief), storyteller(Depth::Full));
+    let mut lines = Vec::new();
+    for entry in store.read_after(start).take((u64::from(last) - u64::from(start)) as usize) {
+        let entry = entry?;
+        let record = entry.record();
+        if is_foreign(record, history.goal) {
+            continue;
+        }
+        let told = brief.narrate(record).zip(full.narrate(record));
+        let Some((short, long)) = told.filter(|_| entry.position() >= first) else { continue };
+        let excerpt = brief.excerpt(&text::plain(&short.quoted)).join("\n");
+        let more = [(long.headline, &short.headline), (long.quoted, &excerpt)];
+        let more = more.into_iter().filter(|(all, shown)| all != *shown && !all.is_empty());
+        let more: Vec<String> = more.map(|(all, _)| text::plain(&all)).collect();
+        lines.push(Line {
+            id: entry.position().into(),
+            at: Some(record.at),
+            actor: record.actor,
+            tone: short.tone,
+            headline: capital(text::plain(&short.headline)),
+            whole: (!more.is_empty()).then(|| more.join("\n\n")),
+            excerpt,
+            begins_turn: matches!(record.event, Event::TurnStarted { .. }),
+        });
+    }
+    lines.reverse();
+    Ok(lines)
+}
+
+/// What the meters have, and no record of this Goal tells of yet.
+fn untold_spend(history: &History, goal: &GoalView) -> Option<Line> {
+    let last = history.attempts.last()?;
+    let (lead, spend) = match last.ending {
+        Ending::Open => {
+            (format!("Turn {} has not ended; so far it spent", last.number), last.spend)
+        }
+        _ => ("Spent after the Goal had ended:".to_owned(), Spend::beyond(&history.attempts, goal)),
+    };
+    let spend = Some(spend.words(&[Budget::Tokens, Budget::Cost])).filter(|it| !it.is_empty())?;
+    Some(Line {
+        id: 0,
+        at: None,
+        actor: Actor::Agent,
+        tone: Tone::Faint,
+        headline: format!("{lead} {spend}"),
+        excerpt: String::new(),
+        whole: None,
+        begins_turn: false,
+    })
+}

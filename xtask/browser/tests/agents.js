@@ -1,0 +1,71 @@
+// What happens inside a turn: a real agent's frames, questions, cuts, waits and messages.
+
+/** @import { Tests } from "../look.js" */
+
+import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
+
+import { SLEEPER, click, field, follow, gone, see } from "../look.js";
+
+const REPLAY = `'${process.execPath}' '${fileURLToPath(new URL("../replay.js", import.meta.url))}'`;
+
+/** @type {Tests} */
+export default {
+  async "a real agent's recorded turn shows its question, tools, words and spend"(world, page) {
+    await page.goto(await world.serve());
+    const terminal = world.startAtTerminal("a", "run", "x", "--acp", REPLAY, "--judge", "none");
+    await see(page, "#group-attention", "Asks you");
+    await see(page, ".goal", "echo API Error: 429 rate limit");
+    assert.equal(await page.title(), "(1) goal");
+    // What is typed before the question is on the terminal does not answer it.
+    const answering = setInterval(() => terminal.stdin.write("y\n"), 500);
+    await see(page, "#standing", "Complete").finally(() => clearInterval(answering));
+    await gone(page, "#group-attention");
+    assert.match(await world.goal("a", "status"), /3\.1k\/30m tokens · \$0\.0104/);
+    await see(page, "#meters", /3\.1k of 30m.*\$0\.0104/);
+    await follow(page, "Timeline");
+    await see(
+      page,
+      '#timeline [data-tone="bad"]',
+      "Bash: echo API Error: 429 rate limit; exit 3 (failed)",
+    );
+    await see(page, "#timeline", "The test hit a 401 authentication error.");
+  },
+
+  async "a turn shows its agent, and why it was cut"(world, page) {
+    const agent = `[ $GOAL_TURN_KIND = wind_down ] && exit; goal report --tokens 1200; ${SLEEPER}`;
+    await world.goal("a", "run", "x", "--exec", agent, "--max-tokens", "1k", "--overrun", "10");
+    await page.goto(await world.serve());
+    await see(page, ".legend", "cut short");
+    await follow(page, "Turns");
+    await see(
+      page,
+      "#turns tr",
+      /^1exec.*1\.2k.*Cut.*The token ceiling and its overrun are spent\.$/,
+    );
+  },
+
+  async "a wait says when it ends"(world, page) {
+    void world.goal("a", "run", "x", "--exec", "goal wait 20m --reason 'the build'");
+    await page.goto(await world.serve());
+    await see(page, "#standing", "the build");
+    const { wait } = JSON.parse(await world.goal("a", "status", "--json"));
+    const [minute] = /:\d\d:\d\d/.exec(new Date(wait.until).toTimeString()) ?? [];
+    await see(page, ".goal", new RegExp(`Until .*${minute}`));
+    await see(page, "#standing", new RegExp(`until .*${minute}`));
+  },
+
+  async "a message says whether it waits or is in the running turn"(world, page) {
+    void world.goal("a", "run", "x", "--exec", SLEEPER);
+    await page.goto(await world.serve());
+    await see(page, "#standing", "Working on turn 1");
+    await click(page, "Message");
+    await field(page, "Message").fill("first");
+    await click(page, "Send");
+    await see(page, "#toasts p", "queued for the next turn");
+    await see(page, "#messages .note", "Waits for the next turnfirst");
+    await world.goal("a", "say", "second", "--interrupt");
+    await see(page, "#messages .note", "In the running turnfirst");
+    await see(page, "#messages .note", "Waits for the next turnsecond");
+  },
+};
