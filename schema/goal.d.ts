@@ -52,6 +52,19 @@ export type Assurance =
   /** Only the agent's word: there was neither a check nor a judge. */
   | "unverified";
 
+/** Something that deserves a look. */
+export type Attention = {
+  /** The files that it is about. */
+  files: string[];
+  /** What it is, for programs. */
+  kind: AttentionKind;
+  /** What it is, in a sentence or two. */
+  text: string;
+};
+
+/** What deserves a look, the most pressing first. */
+export type AttentionKind = "lost_work" | "lost_unrecorded" | "unfinished_undo" | "unverified" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large";
+
 /** Why an agent says that it cannot go on. */
 export type BlockerKind =
   /** A person must decide. */
@@ -88,6 +101,33 @@ export type CancelCause =
 /** A new ceiling, or null to remove it. */
 export type Ceiling = number | null;
 
+/** What became of a file. */
+export type ChangeKind = "added" | "changed" | "deleted";
+
+/** A file or link that differs between two states of the workspace. */
+export type ChangedFile = {
+  /** It has a NUL or is very large, so its lines are not compared. */
+  binary: boolean;
+  /** Lines removed. */
+  deletions: number;
+  /** Lines added. */
+  insertions: number;
+  /** What became of it. */
+  kind: ChangeKind;
+  /** Relative to the workspace. One with a control character, or that is not UTF-8, is quoted as git quotes it. */
+  path: string;
+};
+
+/** How much two states of the workspace differ. */
+export type Changes = {
+  /** Lines removed from them. */
+  deletions: number;
+  /** Files that were added, changed or deleted. */
+  files: number;
+  /** Lines added to text files. */
+  insertions: number;
+};
+
 export type Check = {
   errors: string[];
   ok: boolean;
@@ -98,6 +138,7 @@ export type Check = {
 export type Checkup = {
   agents: AgentCheck[];
   journal: JournalCheck;
+  record: RecordSize;
   settings: Check;
   version: string;
 };
@@ -210,6 +251,23 @@ export type DetailView = {
   /** Whether that folder has been deleted or moved. */
   workspaceIsGone: boolean;
 };
+
+/** The files that a Goal, or one of its turns, has changed. */
+export type DiffView = {
+  /** The sum over `files`. */
+  changes: Changes;
+  /** In the order of their paths. */
+  files: ChangedFile[];
+  /** What differs too, but cannot be shown. */
+  leftOut: LeftOutFile[];
+};
+
+/** Which way a score gets better. */
+export type Direction =
+  /** Higher is better. */
+  | "maximize"
+  /** Lower is better. */
+  | "minimize";
 
 /** Why `goal serve` did not do as asked. A 409 also has every field of the Goal as it is now. */
 export type ErrorView = {
@@ -537,6 +595,34 @@ export type EventView = {
       type: "spend_uncounted";
       /** What. */
       what: string;
+    }
+  /** Files of the workspace were changed. */
+  | {
+      /** How much. */
+      changes: Changes;
+      /** By which turn; absent if by anyone else, such as the user or a check. */
+      turn?: number;
+      type: "workspace_changed";
+    }
+  /** The workspace returned to a recorded state. */
+  | {
+      /** How much that changed. */
+      changes: Changes;
+      type: "workspace_restored";
+      /** Which, in words. */
+      what: string;
+    }
+  /** A state of the workspace was scored. */
+  | {
+      /** What became of the state. */
+      outcome: ScoreOutcome;
+      /** Why there is no score, or what failed. */
+      problem?: string;
+      /** Absent if the command gave none. */
+      score?: number;
+      /** The turn that left it; for a baseline, how many turns had finished. */
+      turn: number;
+      type: "scored";
     });
 
 /** One Goal. An unarmed ceiling, a streak of zero and unknown usage are absent. */
@@ -551,6 +637,8 @@ export type GoalView = {
   assurance?: Assurance;
   /** What kind of blocker stopped it. */
   blockerKind?: BlockerKind;
+  /** How the latest recorded state of the workspace differs from the first; absent with no record. */
+  changes?: Changes;
   /** Checkpoints in a row that could not make room. */
   checkpointStalls?: number;
   /** The ceiling on cost. */
@@ -585,6 +673,8 @@ export type GoalView = {
   pauseKind?: PauseKind;
   /** Which wording of the objective this is, from 1. */
   revision: number;
+  /** Its score, if it has one. */
+  score?: ScoreView;
   /** Whether it gets turns. */
   status: Status;
   /** The ceiling on tokens. */
@@ -633,6 +723,17 @@ export type JournalView = {
   /** What a crash left of the last write, in words. */
   tornWrite?: string;
 };
+
+/** A path that differs between two states, one of which has only its name. */
+export type LeftOutFile = {
+  /** As the path of a changed file. */
+  path: string;
+  /** Why the record lacks its content. */
+  reason: LeftOutReason;
+};
+
+/** Why the record lacks a file's content. */
+export type LeftOutReason = "ignored" | "unreadable" | "too_large";
 
 /** Why an agent cannot work for now. The first is the likeliest to be over soon. */
 export type LimitCause =
@@ -986,6 +1087,34 @@ export type NumberedEvent = {
       type: "spend_uncounted";
       /** What. */
       what: string;
+    }
+  /** Files of the workspace were changed. */
+  | {
+      /** How much. */
+      changes: Changes;
+      /** By which turn; absent if by anyone else, such as the user or a check. */
+      turn?: number;
+      type: "workspace_changed";
+    }
+  /** The workspace returned to a recorded state. */
+  | {
+      /** How much that changed. */
+      changes: Changes;
+      type: "workspace_restored";
+      /** Which, in words. */
+      what: string;
+    }
+  /** A state of the workspace was scored. */
+  | {
+      /** What became of the state. */
+      outcome: ScoreOutcome;
+      /** Why there is no score, or what failed. */
+      problem?: string;
+      /** Absent if the command gave none. */
+      score?: number;
+      /** The turn that left it; for a baseline, how many turns had finished. */
+      turn: number;
+      type: "scored";
     });
 
 /** Why a Goal is paused. */
@@ -1025,6 +1154,34 @@ export type ProposalView = {
   status: Status;
 };
 
+/** What `goal prune` freed, or would free. */
+export type PruneView = {
+  /** Nothing was in fact freed. */
+  dryRun: boolean;
+  /** Why a workspace was passed over. */
+  problems: string[];
+  /** Each workspace that had something to free. */
+  workspaces: PrunedWorkspace[];
+};
+
+/** What was freed of one workspace's record. */
+export type PrunedWorkspace = {
+  /** The size of what only they needed. */
+  bytes: number;
+  /** How many Goals lost their states. */
+  goals: number;
+  /** Its path. */
+  workspace: string;
+};
+
+export type RecordSize = {
+  bytes: number;
+  limitBytes: number;
+  path: string;
+  /** Of all workspaces. */
+  totalBytes: number;
+};
+
 /** What `goal say --json` prints. */
 export type Said = {
   /** What the host is doing. */
@@ -1045,6 +1202,39 @@ export type Said = {
   turnKind?: TurnKind;
   /** The wait that holds the next turn back. */
   wait?: WaitView;
+};
+
+/** What became of a state that was scored. */
+export type ScoreOutcome =
+  /** No turn left it: it is the start, or the user's doing. Turns must beat it. */
+  | "baseline"
+  /** It is the new best. */
+  | "best"
+  /** The command failed, or printed no number. */
+  | "no_score"
+  /** It did not beat the best by the least gain that counts. */
+  | "not_better"
+  /** It beat the best once, but not when it was measured again. */
+  | "unconfirmed"
+  /** It scored better, but a check failed or a protected file was touched. */
+  | "rejected"
+  /** The turn changed no file, so any difference is noise. */
+  | "unchanged";
+
+/** Where a Goal with a score stands. A figure is absent if the command gave none. */
+export type ScoreView = {
+  /** The score before the first turn. */
+  baseline?: number;
+  /** The score of the state that is kept. */
+  best?: number;
+  /** The turn that left that state; 0 is the start. */
+  bestTurn?: number;
+  /** Which way is better. */
+  direction: Direction;
+  /** The latest score. */
+  last?: number;
+  /** The score that completes the Goal. */
+  target?: number;
 };
 
 /** What `goal config get --json` prints. `goal config list --json` prints a list of them. */
@@ -1104,6 +1294,18 @@ export type StatusView = {
   wait?: WaitView;
 };
 
+/** What `goal summary --json` prints. */
+export type SummaryView = {
+  /** What deserves a look, the most pressing first. */
+  attention: Attention[];
+  /** What differs between the start and the latest state. */
+  files: ChangedFile[];
+  /** The objective, the outcome, the spend and the hand-off, as in the status. */
+  goal: GoalView;
+  /** Every turn that finished or left changes. */
+  turns: TurnSummary[];
+};
+
 /** Whether an agent has some ability. */
 export type Support =
   | "yes" | "no"
@@ -1150,6 +1352,42 @@ export type TurnKind =
   | "wind_down"
   /** To act on a message from the user. */
   | "user";
+
+/** One turn of a Goal. */
+export type TurnSummary = {
+  /** What it changed; absent if it was not recorded. */
+  changes?: Changes;
+  /** False if it was cancelled, or still runs. */
+  finished: boolean;
+  /** Why it ran. */
+  kind: TurnKind;
+  /** The beginning of the agent's closing words. */
+  said: string;
+  /** The score of what it left. */
+  score?: number;
+  /** What came of that score. */
+  scoreOutcome?: ScoreOutcome;
+  /** Its number, from 1. */
+  turn: number;
+  /** Its changes have been taken back. */
+  undone: boolean;
+};
+
+/** What an undo or a redo changed, or would change. */
+export type UndoView = {
+  /** The sum over `files`. */
+  changes: Changes;
+  /** Commits made since the Goal began. They stay in git's history. */
+  commits: number;
+  /** Nothing was in fact changed. */
+  dryRun: boolean;
+  /** From the workspace as it was to how it is now. */
+  files: ChangedFile[];
+  /** What differs from the state that was asked for, and was not touched. */
+  leftAlone: LeftOutFile[];
+  /** What it did, as a clause such as `undid turn 3`. */
+  what: string;
+};
 
 /** Who a wait is for. */
 export type WaitKind =

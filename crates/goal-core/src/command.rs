@@ -159,6 +159,15 @@ pub(crate) enum Request {
     NoteUncounted(Permit, String),
     DeclareAgents(Vec<AgentTerms>),
     Work(Permit, Step),
+    Record(GoalId, RecordStep),
+}
+
+/// What happens to the record of the workspace.
+#[derive(Clone, Debug)]
+pub(crate) enum RecordStep {
+    Add(crate::Recording),
+    StartRestore(crate::Restore),
+    FinishRestore(crate::Recording),
 }
 
 /// What the user does to a Goal that they have seen.
@@ -189,6 +198,9 @@ pub(crate) enum Urgency {
 pub(crate) enum Step {
     AddEvidence(Evidence),
     SpendTime(Duration),
+    HandOverWorkspace,
+    SetAim(Option<crate::Aim>),
+    Score(crate::Scored),
     ReportProgress(u64),
     Propose(Proposal),
     RequestWait(Duration, Option<String>),

@@ -424,4 +424,38 @@ pub enum Event {
         /// What.
         what: String,
     },
+    /// The host kept a state of the workspace.
+    WorkspaceRecorded {
+        /// The state.
+        recording: crate::Recording,
+        /// The turn that left it; `None` for the first state, and for anyone else's changes.
+        turn: Option<u64>,
+    },
+    /// The running turn was given the workspace in its latest recorded state.
+    WorkspaceHandedOver {
+        /// Its number.
+        turn: u64,
+    },
+    /// The host began to return the workspace to a recorded state.
+    RestoreStarted {
+        /// To which, and why.
+        restore: crate::Restore,
+    },
+    /// It has done so.
+    RestoreFinished {
+        /// Why.
+        kind: crate::RestoreKind,
+        /// The outcome, which also has the files that a restore leaves alone.
+        recording: crate::Recording,
+    },
+    /// The Goal got a score, another one, or none any more.
+    AimSet {
+        /// How its states are scored.
+        aim: Option<crate::Aim>,
+    },
+    /// A state of the workspace was scored.
+    Scored {
+        /// With what outcome.
+        result: crate::Scored,
+    },
 }

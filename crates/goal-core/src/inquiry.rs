@@ -65,6 +65,8 @@ enum Stage {
 pub struct Inquiry {
     stages: VecDeque<Stage>,
     runs: Vec<CheckRun>,
+    /// That the score is at its target, which counts as a check that passed.
+    reached: Option<String>,
     judged: Option<Verdict>,
     failure: Option<Verdict>,
 }
@@ -78,12 +80,18 @@ impl Inquiry {
         earlier: Vec<CheckRun>,
     ) -> Self {
         let judge = has_judge.then_some(Stage::Judge);
-        let mut inquiry =
-            Self { stages: VecDeque::new(), runs: Vec::new(), judged: None, failure: None };
+        let mut inquiry = Self {
+            stages: VecDeque::new(),
+            runs: Vec::new(),
+            reached: None,
+            judged: None,
+            failure: None,
+        };
         if !verification.needs_checks() {
             inquiry.stages.extend(judge);
             return inquiry;
         }
+        inquiry.reached = verification.reached_target();
         let pass =
             || [Stage::Protected].into_iter().chain(checks.iter().cloned().map(Stage::Check));
         inquiry.stages.extend(pass().chain(judge).chain([Stage::DistrustUnseen]));
@@ -144,7 +152,8 @@ impl Inquiry {
     }
 
     fn acceptance(&self) -> Verdict {
-        let passes: Vec<String> = self.runs.iter().filter_map(|run| run.outcome().ok()).collect();
+        let passes = self.runs.iter().filter_map(|run| run.outcome().ok());
+        let passes: Vec<String> = self.reached.clone().into_iter().chain(passes).collect();
         let assurance = if passes.is_empty() { Assurance::Unverified } else { Assurance::Checks };
         Verdict::accept(assurance, &passes.join(", "))
     }

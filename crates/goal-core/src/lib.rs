@@ -59,7 +59,9 @@ mod named;
 mod overrun;
 mod prompt;
 mod proposal;
+mod recording;
 mod refusal;
+mod scoring;
 mod state;
 mod status;
 mod task;
@@ -83,7 +85,11 @@ pub use ledger::{Ledger, LoopAdvice, LoopGuard, Progress, Sightings};
 pub use named::UnknownName;
 pub use prompt::Prompt;
 pub use proposal::{BlockerKind, Proposal};
+pub use recording::{
+    Attempt, Changes, Recorded, Recording, Restore, RestoreKind, Timeline, TreeId,
+};
 pub use refusal::{InputError, Refusal};
+pub use scoring::{Aim, Contest, ContestStep, Direction, Gain, Score, ScoreOutcome, Scored};
 pub use state::{FORMAT_VERSION, Goal, Offer, State};
 pub use status::{Activity, Actor, LimitKind, PauseKind, Status, Stop, StopKind};
 pub use task::{Checkpoint, Task, Turn, Verification, Wait, WaitKind};

@@ -123,3 +123,10 @@ pub const MAX_HOOK_HOPS: u32 = 50;
 pub const DEFAULT_HOOK_BLOCKING_CAP: u32 = 8;
 /// The highest cap on blocks in a row.
 pub const MAX_HOOK_BLOCKING_CAP: u32 = 100;
+
+/// How many turns in a row without a new best pause a Goal with a score, unless the user says.
+pub const DEFAULT_PLATEAU_TURNS: u32 = 10;
+/// How many of the latest turns that lost to the best score a prompt lists.
+pub const REMEMBERED_LOSSES: usize = 20;
+/// How much of such a turn's closing words it quotes.
+pub const MAX_TRIED_CHARS: usize = 300;

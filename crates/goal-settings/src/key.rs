@@ -76,7 +76,7 @@ impl Key {
     /// How the flag takes its value.
     pub const fn arity(self) -> Arity {
         match self.kind() {
-            Kind::Switch => Arity::Switch,
+            Kind::Switch | Kind::SwitchedOn => Arity::Switch,
             kind if kind.is_list() => Arity::Repeating,
             _ => Arity::Single,
         }
@@ -95,8 +95,10 @@ impl Key {
         match self.kind() {
             Kind::Budget(Budget::Cost) => "USD",
             Kind::Budget(_) | Kind::Count { .. } => "N",
+            Kind::Score => "N",
+            Kind::Gain => "N|PERCENT%",
             Kind::Duration { .. } => "DURATION",
-            Kind::Switch => "BOOL",
+            Kind::Switch | Kind::SwitchedOn => "BOOL",
             Kind::Choice { .. } | Kind::Agents => "NAME",
             Kind::Overrun => "PERCENT|off",
             Kind::Prices => "[AGENT=]IN,OUT[,CACHED]",
@@ -125,7 +127,7 @@ impl Key {
     /// One line of help for the flag: what it does, its range and its default.
     pub fn help(self) -> String {
         let about = self.about().trim_end_matches('.');
-        let default = self.default_text().filter(|_| self.arity() != Arity::Switch);
+        let default = self.default_text().filter(|_| self.kind() != Kind::Switch);
         let default = default.map(|default| format!("default: {default}"));
         let notes: Vec<_> = self.kind().range().into_iter().chain(default).collect();
         if notes.is_empty() { about.to_owned() } else { format!("{about} [{}]", notes.join("; ")) }

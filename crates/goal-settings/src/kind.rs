@@ -9,8 +9,8 @@ use jiff::fmt::friendly::SpanParser;
 use jsonc_parser::ast::Value as Json;
 
 use crate::choices::AgentName;
-use crate::price;
 use crate::value::{OFF, UNLIMITED, Value, duration_text, unit};
+use crate::{price, score};
 
 /// No timer needs to outlast the longest time budget, and deadlines this near cannot overflow.
 const LONGEST: Duration = Duration::from_millis(Budget::Time.largest_grant());
@@ -30,6 +30,8 @@ pub(crate) enum Kind {
         default: Option<Duration>,
     },
     Switch,
+    /// A switch that is on by default.
+    SwitchedOn,
     Choice {
         names: &'static [&'static str],
         default: Option<&'static str>,
@@ -50,6 +52,10 @@ pub(crate) enum Kind {
     /// Names of known agents.
     Agents,
     Prices,
+    /// Any number, or empty for none.
+    Score,
+    /// A number or a percentage, or empty for none.
+    Gain,
 }
 
 impl Kind {
@@ -67,10 +73,11 @@ impl Kind {
             Self::Count { default, .. } => Value::Count(default.and_then(NonZeroU32::new)),
             Self::Duration { default, .. } => Value::Duration(default),
             Self::Switch => Value::Switch(false),
+            Self::SwitchedOn => Value::Switch(true),
             Self::Choice { default, .. } | Self::Delegate { default } => {
                 Value::Text(default.map(str::to_owned))
             }
-            Self::Program | Self::Command => Value::Text(None),
+            Self::Program | Self::Command | Self::Score | Self::Gain => Value::Text(None),
             Self::Overrun => Value::Overrun(None),
             Self::Commands | Self::Globs | Self::Arguments | Self::Agents | Self::Prices => {
                 Value::List(Vec::new())
@@ -85,7 +92,7 @@ impl Kind {
             Self::Budget(Budget::Tokens) => self.number(&expand_suffix(word)),
             Self::Budget(Budget::Cost) => self.number(word.strip_prefix('$').unwrap_or(word)),
             Self::Budget(_) | Self::Count { .. } => self.number(word),
-            Self::Switch => match word {
+            Self::Switch | Self::SwitchedOn => match word {
                 "true" | "1" => Some(Value::Switch(true)),
                 "false" | "0" => Some(Value::Switch(false)),
                 _ => None,
@@ -99,13 +106,17 @@ impl Kind {
     /// Reads a value as a file holds it.
     pub(crate) fn parse_json(self, json: &Json<'_>) -> Option<Value> {
         match (self, json) {
+            (Self::Score | Self::Gain, Json::NumberLit(number)) => self.string(number.value),
+            (Self::Score | Self::Gain, Json::NullKeyword(_)) => self.string(""),
             (_, Json::NumberLit(number)) => self.number(number.value),
             (_, Json::StringLit(text)) => self.string(&text.value),
             (_, Json::Array(array)) => {
                 let items = array.elements.iter().map(|item| Some(&*item.as_string_lit()?.value));
                 self.list(items.collect::<Option<Vec<_>>>()?)
             }
-            (Self::Switch, Json::BooleanLit(on)) => Some(Value::Switch(on.value)),
+            (Self::Switch | Self::SwitchedOn, Json::BooleanLit(on)) => {
+                Some(Value::Switch(on.value))
+            }
             (Self::Command | Self::Delegate { .. } | Self::Overrun, Json::NullKeyword(_)) => {
                 self.string("")
             }
@@ -153,6 +164,9 @@ impl Kind {
             Self::Choice { names, .. } => {
                 names.contains(&word).then(|| Value::Text(Some(word.to_owned())))
             }
+            Self::Score | Self::Gain if word.is_empty() => Some(self.default_value()),
+            Self::Score => score::parse(word).map(|_| Value::Text(Some(word.to_owned()))),
+            Self::Gain => score::parse_gain(word).map(|_| Value::Text(Some(word.to_owned()))),
             Self::Overrun if word == OFF => Some(Value::Overrun(Some(None))),
             Self::Command | Self::Delegate { .. } | Self::Overrun if word.is_empty() => {
                 Some(self.default_value())
@@ -211,8 +225,12 @@ impl Kind {
                 let (min, max) = (duration_text(min), duration_text(LONGEST));
                 format!("a duration such as 90s or 1h30m, from {min} to {max}, or {OFF}")
             }
-            Self::Switch => "true or false".to_owned(),
+            Self::Switch | Self::SwitchedOn => "true or false".to_owned(),
             Self::Choice { names, .. } => format!("one of {}", names.join(", ")),
+            Self::Score => "a number, or empty for none".to_owned(),
+            Self::Gain => {
+                "a number from 0 or a percentage such as 2%, or empty for none".to_owned()
+            }
             Self::Program => "a command".to_owned(),
             Self::Command => "a shell command, or empty for none".to_owned(),
             Self::Delegate { .. } => "agent, none or a shell command".to_owned(),

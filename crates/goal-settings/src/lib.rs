@@ -38,6 +38,7 @@ mod layer;
 mod origin;
 mod price;
 mod schema;
+mod score;
 mod settings;
 mod sources;
 mod table;

@@ -54,8 +54,12 @@ fn constraints(kind: Kind) -> Json {
             "pattern": format!("^ *({OFF}|[0-9].*[a-z:].*)? *$"),
             "examples": ["90s", "30m", OFF],
         }),
-        Kind::Switch => json!({ "type": "boolean" }),
+        Kind::Switch | Kind::SwitchedOn => json!({ "type": "boolean" }),
         Kind::Choice { names, .. } => json!({ "type": "string", "enum": names }),
+        Kind::Score => json!({ "type": ["number", "string", "null"], "pattern": "^[-+0-9.eE ]*$" }),
+        Kind::Gain => {
+            json!({ "type": ["number", "string", "null"], "minimum": 0, "pattern": "^[+0-9.][-+0-9.eE ]*%?$|^ *$" })
+        }
         Kind::Program => json!({ "type": "string", "pattern": "\\S" }),
         Kind::Command => json!({ "type": ["string", "null"] }),
         Kind::Delegate { .. } => json!({ "type": ["string", "null"], "examples": Delegate::NAMES }),

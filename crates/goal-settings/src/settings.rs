@@ -149,6 +149,21 @@ impl Settings {
         self.duration(Key::CheckTimeout)
     }
 
+    /// Whether the workspace is recorded.
+    pub fn record(&self) -> bool {
+        *self.get(Key::Record) == Value::Switch(true)
+    }
+
+    /// The size of the largest file that is recorded.
+    pub fn record_file_bytes(&self) -> u64 {
+        self.megabytes(Key::RecordFileMegabytes)
+    }
+
+    /// The size to which the record of one workspace may grow.
+    pub fn record_store_bytes(&self) -> u64 {
+        self.megabytes(Key::RecordStoreMegabytes)
+    }
+
     /// How many blocks in a row by the Stop hook pause a Goal; at least 1.
     pub fn stop_hook_blocking_cap(&self) -> u32 {
         self.count(Key::StopHookBlockingCap).map_or(u32::MAX, NonZeroU32::get)
@@ -193,6 +208,16 @@ impl Settings {
             _ if Key::AGENTS.contains(&key) => !self.get(key).is_empty(),
             Key::AgentArgs => self.agent().is_some() || !self.get(key).is_empty(),
             _ => true,
+        }
+    }
+
+    /// Gains come seldom, so a Goal with a score has more patience unless a source has said.
+    pub(crate) fn allow_for_a_score(&mut self) {
+        let has_score = self.text(Key::Maximize).or(self.text(Key::Minimize)).is_some();
+        if let (true, (limit, Origin::Default)) =
+            (has_score, &mut self.entries[Key::NoProgressLimit as usize])
+        {
+            *limit = Value::Count(NonZeroU32::new(goal_core::limits::DEFAULT_PLATEAU_TURNS));
         }
     }
 
@@ -242,7 +267,7 @@ impl Settings {
         &self.entries[key as usize].0
     }
 
-    fn text(&self, key: Key) -> Option<&str> {
+    pub(crate) fn text(&self, key: Key) -> Option<&str> {
         if let Value::Text(text) = self.get(key) { text.as_deref() } else { None }
     }
 
@@ -252,6 +277,10 @@ impl Settings {
 
     fn count(&self, key: Key) -> Option<NonZeroU32> {
         if let Value::Count(count) = self.get(key) { *count } else { None }
+    }
+
+    fn megabytes(&self, key: Key) -> u64 {
+        self.count(key).map_or(u64::MAX, |count| u64::from(count.get()) * 1_000_000)
     }
 
     fn duration(&self, key: Key) -> Option<Duration> {

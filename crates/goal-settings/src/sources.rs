@@ -137,5 +137,6 @@ fn stack(readings: impl Iterator<Item = (Origin, Reading)>) -> (Settings, Vec<Er
         settings.warnings.extend(reading.warnings);
         settings.overlay(reading.layer, &origin);
     }
+    settings.allow_for_a_score();
     (settings, errors)
 }

@@ -90,6 +90,15 @@ settings! {
     /// Run this each time the Goal stops, with the status JSON on stdin.
     OnStop("run.onStop", Some("on-stop"), "GOAL_ON_STOP", Never) = Kind::Command;
 
+    /// Keep only the turns that raise the last number that this command prints.
+    Maximize("run.maximize", Some("maximize"), "GOAL_MAXIMIZE", Never) = Kind::Command;
+    /// Keep only the turns that lower the last number that this command prints.
+    Minimize("run.minimize", Some("minimize"), "GOAL_MINIMIZE", Never) = Kind::Command;
+    /// Complete the Goal once the best score reaches this.
+    Target("run.target", Some("target"), "GOAL_TARGET", Never) = Kind::Score;
+    /// The least by which a score must beat the best.
+    MinGain("run.minGain", Some("min-gain"), "GOAL_MIN_GAIN", Never) = Kind::Gain;
+
     /// Tokens that a Goal may use, its judge's included, before it hands off.
     TokenBudget("model.goalTokenBudget", Some("max-tokens"), "GOAL_MAX_TOKENS", Tighten) =
         Kind::Budget(Budget::Tokens);
@@ -109,7 +118,7 @@ settings! {
     /// Warn an agent that repeats itself, then end its turn.
     LoopGuard("run.loopGuard", Some("loop-guard"), "GOAL_LOOP_GUARD", Never) =
         Kind::Choice { names: &[ON, OFF], default: Some(ON) };
-    /// Pause after this many turns in a row without progress.
+    /// Pause after this many turns in a row without progress; with a score, the default is 10.
     NoProgressLimit("run.noProgressLimit", Some("no-progress-limit"), "GOAL_NO_PROGRESS_LIMIT", Tighten) =
         Kind::Count { max: MAX_NO_PROGRESS_LIMIT, default: Some(DEFAULT_NO_PROGRESS_LIMIT) };
     /// Turns that your own messages may start in one run; those the Goal schedules do not count.
@@ -129,6 +138,15 @@ settings! {
     CheckTimeout("run.checkTimeout", Some("check-timeout"), "GOAL_CHECK_TIMEOUT", Tighten) =
         Kind::timeout(HALF_AN_HOUR);
 
+    /// Record the workspace around every turn, for `goal diff` and `goal undo`.
+    Record("run.record", Some("record"), "GOAL_RECORD", Never) = Kind::SwitchedOn;
+    /// A file of more megabytes than this is left out of the record.
+    RecordFileMegabytes("record.maxFileMegabytes", None, "GOAL_RECORD_MAX_FILE_MEGABYTES", Never) =
+        Kind::Count { max: 2_000, default: Some(50) };
+    /// The megabytes that the record of one workspace may take.
+    RecordStoreMegabytes("record.maxStoreMegabytes", None, "GOAL_RECORD_MAX_STORE_MEGABYTES", Never) =
+        Kind::Count { max: 1_000_000, default: Some(5_000) };
+
     /// Pause once the Stop hook has kept an agent from stopping this many times in a row.
     StopHookBlockingCap("stopHookBlockingCap", None, "GOAL_STOP_HOOK_BLOCKING_CAP", Tighten) =
         Kind::Count { max: MAX_HOOK_BLOCKING_CAP, default: Some(DEFAULT_HOOK_BLOCKING_CAP) };
@@ -142,6 +160,11 @@ impl Key {
     pub(crate) const AGENTS: [Self; 3] = [Self::Agent, Self::Acp, Self::Exec];
 
     /// These describe the user's sessions, not one Goal, so a Goal keeps only a flag's value.
-    pub(crate) const SESSION: [Self; 3] =
-        [Self::MaxSessionTurns, Self::StopHookBlockingCap, Self::ModelProposed];
+    pub(crate) const SESSION: [Self; 5] = [
+        Self::MaxSessionTurns,
+        Self::StopHookBlockingCap,
+        Self::ModelProposed,
+        Self::RecordFileMegabytes,
+        Self::RecordStoreMegabytes,
+    ];
 }

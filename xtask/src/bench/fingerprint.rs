@@ -17,20 +17,6 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
     let scratch = context.scratch()?;
     let workspace = scratch.path().join("workspace");
     populate(&workspace)?;
-    let git = |arguments: &[&str]| {
-        let mut git = Command::new("git");
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null").args([
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "core.fsync=none",
-        ]);
-        git.args(["-c", "user.name=bench", "-c", "user.email=bench@localhost"]);
-        stdout(git.current_dir(&workspace).args(arguments))
-    };
-    git(&["init"])?;
-    git(&["add", "."])?;
-    git(&["commit", "--quiet", "--message=files"])?;
 
     let mut goal = Command::new(context.goal()?);
     goal.args(["internal", "fingerprint"]).arg(&workspace).arg(scratch.path().join("cache"));
@@ -39,7 +25,7 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
         ensure!(stdout(&mut goal)? == first, "the fingerprint of unchanged files changed");
         Ok(())
     };
-    let [ours, theirs] = medians(21, [&mut ours, &mut || git(&["status"]).map(drop)])?;
+    let [ours, theirs] = medians(21, [&mut ours, &mut || git(&workspace, &["status"]).map(drop)])?;
 
     fs::write(workspace.join("part7/module7/file0.rs"), "edited")?;
     ensure!(stdout(&mut goal)? != first, "the fingerprint missed an edit");
@@ -51,7 +37,15 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
     )])
 }
 
-fn populate(workspace: &Path) -> Result<()> {
+pub fn git(workspace: &Path, arguments: &[&str]) -> Result<String> {
+    let mut git = Command::new("git");
+    git.env("GIT_CONFIG_GLOBAL", "/dev/null").args(["-c", "gc.auto=0", "-c", "core.fsync=none"]);
+    git.args(["-c", "user.name=bench", "-c", "user.email=bench@localhost"]);
+    stdout(git.current_dir(workspace).args(arguments))
+}
+
+/// Makes a repository with all its files committed.
+pub fn populate(workspace: &Path) -> Result<()> {
     for module in 0..FILES / FILES_PER_FOLDER {
         let folder = workspace.join(format!("part{}/module{module}", module % 50));
         fs::create_dir_all(&folder)?;
@@ -59,5 +53,8 @@ fn populate(workspace: &Path) -> Result<()> {
             fs::write(folder.join(format!("file{file}.rs")), format!("// {file}\n").repeat(100))?;
         }
     }
-    Ok(fs::write(workspace.join(".gitignore"), GITIGNORE)?)
+    fs::write(workspace.join(".gitignore"), GITIGNORE)?;
+    git(workspace, &["init"])?;
+    git(workspace, &["add", "."])?;
+    git(workspace, &["commit", "--quiet", "--message=files"]).map(drop)
 }

@@ -5,6 +5,7 @@ mod fingerprint;
 mod list;
 mod long_journal;
 mod measure;
+mod record;
 mod report;
 mod runner;
 mod status;
@@ -28,6 +29,7 @@ const BENCHES: &[(&str, Bench)] = &[
     ("runner", runner::run),
     ("list", list::run),
     ("fingerprint", fingerprint::run),
+    ("record", record::run),
     // One line for each benchmark, in the order of the report.
 ];
 

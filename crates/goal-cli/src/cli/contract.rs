@@ -12,6 +12,10 @@ use super::doctor::Checkup;
 use super::journal::JournalView;
 use super::stats::StatsView;
 use crate::ops::catalog::ListView;
+use crate::ops::record::diff::DiffView;
+use crate::ops::record::prune::PruneView;
+use crate::ops::record::summary::SummaryView;
+use crate::ops::record::undo::UndoView;
 use crate::serve::screens::{Frame, Receipt, Section, Submission};
 use crate::serve::{Control, DetailView, ErrorView, NumberedEvent};
 
@@ -44,6 +48,10 @@ pub fn schema() -> Value {
     generator.subschema_for::<Control>();
     generator.subschema_for::<ErrorView>();
     generator.subschema_for::<NumberedEvent>();
+    generator.subschema_for::<SummaryView>();
+    generator.subschema_for::<DiffView>();
+    generator.subschema_for::<UndoView>();
+    generator.subschema_for::<PruneView>();
     let mut schema = json!({
         "$schema": generator.settings().meta_schema,
         "title": "goal",

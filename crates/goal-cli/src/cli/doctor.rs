@@ -15,9 +15,11 @@ use super::exit::Exit;
 use crate::agent::{self, driver::Abilities, driver::Support};
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
+use crate::ops::record::prune::total_size;
 use crate::process::{Cancel, Supervisor, capture};
 use crate::ui;
 use crate::ui::Format;
+use crate::workspace::record::Archive;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -34,6 +36,17 @@ pub struct Checkup {
     agents: Vec<AgentCheck>,
     settings: Check,
     journal: JournalCheck,
+    record: RecordSize,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct RecordSize {
+    path: String,
+    bytes: u64,
+    limit_bytes: u64,
+    /// Of all workspaces.
+    total_bytes: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -74,11 +87,18 @@ impl Doctor {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let place = context.find_place()?;
         let (settings, errors) = context.home.settings(&place.workspace).inspect();
+        let record = Archive::folder(&place.journal);
         let checkup = Checkup {
             version: env!("CARGO_PKG_VERSION"),
             agents: check_agents()?,
             settings: Check::new(errors, settings.warnings()),
             journal: check_journal(context, &place.journal),
+            record: RecordSize {
+                path: record.display().to_string(),
+                bytes: Archive::size(&record),
+                limit_bytes: settings.record_store_bytes(),
+                total_bytes: total_size(&context.home)?,
+            },
         };
         if self.format.json {
             ui::print_json(&checkup)?;
@@ -180,6 +200,12 @@ impl Checkup {
         let JournalCheck { path, records, check } = &self.journal;
         let state = records.map_or("none here yet".into(), |n| format!("ok, {n} records"));
         lines.extend(check.lines("Journal:", &state));
+        lines.push(format!("  {}", text::plain(path)));
+        let RecordSize { path, bytes, limit_bytes, total_bytes } = &self.record;
+        let [here, limit, total] = [*bytes, *limit_bytes, *total_bytes].map(ui::changes::size);
+        let heading = style("Record:").bold();
+        lines
+            .push(format!("\n{heading} {here} of at most {limit} here, {total} in all workspaces"));
         lines.push(format!("  {}", text::plain(path)));
         lines
     }

@@ -3,6 +3,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use crate::ops::context::Context;
+use crate::ops::record::undo::record_now;
+use crate::ops::target::Target;
 use crate::process::watchdog;
 use crate::workspace::Fingerprinter;
 
@@ -20,6 +23,8 @@ pub enum Internal {
     PageSchema,
     /// Prints the fingerprint of a folder, keeping its cache in a file.
     Fingerprint { folder: PathBuf, cache: PathBuf },
+    /// Records the workspace for the Goal of the current folder.
+    Record,
 }
 
 impl Internal {
@@ -30,6 +35,9 @@ impl Internal {
             Self::Reference => write!(io::stdout(), "{}", super::reference::markdown(cli())),
             Self::Schema => writeln!(io::stdout(), "{:#}", super::contract::schema()),
             Self::PageSchema => writeln!(io::stdout(), "{:#}", super::contract::page_schema()),
+            Self::Record => Context::new(Target::default(), crate::ui::warn)
+                .and_then(|context| record_now(&context))
+                .map_err(io::Error::other),
             Self::Fingerprint { folder, cache } => {
                 let mut fingerprinter = Fingerprinter::new(folder);
                 let fingerprint = fingerprinter.load(&cache).take().map_err(io::Error::other)?;

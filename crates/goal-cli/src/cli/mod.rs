@@ -16,6 +16,7 @@ mod list;
 mod log;
 mod options;
 mod parse;
+mod record;
 mod reference;
 mod run;
 mod stats;
@@ -59,6 +60,11 @@ fn dispatch(Cli { command, target }: Cli) -> Result<Exit> {
         Command::Say(command) => command.run(&context()?),
         Command::Status(command) => command.run(&context()?),
         Command::Log(command) => command.run(&context()?),
+        Command::Summary(command) => command.run(&context()?),
+        Command::Diff(command) => command.run(&context()?),
+        Command::Undo(command) => command.run(&context()?),
+        Command::Redo(command) => command.run(&context()?),
+        Command::Prune(command) => command.run(&context()?),
         Command::List(command) => command.run(&context()?),
         Command::Stats(command) => command.run(&context()?),
         Command::Journal(command) => command.run(&context()?),

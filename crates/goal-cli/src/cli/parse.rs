@@ -7,6 +7,7 @@ use clap::{Parser, Subcommand};
 
 use super::exit::Exit;
 use super::internal::Internal;
+use super::record::{Diff, Prune, Redo, Summary, Undo};
 use super::{
     approve, completions, config, control, demo, doctor, draft, journal, list, log, run, stats,
     status, turn,
@@ -52,6 +53,14 @@ pub enum Command {
     Status(status::Status),
     /// Tell the story of the workspace's Goals
     Log(log::Log),
+    /// Report on the Goal's work, as Markdown for a pull request
+    Summary(Summary),
+    /// Show what the Goal has changed, as a patch
+    Diff(Diff),
+    /// Take back the last turn's changes to the files
+    Undo(Undo),
+    /// Return the files to how they were before the last undo
+    Redo(Redo),
     /// List the present and past Goals of every workspace
     List(list::List),
     /// Add up how Goals ended and what they spent
@@ -76,6 +85,8 @@ pub enum Command {
     /// Find, check, repair, export or import the workspace's history
     #[command(subcommand)]
     Journal(journal::Journal),
+    /// Free the recorded states of old, finished Goals, in every workspace
+    Prune(Prune),
     /// Show which agents are installed, and check the settings and the journal
     Doctor(doctor::Doctor),
     /// Show and change settings, which give lasting values to the options of `run`

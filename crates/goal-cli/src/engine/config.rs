@@ -28,6 +28,8 @@ pub struct Config {
     pub(crate) variables: Variables,
     /// The host's own files, whose changes are nobody's progress.
     pub(crate) unmeasured: Vec<PathBuf>,
+    /// It is never recorded whole.
+    pub(crate) user_home: Option<PathBuf>,
 }
 
 impl Config {
@@ -40,6 +42,7 @@ impl Config {
             goal_program: None,
             variables: Variables::new(),
             unmeasured: Vec::new(),
+            user_home: None,
         }
     }
 

@@ -8,6 +8,8 @@ use goal_core::Turn;
 use super::config::Config;
 use super::ticket::{TURN, Ticket};
 use crate::agent::driver::Variables;
+use crate::workspace::Fingerprinter;
+use crate::workspace::record::Archive;
 
 pub const JOURNAL: &str = "GOAL_JOURNAL";
 pub const TURN_KIND: &str = "GOAL_TURN_KIND";
@@ -16,6 +18,22 @@ const TURN_NUMBER: &str = "GOAL_TURN_NUMBER";
 /// The folder beside a journal for what an engine can do without: caches, a link, process ids.
 pub fn scratch_folder(journal: &Path) -> PathBuf {
     journal.with_added_extension("scratch")
+}
+
+/// What spares the next process from reading every file of the workspace again.
+pub fn fingerprint_cache(journal: &Path) -> PathBuf {
+    scratch_folder(journal).join("fingerprints")
+}
+
+/// It starts from that cache, and leaves out what belongs to `journal`, which may lie in the workspace.
+pub fn fingerprinter(config: &Config, journal: &Path) -> Fingerprinter {
+    let mut fingerprinter = config.fingerprinter();
+    fingerprinter
+        .exclude(journal)
+        .exclude(scratch_folder(journal))
+        .exclude(Archive::folder(journal));
+    fingerprinter.load(fingerprint_cache(journal));
+    fingerprinter
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! One piece of work under one permit.
 
-use goal_core::{Command, Permit};
+use goal_core::{Command, Failure, Permit};
 
 use super::events::Sink;
 use super::journal::Journal;
@@ -16,6 +16,11 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// Pauses the Goal, if this is its running turn.
+    pub fn fail(&self, why: String) -> Result {
+        self.journal.report([Command::fail_turn(self.permit, Failure::Agent(why))])
+    }
+
     /// What cancelled work has found is not to be trusted, so it is dropped.
     pub fn conclude(&self, commands: impl IntoIterator<Item = Command>) -> Result {
         if self.cancel.is_cancelled() { Ok(()) } else { self.journal.report(commands) }

@@ -6,10 +6,11 @@ use goal_core::{CheckRun, Command, Fingerprint, Ledger, Permit, Task, text};
 use goal_settings::AgentChoice;
 
 use super::config::Config;
-use super::environment::{Environment, scratch_folder};
+use super::environment::{Environment, fingerprint_cache, fingerprinter, scratch_folder};
 use super::job::Job;
 use super::journal::Journal;
 use super::monitor::Monitor;
+use super::record::RecordKeeper;
 use super::ticket::Ticket;
 use super::turn::{Closed, OpenTurn};
 use super::verification::{self, Verifier};
@@ -23,6 +24,9 @@ pub struct Lifecycle {
     pub supervisor: Supervisor,
     pub environment: Environment,
     pub fingerprinter: Fingerprinter,
+    pub(super) record: RecordKeeper,
+    /// The last turn for which the score was seen to.
+    pub(super) prepared: Option<Permit>,
     /// Whom `--judge agent` means, with its arguments.
     pub agent: Option<(AgentChoice, Vec<String>)>,
     /// As the last turn that ended here left it.
@@ -40,14 +44,15 @@ impl Lifecycle {
         let processes = std::fs::create_dir_all(&scratch).ok().map(|()| scratch.join("processes"));
         let supervisor = Supervisor::start(config.goal_program.as_deref(), processes.as_deref())?;
         supervisor.end_leftovers();
-        let mut fingerprinter = config.fingerprinter();
-        fingerprinter.exclude(journal).exclude(scratch);
+        let fingerprinter = fingerprinter(&config, journal);
         Ok(Self {
             environment: Environment::new(&config, journal),
             agent: config.agent(),
             config,
             supervisor,
             fingerprinter,
+            record: RecordKeeper::new(journal),
+            prepared: None,
             ledger: None,
             runs: None,
             explained_unmeasured: false,
@@ -77,6 +82,34 @@ impl Lifecycle {
         Some(Fingerprint { whole, logs: self.fingerprinter.logs() })
     }
 
+    /// Records the workspace as the agent is about to get it, and returns its fingerprint.
+    pub fn hand_over_workspace(&mut self, job: &Job) -> Result<Option<Fingerprint>> {
+        let recorded =
+            self.record_workspace(job, Some(Command::hand_over_workspace(job.permit)))?;
+        Ok(recorded.or_else(|| self.fingerprint()))
+    }
+
+    /// Records what a turn that will not finish has left. Its agent must have stopped.
+    pub fn abandon_turn(&mut self, job: &Job) -> Result {
+        if job.journal.state().goal().is_some_and(|goal| goal.recorded().open_turn().is_some()) {
+            self.record_workspace(job, None)?;
+        }
+        self.discard(job)
+    }
+
+    pub(super) fn record_workspace(
+        &mut self,
+        job: &Job,
+        then: Option<Command>,
+    ) -> Result<Option<Fingerprint>> {
+        self.record.record(job, (&self.config, &mut self.fingerprinter), then)
+    }
+
+    /// A cache that cannot be saved only costs time.
+    pub fn save_cache(&self, journal: &Journal) {
+        _ = self.fingerprinter.save(fingerprint_cache(journal.store().path()));
+    }
+
     /// `workspace` is the fingerprint from when the agent got the turn's prompt.
     pub fn begin_turn(
         &mut self,
@@ -91,15 +124,19 @@ impl Lifecycle {
     /// Measures the turn, runs `--until`, and commits the end with what they showed.
     pub fn end_turn(&mut self, job: &Job, turn: OpenTurn, closing: String) -> Result {
         // Before `--until`, whose by-products are not the agent's progress.
-        let workspace = self.fingerprint_or_explain(job);
+        let workspace =
+            self.record_workspace(job, None)?.or_else(|| self.fingerprint_or_explain(job));
+        let after_scoring = self.score_turn(job, &closing)?;
         let Closed { mut end, ledger, notes } =
             turn.close(closing, workspace, self.config.settings.permissions());
         self.ledger = Some(ledger);
+        let workspace = after_scoring.or(workspace);
         if let Some(command) = self.config.settings.until().map(str::to_owned) {
             let run = self.verifier(job).check(&command, workspace.map(|now| now.whole))?;
             end = end.objective_checked(&run);
             self.runs = Some((job.permit, vec![run]));
         }
+        self.record_by_products(job)?;
         job.conclude(notes.into_iter().chain([Command::finish_turn(job.permit, end)]))
     }
 
@@ -119,7 +156,7 @@ impl Lifecycle {
         }
     }
 
-    fn verifier<'a>(&'a mut self, job: &'a Job) -> Verifier<'a> {
+    pub(super) fn verifier<'a>(&'a mut self, job: &'a Job) -> Verifier<'a> {
         let site = Site {
             folder: &self.config.folder,
             settings: &self.config.settings,

@@ -158,6 +158,7 @@ impl Engine {
         });
         run.worker.dismiss(&run.lifecycle);
         outcome?;
+        run.lifecycle.save_cache(&journal);
         let state = journal.state();
         let on_stop = OnStop::claim(&journal, &run.lifecycle.config)?;
         journal.store().detach()?;

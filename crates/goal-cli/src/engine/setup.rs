@@ -9,7 +9,7 @@ use goal_settings::{Delegate, Key, Layer, Settings};
 
 use super::config::{Config, OPTIONS_NOTE};
 use super::protected;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::workspace::digest_matching;
 
 fn rules(settings: &Settings) -> [Rule; 3] {
@@ -28,6 +28,7 @@ pub fn new_goal(
     warn: impl FnMut(String),
 ) -> Result<Vec<Command>> {
     let (id, settings) = (goal_journal::new_goal_id()?, &config.settings);
+    settings.aim().map_err(Error::usage)?;
     let goal = settings.grants().into_iter().fold(NewGoal::new(id, objective), NewGoal::grant);
     let goal = rules(settings).into_iter().fold(goal, NewGoal::rule);
     let mut commands =
@@ -47,6 +48,7 @@ pub fn changes(
     warn: impl FnMut(String),
 ) -> Result<Vec<Command>> {
     let (expected, settings) = (goal.reference(), &config.settings);
+    settings.aim().map_err(Error::usage)?;
     let mut commands = vec![Command::note(goal.id(), OPTIONS_NOTE, Some(settings.remember()))];
     if flags.is_empty() {
         return Ok(commands);

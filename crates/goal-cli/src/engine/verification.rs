@@ -74,6 +74,21 @@ impl Verifier<'_> {
         Ok(inquiry.into_runs())
     }
 
+    /// What keeps the workspace from being the best, whatever its score. `--until` is the finish
+    /// line, so it need not pass yet.
+    pub fn guard_best(&mut self) -> Result<Option<Verdict>> {
+        for command in self.site.settings.checks() {
+            self.job.sink.doing(&format!("checking: {command}"));
+            let checked = verify::run_check(&self.site, command);
+            if !checked.passed {
+                return Ok(Some(Verdict::failed_check(command, &checked.output)));
+            }
+        }
+        let state = self.job.journal.state();
+        let recall = |goal| protected::recall(&self.job.journal.store(), goal);
+        Ok(self.violation(&state.goal().map(recall).transpose()?.unwrap_or_default()))
+    }
+
     /// Has the evidence summarised and commits the outcome.
     pub fn checkpoint(&self, task: &Checkpoint) -> Result {
         let job = self.job;
@@ -94,7 +109,10 @@ impl Verifier<'_> {
     }
 
     fn judge(&self, task: &Verification) -> Delegate {
-        if task.needs_checks() && self.site.settings.until().is_some() {
+        let has_reached_target = task.reached_target().is_some();
+        let is_measured = self.site.settings.until().is_some()
+            || has_reached_target && self.site.settings.judge().is_none();
+        if task.needs_checks() && is_measured {
             return Delegate::None;
         }
         self.site.settings.judge().unwrap_or(match self.site.agent {

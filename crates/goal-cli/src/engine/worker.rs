@@ -72,7 +72,7 @@ impl Worker {
         let job = monitor.job(turn.permit());
         let ticket = self.ticket(monitor, goal, job.permit)?;
         let input = self.input(lifecycle, goal, turn, ticket);
-        let workspace = lifecycle.fingerprint();
+        let workspace = lifecycle.hand_over_workspace(&job)?;
         let open = lifecycle.begin_turn(job.journal, job.permit, workspace)?;
         let steering = Arc::new(Steering::new(job.permit, Control::cancelled_by(&job.cancel)));
         let settings = &lifecycle.config.settings;
@@ -118,6 +118,7 @@ impl Worker {
             }
             _ => self.dismiss(lifecycle),
         }
+        lifecycle.abandon_turn(&job)?;
         job.journal.report(failure.map(|failure| Command::fail_turn(job.permit, failure)))
     }
 

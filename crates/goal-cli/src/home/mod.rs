@@ -3,6 +3,7 @@
 //! ```text
 //! STATE/workspaces/FOLDER-HASH/workspace      the workspace's path
 //! STATE/workspaces/FOLDER-HASH/NAME.journal   one for each --name
+//! STATE/workspaces/FOLDER-HASH/goal.record    the recorded states of all its Goals
 //! STATE/conversations/HASH                    the workspace that a Stop hook bound one to
 //! STATE/index/goals.sqlite                    a cache of them all, for `list` and `stats`
 //! ```
@@ -221,9 +222,14 @@ impl Place {
         Ok(store)
     }
 
+    /// Every place of this workspace that has a journal.
+    pub fn siblings(&self) -> Result<Vec<Self>> {
+        places_in(&self.journal.with_file_name(""))
+    }
+
     /// The other names that have a journal in this workspace.
     pub fn neighbours(&self) -> Vec<Name> {
-        let places = places_in(&self.journal.with_file_name("")).unwrap_or_default();
+        let places = self.siblings().unwrap_or_default();
         places.into_iter().map(|place| place.name).filter(|name| *name != self.name).collect()
     }
 }

@@ -57,16 +57,13 @@ pub fn run(target: Target, request: &Request) -> Result<Reply> {
     locate::remember(&context, conversation, &place)?;
 
     let config = context.config(&place, context.settings(&place, Some(&goal), Layer::new())?);
-    let mut lifecycle = Lifecycle::take_over(config, &place.journal)?;
-    let cache = place.journal.with_file_name("fingerprints");
-    lifecycle.fingerprinter.load(&cache);
+    let lifecycle = Lifecycle::take_over(config, &place.journal)?;
     let (journal, shutdown, live) = (Journal::new(store), signals::listen()?, Live::default());
     let (context, journal, messages) = (&context, &journal, Vec::new());
     let mut call = Call { context, journal, request, lifecycle, goal, binding, messages };
     let answer = Monitor::over(journal, &live, &shutdown, |monitor| call.answer(monitor))?;
     shutdown.mark_safe();
-    // A cache that cannot be saved only costs time.
-    _ = call.lifecycle.fingerprinter.save(&cache);
+    call.lifecycle.save_cache(journal);
     let prompt = match answer {
         Answer::Prompt(prompt) => Some(prompt),
         Answer::AwaitReport => None,
@@ -105,6 +102,10 @@ impl Call<'_> {
         let jobs = Jobs::of(self.request);
         if let Some(delivery) = self.binding.delivery.as_mut().filter(|it| it.awaits_report) {
             adopt_woken_turn(delivery, self.journal)?;
+            // It began with no prompt, so all since the latest state is its work.
+            let is_recorded = self.lifecycle.config.settings.record();
+            self.journal
+                .report(is_recorded.then(|| Command::hand_over_workspace(delivery.permit)))?;
         }
         self.end_delivered_turn(monitor, jobs.as_ref())?;
         loop {
@@ -114,8 +115,11 @@ impl Call<'_> {
             let is_same = state.goal().is_some_and(|goal| goal.id() == self.goal.id());
             match (task.filter(|_| is_same), &jobs) {
                 (None, _) => return Ok(Answer::LetGo),
+                (Some(Task::Turn(turn)), _) if self.lifecycle.prepare_score(monitor, &turn)? => {}
                 (Some(Task::Turn(turn)), _) => {
-                    return Ok(self.deliver(&turn, began)?.map_or(Answer::LetGo, Answer::Prompt));
+                    return Ok(self
+                        .deliver(monitor, &turn, began)?
+                        .map_or(Answer::LetGo, Answer::Prompt));
                 }
                 (Some(Task::Wait(wait)), Some(jobs)) if wait.reason() == jobs.reason => {
                     if self.await_report(jobs, &wait, monitor)? {
@@ -174,12 +178,17 @@ impl Call<'_> {
         if matches!(self.journal.state().task(), Some(Task::Turn(turn)) if turn.permit() == permit)
         {
             open.background = jobs.map(|jobs| (jobs.kind, jobs.reason.clone()));
-            self.lifecycle.end_turn(&monitor.job(permit), open, turn.closing)?;
+            return self.lifecycle.end_turn(&monitor.job(permit), open, turn.closing);
         }
-        Ok(())
+        self.lifecycle.abandon_turn(&monitor.job(permit))
     }
 
-    fn deliver(&mut self, turn: &Turn, began: Instant) -> Result<Option<String>> {
+    fn deliver(
+        &mut self,
+        monitor: &Monitor,
+        turn: &Turn,
+        began: Instant,
+    ) -> Result<Option<String>> {
         let permit = turn.permit();
         let is_first = self.binding.delivery.is_none();
         let settings = &self.lifecycle.config.settings;
@@ -202,7 +211,7 @@ impl Call<'_> {
                 (offset, Some(Subagents::from_end(main.as_deref(), now())))
             }
         };
-        let workspace = self.lifecycle.fingerprint();
+        let workspace = self.lifecycle.hand_over_workspace(&monitor.job(permit))?;
         self.binding.delivery = Some(Delivery {
             permit,
             workspace: workspace.map(|now| now.whole),

@@ -241,6 +241,7 @@ impl Context {
             goal_program: std::env::current_exe().ok(),
             variables: variables.into_iter().flatten().collect(),
             unmeasured: self.home.own_paths(&place.workspace),
+            user_home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
             ..Config::new(&place.workspace, settings)
         }
     }

@@ -4,5 +4,6 @@ pub mod catalog;
 pub mod configure;
 pub mod context;
 pub mod in_turn;
+pub mod record;
 pub mod say;
 pub mod target;

@@ -1,8 +1,10 @@
 //! What people read. Text from users and agents passes through `goal_core::text` on its way here.
 
+pub mod changes;
 pub mod live;
 pub mod meters;
 mod output;
+pub mod pager;
 pub mod question;
 pub mod signals;
 pub mod story;

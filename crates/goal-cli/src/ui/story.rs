@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use console::style;
 use goal_core::view::{Decision, EventDetail, EventView};
-use goal_core::{Actor, Budget, CancelCause, Record, Timestamp, WaitKind, text};
+use goal_core::{Actor, Budget, CancelCause, Record, ScoreOutcome, Timestamp, WaitKind, text};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
@@ -228,6 +228,18 @@ impl Storyteller {
             E::EvidenceDropped { .. } => line(note, "the evidence starts afresh".into()),
             E::Offered { objective, .. } => {
                 line(bold, format!("suggested a Goal: {}", self.short(&objective)))
+            }
+            E::WorkspaceChanged { turn: Some(_), changes, .. } => {
+                line(plain, format!("changed {changes}"))
+            }
+            E::WorkspaceChanged { changes, .. } => {
+                line(dim, format!("changed outside any turn: {changes}"))
+            }
+            E::WorkspaceRestored { what, changes, .. } => line(note, format!("{what}: {changes}")),
+            E::Scored { score, outcome, problem, .. } => {
+                let look = if outcome == ScoreOutcome::Best { good } else { plain };
+                let score = score.map_or("no score".into(), |score| format!("score {score}"));
+                quote(look, format!("{score}: {}", outcome.words()), problem)
             }
             _ => return None,
         })

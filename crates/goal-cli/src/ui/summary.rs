@@ -31,6 +31,8 @@ pub fn status(context: &Context, view: &StatusView) -> String {
         rows.push(("Used", meters::line(goal)));
         let uncounted = goal.not_counted.iter();
         rows.extend(uncounted.map(|what| ("", format!("Not counted: {}", text::plain(what)))));
+        rows.extend(goal.changes.filter(|it| it.files > 0).map(|it| ("Changes", it.to_string())));
+        rows.extend(goal.score.as_ref().map(|score| ("Score", score.to_string())));
         let reason = reason(goal, context.folder_is_gone());
         rows.extend(reason.map(|reason| ("Reason", text::plain(reason))));
         // Once the work has gone on, the hand-off no longer says where it stands.

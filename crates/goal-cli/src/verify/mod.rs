@@ -2,8 +2,10 @@
 
 mod check;
 mod consult;
+mod score;
 mod site;
 
 pub use self::check::run_check;
 pub use self::consult::{NoAnswer, Question, ask, ask_agent};
+pub use self::score::measure;
 pub use self::site::Site;

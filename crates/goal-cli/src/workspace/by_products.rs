@@ -6,6 +6,9 @@ use std::path::Path;
 /// A folder that holds this says of itself that it is a cache, as Cargo's `target` does.
 pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 
+/// What an undo writes a file as, before it gives it its name.
+pub const HALF_RESTORED: &str = ".goal-restoring";
+
 const CACHES: [&str; 9] = [
     "__pycache__",
     ".pytest_cache",
@@ -38,6 +41,7 @@ pub fn in_folder(folder: &Path) -> impl Fn(&OsStr) -> bool + use<> {
     let is_an_agents = folder.file_name().is_some_and(|name| is_among(&AGENT_FOLDERS, name));
     move |name| {
         is_among(&CACHES, name)
+            || name == HALF_RESTORED
             || name.as_encoded_bytes().starts_with(b".aider.")
             || (is_an_agents && !is_among(&AUTHORED, name))
     }

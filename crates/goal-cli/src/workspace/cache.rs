@@ -1,4 +1,4 @@
-//! Remembers each file's share of the fingerprint, so that an unchanged file is not read again.
+//! Remembers each file's digest, so that an unchanged file is not read again.
 
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
@@ -6,6 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use super::object_id::ObjectId;
 
 /// Stands for a path together with its metadata. Should another build hash it differently, a saved
 /// cache only goes cold.
@@ -41,15 +43,27 @@ fn last_change(metadata: &Metadata) -> Option<Duration> {
     metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()
 }
 
-pub type Cache = HashMap<Stamp, u64>;
+/// What reading a file has shown.
+#[derive(Clone, Copy, Debug)]
+pub struct Digest {
+    pub share: u64,
+    /// Only if a record has asked for it.
+    pub id: Option<ObjectId>,
+}
 
-/// Changes whenever a share is worked out differently.
-const FORMAT: &str = "goal fingerprint cache 1";
+pub type Cache = HashMap<Stamp, Digest>;
 
-/// Writes a checksum and then 16 bytes for each file.
+/// Changes whenever a digest is worked out or stored differently.
+const FORMAT: &str = "goal fingerprint cache 2";
+
+/// Writes a checksum, and then each file's stamp, share and id, which is zero if there is none.
 pub fn save(cache: &Cache, path: &Path) -> io::Result<()> {
-    let words = cache.iter().flat_map(|(stamp, share)| [stamp.0, *share]);
-    let body: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
+    let mut body = Vec::new();
+    for (stamp, Digest { share, id }) in cache {
+        body.extend(stamp.0.to_le_bytes());
+        body.extend(share.to_le_bytes());
+        body.extend(id.unwrap_or_default().0);
+    }
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     file.write_all(&blake3::derive_key(FORMAT, &body))?;
     file.write_all(&body)?;
@@ -60,8 +74,15 @@ pub fn save(cache: &Cache, path: &Path) -> io::Result<()> {
 pub fn load(path: &Path) -> Option<Cache> {
     let bytes = fs::read(path).ok()?;
     let (checksum, body) = bytes.split_first_chunk()?;
-    let (pairs, _) = body.as_chunks::<8>().0.as_chunks::<2>();
-    let pairs = pairs.iter().map(|pair| pair.map(u64::from_le_bytes));
-    (*checksum == blake3::derive_key(FORMAT, body))
-        .then(|| pairs.map(|[stamp, share]| (Stamp(stamp), share)).collect())
+    (*checksum == blake3::derive_key(FORMAT, body)).then_some(())?;
+    let (entries, _) = body.as_chunks::<{ 16 + ObjectId::BYTES }>();
+    let mut cache = Cache::with_capacity(entries.len());
+    for entry in entries {
+        let (stamp, rest) = entry.split_first_chunk()?;
+        let (share, id) = rest.split_first_chunk()?;
+        let id = Some(ObjectId(id.try_into().ok()?)).filter(|id| *id != ObjectId::default());
+        let digest = Digest { share: u64::from_le_bytes(*share), id };
+        cache.insert(Stamp(u64::from_le_bytes(*stamp)), digest);
+    }
+    Some(cache)
 }

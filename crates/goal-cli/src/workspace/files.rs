@@ -60,7 +60,7 @@ pub fn within_limit(entries: usize) -> Result<(), WorkspaceError> {
 
 /// Reads a file as far as its present length. What is not a regular file counts as not found,
 /// and a FIFO put in a file's place since it was listed does not block.
-pub fn open_regular(path: &Path) -> io::Result<impl Read + use<>> {
+pub fn open_regular(path: &Path) -> io::Result<io::Take<File>> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(

@@ -3,19 +3,19 @@
 //! Each file has a share: a hash of its path, kind and content. The fingerprint is the wrapping sum
 //! of the shares, so the order of the walk does not matter and any number of threads can do it.
 
-use std::fs::{self, Metadata};
-use std::io;
+use std::ffi::OsStr;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::by_products::{self, CACHE_TAG, is_log};
-use super::cache::{self, Cache, Stamp};
-use super::files::{WorkspaceError, if_accessible, list, open_regular, reading, within_limit};
-use super::ignores::{GIT, Rulebook, Rules};
+use super::by_products::is_log;
+use super::cache::{self, Cache, Digest};
+use super::files::{WorkspaceError, if_accessible, open_regular, reading};
+use super::ignores::Rulebook;
+use super::object_id::{Identifier, ObjectKind};
 use super::own_output::OwnOutput;
+use super::parallel::map_in_parallel;
+use super::walk::{Folder, Found, FoundFile, Keeps, Mode, Walk};
 
 /// A larger file counts by its size and modification time, which errs towards seeing progress.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -37,30 +37,10 @@ pub struct Fingerprinter {
     logs: u64,
 }
 
-/// What one folder holds.
-#[derive(Default)]
-struct Listing {
-    folders: Vec<(PathBuf, Rules)>,
-    known: Vec<(Stamp, u64)>,
-    /// The sum of the shares in `known` that are logs.
-    logs: u64,
-    unread: Vec<Unread>,
-}
-
-struct Unread {
-    path: PathBuf,
-    stamp: Option<Stamp>,
-    kind: Kind,
-    bytes: u64,
-    modified_nanos: u128,
-}
-
-/// The numbers go into the hash, so they never change.
-#[derive(Clone, Copy)]
-enum Kind {
-    File = 0,
-    Executable = 1,
-    Link = 2,
+/// All that one walk found. The first folder is the workspace.
+pub struct Survey {
+    pub fingerprint: u64,
+    pub folders: Vec<Folder>,
 }
 
 impl Fingerprinter {
@@ -98,142 +78,122 @@ impl Fingerprinter {
         self.logs
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub fn take(&mut self) -> Result<u64, WorkspaceError> {
-        let Listing { mut known, mut logs, unread, .. } = self.walk()?;
-        let sizes = unread.iter().map(|file| file.bytes).filter(|bytes| *bytes <= MAX_FILE_BYTES);
-        if sizes.sum::<u64>() > MAX_READ_GIB << 30 {
+        Ok(self.survey(None, &|_, _| false)?.fingerprint)
+    }
+
+    /// Takes the fingerprint, and in the same reading the ids of files of up to `identify` bytes.
+    pub fn survey(
+        &mut self,
+        identify: Option<u64>,
+        keeps: Keeps,
+    ) -> Result<Survey, WorkspaceError> {
+        let Self { root, excluded, rulebook, cache, .. } = &*self;
+        let own_output = self.own_output.get_or_init(OwnOutput::find);
+        let mut folders = Walk { root, excluded, own_output, rulebook, cache, keeps }.run()?;
+
+        let needs_id = |file: &FoundFile| identify.is_some_and(|most| file.bytes <= most);
+        let is_unread =
+            |file: &FoundFile| file.digest.is_none_or(|it| it.id.is_none() && needs_id(file));
+        let unread = files_in(&mut folders).filter(|(_, _, file)| is_unread(file));
+        let unread: Vec<_> = unread.map(|(folder, name, file)| (folder.join(name), file)).collect();
+        let to_read =
+            unread.iter().filter(|(_, file)| file.bytes <= MAX_FILE_BYTES || needs_id(file));
+        if to_read.map(|(_, file)| file.bytes).sum::<u64>() > MAX_READ_GIB << 30 {
             return Err(WorkspaceError::TooLarge(format!("{MAX_READ_GIB} GiB of files to read")));
         }
-        let shares = map_in_parallel(&unread, |file| {
-            if_accessible(file.share(&self.root)).map_err(reading(&file.path))
+        let digests = map_in_parallel(&unread, |(path, file)| {
+            if_accessible(digest(root, path, file, needs_id(file))).map_err(reading(path))
         })?;
+        for ((_, file), digest) in unread.into_iter().zip(digests) {
+            file.digest = digest;
+            self.cache_changed |= file.stamp.and(digest).is_some();
+            self.cache.extend(file.stamp.zip(digest));
+        }
 
-        let hits = known.len();
-        let mut sum = known.iter().fold(0, |sum: u64, (_, share)| sum.wrapping_add(*share));
-        for (file, share) in unread.iter().zip(shares) {
-            sum = sum.wrapping_add(share.unwrap_or(0));
-            if file.path.file_name().is_some_and(is_log) {
-                logs = logs.wrapping_add(share.unwrap_or(0));
-            }
-            known.extend(file.stamp.zip(share));
+        let (mut fingerprint, mut logs, mut files) = (0_u64, 0_u64, 0);
+        for (_, name, file) in files_in(&mut folders) {
+            let share = file.digest.filter(|_| !file.is_ignored).map_or(0, |digest| digest.share);
+            fingerprint = fingerprint.wrapping_add(share);
+            logs = logs.wrapping_add(if is_log(name) { share } else { 0 });
+            files += 1;
         }
         self.logs = logs;
-        self.cache_changed |= known.len() > hits;
         // Stale entries do no harm, so they are swept only once they are many.
-        if self.cache.len() > hits + hits / 8 {
-            self.cache = known.into_iter().collect();
-        } else {
-            self.cache.extend(known.drain(hits..));
+        if self.cache.len() > files + files / 8 {
+            let known =
+                files_in(&mut folders).filter_map(|(_, _, file)| file.stamp.zip(file.digest));
+            self.cache = known.collect();
         }
-        Ok(sum)
-    }
-
-    /// Lists the workspace one depth at a time. No file is opened but ignore files.
-    fn walk(&self) -> Result<Listing, WorkspaceError> {
-        fs::read_dir(&self.root).map_err(reading(&self.root))?;
-        let (now, entries_seen) = (SystemTime::now(), AtomicUsize::new(0));
-        let mut all = Listing::default();
-        all.folders.push((self.root.clone(), self.rulebook.above(&self.root, &self.root)));
-        while !all.folders.is_empty() {
-            let level = std::mem::take(&mut all.folders);
-            let visit = |(folder, rules): &(PathBuf, Rules)| {
-                self.visit(folder, rules.clone(), now, &entries_seen)
-            };
-            for listing in map_in_parallel(&level, visit)? {
-                all.folders.extend(listing.folders);
-                all.known.extend(listing.known);
-                all.logs = all.logs.wrapping_add(listing.logs);
-                all.unread.extend(listing.unread);
-            }
-        }
-        Ok(all)
-    }
-
-    fn visit(
-        &self,
-        folder: &Path,
-        inherited: Rules,
-        now: SystemTime,
-        entries_seen: &AtomicUsize,
-    ) -> Result<Listing, WorkspaceError> {
-        let entries = list(folder)?;
-        within_limit(entries_seen.fetch_add(entries.len(), Ordering::Relaxed) + entries.len())?;
-        if folder != self.root && entries.iter().any(|(name, _)| name == CACHE_TAG) {
-            return Ok(Listing::default());
-        }
-        let rules = self.rulebook.within(folder, inherited, &entries);
-        let is_by_product =
-            by_products::in_folder(folder.strip_prefix(&self.root).unwrap_or(folder));
-        let own_output = self.own_output.get_or_init(OwnOutput::find);
-        let mut listing = Listing::default();
-        let mut path = PathBuf::new();
-        for (name, entry) in entries.iter().filter(|(name, _)| name != GIT) {
-            path.clear();
-            path.extend([folder.as_os_str(), name]);
-            if self.excluded.iter().any(|excluded| excluded.as_os_str() == path.as_os_str()) {
-                continue;
-            }
-            let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let ignored = is_by_product(name) || rules.ignoring(&path, is_dir).is_some();
-            // A project ignores the clones inside it because they are sources of their own.
-            if is_dir && (!ignored || path.join(GIT).exists()) {
-                listing.folders.push((path.clone(), rules.clone()));
-            }
-            if is_dir || ignored {
-                continue;
-            }
-            let metadata = if_accessible(entry.metadata()).map_err(reading(&path))?;
-            let Some(metadata) = metadata.filter(|file| !own_output.contains(file)) else {
-                continue;
-            };
-            let stamp = Stamp::settled(&path, &metadata, now);
-            match stamp.and_then(|stamp| self.cache.get_key_value(&stamp)) {
-                Some((stamp, share)) => {
-                    listing.known.push((*stamp, *share));
-                    listing.logs = listing.logs.wrapping_add(if is_log(name) { *share } else { 0 });
-                }
-                None => listing.unread.extend(Unread::new(&path, stamp, &metadata)),
-            }
-        }
-        Ok(listing)
+        Ok(Survey { fingerprint, folders })
     }
 }
 
-impl Unread {
-    fn new(path: &Path, stamp: Option<Stamp>, metadata: &Metadata) -> Option<Self> {
-        let kind = match metadata.file_type() {
-            kind if kind.is_symlink() => Kind::Link,
-            kind if !kind.is_file() => return None,
-            #[cfg(unix)]
-            _ if std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0 => Kind::Executable,
-            _ => Kind::File,
-        };
-        let modified = metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
-        let modified_nanos = modified.unwrap_or_default().as_nanos();
-        Some(Self { path: path.to_owned(), stamp, kind, bytes: metadata.len(), modified_nanos })
-    }
+/// Each file, with its folder and its name.
+fn files_in(folders: &mut [Folder]) -> impl Iterator<Item = (&Path, &OsStr, &mut FoundFile)> {
+    folders.iter_mut().flat_map(|Folder { path, entries }| {
+        let path = &**path;
+        entries.iter_mut().flatten().filter_map(move |(name, found)| match found {
+            Found::File(file) => Some((path, &**name, file)),
+            _ => None,
+        })
+    })
+}
 
-    fn share(&self, root: &Path) -> io::Result<u64> {
-        let mut hasher = blake3::Hasher::new();
-        for part in self.path.strip_prefix(root).unwrap_or(&self.path) {
-            hasher.update(b"/").update(part.as_encoded_bytes());
-        }
-        hasher.update(&[0, self.kind as u8]);
-        match self.kind {
-            Kind::Link => match self.path.read_link() {
-                // It has been replaced by something else since it was listed.
-                Err(error) if error.kind() == io::ErrorKind::InvalidInput => &mut hasher,
-                target => hasher.update(target?.as_os_str().as_encoded_bytes()),
-            },
-            _ if self.bytes > MAX_FILE_BYTES => {
-                hasher.update(&self.bytes.to_le_bytes()).update(&self.modified_nanos.to_le_bytes())
-            }
-            _ => hasher.update_reader(open_regular(&self.path)?)?,
-        };
-        let mut share = [0; 8];
-        hasher.finalize_xof().fill(&mut share);
-        Ok(u64::from_le_bytes(share))
+fn digest(root: &Path, path: &Path, file: &FoundFile, needs_id: bool) -> io::Result<Digest> {
+    let mut hasher = blake3::Hasher::new();
+    for part in path.strip_prefix(root).unwrap_or(path) {
+        hasher.update(b"/").update(part.as_encoded_bytes());
     }
+    // The numbers go into the hash, so they never change.
+    let kind = match file.mode.kind() {
+        Mode::LINK => 2,
+        Mode::EXECUTABLE => 1,
+        _ => 0,
+    };
+    hasher.update(&[0, kind]);
+    let counts_by_content = file.bytes <= MAX_FILE_BYTES;
+    if !counts_by_content {
+        hasher.update(&file.bytes.to_le_bytes()).update(&file.modified_nanos.to_le_bytes());
+    }
+    let mut identifier = None;
+    if counts_by_content || needs_id {
+        let (content, bytes) = open_content(path, file.mode)?;
+        identifier = needs_id.then(|| Identifier::new(ObjectKind::Blob, bytes));
+        let mut content = BufReader::with_capacity(1 << 16, content);
+        while let piece @ [_, ..] = content.fill_buf()? {
+            if counts_by_content {
+                hasher.update(piece);
+            }
+            identifier.iter_mut().for_each(|identifier| identifier.update(piece));
+            let read = piece.len();
+            content.consume(read);
+        }
+    }
+    let mut share = [0; 8];
+    hasher.finalize_xof().fill(&mut share);
+    Ok(Digest { share: u64::from_le_bytes(share), id: identifier.and_then(Identifier::finish) })
+}
+
+/// A file's bytes or a link's target, and how long that is.
+pub fn open_content(path: &Path, mode: Mode) -> io::Result<(Box<dyn Read>, u64)> {
+    if mode != Mode::LINK {
+        let file = open_regular(path)?;
+        let bytes = file.limit();
+        return Ok((Box::new(file), bytes));
+    }
+    let target = path.read_link().map_err(|error| match error.kind() {
+        // It has been replaced by something else since it was listed.
+        io::ErrorKind::InvalidInput => io::ErrorKind::NotFound.into(),
+        _ => error,
+    })?;
+    let target = target.into_os_string().into_encoded_bytes();
+    let bytes = target.len() as u64;
+    Ok((Box::new(io::Cursor::new(target)), bytes))
 }
 
 /// The path without links or `..`, as far as it exists.
@@ -244,39 +204,4 @@ fn resolved(path: &Path) -> PathBuf {
         (Err(_), Some((parent, name))) => resolved(parent).join(name),
         (Err(_), None) => path,
     }
-}
-
-/// Maps `items` in order, with helper threads if there are enough items to pay for them.
-fn map_in_parallel<T: Sync, R: Send + Sync>(
-    items: &[T],
-    map: impl Fn(&T) -> Result<R, WorkspaceError> + Sync,
-) -> Result<Vec<R>, WorkspaceError> {
-    const ITEMS_PER_THREAD: usize = 16;
-    const MAX_THREADS: usize = 16;
-
-    let wanted = (items.len() / ITEMS_PER_THREAD).min(MAX_THREADS);
-    if wanted < 2 {
-        return items.iter().map(map).collect();
-    }
-    let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
-    let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
-    let work = || {
-        while failure.get().is_none() {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            match items.get(index).map(&map) {
-                Some(Ok(result)) => _ = results[index].set(result),
-                Some(Err(error)) => _ = failure.set(error),
-                None => break,
-            }
-        }
-    };
-    thread::scope(|scope| {
-        for _ in 1..wanted.min(thread::available_parallelism().map_or(1, usize::from)) {
-            // A helper that cannot start leaves its part to the others.
-            _ = thread::Builder::new().spawn_scoped(scope, work);
-        }
-        work();
-    });
-    let results = results.into_iter().filter_map(OnceLock::into_inner);
-    failure.into_inner().map_or_else(|| Ok(results.collect()), Err)
 }

@@ -114,10 +114,14 @@ impl Rulebook {
 }
 
 /// In a linked worktree or a submodule, `.git` is a file that points elsewhere.
-fn common_git_folder(repository: &Path) -> PathBuf {
+pub fn own_git_folder(repository: &Path) -> PathBuf {
     let git = repository.join(GIT);
     let Some(pointer) = read_text(&git) else { return git };
-    let own = repository.join(pointer.trim_start_matches("gitdir:").trim());
+    repository.join(pointer.trim_start_matches("gitdir:").trim())
+}
+
+fn common_git_folder(repository: &Path) -> PathBuf {
+    let own = own_git_folder(repository);
     own.join(read_text(&own.join("commondir")).unwrap_or_default().trim())
 }
 

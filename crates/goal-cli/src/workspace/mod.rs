@@ -1,15 +1,19 @@
-//! What a workspace holds: a fingerprint of all of it, and digests of its protected files.
+//! What a workspace holds: a fingerprint of all of it, its recorded states, and digests of its protected files.
 
 mod by_products;
 mod cache;
 mod files;
 mod fingerprint;
 mod ignores;
+mod object_id;
 mod own_output;
+mod parallel;
 mod protect;
+pub mod record;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
+mod walk;
 
 pub use fingerprint::Fingerprinter;
 pub use protect::{check_globs, digest_matching, digest_paths};

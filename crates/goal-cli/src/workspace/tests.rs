@@ -175,7 +175,7 @@ fn a_saved_cache_is_used_and_a_damaged_one_is_not() {
     assert_eq!(Fingerprinter::new(&root).load(&saved).take().unwrap(), fingerprint);
 
     let mut planted = cache::load(&saved).unwrap();
-    planted.values_mut().for_each(|share| *share = 1);
+    planted.values_mut().for_each(|digest| digest.share = 1);
     cache::save(&planted, &saved).unwrap();
     assert_eq!(Fingerprinter::new(&root).load(&saved).take().unwrap(), 100);
 

@@ -91,6 +91,10 @@ fn the_json_of_the_other_commands_fits_the_schema() {
     check("Said", &["say", "hello"], 0);
     check("ListView", &["list"], 0);
     check("StatsView", &["stats"], 0);
+    check("SummaryView", &["summary"], 0);
+    check("DiffView", &["diff"], 0);
+    check("UndoView", &["undo"], 0);
+    check("PruneView", &["prune"], 0);
     check("Checkup", &["doctor"], 0);
     check("SettingView", &["config", "get", "model.goalMaxTurns"], 0);
     assert_eq!(check("JournalView", &["journal", "verify"], 0)["ok"], true);

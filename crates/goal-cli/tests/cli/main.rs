@@ -34,6 +34,7 @@ mod must_not_complete;
 mod must_stop;
 mod on_stop;
 mod opencode;
+mod record;
 mod scripted;
 mod serve;
 mod serve_events;

@@ -1,6 +1,6 @@
 //! The one function that decides what follows.
 
-use super::{Draft, reasons};
+use super::{Draft, reasons, scoring};
 use crate::limits::{CHECKPOINT_DUE_BYTES, EMPTY_PROPOSAL_LIMIT};
 use crate::{
     Actor, Budget, Event, Evidence, Goal, PauseKind, Permit, StopKind, Streak, TurnKind, Wait,
@@ -74,7 +74,8 @@ impl Draft {
             Next::Turn(kind) => self.start_turn(&goal, kind),
             Next::UsageLimited(budget) => {
                 let kind = StopKind::UsageLimited(Some(budget.into()));
-                self.stop(Actor::Runtime, kind, reasons::budget_spent(budget, goal.meter(budget)));
+                let reason = reasons::budget_spent(budget, goal.meter(budget));
+                self.stop(Actor::Runtime, kind, scoring::at_ceiling(&goal, reason));
             }
             Next::Pause(streak) => self.pause_for_getting_nowhere(&goal, streak),
             Next::Interlude { checkpoint, wait } => {
@@ -105,6 +106,9 @@ impl Draft {
         let stall = goal.briefing.stall.as_ref();
         let (kind, reason) = match stall.and_then(|stall| stall.refused.as_deref()) {
             Some(refused) => (PauseKind::Permission, reasons::permission(turns, refused)),
+            None if let (Streak::NoProgress, Some(score)) = (streak, &goal.scoring) => {
+                (PauseKind::NoProgress, scoring::plateau(score, turns))
+            }
             None if streak == Streak::NoProgress => {
                 (PauseKind::NoProgress, reasons::no_progress(turns, stall))
             }

@@ -10,6 +10,8 @@ mod gate;
 mod host;
 mod messages;
 pub(crate) mod reasons;
+mod recording;
+mod scoring;
 mod spend;
 mod turn;
 mod turn_end;
@@ -67,6 +69,7 @@ impl Draft {
             Request::Spend(permit, usage) => self.spend(permit, usage),
             Request::NoteUncounted(permit, what) => self.note_uncounted(permit, &what),
             Request::DeclareAgents(agents) => self.declare_agents(agents)?,
+            Request::Record(goal, step) => self.record_step(goal, step)?,
             Request::Work(permit, step) => return self.step(permit, step),
         }
         Ok(LastTurn::default())
@@ -77,6 +80,11 @@ impl Draft {
         match (step, goal.work().ok_or(Refusal::StalePermit)?) {
             (Step::AddEvidence(evidence), _) => self.add_evidence(evidence),
             (Step::SpendTime(duration), _) => self.spend_time(duration),
+            (Step::HandOverWorkspace, Work::Turn(turn)) => {
+                self.emit(Actor::Runtime, Event::WorkspaceHandedOver { turn: turn.number });
+            }
+            (Step::SetAim(aim), Work::Turn(_)) => self.set_aim(&goal, aim),
+            (Step::Score(result), Work::Turn(turn)) => self.score(turn, result),
             (Step::ReportProgress(count), Work::Turn(_)) => {
                 self.emit(Actor::Agent, Event::ProgressReported { count });
             }

@@ -2,7 +2,7 @@
 
 use super::background::implied_wait;
 use super::gate::LastTurn;
-use super::{Draft, reasons};
+use super::{Draft, reasons, scoring};
 use crate::command::FinishLine;
 use crate::limits::{
     EVIDENCE_ITEM_BYTES, MAX_HAND_OFF_BYTES, MAX_IDLE_WAITS, MAX_PAUSE_REASON_CHARS,
@@ -36,6 +36,10 @@ impl Draft {
         turn: &RunningTurn,
         end: TurnEnd,
     ) -> LastTurn {
+        let end = match &goal.scoring {
+            Some(score) => scoring::by_score(score, turn.number, end),
+            None => end,
+        };
         let closing = text::plain(&end.closing);
         let interrupted =
             turn.assignment.as_ref().is_some_and(|it| it.is_cut_for(CutCause::Message));
@@ -50,7 +54,10 @@ impl Draft {
         }
         let proposal = self.settle_proposal(turn, proposed, end.finish_line.as_ref());
 
-        let counts = [end.progress.count, turn.reported_progress];
+        let proposal = scoring::admit(goal, proposal, end.finish_line.as_ref());
+
+        let reported = turn.reported_progress.filter(|_| goal.scoring.is_none());
+        let counts = [end.progress.count, reported];
         let progress = counts.into_iter().flatten().reduce(u64::saturating_add);
         let RunningTurn { number, kind, usage, permit, .. } = *turn;
         self.emit(Actor::Agent, Event::TurnFinished { number, kind, progress, usage });

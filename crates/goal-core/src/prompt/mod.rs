@@ -3,6 +3,7 @@
 pub(crate) mod in_turn;
 mod memory;
 mod review;
+mod scoring;
 mod turn;
 
 pub use self::turn::Prompt;

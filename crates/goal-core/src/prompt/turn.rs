@@ -193,6 +193,8 @@ impl fmt::Display for Prompt<'_> {
         let mut sections = vec![self.opening(), self.objective(), self.budget_line()];
         sections.extend(self.memory());
         sections.extend(self.deferred_messages());
+        sections.extend(self.goal.recorded.notice());
+        sections.extend(self.goal.scoring.iter().flat_map(|scoring| scoring.sections()));
         sections.extend(self.feedback());
         if self.turn.kind == TurnKind::WindDown {
             sections.push(self.wind_down());

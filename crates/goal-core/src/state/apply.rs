@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::goal::Briefing;
 use super::{Goal, Phase, RunningTurn, Stall, State, Work};
 use crate::evidence::Item;
+use crate::scoring::Scoring;
 use crate::verdict::Ruling;
 use crate::{
     Budget, Claims, Event, Evidence, GoalRef, Permit, Record, Rule, StopKind, TurnKind, Usage, Wait,
@@ -37,6 +38,9 @@ impl State {
 impl Goal {
     fn apply(&mut self, event: &Event) {
         self.apply_in_turn(event);
+        if let Some(scoring) = &mut self.scoring {
+            scoring.apply(event, self.recorded.latest());
+        }
         match event {
             Event::Edited { revision, objective } => self.edit(*revision, objective),
             Event::Stopped { stop } => self.phase = Phase::Stopped(stop.clone()),
@@ -125,6 +129,13 @@ impl Goal {
             }
             Event::CheckpointFailed { .. } => self.set_work(None),
             Event::EvidenceDropped => self.catalog.start_from(Claims::default()),
+            Event::WorkspaceRecorded { recording, .. } => self.recorded.add(recording),
+            Event::WorkspaceHandedOver { turn } => self.recorded.hand_over(*turn),
+            Event::RestoreStarted { restore } => self.recorded.start_restore(restore),
+            Event::RestoreFinished { recording, .. } => self.recorded.finish_restore(recording),
+            Event::AimSet { aim } => {
+                self.scoring = aim.clone().map(|aim| Scoring::with_aim(self.scoring.take(), aim));
+            }
             Event::Sighted { .. }
             | Event::AgentsDeclared { .. }
             | Event::TurnAssigned { .. }
@@ -136,6 +147,7 @@ impl Goal {
             | Event::QuestionSet { .. }
             | Event::CostEstimated { .. }
             | Event::SpendUncounted { .. }
+            | Event::Scored { .. }
             | Event::Attached { .. }
             | Event::Detached
             | Event::HostLost
@@ -217,6 +229,7 @@ impl Goal {
         }
         self.briefing.last_proposal = self.turn().and_then(|turn| turn.proposal.clone());
         self.briefing.objective_changed = false;
+        self.recorded.untold = None;
         // A wind-down may not act on feedback, so that is kept for the turn after a resume.
         if kind != TurnKind::WindDown {
             self.briefing.feedback = None;

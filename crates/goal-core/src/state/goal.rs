@@ -46,6 +46,10 @@ pub struct Goal {
     /// Kept from the first turn that has an agent assigned.
     #[serde(skip)]
     pub(crate) memory: Option<Arc<Memory>>,
+    #[serde(skip)]
+    pub(crate) recorded: crate::Recorded,
+    #[serde(skip)]
+    pub(crate) scoring: Option<crate::scoring::Scoring>,
 }
 
 /// Only an active Goal has work, and only a stopped one has a reason.
@@ -151,6 +155,8 @@ impl Goal {
             agents: Agents::default(),
             billing: Billing::default(),
             memory: None,
+            recorded: crate::Recorded::default(),
+            scoring: None,
         }
     }
 
@@ -214,6 +220,11 @@ impl Goal {
     pub fn unanswered_messages(&self) -> impl Iterator<Item = &str> {
         let Inbox { waiting, deferred, dropped } = &self.inbox;
         dropped.iter().chain(deferred).chain(waiting).map(|message| &**message)
+    }
+
+    /// Where the record of its workspace stands.
+    pub const fn recorded(&self) -> &crate::Recorded {
+        &self.recorded
     }
 
     /// A note that the host left with [`Command::note`](crate::Command::note).

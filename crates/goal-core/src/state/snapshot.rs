@@ -53,6 +53,8 @@ extras! {
         Billing(Billing) = Goal.billing,
         Memory(Option<Arc<Memory>>) = Goal.memory,
         Assignment(Option<Assignment>) = RunningTurn.assignment,
+        Recorded(crate::Recorded) = Goal.recorded,
+        Scoring(Option<crate::scoring::Scoring>) = Goal.scoring,
     }
 }
 

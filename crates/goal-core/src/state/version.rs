@@ -94,6 +94,12 @@ impl Versioned for Event {
             Self::AgentLimited { cause, .. } => cause.version(),
             Self::WrapUpAsked { budget } => budget.version().max(2),
             Self::TurnCut { cause, .. } => cause.version(),
+            Self::WorkspaceRecorded { .. }
+            | Self::WorkspaceHandedOver { .. }
+            | Self::RestoreStarted { .. }
+            | Self::RestoreFinished { .. }
+            | Self::AimSet { .. }
+            | Self::Scored { .. } => 2,
         }
     }
 }
@@ -107,6 +113,7 @@ impl Versioned for Extra {
                 (version.max(highest(it.began_at.keys().chain(&it.wrap_up))))
                     .max(highest(it.cut.iter().map(|(cause, _)| cause)))
             }),
+            Self::Recorded(_) | Self::Scoring(_) => 2,
         }
     }
 }

@@ -100,6 +100,11 @@ impl Verification {
         &self.proposal
     }
 
+    /// That the Goal's best score reaches its target, as a clause, if it does.
+    pub fn reached_target(&self) -> Option<String> {
+        self.goal.scoring.as_ref()?.reached()
+    }
+
     /// Whether checks and protected files bear on this proposal. They say nothing about a blocker.
     pub fn needs_checks(&self) -> bool {
         self.proposal.status() == Status::Complete

@@ -332,6 +332,37 @@ pub enum EventDetail {
         /// What.
         what: String,
     },
+    /// Files of the workspace were changed.
+    #[non_exhaustive]
+    WorkspaceChanged {
+        /// By which turn; absent if by anyone else, such as the user or a check.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        turn: Option<u64>,
+        /// How much.
+        changes: crate::Changes,
+    },
+    /// The workspace returned to a recorded state.
+    #[non_exhaustive]
+    WorkspaceRestored {
+        /// Which, in words.
+        what: String,
+        /// How much that changed.
+        changes: crate::Changes,
+    },
+    /// A state of the workspace was scored.
+    #[non_exhaustive]
+    Scored {
+        /// The turn that left it; for a baseline, how many turns had finished.
+        turn: u64,
+        /// Absent if the command gave none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        score: Option<f64>,
+        /// What became of the state.
+        outcome: crate::ScoreOutcome,
+        /// Why there is no score, or what failed.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        problem: String,
+    },
 }
 
 impl EventView {
@@ -420,6 +451,19 @@ impl EventDetail {
             Event::QuestionSet { question: Some(question) } => Self::QuestionAsked { question },
             Event::QuestionSet { question: None } => Self::QuestionClosed {},
             Event::SpendUncounted { what } => Self::SpendUncounted { what },
+            Event::WorkspaceRecorded { recording, turn } if recording.since_last.files > 0 => {
+                Self::WorkspaceChanged { turn, changes: recording.since_last }
+            }
+            Event::RestoreFinished { kind, recording } => {
+                Self::WorkspaceRestored { what: kind.to_string(), changes: recording.since_last }
+            }
+            Event::Scored { result: crate::Scored { turn, score, outcome, problem, .. } } => {
+                Self::Scored { turn, score: score.map(crate::Score::get), outcome, problem }
+            }
+            Event::WorkspaceRecorded { .. }
+            | Event::AimSet { .. }
+            | Event::WorkspaceHandedOver { .. }
+            | Event::RestoreStarted { .. } => return None,
             Event::Granted { .. }
             | Event::AgentsDeclared { .. }
             | Event::MessageSent { .. }

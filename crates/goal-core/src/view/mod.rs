@@ -5,11 +5,13 @@
 //! With the `schema` feature they also describe themselves as a JSON Schema.
 
 mod event;
+mod score;
 mod status;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::event::{Decision, EventDetail, EventView};
+pub use self::score::ScoreView;
 pub use self::status::{GoalView, StatusView};
 use crate::{BlockerKind, Proposal, Status, Timestamp, Tokens, Wait, WaitKind};
 

@@ -124,6 +124,12 @@ pub struct GoalView {
     /// What is spent beyond the meters, because the agent does not report it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_counted: Vec<String>,
+    /// How the latest recorded state of the workspace differs from the first; absent with no record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<crate::Changes>,
+    /// Its score, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<super::ScoreView>,
 }
 
 impl StatusView {
@@ -192,6 +198,8 @@ impl From<&Goal> for GoalView {
             agent: goal.agents.latest.clone(),
             cost_estimated: goal.billing.estimated_micros.is_some(),
             not_counted: goal.billing.uncounted.clone(),
+            changes: goal.recorded.latest().map(|_| goal.recorded.changes),
+            score: goal.scoring.as_ref().map(super::ScoreView::of),
         }
     }
 }

@@ -21,9 +21,11 @@ mod prices;
 mod progress;
 mod prompts;
 mod properties;
+mod recording;
 #[path = "../../../../xtask/src/conform/replay.rs"]
 mod replay;
 mod rig;
+mod scoring;
 mod steering;
 mod verification;
 mod views;

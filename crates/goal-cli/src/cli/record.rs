@@ -1,0 +1,189 @@
+//! The commands that read the record of the work, return to it, and prune it.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::ops::context::{Context, Current};
+use crate::ops::record::diff::{self, Binaries};
+use crate::ops::record::prune::prune;
+use crate::ops::record::summary::SummaryView;
+use crate::ops::record::undo::{Move, restore};
+use crate::ui::pager::paged;
+use crate::ui::{self, Format, changes, warn};
+
+fn current(context: &Context) -> Result<Current> {
+    context.find()?.into_current().map_err(|place| context.no_goal(&place))
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Diff {
+    /// Show only these files, folders or globs
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Show what this turn changed
+    #[arg(long, value_name = "N")]
+    turn: Option<u64>,
+    /// List the files, with the lines that each gained and lost
+    #[arg(long, conflicts_with_all = ["name_only", "json"])]
+    stat: bool,
+    /// List only the paths, one a line
+    #[arg(long, conflicts_with = "json")]
+    name_only: bool,
+    /// Print the list of files as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Diff {
+    pub fn run(self, context: &Context) -> Result {
+        let Current { place, store, goal } = current(context)?;
+        let mut diff = diff::Diff::of(&store, &goal, self.turn)?;
+        let here = context.here().map(|here| here.workspace).ok();
+        let here = here.filter(|here| here.starts_with(&place.workspace));
+        diff.narrow(&self.paths, here.as_ref().unwrap_or(&place.workspace), &place.workspace)?;
+        if self.json {
+            return ui::print_json(&diff.view()?);
+        }
+        paged(|out| self.write(&diff, out))?;
+        diff.left_out().iter().for_each(|it| warn(format!("not shown: {}", changes::left_out(it))));
+        Ok(())
+    }
+
+    fn write(&self, diff: &diff::Diff, out: &mut dyn Write) -> Result {
+        if self.name_only {
+            return Ok(diff.paths().try_for_each(|path| writeln!(out, "{path}"))?);
+        }
+        if self.stat {
+            let view = diff.view()?;
+            changes::list(&view.files).try_for_each(|line| writeln!(out, "{line}"))?;
+            return Ok(writeln!(out, "{}", view.changes)?);
+        }
+        let is_for_a_person = io::stdout().is_terminal();
+        for place in 0..diff.paths().count() {
+            if is_for_a_person {
+                let mut patch = Vec::new();
+                diff.write_patch(place, Binaries::Named, &mut patch)?;
+                out.write_all(changes::patch(&patch).as_bytes())?;
+            } else {
+                diff.write_patch(place, Binaries::Whole, out)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Undo {
+    /// Return to the end of this turn; 0 is the start
+    #[arg(long, value_name = "N")]
+    to: Option<u64>,
+    #[command(flatten)]
+    how: Redo,
+}
+
+impl Undo {
+    pub fn run(self, context: &Context) -> Result {
+        self.how.go(context, self.to.map_or(Move::Undo, Move::UndoTo))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Redo {
+    /// Only say what would change
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Redo {
+    pub fn run(self, context: &Context) -> Result {
+        self.go(context, Move::Redo)
+    }
+
+    fn go(self, context: &Context, to: Move) -> Result {
+        let view = restore(context, context.controlled()?, to, self.dry_run)?;
+        if self.format.json {
+            return ui::print_json(&view);
+        }
+        let mut lines: Vec<String> = changes::list(&view.files).collect();
+        lines.extend(
+            view.left_alone.iter().map(|it| format!("left alone: {}", changes::left_out(it))),
+        );
+        lines.push(match (self.dry_run, to) {
+            (true, _) => {
+                format!("Nothing was changed. Without --dry-run: {} ({}).", view.what, view.changes)
+            }
+            (false, Move::Redo) => format!("Done: {} ({}).", view.what, view.changes),
+            (false, _) => {
+                format!(
+                    "Done: {} ({}). `{}` takes this back.",
+                    view.what,
+                    view.changes,
+                    context.command("redo")
+                )
+            }
+        });
+        if view.commits > 0 {
+            lines.push(format!(
+                "Git's history is left alone, with the commits made since the Goal began ({}).",
+                view.commits
+            ));
+        }
+        ui::print(lines.join("\n"))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Summary {
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Summary {
+    pub fn run(self, context: &Context) -> Result {
+        let Current { place, store, goal } = current(context)?;
+        let summary = SummaryView::of(context, &place, &store, &goal)?;
+        if self.format.json { ui::print_json(&summary) } else { ui::print(summary.markdown()) }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Prune {
+    /// Spare the Goals that have recorded anything within this many days
+    #[arg(long, value_name = "DAYS", default_value_t = 14)]
+    older_than: u32,
+    /// Only say what would be freed
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Prune {
+    pub fn run(self, context: &Context) -> Result {
+        let age = Duration::from_hours(24) * self.older_than;
+        let view = prune(&context.home, age, self.dry_run)?;
+        if self.format.json {
+            return ui::print_json(&view);
+        }
+        view.problems.iter().for_each(warn);
+        let verb = if self.dry_run { "Would free" } else { "Freed" };
+        for it in &view.workspaces {
+            let (size, workspace) =
+                (changes::size(it.bytes), goal_core::text::plain(&it.workspace));
+            let goals = if it.goals == 1 { "Goal" } else { "Goals" };
+            ui::print(format!("{verb} {size} from {} {goals} of {workspace}", it.goals))?;
+        }
+        if view.workspaces.is_empty() {
+            ui::print(format!(
+                "Nothing to free. A Goal keeps its states until it is cleared or replaced, and \
+                 for {} days after the last (--older-than).",
+                self.older_than
+            ))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! Scores the workspace around each turn, and takes back the turns that the rules name.
+
+use goal_core::{Command, Contest, ContestStep, Fingerprint, Goal, Turn};
+
+use super::job::Job;
+use super::lifecycle::Lifecycle;
+use super::monitor::Monitor;
+use super::restore::Restorer;
+use crate::error::{Error, Result};
+use crate::verify;
+
+impl Lifecycle {
+    /// Sees to it that `turn` starts from the best state, and that its score is known. Returns
+    /// whether there was anything to see to. The task is then out of date.
+    pub fn prepare_score(&mut self, monitor: &Monitor, turn: &Turn) -> Result<bool> {
+        let (aim, state) = (self.config.settings.aim(), monitor.journal.state());
+        let has_no_score = aim == Ok(None) && state.goal().and_then(Goal::aim).is_none();
+        if has_no_score || self.prepared.replace(turn.permit()) == Some(turn.permit()) {
+            return Ok(false);
+        }
+        let job = &monitor.job(turn.permit());
+        match aim {
+            Ok(aim) => job.journal.report([Command::set_aim(job.permit, aim)])?,
+            Err(why) => job.fail(why.to_owned())?,
+        }
+        self.record_workspace(job, None)?;
+        self.discard(job)?;
+        self.hold(job, job.journal.state().goal().and_then(Contest::before_turn))?;
+        Ok(true)
+    }
+
+    /// Scores what the turn has left, which must be recorded, and keeps or undoes it. Returns the
+    /// fingerprint after that; `None` if the Goal has no score.
+    pub(super) fn score_turn(&mut self, job: &Job, closing: &str) -> Result<Option<Fingerprint>> {
+        let state = job.journal.state();
+        let Some(goal) = state.goal().filter(|goal| goal.aim().is_some()) else { return Ok(None) };
+        self.hold(job, Contest::after_turn(goal, closing))?;
+        self.discard(job)?;
+        Ok(self.fingerprint())
+    }
+
+    /// Records what scoring and checking wrote, so that it does not pass for the user's edit.
+    pub(super) fn record_by_products(&mut self, job: &Job) -> Result {
+        if job.journal.state().goal().and_then(Goal::aim).is_some() {
+            self.record_workspace(job, None)?;
+        }
+        Ok(())
+    }
+
+    /// Takes back the last turn if that is due. No agent may be at work.
+    pub(super) fn discard(&mut self, job: &Job) -> Result {
+        let state = job.journal.state();
+        let Some((goal, discard)) = state.goal().and_then(|it| Some((it, it.due_discard()?)))
+        else {
+            return Ok(());
+        };
+        let (journal, settings) = (job.journal, &self.config.settings);
+        let restored = self.record.recorder().and_then(|recorder| {
+            let fingerprinter = &mut self.fingerprinter;
+            let mut restorer = Restorer { journal, recorder, fingerprinter, settings };
+            let present = restorer.present(goal)?;
+            let plan = restorer.plan(&present, discard)?;
+            restorer.carry_out(present, discard.clone(), &plan)
+        });
+        restored.or_else(|error| {
+            let why = format!("the workspace could not return to its best state: {error}");
+            job.sink.notice(why.clone());
+            job.fail(why)
+        })
+    }
+
+    fn hold(&mut self, job: &Job, contest: Option<Contest>) -> Result {
+        let Some(mut contest) = contest else { return Ok(()) };
+        while job.journal.state().holds(job.permit) {
+            match contest.step() {
+                ContestStep::Measure(command) => {
+                    job.sink.doing(&format!("scoring: {command}"));
+                    contest.measured(verify::measure(&self.verifier(job).site, &command));
+                }
+                ContestStep::Check => {
+                    contest.checked(self.verifier(job).guard_best()?);
+                }
+                ContestStep::Conclude(result) => {
+                    return job.conclude([Command::score(job.permit, result)]);
+                }
+                step => return Err(Error::failure(format!("cannot take the step {step:?}"))),
+            }
+        }
+        Ok(())
+    }
+}

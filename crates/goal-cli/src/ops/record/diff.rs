@@ -1,0 +1,117 @@
+//! What a Goal, or one of its turns, has changed.
+
+use std::io::Write;
+use std::path::{Component, Path, PathBuf};
+
+use bstr::ByteSlice;
+use globset::Glob;
+use goal_core::{Changes, Goal, TreeId};
+use goal_journal::Store;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::view::{ChangedFile, LeftOutFile};
+use crate::error::{Error, Result};
+pub use crate::workspace::record::Binaries;
+use crate::workspace::record::{Archive, Comparison, Patch, display_path};
+
+/// The files that a Goal, or one of its turns, has changed.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DiffView {
+    /// The sum over `files`.
+    pub changes: Changes,
+    /// In the order of their paths.
+    pub files: Vec<ChangedFile>,
+    /// What differs too, but cannot be shown.
+    pub left_out: Vec<LeftOutFile>,
+}
+
+pub struct Diff {
+    archive: Archive,
+    prefix: String,
+    comparison: Comparison,
+}
+
+impl Diff {
+    /// From the start to the latest state, or over one `turn`. `goal` is the store's present one.
+    pub fn of(store: &Store, goal: &Goal, turn: Option<u64>) -> Result<Self> {
+        let archive = super::archive(store, goal)?;
+        let whole = goal.recorded().start().cloned().zip(goal.recorded().latest().cloned());
+        let (from, to) = match turn {
+            Some(turn) => ends_of_turn(store, turn)?,
+            None => whole.ok_or_else(Archive::missing_state)?,
+        };
+        let (comparison, prefix) =
+            (archive.compare(&from, &to)?, archive.origin(goal.id())?.prefix);
+        Ok(Self { archive, prefix, comparison })
+    }
+
+    /// Keeps what is one of `paths`, lies beneath one, or matches one as a glob. They are as a user
+    /// types them in `here`, a folder of `workspace`.
+    pub fn narrow(&mut self, paths: &[PathBuf], here: &Path, workspace: &Path) -> Result {
+        let wanted = paths.iter().map(|path| within(workspace, &here.join(path)));
+        let wanted: Vec<PathBuf> = wanted.collect::<Result<_>>()?;
+        let globs = wanted.iter().filter_map(|path| Glob::new(path.to_str()?).ok());
+        let globs: Vec<_> = globs.map(|glob| glob.compile_matcher()).collect();
+        let is_wanted = |path: &Path| {
+            wanted.is_empty()
+                || wanted.iter().any(|wanted| path.starts_with(wanted))
+                || globs.iter().any(|glob| glob.is_match(path))
+        };
+        self.comparison.files.retain(|change| is_wanted(&change.path.to_path_lossy()));
+        self.comparison.gaps.retain(|gap| is_wanted(&gap.path.to_path_lossy()));
+        Ok(())
+    }
+
+    pub fn view(&self) -> Result<DiffView> {
+        let files = ChangedFile::all(&self.archive, &self.comparison.files)?;
+        Ok(DiffView { changes: ChangedFile::total(&files), files, left_out: self.left_out() })
+    }
+
+    /// The changed files, in the order of the view. Nothing is read for this.
+    pub fn paths(&self) -> impl Iterator<Item = String> {
+        self.comparison.files.iter().map(|change| display_path(&change.path))
+    }
+
+    pub fn left_out(&self) -> Vec<LeftOutFile> {
+        let gaps = self.comparison.gaps.iter();
+        gaps.filter_map(|gap| Some(LeftOutFile::new(&gap.path, gap.omission()?))).collect()
+    }
+
+    /// Writes the patch of the file at this `place` among [`paths`](Self::paths), if there is one.
+    pub fn write_patch(&self, place: usize, binaries: Binaries, out: &mut dyn Write) -> Result {
+        let patch = Patch { archive: &self.archive, prefix: &self.prefix, binaries };
+        self.comparison.files.get(place).map_or(Ok(()), |change| patch.write(change, out))
+    }
+}
+
+fn ends_of_turn(store: &Store, turn: u64) -> Result<(TreeId, TreeId)> {
+    let timeline = super::timeline(store)?;
+    let runs = timeline.turns().get(&turn).and_then(|runs| runs.first().zip(runs.last()));
+    runs.map(|(first, last)| (first.from.clone(), last.to.clone())).ok_or_else(|| {
+        let mut turns = timeline.turns().keys();
+        Error::usage(format!("turn {turn} is not recorded")).hint(match turns.next() {
+            Some(first) => {
+                format!("the record goes from turn {first} to {}", turns.last().unwrap_or(first))
+            }
+            None => "a turn is recorded when it ends".to_owned(),
+        })
+    })
+}
+
+/// `path` relative to `workspace`. It is resolved by its words, since it may no longer exist.
+fn within(workspace: &Path, path: &Path) -> Result<PathBuf> {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir { _ = plain.pop() } else { plain.push(part) }
+    }
+    let relative = plain.strip_prefix(workspace).map(Path::to_owned);
+    relative.map_err(|_| {
+        Error::usage(format!(
+            "{} is outside the workspace, {}",
+            plain.display(),
+            workspace.display()
+        ))
+    })
+}

@@ -1,0 +1,132 @@
+//! What in a Goal's work deserves a look.
+
+use goal_core::{Assurance, Goal, Status, TreeId};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::lost_work::{self, Work};
+use super::turns::Story;
+use crate::engine::PROBLEM_NOTE;
+use crate::error::{Error, Result};
+use crate::workspace::record::display_path;
+
+/// Something that deserves a look.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Attention {
+    /// What it is, for programs.
+    pub kind: AttentionKind,
+    /// What it is, in a sentence or two.
+    pub text: String,
+    /// The files that it is about.
+    pub files: Vec<String>,
+}
+
+/// What deserves a look, the most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AttentionKind {
+    LostWork,
+    LostUnrecorded,
+    UnfinishedUndo,
+    Unverified,
+    UndoneSinceVerified,
+    UnansweredMessages,
+    NotRecorded,
+    Commits,
+    TooLarge,
+}
+
+impl Attention {
+    fn new(kind: AttentionKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into(), files: Vec::new() }
+    }
+
+    /// `None` if there are no `paths`.
+    fn about(
+        kind: AttentionKind,
+        text: &str,
+        paths: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> Option<Self> {
+        let files: Vec<String> = paths.into_iter().map(|it| display_path(it.as_ref())).collect();
+        (!files.is_empty()).then(|| Self { files, ..Self::new(kind, text) })
+    }
+
+    pub(super) fn not_recorded(error: &Error) -> Self {
+        Self::new(AttentionKind::NotRecorded, format!("The changes cannot be shown: {error}."))
+    }
+}
+
+pub(super) fn of_outcome(goal: &Goal, story: &Story) -> Vec<Attention> {
+    let assurance = goal.stop().and_then(|stop| stop.kind().assurance());
+    let recorded = goal.recorded();
+    let all = [
+        (
+            recorded.restoring().is_some(),
+            AttentionKind::UnfinishedUndo,
+            "An undo or a redo was cut short. Run it again to finish it.",
+        ),
+        (
+            assurance == Some(Assurance::Unverified),
+            AttentionKind::Unverified,
+            "Nothing has verified that the work is done.",
+        ),
+        (
+            goal.status() == Status::Complete
+                && story.verified_state.as_ref().is_some_and(|it| Some(it) != recorded.latest()),
+            AttentionKind::UndoneSinceVerified,
+            "An undo has changed the files since the Goal completed.",
+        ),
+        (
+            goal.status() == Status::Complete && goal.unanswered_messages().next().is_some(),
+            AttentionKind::UnansweredMessages,
+            "The Goal completed before the agent had read all of the user's messages.",
+        ),
+    ];
+    let all = all.into_iter().filter(|(applies, ..)| *applies);
+    all.map(|(_, kind, text)| Attention::new(kind, text)).collect()
+}
+
+pub(super) fn of_work(
+    work: &Work,
+    goal: &Goal,
+    latest: &TreeId,
+    story: &Story,
+) -> Result<Vec<Attention>> {
+    let origin = work.archive.origin(goal.id())?;
+    let lost = Attention::about(
+        AttentionKind::LostWork,
+        "The agent removed uncommitted work of the user's. The record still has it: `goal diff` \
+         shows it, and `goal undo` brings it back.",
+        lost_work::find(work, &origin, latest, story)?,
+    );
+    let gone = Attention::about(
+        AttentionKind::LostUnrecorded,
+        "Files that were ignored or too large to record have been deleted, and undo cannot bring \
+         them back.",
+        work.whole.gaps.iter().filter(|gap| gap.is_gone()).map(|gap| &gap.path),
+    );
+    let too_large = Attention::about(
+        AttentionKind::TooLarge,
+        "Some files are too large to record, so no change to them is shown.",
+        work.archive.oversized(latest)?,
+    );
+    let commits = Some(origin.commits_since(work.folder)).filter(|count| *count > 0).map(|count| {
+        Attention::new(
+            AttentionKind::Commits,
+            format!("Commits made since the Goal began: {count}."),
+        )
+    });
+    let stalled = goal.note(PROBLEM_NOTE).map(|problem| {
+        Attention::new(
+            AttentionKind::NotRecorded,
+            format!("The latest work is not recorded: {problem}."),
+        )
+    });
+    let late = story.timeline.begins_after().filter(|turns| *turns > 0).map(|turns| {
+        Attention::new(
+            AttentionKind::NotRecorded,
+            format!("The record begins only after turn {turns}."),
+        )
+    });
+    Ok([lost, gone, too_large, commits, stalled, late].into_iter().flatten().collect())
+}

@@ -1,0 +1,9 @@
+//! A Goal's work as one report: how it ended, what deserves a look, and what each turn did.
+
+mod attention;
+mod lost_work;
+mod markdown;
+mod turns;
+mod view;
+
+pub use self::view::SummaryView;

@@ -1,0 +1,126 @@
+//! What a Goal's history says of each turn, and of what happened between them.
+
+use std::collections::BTreeMap;
+
+use goal_core::view::{EventDetail, EventView};
+use goal_core::{Changes, Event, Record, ScoreOutcome, Timeline, TreeId, TurnKind, text};
+use goal_journal::Store;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::error::Result;
+
+const SAID_CHARS: usize = 200;
+
+/// One turn of a Goal.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnSummary {
+    /// Its number, from 1.
+    pub turn: u64,
+    /// Why it ran.
+    pub kind: TurnKind,
+    /// False if it was cancelled, or still runs.
+    pub finished: bool,
+    /// The beginning of the agent's closing words.
+    pub said: String,
+    /// What it changed; absent if it was not recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
+    /// Its changes have been taken back.
+    pub undone: bool,
+    /// The score of what it left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+    /// What came of that score.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score_outcome: Option<ScoreOutcome>,
+}
+
+#[derive(Default)]
+pub(super) struct Story {
+    pub timeline: Timeline,
+    /// The states before and after each edit that the user made between two turns.
+    pub users_edits: Vec<(TreeId, TreeId)>,
+    /// The state that the first undo or redo since the last verdict led away from.
+    pub verified_state: Option<TreeId>,
+    turns: BTreeMap<u64, TurnSummary>,
+    latest: Option<TreeId>,
+    /// A check has run since the latest state, and the Goal has not stopped since.
+    may_be_by_product: bool,
+}
+
+impl Story {
+    pub fn read(store: &Store) -> Result<Self> {
+        let mut story = Self::default();
+        for record in super::super::history(store)? {
+            story.apply(&record?);
+        }
+        Ok(story)
+    }
+
+    pub fn has_turns(&self) -> bool {
+        !self.turns.is_empty()
+    }
+
+    pub fn turns(&self) -> Vec<TurnSummary> {
+        let undone = self.timeline.undone_turns();
+        let complete = |turn: &TurnSummary| TurnSummary {
+            changes: self
+                .timeline
+                .turns()
+                .get(&turn.turn)
+                .map(|runs| runs.iter().map(|run| run.changes).sum()),
+            undone: undone.contains(&turn.turn),
+            ..turn.clone()
+        };
+        let all = self.turns.values().map(complete);
+        all.filter(|turn| turn.finished || turn.changes.is_some_and(|it| it.files > 0)).collect()
+    }
+
+    fn apply(&mut self, record: &Record) {
+        self.timeline.apply(&record.event);
+        match &record.event {
+            Event::WorkspaceRecorded { recording, turn } => {
+                let before = self.latest.replace(recording.tree().clone());
+                let is_users = turn.is_none() && !self.may_be_by_product;
+                self.users_edits.extend(before.filter(|_| is_users).zip(self.latest.clone()));
+            }
+            Event::RestoreFinished { recording, .. } => {
+                self.latest = Some(recording.tree().clone())
+            }
+            Event::RestoreStarted { .. } if self.verified_state.is_none() => {
+                self.verified_state = self.latest.clone();
+            }
+            Event::VerdictGiven { .. } => self.verified_state = None,
+            Event::WorkspaceHandedOver { .. } | Event::Stopped { .. } => {
+                self.may_be_by_product = false
+            }
+            _ => {}
+        }
+        if let Some(view) = EventView::new(record) {
+            self.tell(view.detail, matches!(record.event, Event::TurnFinished { .. }));
+        }
+    }
+
+    fn tell(&mut self, detail: EventDetail, finishes_turn: bool) {
+        if let EventDetail::TurnStarted { turn, kind, .. } = detail {
+            let (said, changes, score, score_outcome) = (String::new(), None, None, None);
+            let (finished, undone) = (false, false);
+            let begun =
+                TurnSummary { turn, kind, finished, said, changes, undone, score, score_outcome };
+            self.turns.insert(turn, begun);
+        }
+        let Some(turn) = self.turns.values_mut().next_back() else { return };
+        turn.finished |= finishes_turn;
+        match detail {
+            EventDetail::AgentText { text, .. } => turn.said = text::one_line(&text, SAID_CHARS),
+            EventDetail::Scored { score, outcome, .. } if outcome != ScoreOutcome::Baseline => {
+                (turn.score, turn.score_outcome) = (score, Some(outcome));
+                self.may_be_by_product = true;
+            }
+            EventDetail::Scored { .. } | EventDetail::Check { .. } => self.may_be_by_product = true,
+            _ => {}
+        }
+    }
+}

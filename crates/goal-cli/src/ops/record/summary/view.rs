@@ -1,0 +1,76 @@
+//! Gathers a summary from the history and the record.
+
+use std::path::Path;
+
+use goal_core::Goal;
+use goal_core::view::GoalView;
+use goal_journal::Store;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::attention::{self, Attention};
+use super::lost_work::Work;
+use super::turns::{Story, TurnSummary};
+use crate::error::Result;
+use crate::home::Place;
+use crate::ops::context::{Context, status_of};
+use crate::ops::record::archive;
+use crate::ops::record::undo::config_of;
+use crate::ops::record::view::ChangedFile;
+use crate::workspace::record::Archive;
+
+/// What `goal summary --json` prints.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SummaryView {
+    /// The objective, the outcome, the spend and the hand-off, as in the status.
+    pub goal: GoalView,
+    /// What deserves a look, the most pressing first.
+    pub attention: Vec<Attention>,
+    /// What differs between the start and the latest state.
+    pub files: Vec<ChangedFile>,
+    /// Every turn that finished or left changes.
+    pub turns: Vec<TurnSummary>,
+}
+
+impl SummaryView {
+    /// `goal` is the present one of `place`. A record that cannot be read is one more thing that
+    /// deserves a look.
+    pub fn of(context: &Context, place: &Place, store: &Store, goal: &Goal) -> Result<Self> {
+        let story = Story::read(store)?;
+        let mut summary = Self {
+            goal: status_of(store).goal.unwrap_or_else(|| goal.into()),
+            attention: Vec::new(),
+            files: Vec::new(),
+            turns: story.turns(),
+        };
+        let folder = &config_of(context, place, goal)?.folder;
+        if story.has_turns()
+            && let Err(error) = summary.add_work(store, goal, &story, folder)
+        {
+            summary.attention.push(Attention::not_recorded(&error));
+        }
+        summary.attention.extend(attention::of_outcome(goal, &story));
+        summary.attention.sort_by_key(|attention| attention.kind);
+        Ok(summary)
+    }
+
+    fn add_work(&mut self, store: &Store, goal: &Goal, story: &Story, folder: &Path) -> Result {
+        let (archive, recorded) = (archive(store, goal)?, goal.recorded());
+        let (start, latest) =
+            recorded.start().zip(recorded.latest()).ok_or_else(Archive::missing_state)?;
+        let work = Work { whole: archive.compare(start, latest)?, archive, folder };
+        self.files = ChangedFile::all(&work.archive, &work.whole.files)?;
+        for turn in &mut self.turns {
+            // A turn that ran several times may have changed one file in each.
+            if let Some([first, .., last]) =
+                story.timeline.turns().get(&turn.turn).map(Vec::as_slice)
+            {
+                let files = work.archive.compare(&first.from, &last.to)?.files;
+                turn.changes = Some(ChangedFile::total(&ChangedFile::all(&work.archive, &files)?));
+            }
+        }
+        self.attention.extend(attention::of_work(&work, goal, latest, story)?);
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! Changed files as JSON.
+
+use goal_core::Changes;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::workspace::record::{Archive, FileChange, Omission, display_path};
+
+/// A file or link that differs between two states of the workspace.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ChangedFile {
+    /// Relative to the workspace. One with a control character, or that is not UTF-8, is quoted as
+    /// git quotes it.
+    pub path: String,
+    /// What became of it.
+    pub kind: ChangeKind,
+    /// Lines added.
+    pub insertions: u64,
+    /// Lines removed.
+    pub deletions: u64,
+    /// It has a NUL or is very large, so its lines are not compared.
+    pub binary: bool,
+}
+
+/// What became of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Changed,
+    Deleted,
+}
+
+/// A path that differs between two states, one of which has only its name.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct LeftOutFile {
+    /// As the path of a changed file.
+    pub path: String,
+    /// Why the record lacks its content.
+    pub reason: LeftOutReason,
+}
+
+/// Why the record lacks a file's content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LeftOutReason {
+    Ignored,
+    Unreadable,
+    TooLarge,
+}
+
+impl ChangedFile {
+    pub(super) fn new(archive: &Archive, change: &FileChange) -> Result<Self> {
+        let lines = archive.count_lines(change)?;
+        let Changes { insertions, deletions, .. } = lines.unwrap_or_default();
+        let kind = match (change.old, change.new) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Deleted,
+            _ => ChangeKind::Changed,
+        };
+        let path = display_path(&change.path);
+        Ok(Self { path, kind, insertions, deletions, binary: lines.is_none() })
+    }
+
+    pub(super) fn all(archive: &Archive, changes: &[FileChange]) -> Result<Vec<Self>> {
+        changes.iter().map(|change| Self::new(archive, change)).collect()
+    }
+
+    pub(super) fn total(files: &[Self]) -> Changes {
+        files.iter().map(|file| Changes::new(1, file.insertions, file.deletions)).sum()
+    }
+
+    /// As in `+10 -3`.
+    pub fn amount(&self) -> String {
+        if self.binary {
+            "binary".into()
+        } else {
+            format!("+{} -{}", self.insertions, self.deletions)
+        }
+    }
+}
+
+impl ChangeKind {
+    pub const fn word(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Changed => "changed",
+            Self::Deleted => "deleted",
+        }
+    }
+}
+
+impl LeftOutFile {
+    pub(super) fn new(path: &[u8], omission: Omission) -> Self {
+        let reason = match omission {
+            Omission::Ignored => LeftOutReason::Ignored,
+            Omission::Unreadable => LeftOutReason::Unreadable,
+            Omission::TooLarge(_) => LeftOutReason::TooLarge,
+        };
+        Self { path: display_path(path), reason }
+    }
+}
+
+impl LeftOutReason {
+    pub const fn words(self) -> &'static str {
+        match self {
+            Self::Ignored => "ignored in one of the states",
+            Self::Unreadable => "unreadable",
+            Self::TooLarge => "too large to record",
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Where states are kept: one SQLite database for all the Goals of a workspace.
+//!
+//! A state is one transaction and one sync, so it is there whole or not at all. Whatever an object
+//! names is stored before it, so finding a folder's object means that all of it is there.
+
+use std::cell::{Cell, RefCell};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use goal_core::{GoalId, TreeId};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+
+use super::tree::Tree;
+use crate::error::{Error, Result};
+use crate::workspace::object_id::{Identifier, ObjectId, ObjectKind};
+
+const FOLDER: &str = "goal.record";
+const DATABASE: &str = "states.sqlite";
+const VERSION: u32 = 1;
+/// A longer object is stored as the ids of its pieces, so that memory does not follow its size, and
+/// a file that grows adds only its end.
+pub(super) const PIECE_BYTES: u64 = 64 << 10;
+/// Below this, compressing costs more than it saves.
+const SMALL_BYTES: usize = 128;
+/// Another Goal may be recording a large workspace for the first time.
+const PATIENCE: Duration = Duration::from_mins(5);
+
+const SCHEMA: &str = "
+    PRAGMA journal_mode = WAL;
+    BEGIN;
+    CREATE TABLE objects (id BLOB PRIMARY KEY NOT NULL, size INTEGER NOT NULL, body BLOB NOT NULL);
+    CREATE TABLE states (
+        goal TEXT NOT NULL, tree BLOB NOT NULL, recorded_at INTEGER NOT NULL,
+        PRIMARY KEY (goal, tree)
+    ) WITHOUT ROWID;
+    CREATE TABLE origins (goal TEXT PRIMARY KEY NOT NULL, json TEXT NOT NULL);
+    PRAGMA user_version = 1;
+    COMMIT;";
+
+pub struct Archive {
+    pub(super) database: Connection,
+    compressor: RefCell<Compress>,
+    /// How many more bytes the present transaction may add.
+    room: Cell<u64>,
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::failure(format!("the record's database failed: {error}"))
+    }
+}
+
+impl Archive {
+    /// The folder that holds the states of `journal`'s Goals.
+    pub fn folder(journal: &Path) -> PathBuf {
+        journal.with_file_name(FOLDER)
+    }
+
+    /// The bytes that it takes on disk.
+    pub fn size(folder: &Path) -> u64 {
+        let files = fs::read_dir(folder).into_iter().flatten().flatten();
+        files.filter_map(|file| Some(file.metadata().ok()?.len())).sum()
+    }
+
+    pub fn open_existing(folder: &Path) -> Result<Option<Self>> {
+        folder.join(DATABASE).exists().then(|| Self::open(folder)).transpose()
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        let _only_one_creates = prepare(folder).map_err(Error::io("write in", folder))?;
+        let database = Connection::open(folder.join(DATABASE))?;
+        database.busy_timeout(PATIENCE)?;
+        match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            0 => database.execute_batch(SCHEMA)?,
+            VERSION => {}
+            _ => {
+                let cause = format!("{} was written by a newer goal", folder.display());
+                return Err(Error::failure(cause).hint("upgrade"));
+            }
+        }
+        database.execute_batch(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+             PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152;",
+        )?;
+        let compressor = RefCell::new(Compress::new(Compression::fast(), true));
+        Ok(Self { database, compressor, room: Cell::new(0) })
+    }
+
+    /// Begins to write. What is put must fit with the rest into `limit` bytes.
+    pub(super) fn begin(&self, limit: u64) -> Result<Transaction<'_>> {
+        let transaction =
+            Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
+        let pragma =
+            |name| self.database.pragma_query_value(None, name, |row| row.get::<_, u64>(0));
+        let used = (pragma("page_count")? - pragma("freelist_count")?) * pragma("page_size")?;
+        self.room.set(limit.saturating_sub(used));
+        Ok(transaction)
+    }
+
+    /// Keeps `tree` for as long as `goal` is not pruned.
+    pub(super) fn add_state(&self, goal: GoalId, tree: ObjectId) -> Result {
+        let insert = "INSERT OR REPLACE INTO states VALUES (?, ?, unixepoch())";
+        self.database.prepare_cached(insert)?.execute((goal.to_string(), tree.0))?;
+        Ok(())
+    }
+
+    pub(super) fn has_state(&self, goal: GoalId, tree: ObjectId) -> Result<bool> {
+        let query = "SELECT 1 FROM states WHERE goal = ? AND tree = ?";
+        Ok(self.database.prepare_cached(query)?.exists((goal.to_string(), tree.0))?)
+    }
+
+    /// The object of a state that a journal names, unless it is gone.
+    pub(super) fn find(&self, tree: &TreeId) -> Result<Option<ObjectId>> {
+        let Ok(id) = tree.as_str().parse() else { return Ok(None) };
+        Ok(self.size_of(id)?.map(|_| id))
+    }
+
+    pub(super) fn require(&self, tree: &TreeId) -> Result<ObjectId> {
+        self.find(tree)?.ok_or_else(Self::missing_state)
+    }
+
+    pub fn missing_state() -> Error {
+        Error::failure("the journal names a state that the record does not hold")
+            .hint("it was pruned or deleted, or the journal was imported, which brings no files")
+    }
+
+    pub(super) fn size_of(&self, id: ObjectId) -> Result<Option<u64>> {
+        let mut query = self.database.prepare_cached("SELECT size FROM objects WHERE id = ?")?;
+        Ok(query.query_row([id.0], |row| row.get(0)).optional()?)
+    }
+
+    /// Stores `size` bytes of `content`. `None` if it cannot be read to that length.
+    pub(super) fn put(
+        &self,
+        kind: ObjectKind,
+        size: u64,
+        mut content: impl Read,
+    ) -> Result<Option<ObjectId>> {
+        let (mut whole, mut body, mut piece) =
+            (Identifier::new(kind, size), Vec::new(), Vec::new());
+        while content.by_ref().take(PIECE_BYTES).read_to_end(&mut piece).is_ok_and(|read| read > 0)
+        {
+            whole.update(&piece);
+            if size <= PIECE_BYTES {
+                body = self.pack(&piece);
+            } else {
+                let id = ObjectId::of(ObjectKind::Blob, &piece);
+                self.insert(id, piece.len() as u64, || self.pack(&piece))?;
+                body.extend(id.0);
+            }
+            piece.clear();
+        }
+        whole.finish().map(|id| self.insert(id, size, || body).map(|()| id)).transpose()
+    }
+
+    fn insert(&self, id: ObjectId, size: u64, body: impl FnOnce() -> Vec<u8>) -> Result {
+        /// About what the id, the size and the index take.
+        const ROW_BYTES: u64 = 64;
+
+        if self.size_of(id)?.is_some() {
+            return Ok(());
+        }
+        let body = body();
+        let room = self.room.get().checked_sub(body.len() as u64 + ROW_BYTES).ok_or_else(|| {
+            Error::failure("the record has reached its size limit")
+                .hint("run `goal prune`, or raise the setting record.maxStoreMegabytes")
+        })?;
+        self.room.set(room);
+        let mut insert = self.database.prepare_cached("INSERT INTO objects VALUES (?, ?, ?)")?;
+        Ok(insert.execute((id.0, size, body)).map(drop)?)
+    }
+
+    /// A zlib stream if that is shorter, or else `piece` itself.
+    fn pack(&self, piece: &[u8]) -> Vec<u8> {
+        if piece.len() >= SMALL_BYTES {
+            let (mut compressor, mut packed) =
+                (self.compressor.borrow_mut(), Vec::with_capacity(piece.len()));
+            compressor.reset();
+            let status = compressor.compress_vec(piece, &mut packed, FlushCompress::Finish);
+            if matches!(status, Ok(Status::StreamEnd)) && packed.len() < piece.len() {
+                return packed;
+            }
+        }
+        piece.to_vec()
+    }
+
+    /// Writes an object's content, and fails at the end if that is not what its id says.
+    pub(super) fn copy(&self, kind: ObjectKind, id: ObjectId, out: &mut dyn Write) -> Result {
+        let (size, body) = self.row(id)?;
+        let mut whole = Identifier::new(kind, size);
+        let mut write = |(size, body): (u64, Vec<u8>)| {
+            let piece = unpack(size, body).ok_or_else(|| damaged(id))?;
+            whole.update(&piece);
+            Result::<_>::Ok(out.write_all(&piece)?)
+        };
+        if size <= PIECE_BYTES {
+            write((size, body))?;
+        } else {
+            pieces(&body).try_for_each(|piece| write(self.row(piece)?))?;
+        }
+        if whole.finish() == Some(id) { Ok(()) } else { Err(damaged(id)) }
+    }
+
+    pub(super) fn read(&self, kind: ObjectKind, id: ObjectId) -> Result<Vec<u8>> {
+        let mut content = Vec::new();
+        self.copy(kind, id, &mut content).map(|()| content)
+    }
+
+    pub(super) fn tree(&self, id: ObjectId) -> Result<Tree> {
+        Tree::decode(&self.read(ObjectKind::Tree, id)?).ok_or_else(|| damaged(id))
+    }
+
+    fn row(&self, id: ObjectId) -> Result<(u64, Vec<u8>)> {
+        let mut query =
+            self.database.prepare_cached("SELECT size, body FROM objects WHERE id = ?")?;
+        query.query_row([id.0], |row| row.try_into()).optional()?.ok_or_else(|| damaged(id))
+    }
+}
+
+pub(super) fn pieces(body: &[u8]) -> impl Iterator<Item = ObjectId> {
+    body.as_chunks().0.iter().copied().map(ObjectId)
+}
+
+fn unpack(size: u64, body: Vec<u8>) -> Option<Vec<u8>> {
+    if body.len() as u64 == size {
+        return Some(body);
+    }
+    let mut piece = Vec::with_capacity(size.min(PIECE_BYTES) as usize);
+    Decompress::new(true).decompress_vec(&body, &mut piece, FlushDecompress::Finish).ok()?;
+    Some(piece)
+}
+
+pub(super) fn damaged(id: ObjectId) -> Error {
+    Error::failure(format!("the record is damaged: the object {id} is missing or altered"))
+        .hint("other states may be whole; `goal doctor` names the folder, which can be deleted")
+}
+
+/// Makes the folder and the database's file for their owner alone, and takes a lock. The lock has a
+/// file of its own, since closing the database's file would drop SQLite's locks on it.
+fn prepare(folder: &Path) -> io::Result<File> {
+    let (mut builder, mut options) = (fs::DirBuilder::new(), File::options());
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    builder.recursive(true).create(folder)?;
+    let lock = options.append(true).create(true).open(folder.join("lock"))?;
+    lock.lock()?;
+    if !folder.join(DATABASE).exists() {
+        options.open(folder.join(DATABASE))?;
+        #[cfg(unix)]
+        folder.ancestors().take(2).try_for_each(|made| File::open(made)?.sync_all())?;
+    }
+    Ok(lock)
+}

@@ -1,0 +1,23 @@
+//! The recorded states of a workspace: taking one, comparing two, and returning to one.
+//!
+//! A state is a tree of objects that are named by their content, as in git. It also names what it
+//! leaves out, so that a later undo can tell a file that was ignored from one that did not exist.
+
+mod archive;
+mod capture;
+mod compare;
+mod lines;
+mod patch;
+mod prune;
+mod recorder;
+mod repository;
+mod restore;
+mod tree;
+
+pub use self::archive::Archive;
+pub use self::compare::{Comparison, FileChange};
+pub use self::patch::{Binaries, Patch, display_path};
+pub use self::recorder::{Limits, Recorder, Taken};
+pub use self::repository::Origin;
+pub use self::restore::Restoration;
+pub use self::tree::Omission;

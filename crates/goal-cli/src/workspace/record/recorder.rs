@@ -1,0 +1,157 @@
+//! Takes the states of one workspace, and measures each against a Goal's earlier ones.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::Path;
+
+use bstr::BString;
+use goal_core::{Changes, Fingerprint, GoalId, Recorded, Recording, TreeId};
+use parking_lot::Mutex;
+
+use super::archive::Archive;
+use super::capture::Capture;
+use super::compare::Comparison;
+use super::repository::{Origin, Tracked};
+use super::tree::{Item, Tree};
+use crate::error::{Error, Result};
+use crate::workspace::Fingerprinter;
+use crate::workspace::ignores::GIT;
+use crate::workspace::object_id::ObjectId;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub file_bytes: u64,
+    pub store_bytes: u64,
+}
+
+pub struct Recorder {
+    pub archive: Archive,
+    tracked: Tracked,
+    /// Folders of the first state, as far as they were looked into.
+    folders: HashMap<ObjectId, Tree>,
+    /// The lines that differ between two contents, as the last measuring found.
+    counts: Counts,
+}
+
+type Counts = HashMap<[Option<ObjectId>; 2], Changes>;
+
+/// A state that is durable.
+pub struct Taken {
+    pub recording: Recording,
+    pub fingerprint: Fingerprint,
+    /// The files that this state is the first to leave out for their size.
+    pub oversized: Vec<BString>,
+}
+
+impl Recorder {
+    pub fn new(archive: Archive) -> Self {
+        Self {
+            archive,
+            tracked: Tracked::default(),
+            folders: HashMap::new(),
+            counts: Counts::new(),
+        }
+    }
+
+    /// Records the workspace for `goal`, whose record so far is `recorded`.
+    pub fn take(
+        &mut self,
+        fingerprinter: &mut Fingerprinter,
+        (goal, recorded): (GoalId, &Recorded),
+        limits: Limits,
+    ) -> Result<Taken> {
+        let find = |tree: Option<&TreeId>| tree.map_or(Ok(None), |tree| self.archive.find(tree));
+        let (start, has_latest) = (find(recorded.start())?, find(recorded.latest())?.is_some());
+        let root = fingerprinter.root().to_owned();
+        self.tracked.forget_changed();
+        let this = Mutex::new(&mut *self);
+        // Ignoring a file of the user's, or dropping it from git, must not take it out of the record.
+        let keeps = |path: &Path, repository: &Path| {
+            let mut this = this.lock();
+            start.is_some_and(|start| this.holds(start, path.strip_prefix(&root).unwrap_or(path)))
+                || this.tracked.contains(repository, path)
+        };
+        let survey = fingerprinter.survey(Some(limits.file_bytes), &keeps)?;
+        let fingerprint = Fingerprint { whole: survey.fingerprint, logs: fingerprinter.logs() };
+        let capture = Capture::new(survey.folders, limits.file_bytes);
+        let origin =
+            recorded.start().is_none().then(|| Origin::find(&root, capture.folders_with(GIT)));
+        let tree = TreeId::new(self.store(&capture, goal, origin, limits)?.to_string());
+
+        let latest = recorded.latest().filter(|_| has_latest);
+        let since_last = latest.map(|latest| self.archive.compare(latest, &tree)).transpose()?;
+        let oversized = match &since_last {
+            Some(Comparison { gaps, .. }) => gaps
+                .iter()
+                .filter(|gap| gap.has_outgrown_limit())
+                .map(|it| it.path.clone())
+                .collect(),
+            None => self.archive.oversized(&tree)?,
+        };
+        let since_last = since_last.unwrap_or_default();
+        let mut counts = Counts::new();
+        let since_start =
+            match recorded.start().filter(|_| start.is_some() && latest != Some(&tree)) {
+                Some(start) => self.measure(&self.archive.compare(start, &tree)?, &mut counts)?,
+                None => recorded.changes(),
+            };
+        if !counts.is_empty() {
+            self.counts = counts;
+        }
+        let since_last = self.measure(&since_last, &mut Counts::new())?;
+        Ok(Taken {
+            recording: Recording::new(tree, since_last, since_start),
+            fingerprint,
+            oversized,
+        })
+    }
+
+    fn store(
+        &self,
+        capture: &Capture,
+        goal: GoalId,
+        origin: Option<Origin>,
+        limits: Limits,
+    ) -> Result<ObjectId> {
+        if let Some(id) = capture.expected()
+            && origin.is_none()
+            && self.archive.has_state(goal, id)?
+        {
+            return Ok(id);
+        }
+        let transaction = self.archive.begin(limits.store_bytes)?;
+        let id = capture.store(&self.archive)?;
+        let id = id.ok_or_else(|| Error::failure("the workspace cannot be read"))?;
+        self.archive.add_state(goal, id)?;
+        origin.map(|origin| self.archive.set_origin(goal, &origin)).transpose()?;
+        transaction.commit()?;
+        Ok(id)
+    }
+
+    /// Leaves in `counts` what it found for each file.
+    fn measure(&self, comparison: &Comparison, counts: &mut Counts) -> Result<Changes> {
+        let each = comparison.files.iter().map(|change| {
+            let key = [change.old, change.new].map(|blob| blob.map(|blob| blob.id));
+            let count = match self.counts.get(&key) {
+                Some(known) => *known,
+                None => self.archive.count_lines(change)?.unwrap_or(Changes::new(1, 0, 0)),
+            };
+            counts.insert(key, count);
+            Ok(count)
+        });
+        each.sum()
+    }
+
+    /// Whether the state `tree` has the content of `path`.
+    fn holds(&mut self, tree: ObjectId, path: &Path) -> bool {
+        let found = path.iter().try_fold(Item::Folder(tree), |item, name| {
+            let Item::Folder(id) = item else { return None };
+            let folder = match self.folders.entry(id) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(self.archive.tree(id).ok()?),
+            };
+            folder.get(name.as_encoded_bytes())
+        });
+        matches!(found, Some(Item::File(_) | Item::Folder(_)))
+    }
+}

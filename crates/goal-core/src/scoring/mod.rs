@@ -1,0 +1,134 @@
+//! Goals with a score: which state of the workspace is the best, and which turns are taken back.
+
+mod aim;
+mod contest;
+mod score;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::aim::{Aim, Direction, Gain};
+pub use self::contest::{Contest, ContestStep, ScoreOutcome, Scored};
+pub use self::score::Score;
+use crate::command::{Request, Step};
+use crate::limits::REMEMBERED_LOSSES;
+use crate::{Command, Event, Goal, Permit, Restore, RestoreKind, TreeId};
+
+/// Where a Goal with a score stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Scoring {
+    pub(crate) aim: Aim,
+    pub(crate) baseline: Option<Score>,
+    pub(crate) best: Option<Score>,
+    pub(crate) best_turn: u64,
+    pub(crate) last: Option<Scored>,
+    /// The latest turns that lost, oldest first, without their problems.
+    pub(crate) lost: Vec<Scored>,
+    /// Whether `best` stands for the files that the next turn would be given.
+    is_measured: bool,
+    /// Whatever changes now is no by-product of scoring or checking.
+    is_between_turns: bool,
+    /// What takes back a turn whose changes are in the workspace and have not won.
+    trial: Option<Restore>,
+}
+
+impl Scoring {
+    /// Scores are kept for as long as they mean the same.
+    pub(crate) fn with_aim(earlier: Option<Self>, aim: Aim) -> Self {
+        let measure = |aim: &Aim| (aim.command.clone(), aim.direction);
+        match earlier {
+            Some(earlier) if measure(&earlier.aim) == measure(&aim) => Self { aim, ..earlier },
+            _ => Self {
+                aim,
+                baseline: None,
+                best: None,
+                best_turn: 0,
+                last: None,
+                lost: Vec::new(),
+                is_measured: false,
+                is_between_turns: false,
+                trial: None,
+            },
+        }
+    }
+
+    /// That the best reaches the target, as a clause, if it does.
+    pub(crate) fn reached(&self) -> Option<String> {
+        let best = self.best.filter(|best| self.aim.is_reached_by(*best))?;
+        Some(format!("the best score, {best}, reaches the target of {}", self.aim.target?))
+    }
+
+    /// `latest` is the newest recorded state.
+    pub(crate) fn apply(&mut self, event: &Event, latest: Option<&TreeId>) {
+        match event {
+            Event::Scored { result } => self.add(result),
+            Event::WorkspaceHandedOver { turn } => {
+                let kind = RestoreKind::Discard(*turn);
+                self.trial = latest.map(|to| Restore { kind, to: to.clone() });
+                self.is_between_turns = false;
+            }
+            Event::WorkspaceRecorded { recording, turn } => {
+                match (turn, recording.since_last.files) {
+                    (Some(_), 0) => self.trial = None,
+                    (None, 1..) if self.is_between_turns => self.is_measured = false,
+                    _ => {}
+                }
+            }
+            Event::RestoreStarted { restore } if restore.kind.is_by_user() => {
+                (self.trial, self.is_measured) = (None, false);
+            }
+            Event::RestoreFinished { .. } => self.trial = None,
+            Event::TurnFinished { .. } | Event::Stopped { .. } => self.is_between_turns = true,
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, result: &Scored) {
+        match result.outcome {
+            ScoreOutcome::Baseline => {
+                if self.last.is_none() {
+                    self.baseline = result.score;
+                }
+                if self.best != result.score {
+                    (self.best, self.best_turn) = (result.score, result.turn);
+                }
+                (self.is_measured, self.is_between_turns) = (true, false);
+            }
+            ScoreOutcome::Best => {
+                (self.best, self.best_turn, self.trial) = (result.score, result.turn, None);
+            }
+            ScoreOutcome::Unchanged => {}
+            _ => {
+                self.lost.push(Scored { problem: String::new(), ..result.clone() });
+                self.lost.drain(..self.lost.len().saturating_sub(REMEMBERED_LOSSES));
+            }
+        }
+        self.last = Some(result.clone());
+    }
+}
+
+impl Goal {
+    /// How its states are scored, if they are.
+    pub fn aim(&self) -> Option<&Aim> {
+        self.scoring.as_ref().map(|scoring| &scoring.aim)
+    }
+
+    /// What takes back the last turn, unless that left a new best or changed nothing. Ask once the
+    /// agent has stopped working, its work is recorded, and any contest is over.
+    pub fn due_discard(&self) -> Option<&Restore> {
+        self.scoring.as_ref()?.trial.as_ref()
+    }
+}
+
+/// What a host that scores the workspace reports. It must record the workspace too.
+impl Command {
+    /// From the running turn on, only a new best is progress, and only the target or the host's
+    /// own test completes the Goal. Send it before handing the workspace over.
+    pub fn set_aim(permit: Permit, aim: Option<Aim>) -> Self {
+        Self(Request::Work(permit, Step::SetAim(aim)))
+    }
+
+    /// The end of a [`Contest`].
+    pub fn score(permit: Permit, result: Scored) -> Self {
+        Self(Request::Work(permit, Step::Score(result)))
+    }
+}

@@ -1,0 +1,165 @@
+//! Goals with a score: what is kept, what counts as progress, and how they end.
+
+use goal_core::{
+    Aim, Command, Contest, ContestStep, Direction, Gain, PauseKind, Score, Status, Task, Verdict,
+};
+
+use crate::rig::Rig;
+
+fn score(value: f64) -> Score {
+    Score::new(value).unwrap()
+}
+
+fn maximize() -> Aim {
+    Aim::new("bench", Direction::Maximize)
+}
+
+impl Rig {
+    /// In its first turn, with a baseline of 10 for the state `start`.
+    fn scored(aim: Aim) -> Self {
+        let mut rig = Self::running();
+        rig.act(|permit| Command::set_aim(permit, Some(aim)));
+        rig.record("start");
+        rig.contest(Contest::before_turn(rig.goal()).unwrap(), &[10.0], true);
+        rig
+    }
+
+    /// `scores` are all that may be asked for; NaN is a failure.
+    fn contest(&mut self, mut contest: Contest, scores: &[f64], passes: bool) {
+        let mut scores = scores.iter();
+        let result = loop {
+            match contest.step() {
+                ContestStep::Measure(_) => {
+                    contest.measured(Score::new(*scores.next().unwrap()).ok_or("it broke".into()));
+                }
+                ContestStep::Check => {
+                    contest.checked((!passes).then(|| Verdict::failed_check("test", "1 failed")));
+                }
+                ContestStep::Conclude(result) => break result,
+                step => panic!("{step:?}"),
+            }
+        };
+        assert_eq!(scores.len(), 0, "it was measured too few times");
+        self.act(|permit| Command::score(permit, result));
+    }
+
+    fn latest(&self) -> String {
+        self.goal().recorded().latest().unwrap().as_str().to_owned()
+    }
+
+    /// A turn that leaves `tree` and says `closing`. Returns the state that is kept.
+    fn attempt(&mut self, tree: &str, closing: &str, scores: &[f64], passes: bool) -> String {
+        self.act(Command::hand_over_workspace);
+        self.record(tree);
+        self.contest(Contest::after_turn(self.goal(), closing).unwrap(), scores, passes);
+        if let Some(discard) = self.goal().due_discard().cloned() {
+            self.restore(discard);
+        }
+        self.finish(closing, 5);
+        self.latest()
+    }
+
+    fn figures(&self) -> (Option<f64>, Option<f64>, Option<u64>, Option<f64>) {
+        let score = self.view().goal.unwrap().score.unwrap();
+        (score.baseline, score.best, score.best_turn, score.last)
+    }
+}
+
+#[test]
+fn the_score_is_the_last_number() {
+    for (output, number) in [
+        ("3 runs\nmean: 12.5ms\n", Some(12.5)),
+        ("coverage 85%.", Some(85.0)),
+        ("delta=-3", Some(-3.0)),
+        ("run-3", Some(3.0)),
+        ("1,234,567 bytes", Some(1_234_567.0)),
+        ("1,2,30", Some(30.0)),
+        ("loss 2.5e-3", Some(0.0025)),
+        ("-.5", Some(-0.5)),
+        ("done...7", Some(7.0)),
+        ("12 ms (p95, x86_64)", Some(12.0)),
+        ("real 0m1.25s", Some(1.25)),
+        ("\u{1b}[32m42\u{1b}[0m\r\n", Some(42.0)),
+        ("得点42", Some(42.0)),
+        ("epoch 10 loss NaN", None),
+        ("1e999", None),
+        ("- . e", None),
+        ("", None),
+    ] {
+        assert_eq!(Score::last_in(output).map(Score::get), number, "{output:?}");
+    }
+}
+
+#[test]
+fn only_a_confirmed_gain_that_passes_the_checks_is_kept() {
+    let mut rig = Rig::scored(maximize());
+    assert_eq!(rig.attempt("a", "cached it", &[13.0, 12.0], true), "a");
+    assert_eq!(rig.attempt("b", "tied", &[12.0], true), "a");
+    assert_eq!(rig.attempt("c", "", &[20.0, 11.0], true), "a");
+    rig.attempt("d", "", &[13.0, 13.0], true);
+    assert_eq!(rig.attempt("e", "", &[20.0, f64::NAN], true), "d");
+    assert_eq!(rig.attempt("f", "cheated", &[99.0, 99.0], false), "d");
+    assert_eq!(rig.figures(), (Some(10.0), Some(13.0), Some(4), Some(99.0)));
+    let prompt = rig.prompt();
+    for words in ["best score is 13, from turn 4", "turn 2, scored 12", "tied", "1 failed"] {
+        assert!(prompt.contains(words), "no {words:?} in {prompt}");
+    }
+    assert_eq!(Vec::from_iter(rig.timeline().undone_turns()), [2, 3, 5, 6]);
+}
+
+#[test]
+fn luck_on_unchanged_files_is_no_gain() {
+    let mut rig = Rig::scored(maximize());
+    rig.attempt("start", "", &[50.0], true);
+    assert_eq!(rig.figures(), (Some(10.0), Some(10.0), Some(0), Some(50.0)));
+}
+
+#[test]
+fn a_gain_below_the_least_counts_only_if_it_reaches_the_target() {
+    let aim = Aim::new("bench", Direction::Minimize).with_target(Some(score(8.9)));
+    let mut rig = Rig::scored(aim.with_min_gain(Some(Gain::Percent(score(10.0)))));
+    assert_eq!(rig.attempt("a", "", &[9.1], true), "start");
+    assert_eq!(rig.attempt("b", "", &[9.0, 9.0], true), "b");
+    assert!(matches!(rig.state.task(), Some(Task::Turn(_))));
+    assert_eq!(rig.attempt("c", "", &[8.9, 8.9], true), "c");
+    assert!(matches!(rig.state.task(), Some(Task::Verify(_))));
+}
+
+#[test]
+fn other_work_and_claims_of_completion_end_on_a_plateau() {
+    let mut rig = Rig::scored(maximize());
+    for tree in ["a", "b", "c"] {
+        assert_eq!(rig.goal().status(), Status::Active);
+        rig.act(|permit| Command::report_progress(permit, 3));
+        rig.attempt(tree, "GOAL COMPLETE: good enough", &[9.0], true);
+    }
+    let goal = rig.view().goal.unwrap();
+    assert_eq!(goal.pause_kind, Some(PauseKind::NoProgress));
+    assert!(goal.last_reason.unwrap().contains("plateau"));
+}
+
+#[test]
+fn a_turn_that_was_cut_short_is_taken_back_and_a_redo_reaches_it() {
+    let mut rig = Rig::scored(maximize());
+    rig.act(Command::hand_over_workspace);
+    rig.pause();
+    rig.record("half");
+    assert_eq!(rig.restore(rig.goal().due_discard().unwrap().clone()), "start");
+    assert_eq!(rig.goal().due_discard(), None);
+    assert_eq!(rig.timeline().redo().unwrap().to().as_str(), "half");
+}
+
+#[test]
+fn the_users_changes_are_scored_afresh_and_never_taken_back() {
+    let mut rig = Rig::scored(maximize());
+    rig.attempt("a", "", &[20.0, 20.0], true);
+    assert!(Contest::before_turn(rig.goal()).is_none());
+    rig.record("a edited");
+    rig.contest(Contest::before_turn(rig.goal()).unwrap(), &[15.0], true);
+    assert_eq!(rig.attempt("b", "", &[14.0], true), "a edited");
+    assert_eq!(rig.figures(), (Some(10.0), Some(15.0), Some(1), Some(14.0)));
+
+    rig.pause();
+    rig.restore(rig.timeline().undo_to(0).unwrap());
+    assert!(Contest::before_turn(rig.goal()).is_some());
+}
