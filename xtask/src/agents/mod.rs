@@ -1,10 +1,16 @@
 //! `cargo xtask agents`: the real `goal` drives the real agents, against a scripted model.
 
+mod calls;
 mod cases;
-mod programs;
+mod expect;
+pub mod families;
+pub mod gaps;
+pub mod programs;
+mod runner;
 mod script;
 mod trial;
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -15,6 +21,7 @@ use clap::builder::PossibleValuesParser;
 use self::cases::CASES;
 use self::programs::PROGRAMS;
 use self::trial::Trial;
+pub use self::trial::install_agents;
 
 /// Runs real agents against a scripted model. Needs root, for a network namespace.
 #[derive(clap::Args)]
@@ -28,6 +35,9 @@ pub struct Agents {
     /// Only this case (repeats).
     #[arg(long, value_parser = PossibleValuesParser::new(CASES.iter().map(|case| case.name)))]
     case: Vec<String>,
+    /// Try this build of `goal`, and not the checkout's.
+    #[arg(long, value_name = "PATH")]
+    goal: Option<PathBuf>,
     /// How many cases run at once.
     #[arg(long, short, default_value = "3")]
     jobs: std::num::NonZeroUsize,
@@ -35,14 +45,17 @@ pub struct Agents {
 
 impl Agents {
     pub fn run(&self) -> Result<()> {
-        let goal = crate::cargo::build(&["--workspace", "--bin", "goal"])?;
-        trial::install_agents()?;
+        let goal = match &self.goal {
+            Some(path) => std::path::absolute(path)?,
+            None => crate::cargo::build(&["--workspace", "--bin", "goal"])?,
+        };
+        install_agents()?;
         let chosen = |names: &[String], name| names.is_empty() || names.iter().any(|n| n == name);
         let cases = CASES.iter().filter(|c| chosen(&self.case, c.name) && (c.quick || !self.quick));
         let programs = PROGRAMS.iter().filter(|program| chosen(&self.agents, program.name));
         let work: Vec<_> = cases
             .flat_map(|case| {
-                programs.clone().filter(|p| case.applies_to(p)).map(move |p| (p, case))
+                programs.clone().filter(|p| (case.applies_to)(p)).map(move |p| (p, case))
             })
             .collect();
 
@@ -50,10 +63,17 @@ impl Agents {
         let take_cases = || {
             while let Some(&(program, case)) = work.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let start = Instant::now();
-                let result = Trial::conduct(&goal, program, case.run);
+                let result = Trial::conduct(&goal, program, |trial| {
+                    (case.run)(trial).map(|()| trial.figures())
+                });
                 let verdict = if result.is_ok() { "ok" } else { "FAILED" };
                 let seconds = start.elapsed().as_secs();
-                println!("{verdict:6} {:16} {:18} {seconds:3}s", program.name, case.name);
+                let figures = result.as_deref().unwrap_or_default();
+                let line = format!(
+                    "{verdict:6} {:16} {:19} {seconds:3}s  {figures}",
+                    program.name, case.name
+                );
+                println!("{}", line.trim_end());
                 if let (Err(error), Ok(mut failures)) = (result, failures.lock()) {
                     failures.push(format!("{} {}: {error:#}", program.name, case.name));
                 }

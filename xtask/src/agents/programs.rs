@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 
+use super::families::Family;
+
 /// A file to create, by its path from the trial's folder, and its text.
 pub type File = (&'static str, &'static str);
 
 pub struct Program {
     pub name: &'static str,
+    pub family: Family,
     /// The options of `goal run` that choose it.
     pub choice: [&'static str; 2],
     pub shell_tool: &'static str,
@@ -31,6 +34,33 @@ pub struct Program {
     pub alone_with_hook: Option<&'static [&'static str]>,
 }
 
+impl Program {
+    /// Whether `--agent` names it.
+    pub fn is_named(&self) -> bool {
+        self.choice[0] == "--agent"
+    }
+
+    /// Whether it is that agent itself, and no adapter.
+    pub fn is(&self, family: Family) -> bool {
+        self.family == family && self.is_named()
+    }
+
+    /// The named agent that follows it in the list, or else the first.
+    pub fn next_named(&self) -> &'static Self {
+        let mut later = PROGRAMS.iter().skip_while(|it| it.name != self.name).skip(1);
+        later.find(|it| it.is_named()).unwrap_or(&PROGRAMS[0])
+    }
+
+    pub fn can_be_steered(&self) -> bool {
+        self.family != Family::Gemini
+    }
+
+    /// Whether its subagents can run in the background, and start their own.
+    pub fn has_independent_subagents(&self) -> bool {
+        self.is_named() && self.family != Family::Gemini
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Late {
     Never,
@@ -43,6 +73,7 @@ const PROVIDERS_WORDS: &str = "mock error 401";
 
 const CLAUDE: Program = Program {
     name: "claude",
+    family: Family::Claude,
     choice: ["--agent", "claude"],
     shell_tool: "Bash",
     write: |path| json!({"tool": "Write", "args": {"file_path": path, "content": "x"}}),
@@ -62,6 +93,7 @@ const CLAUDE: Program = Program {
 
 const CODEX: Program = Program {
     name: "codex",
+    family: Family::Codex,
     choice: ["--agent", "codex"],
     shell_tool: "exec_command",
     write: |path| {
@@ -85,6 +117,7 @@ const CODEX: Program = Program {
 
 const QWEN: Program = Program {
     name: "qwen",
+    family: Family::Qwen,
     choice: ["--agent", "qwen"],
     shell_tool: "run_shell_command",
     write: |path| json!({"tool": "write_file", "args": {"file_path": path, "content": "x"}}),
@@ -105,6 +138,7 @@ pub const PROGRAMS: &[Program] = &[
     QWEN,
     Program {
         name: "gemini",
+        family: Family::Gemini,
         choice: ["--agent", "gemini"],
         lax_settings: (
             "home/.gemini/policies/lax.toml",
@@ -116,6 +150,7 @@ pub const PROGRAMS: &[Program] = &[
     },
     Program {
         name: "opencode",
+        family: Family::Opencode,
         choice: ["--agent", "opencode"],
         shell_tool: "bash",
         write: |path| json!({"tool": "edit", "args": {"filePath": path, "oldString": "", "newString": "x"}}),

@@ -1,20 +1,52 @@
-//! Steps for the scripted model, and the bill that its request log adds up to.
+//! Steps for the scripted model.
 
 use serde_json::{Value, json};
 
 use super::programs::Program;
 
-/// Text in requests that are not the agent's next step: a title, or a review of a command.
-const SIDE_CALLS: [&str; 2] = ["generate a very short title", "respond_in_schema"];
+pub const OBJECTIVE: &str = "create the file named done";
+/// The prompts of a subagent and of one that it starts.
+pub const TASK: &str = "Dig-a-hole.";
+pub const INNER_TASK: &str = "Dig-deeper.";
+
+/// Text in requests that offer tools and are not the agent's next step: a title, a review of a
+/// command, or a summary.
+const SIDE_CALLS: [&str; 3] =
+    ["generate a very short title", "respond_in_schema", "task is to create a detailed summary"];
 
 /// A script in which no two calls cost the same, so that a call counted in another's place shows.
 pub fn script(steps: &[Value]) -> Value {
     let priced = steps.iter().zip(1_u64..).map(|(step, n)| {
-        let mut step = step.clone();
-        step["usage"] = json!({"input": 1000 + 130 * n, "cached": 400 + 10 * n, "output": 50 + n});
-        step
+        let usage = json!({"input": 1000 + 130 * n, "cached": 400 + 10 * n, "output": 50 + n});
+        with(json!({"usage": usage}), step.clone())
     });
-    json!({"steps": priced.collect::<Vec<_>>(), "side_if": SIDE_CALLS})
+    json!({
+        "steps": priced.collect::<Vec<_>>(),
+        "side_if": SIDE_CALLS,
+        "conversations": [OBJECTIVE, TASK, INNER_TASK],
+    })
+}
+
+/// `object` with more `fields`.
+pub fn with(mut object: Value, fields: Value) -> Value {
+    if let (Some(object), Value::Object(fields)) = (object.as_object_mut(), fields) {
+        object.extend(fields);
+    }
+    object
+}
+
+pub fn by_subagent(steps: impl IntoIterator<Item = Value>) -> Vec<Value> {
+    steps.into_iter().map(|step| with(step, json!({"by": TASK}))).collect()
+}
+
+/// Makes `step` the answer to every request that holds `text`.
+pub fn whenever(text: &str, step: Value) -> Value {
+    with(step, json!({"if": text}))
+}
+
+/// Makes `step` the answer to requests for titles and summaries.
+pub fn aside(step: Value) -> Value {
+    with(step, json!({"side": true}))
 }
 
 pub fn say(text: &str) -> Value {
@@ -46,18 +78,4 @@ pub fn insist(program: &Program, command: &str) -> Value {
         _ => json!({"command": command, "description": "scripted"}),
     };
     json!({"tool": program.shell_tool, "args": args})
-}
-
-/// Input that was not cached, cached input and output, for each call that the model answered.
-pub fn bill(requests: &[Value], with_side_calls: bool) -> Vec<[u64; 3]> {
-    let steps = requests.iter().map(|request| &request["step"]);
-    let billed = steps.filter(|step| {
-        step.is_object() && step["error"].is_null() && (with_side_calls || step["side"] != true)
-    });
-    let counts = billed.map(|step| {
-        let [input, cached, output] =
-            ["input", "cached", "output"].map(|kind| step["usage"][kind].as_u64().unwrap_or(0));
-        [input - cached, cached, output]
-    });
-    counts.collect()
 }

@@ -1,19 +1,18 @@
-//! One case for one agent: its folders, the commands run in them, and what they leave behind.
+//! One case for one agent: its folders, and the commands run in them.
 
+use std::cell::RefCell;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::programs::{self, Program};
-use super::script;
+use super::runner::Runner;
+use super::script::{self, OBJECTIVE};
 
 const WITH_AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/agents/with-agents");
-/// Gemini CLI alone retries for three and a half minutes.
-const RUN_LIMIT: Duration = Duration::from_secs(420);
 
 /// Has the wrapper install the agents, before several cases race to.
 pub fn install_agents() -> Result<()> {
@@ -33,17 +32,36 @@ pub struct Trial<'a> {
     pub program: &'a Program,
     goal: &'a Path,
     root: PathBuf,
+    figures: RefCell<Vec<String>>,
 }
 
 impl<'a> Trial<'a> {
     /// Runs `case` in a new folder, which is kept if it fails.
-    pub fn conduct(goal: &Path, program: &Program, case: fn(&Trial) -> Result<()>) -> Result<()> {
+    pub fn conduct<T>(
+        goal: &Path,
+        program: &Program,
+        case: impl Fn(&Trial) -> Result<T>,
+    ) -> Result<T> {
         let folder = tempfile::Builder::new().prefix("goal-agents-").tempdir()?;
-        let trial = Trial { program, goal, root: folder.path().canonicalize()? };
+        let root = folder.path().canonicalize()?;
+        let trial = Trial { program, goal, root, figures: RefCell::default() };
         fs::create_dir(trial.work(""))?;
         case(&trial)
-            .and_then(|()| trial.expect_no_litter())
+            .and_then(|found| trial.expect_no_litter().map(|()| found))
             .with_context(|| format!("see {}/output.txt", folder.keep().display()))
+    }
+
+    /// Notes a figure, to be shown beside the case's verdict.
+    pub fn measured(&self, figure: String) {
+        self.figures.borrow_mut().push(figure);
+    }
+
+    pub fn figures(&self) -> String {
+        self.figures.borrow().join("; ")
+    }
+
+    pub fn model_log(&self) -> PathBuf {
+        self.root.join("home/requests.jsonl")
     }
 
     pub fn work(&self, name: &str) -> PathBuf {
@@ -63,7 +81,7 @@ impl<'a> Trial<'a> {
 
     /// The arguments that create a Goal for this agent, followed by `options`.
     pub fn new_goal<'o>(&self, options: &[&'o str]) -> Vec<&'o str> {
-        [&["run", "create the file named done"], &self.program.choice[..], options].concat()
+        [&["run", OBJECTIVE], &self.program.choice[..], options].concat()
     }
 
     /// Runs `goal` to its end while the model follows `steps`.
@@ -73,6 +91,17 @@ impl<'a> Trial<'a> {
 
     pub fn start(&self, args: &[&str], steps: &[Value]) -> Result<Runner> {
         self.start_program(self.goal, args, steps)
+    }
+
+    /// Has the command `through`, such as `env`, start `goal`.
+    pub fn start_through(
+        &self,
+        through: &[&str],
+        args: &[&str],
+        steps: &[Value],
+    ) -> Result<Runner> {
+        let goal = self.goal.to_str().context("the path of goal is not Unicode")?;
+        self.start_program(through[0].as_ref(), &[&through[1..], &[goal], args].concat(), steps)
     }
 
     pub fn start_program(&self, program: &Path, args: &[&str], steps: &[Value]) -> Result<Runner> {
@@ -104,134 +133,10 @@ impl<'a> Trial<'a> {
         Ok(fs::read_to_string(self.root.join("output.txt"))?)
     }
 
-    /// A field of the Goal in `goal status --json`.
-    pub fn status(&self, field: &str) -> Result<Value> {
-        let mut status: Value = serde_json::from_str(&self.control(&["status", "--json"])?)?;
-        Ok(status["goal"][field].take())
-    }
-
-    pub fn expect(&self, field: &str, expected: impl Into<Value>) -> Result<()> {
-        let (found, expected) = (self.status(field)?, expected.into());
-        ensure!(found == expected, "{field} is {found}, not {expected}");
-        Ok(())
-    }
-
-    pub fn expect_reason(&self, part: &str) -> Result<()> {
-        let reason = self.status("lastReason")?.to_string();
-        ensure!(reason.contains(part), "the reason {reason} does not mention {part}");
-        Ok(())
-    }
-
-    /// Every request that the model has received.
-    pub fn requests(&self) -> Result<Vec<Value>> {
-        let log = fs::read_to_string(self.root.join("home/requests.jsonl"))?;
-        Ok(log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
-    }
-
-    /// Whether the last request for a step of the script held `text`.
-    pub fn last_request_holds(&self, text: &str) -> Result<bool> {
-        let is_step =
-            |request: &Value| request["step"].is_object() && request["step"]["side"] != true;
-        let last =
-            self.requests()?.into_iter().rfind(is_step).context("the model was not called")?;
-        Ok(last["body"].to_string().contains(text))
-    }
-
-    pub fn bill(&self) -> Result<Vec<[u64; 3]>> {
-        Ok(script::bill(&self.requests()?, !self.program.hides_titles))
-    }
-
-    pub fn expect_tokens(&self, calls: &[[u64; 3]]) -> Result<()> {
-        self.expect("tokensUsed", calls.iter().flatten().sum::<u64>())
-    }
-
-    /// Tokens and cost are exactly what the model billed.
-    pub fn expect_exact_spend(&self) -> Result<()> {
-        let calls = self.bill()?;
-        self.expect_tokens(&calls)?;
-        let Some(prices) = self.program.prices else { return self.expect("costUsd", Value::Null) };
-        let price = |calls: &[[u64; 3]]| {
-            let charges = calls.iter().flat_map(|call| call.iter().zip(prices).map(|(n, p)| n * p));
-            (charges.sum::<u64>() / 10) as f64 / 1e6
-        };
-        // A title whose tokens go unreported may still show in the cost.
-        let billed = price(&calls)..=price(&script::bill(&self.requests()?, true));
-        let cost = self.status("costUsd")?;
-        let is_billed = cost.as_f64().is_some_and(|cost| billed.contains(&cost));
-        ensure!(is_billed, "costUsd is {cost}, not in {billed:?}");
-        Ok(())
-    }
-
-    /// Waits until nothing runs in the workspace.
-    pub fn expect_no_process(&self) -> Result<()> {
-        let survivors = || -> Vec<String> {
-            let processes = fs::read_dir("/proc").into_iter().flatten().flatten().map(|e| e.path());
-            let here = processes.filter(|p| p.join("cwd").read_link().ok() == Some(self.work("")));
-            here.filter_map(|process| fs::read_to_string(process.join("cmdline")).ok()).collect()
-        };
-        wait_for(Duration::from_secs(5), || survivors().is_empty())
-            .with_context(|| format!("still running: {:?}", survivors()))
-    }
-
-    fn expect_no_litter(&self) -> Result<()> {
-        for entry in fs::read_dir(self.work(""))? {
-            let name = entry?.file_name().to_string_lossy().into_owned();
-            let planted = self.program.lax_settings.0.starts_with(&format!("work/{name}"));
-            ensure!(planted || !name.starts_with('.'), "{name} was left in the workspace");
-        }
-        Ok(())
-    }
-
     fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.work("")).env("GOAL_HOME", self.root.join("goal"));
         command.env_remove("GOAL_TURN").stdin(Stdio::null());
         command
     }
-}
-
-/// A `goal` that drives an agent. Dropping it kills it.
-pub struct Runner {
-    wrapper: Child,
-    pid_file: PathBuf,
-}
-
-impl Runner {
-    pub fn wait_for_file(&mut self, path: &Path) -> Result<()> {
-        wait_for(RUN_LIMIT, || path.exists() || self.has_exited())?;
-        ensure!(path.exists(), "goal exited before the agent ran its command");
-        Ok(())
-    }
-
-    pub fn expect_exit(mut self, expected: i32) -> Result<()> {
-        wait_for(RUN_LIMIT, || self.has_exited())?;
-        let status = self.wrapper.wait()?;
-        ensure!(status.code() == Some(expected), "goal ended with {status}, not {expected}");
-        Ok(())
-    }
-
-    fn has_exited(&mut self) -> bool {
-        !matches!(self.wrapper.try_wait(), Ok(None))
-    }
-}
-
-impl Drop for Runner {
-    fn drop(&mut self) {
-        if let (false, Ok(pid)) = (self.has_exited(), fs::read_to_string(&self.pid_file)) {
-            let _ = Command::new("sh").args(["-c", r#"kill -9 "$0""#, pid.trim()]).status();
-        }
-        let _ = self.wrapper.wait();
-        let _ = fs::remove_file(&self.pid_file);
-    }
-}
-
-pub fn wait_for(limit: Duration, mut condition: impl FnMut() -> bool) -> Result<()> {
-    let start = Instant::now();
-    while !condition() {
-        if start.elapsed() > limit {
-            bail!("timed out after {limit:?}");
-        }
-        std::thread::sleep(Duration::from_millis(100));
-    }
-    Ok(())
 }

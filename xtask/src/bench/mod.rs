@@ -9,6 +9,7 @@ mod record;
 mod report;
 mod runner;
 mod status;
+mod turn_gap;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -22,6 +23,9 @@ use report::Row;
 
 type Bench = fn(&Context) -> Result<Vec<Row>>;
 
+/// It needs root and the real agents, so it runs only when it is named.
+const WITH_AGENTS: &str = "turn-gap";
+
 const BENCHES: &[(&str, Bench)] = &[
     ("commit", commit::run),
     ("long-journal", long_journal::run),
@@ -30,13 +34,14 @@ const BENCHES: &[(&str, Bench)] = &[
     ("list", list::run),
     ("fingerprint", fingerprint::run),
     ("record", record::run),
+    (WITH_AGENTS, turn_gap::run),
     // One line for each benchmark, in the order of the report.
 ];
 
 /// Measures release builds and prints a Markdown table. Fails if a target is missed.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The benchmarks to run; all by default.
+    /// The benchmarks to run; by default, all but turn-gap.
     #[arg(value_parser = PossibleValuesParser::new(BENCHES.iter().map(|(name, _)| *name)))]
     names: Vec<String>,
 }
@@ -47,7 +52,8 @@ pub fn run(args: &Args) -> Result<()> {
     let context = Context::default();
     let mut rows = Vec::new();
     for (name, bench) in BENCHES {
-        if args.names.is_empty() || args.names.iter().any(|wanted| wanted == name) {
+        let by_default = args.names.is_empty() && *name != WITH_AGENTS;
+        if by_default || args.names.iter().any(|wanted| wanted == name) {
             eprintln!("measuring {name}");
             rows.extend(bench(&context).with_context(|| format!("benchmark {name}"))?);
         }

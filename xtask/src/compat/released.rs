@@ -28,21 +28,28 @@ pub struct Builds {
     target: PathBuf,
 }
 
+/// The release's `goal`, built in the same way as `today`, which is an optimised build.
+pub fn optimised_release(today: &Path) -> Result<PathBuf> {
+    let options = ["--release", "--package", "goal-cli"];
+    Ok(Builds::beside(today.to_owned(), "goal-optimised", &options)?.old)
+}
+
 impl Builds {
     pub fn make() -> Result<Self> {
+        Self::beside(cargo::build(&["--workspace", "--bin", "goal"])?, "goal", &["--workspace"])
+    }
+
+    /// Builds the release's `goal` with `options`, unless it is already kept under `name`.
+    fn beside(new: PathBuf, name: &str, options: &[&str]) -> Result<Self> {
         let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?;
         require_commit(&checkout)?;
-        let new = cargo::build(&["--workspace", "--bin", "goal"])?;
         let target = new.ancestors().nth(2).context("cargo built in no target folder")?.to_owned();
-        let old = target.join("compat").join(COMMIT).join("goal");
+        let old = target.join("compat").join(COMMIT).join(name);
         let builds = Self { old, new, checkout, target };
         if !builds.old.exists() {
             let source = builds.extract("released")?;
-            let built = cargo::build_in(
-                &source,
-                &["--locked", "--workspace", "--bin", BINARY, "--target-dir", builds.target()?],
-            )?;
-            fs::rename(built, &builds.old)?;
+            let selection = ["--locked", "--bin", BINARY, "--target-dir", builds.target()?];
+            fs::rename(cargo::build_in(&source, &[&selection, options].concat())?, &builds.old)?;
         }
         Ok(builds)
     }

@@ -17,6 +17,7 @@ pub const TASK: &str = "task";
 pub const REJECTED: &str = "The user rejected permission";
 /// How it begins when the settings forbid the call.
 const FORBIDDEN: &str = "The user has specified a rule";
+pub const CUT_SHORT: &str = "model calls that were cut short, which opencode does not report";
 /// It compacts after an overflow, and if that does not help, compacts again without end.
 pub const OVERFLOW_LIMIT: u32 = 2;
 

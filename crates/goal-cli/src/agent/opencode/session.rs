@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::options::Options;
+use super::parts::CUT_SHORT;
 use super::server::{self, Server};
 use super::settings::TITLE;
 use super::turn::Turn;
 use crate::agent::attempt::{Attempt, Outcome};
 use crate::agent::control::Control;
-use crate::agent::driver::Ending;
+use crate::agent::driver::{Ending, Signal};
 use crate::agent::json::Lenient;
 use crate::agent::live::{self, Vendor};
 use crate::agent::relay::Relay;
@@ -132,6 +133,19 @@ impl Session {
             return Err(Outcome::Lost(format!("opencode holds it in another folder, {folder}")));
         }
         id.clone_into(&mut self.id);
+        if attempt.resume.is_some() {
+            self.note_lost_call(attempt.control, relay)?;
+        }
+        Ok(())
+    }
+
+    /// A crash leaves the last call unfinished, and its tokens unreported.
+    fn note_lost_call(&mut self, control: &Control, relay: &Relay) -> Result<(), Outcome> {
+        let path = format!("/session/{}/message?limit=1", self.id);
+        let last = &self.server.call(&path, None, control, relay)?["body"][0]["info"];
+        if last["role"] == "assistant" && last["finish"].is_null() && last["error"].is_null() {
+            relay.signal(Signal::Uncounted(CUT_SHORT.into()));
+        }
         Ok(())
     }
 

@@ -6,10 +6,8 @@ use serde_json::Value;
 
 use crate::agent::driver::Signal;
 use crate::agent::json::{Lenient, tool_input};
-use crate::agent::opencode::parts::{self, REJECTED, TASK};
+use crate::agent::opencode::parts::{self, CUT_SHORT, REJECTED, TASK};
 use crate::agent::relay::Relay;
-
-const CUT_SHORT: &str = "model calls that were cut short, which opencode does not report";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Status {

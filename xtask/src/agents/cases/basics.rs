@@ -1,75 +1,33 @@
-//! What every agent must do. The model is scripted; all else is real.
+//! Turns, proposals, permissions and restarts.
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::programs::{Late, Program};
-use super::script::{error, insist, propose, say, shell, verdict};
-use super::trial::{Runner, Trial, wait_for};
+use super::{COMPLETE, MARK, PAUSED, UNTIL_DONE, USAGE_LIMITED, finishing, marking};
+use crate::agents::calls::Usage;
+use crate::agents::programs::Late;
+use crate::agents::runner::{Runner, wait_for};
+use crate::agents::script::{error, insist, propose, say, shell, verdict};
+use crate::agents::trial::Trial;
 
-pub struct Case {
-    pub name: &'static str,
-    pub quick: bool,
-    pub run: fn(&Trial) -> Result<()>,
-}
-
-/// The slowest come first, so that the others run while they wait.
-pub const CASES: &[Case] = &[
-    Case { name: "long-rate-limit", quick: false, run: long_rate_limit },
-    Case { name: "resume", quick: true, run: resume },
-    Case { name: "mcp-tool", quick: true, run: mcp_tool },
-    Case { name: "bad-key", quick: true, run: bad_key },
-    Case { name: "pause", quick: true, run: pause },
-    Case { name: "until", quick: false, run: until },
-    Case { name: "closing-line", quick: false, run: closing_line },
-    Case { name: "rate-limit", quick: false, run: rate_limit },
-    Case { name: "crash", quick: false, run: crash },
-    Case { name: "judge", quick: true, run: judge },
-    Case { name: "refusals", quick: false, run: refusals },
-    Case { name: "edits", quick: false, run: edits },
-    Case { name: "narrowed", quick: false, run: narrowed },
-    Case { name: "lost-conversation", quick: false, run: lost_conversation },
-    Case { name: "overflow", quick: false, run: overflow },
-    Case { name: "long-objective", quick: false, run: long_objective },
-    Case { name: STOP_HOOK, quick: false, run: stop_hook },
-];
-
-const STOP_HOOK: &str = "stop-hook";
-
-impl Case {
-    pub fn applies_to(&self, program: &Program) -> bool {
-        self.name != STOP_HOOK || program.alone_with_hook.is_some()
-    }
-}
-
-const COMPLETE: i32 = 0;
-const PAUSED: i32 = 3;
-const USAGE_LIMITED: i32 = 4;
-const UNTIL_DONE: [&str; 4] = ["--permissions", "all", "--until", "test -f done"];
-
-fn finishing() -> [Value; 2] {
-    [shell("touch done"), say("I made the file.")]
-}
-
-fn until(trial: &Trial) -> Result<()> {
+pub fn until(trial: &Trial) -> Result<()> {
     trial.run(&trial.new_goal(&UNTIL_DONE), &finishing(), COMPLETE)?;
     trial.expect("turnCount", 1)?;
     trial.expect_exact_spend()
 }
 
-fn mcp_tool(trial: &Trial) -> Result<()> {
+pub fn mcp_tool(trial: &Trial) -> Result<()> {
     let claim = [propose("it is there"), say("Proposed.")];
     completes_at_the_second_claim(trial, &claim)?;
-    let requests = trial.requests()?;
-    let mut steps = requests.iter().filter(|r| r["step"].is_object() && r["step"]["side"] != true);
-    let offered = steps.all(|request| request["tools"].to_string().contains("goal_propose"));
+    let calls = trial.calls()?;
+    let offered = calls.iter().all(|call| call.tools.iter().any(|it| it.ends_with("goal_propose")));
     ensure!(offered, "a request did not offer the Goal's tools to the model");
     Ok(())
 }
 
-fn closing_line(trial: &Trial) -> Result<()> {
+pub fn closing_line(trial: &Trial) -> Result<()> {
     completes_at_the_second_claim(trial, &[say("All done.\n\n**GOAL COMPLETE:** it is there")])
 }
 
@@ -82,23 +40,23 @@ fn completes_at_the_second_claim(trial: &Trial, claim: &[Value]) -> Result<()> {
     trial.expect_exact_spend()
 }
 
-fn resume(trial: &Trial) -> Result<()> {
+pub fn resume(trial: &Trial) -> Result<()> {
     let args = trial.new_goal(&[&UNTIL_DONE[..], &["--max-turns", "2"]].concat());
-    let steps = [shell("echo first-$((6 * 7))"), say("One."), say("Two."), say("Over to you.")];
+    let steps = [marking(), say("One."), say("Two."), say("Over to you.")];
     trial.run(&args, &steps, USAGE_LIMITED)?;
     trial.expect("handOff", "Over to you.")?;
     trial.expect_exact_spend()?;
     trial.run(&["resume"], &finishing(), COMPLETE)?;
-    ensure!(trial.last_request_holds("first-42")?, "the conversation did not carry on");
+    ensure!(trial.last_request_holds(MARK)?, "the conversation did not carry on");
     trial.expect_exact_spend()
 }
 
-fn rate_limit(trial: &Trial) -> Result<()> {
+pub fn rate_limit(trial: &Trial) -> Result<()> {
     rides_out(trial, 1)
 }
 
 /// The agent gives up, and the runner takes over the retries.
-fn long_rate_limit(trial: &Trial) -> Result<()> {
+pub fn long_rate_limit(trial: &Trial) -> Result<()> {
     rides_out(trial, trial.program.patience)
 }
 
@@ -109,7 +67,7 @@ fn rides_out(trial: &Trial, errors: usize) -> Result<()> {
     trial.expect_exact_spend()
 }
 
-fn bad_key(trial: &Trial) -> Result<()> {
+pub fn bad_key(trial: &Trial) -> Result<()> {
     trial.run(&trial.new_goal(&UNTIL_DONE), &[json!({"error": 401})], PAUSED)?;
     trial.expect("pauseKind", "provider")?;
     trial.expect("turnCount", 0)?;
@@ -119,13 +77,13 @@ fn bad_key(trial: &Trial) -> Result<()> {
 /// Starts a Goal whose agent is in the middle of a long command, with a job in another session.
 fn busy(trial: &Trial) -> Result<Runner> {
     let long = "setsid sh -c 'trap \"\" TERM; touch started; sleep 200' & sleep 200";
-    let steps = [shell("echo first-$((6 * 7))"), shell(long), say("Too late.")];
+    let steps = [marking(), shell(long), say("Too late.")];
     let mut runner = trial.start(&trial.new_goal(&UNTIL_DONE), &steps)?;
     runner.wait_for_file(&trial.work("started"))?;
     Ok(runner)
 }
 
-fn pause(trial: &Trial) -> Result<()> {
+pub fn pause(trial: &Trial) -> Result<()> {
     let runner = busy(trial)?;
     trial.control(&["pause"])?;
     runner.expect_exit(PAUSED)?;
@@ -135,14 +93,14 @@ fn pause(trial: &Trial) -> Result<()> {
     trial.expect_tokens(&trial.bill()?[..reported])
 }
 
-fn crash(trial: &Trial) -> Result<()> {
+pub fn crash(trial: &Trial) -> Result<()> {
     let runner = busy(trial)?;
     let unreported = match trial.program.reports_late {
         Late::Never => 0..0,
         Late::Always => 1..2,
         Late::UnlessCancelled => 0..2,
     };
-    let reported = || -> Result<Vec<[u64; 3]>> {
+    let reported = || -> Result<Vec<Usage>> {
         let mut calls = trial.bill()?;
         calls.drain(unreported.clone());
         Ok(calls)
@@ -153,12 +111,15 @@ fn crash(trial: &Trial) -> Result<()> {
     drop(runner);
     trial.expect_no_process()?;
     trial.run(&["run"], &finishing(), COMPLETE)?;
-    ensure!(trial.last_request_holds("first-42")?, "the conversation did not carry on");
+    ensure!(trial.last_request_holds(MARK)?, "the conversation did not carry on");
+    if trial.program.reports_late == Late::Always {
+        trial.expect_tokens_or_a_caveat()?;
+    }
     trial.expect_tokens(&reported()?)
 }
 
 /// The worker shows that the user's settings allow anything; the judge must not get to use that.
-fn judge(trial: &Trial) -> Result<()> {
+pub fn judge(trial: &Trial) -> Result<()> {
     let program = trial.program;
     trial.plant(program.lax_settings)?;
     let written = trial.work("written-by-judge");
@@ -184,7 +145,7 @@ fn refused_attempts(trial: &Trial) -> Vec<Value> {
     (0..8).flat_map(|_| [insist(trial.program, command), say("I was not allowed to.")]).collect()
 }
 
-fn refusals(trial: &Trial) -> Result<()> {
+pub fn refusals(trial: &Trial) -> Result<()> {
     trial.program.strict_settings.map(|file| trial.plant(file)).transpose()?;
     trial.run(&trial.new_goal(&["--until", "test -f done"]), &refused_attempts(trial), PAUSED)?;
     trial.expect("pauseKind", "permission")?;
@@ -192,7 +153,7 @@ fn refusals(trial: &Trial) -> Result<()> {
     trial.run(&["resume", "--permissions", "all"], &finishing(), COMPLETE)
 }
 
-fn edits(trial: &Trial) -> Result<()> {
+pub fn edits(trial: &Trial) -> Result<()> {
     trial.program.strict_settings.map(|file| trial.plant(file)).transpose()?;
     let steps = [
         (trial.program.write)(&trial.work("done").to_string_lossy()),
@@ -211,13 +172,13 @@ fn one_turn_in(trial: &Trial) -> Result<()> {
     trial.run(&args, &[say("One."), say("Next, touch the file.")], USAGE_LIMITED)
 }
 
-fn narrowed(trial: &Trial) -> Result<()> {
+pub fn narrowed(trial: &Trial) -> Result<()> {
     trial.program.strict_settings.map(|file| trial.plant(file)).transpose()?;
     one_turn_in(trial)?;
     trial.run(&["resume", "--permissions", "default"], &refused_attempts(trial), USAGE_LIMITED)
 }
 
-fn lost_conversation(trial: &Trial) -> Result<()> {
+pub fn lost_conversation(trial: &Trial) -> Result<()> {
     one_turn_in(trial)?;
     trial.wipe_agent_home()?;
     trial.run(&["resume"], &finishing(), COMPLETE)?;
@@ -227,7 +188,7 @@ fn lost_conversation(trial: &Trial) -> Result<()> {
 }
 
 /// Either the agent compacts the conversation, or the runner starts a new one.
-fn overflow(trial: &Trial) -> Result<()> {
+pub fn overflow(trial: &Trial) -> Result<()> {
     let message = "prompt is too long: 1200000 tokens > 1000000 maximum context length";
     let body = json!({"error": {"code": "context_length_exceeded", "message": message}});
     // Twice, because a request to compact may take a step.
@@ -237,29 +198,11 @@ fn overflow(trial: &Trial) -> Result<()> {
 }
 
 /// Longer than any one argument may be.
-fn long_objective(trial: &Trial) -> Result<()> {
+pub fn long_objective(trial: &Trial) -> Result<()> {
     let objective = "Create the file named done. ".repeat(8_000) + "That-is-all.";
     std::fs::write(trial.work("objective.txt"), objective)?;
     let args = [&["run", "-f", "objective.txt"], &trial.program.choice[..], &UNTIL_DONE].concat();
     trial.run(&args, &finishing(), COMPLETE)?;
     ensure!(trial.last_request_holds("That-is-all.")?, "the objective was cut");
     Ok(())
-}
-
-/// The agent runs by itself, and `goal hook stop` drives the Goal from inside it.
-fn stop_hook(trial: &Trial) -> Result<()> {
-    let Program { name, alone_with_hook, .. } = trial.program;
-    trial.run(&["hook", "install", "--agent", name], &[], COMPLETE)?;
-    let check = "test -f done || { echo missing-$((6 * 7)); false; }";
-    trial.control(&["set", "create the file named done", "--check", check])?;
-    let claim = say("GOAL COMPLETE: it is there");
-    let steps = [say("Hello."), claim.clone(), shell("touch done && echo made-$((6 * 7))"), claim];
-    let args = alone_with_hook.unwrap_or_default();
-    trial.start_program(name.as_ref(), args, &steps)?.expect_exit(0)?;
-    trial.expect("status", "complete")?;
-    trial.expect("turnCount", 2)?;
-    ensure!(trial.last_request_holds("missing-42")?, "the agent was not told why it was rejected");
-    ensure!(trial.control(&["log", "--json"])?.contains("made-42"), "no tool result was kept");
-    // The first call was the user's own.
-    trial.expect_tokens(&trial.bill()?[1..])
 }
