@@ -156,6 +156,13 @@ fn a_call_that_is_cut_short_is_charged_for_its_input_and_said_to_lack_a_cost() {
 }
 
 #[test]
+fn a_call_that_is_cut_before_its_answer_is_said_not_to_be_counted() {
+    let request = json!({"type": "system", "subtype": "status", "status": "requesting"});
+    let lines = recording("interrupt").replace("> interrupt", &format!("{request}\n> interrupt"));
+    assert!(Replay::default().play(&lines).is_short());
+}
+
+#[test]
 fn the_news_of_a_job_starts_no_work_between_turns() {
     let replay = Replay::of("job");
     let answers = replay.sent.iter().map(|frame| &frame["response"]["response"]);

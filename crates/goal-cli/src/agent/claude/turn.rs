@@ -22,6 +22,8 @@ pub struct Turn {
     /// Of the last result, unless a model call has followed it.
     pub outcome: Option<Outcome>,
     pub stop: Option<Stop>,
+    /// A request has gone to the model, and nothing has come of it yet.
+    pub awaits_model: bool,
 }
 
 /// An interruption that was sent.

@@ -14,6 +14,9 @@ const EARLY_SUBAGENTS: &str =
 
 impl Protocol {
     pub fn read(&mut self, frame: &Value, relay: &mut Relay) {
+        if matches!(frame["type"].text(), "stream_event" | "assistant") && !is_subagents(frame) {
+            self.turn.iter_mut().for_each(|turn| turn.awaits_model = false);
+        }
         match frame["type"].text() {
             "system" => self.system(frame, relay),
             "command_lifecycle" => self.lifecycle(frame, relay),
@@ -55,13 +58,16 @@ impl Protocol {
                 self.totals_are_stale |= self.tasks.has_subagents();
                 self.tasks.replace(&frame["tasks"]);
             }
-            ("status", Some(turn)) if frame["status"] == "requesting" => turn.outcome = None,
+            ("status", Some(turn)) if frame["status"] == "requesting" => {
+                (turn.outcome, turn.awaits_model) = (None, true);
+            }
             ("status", None) if frame["status"] == "requesting" => _ = self.ask(Request::Interrupt),
             ("compact_boundary", _) => {
                 relay.signal(Signal::ModelCalled);
                 self.totals_are_stale = true;
             }
             ("api_retry", Some(turn)) => {
+                turn.awaits_model = false;
                 if let Some(outcome) = turn.faults.read_retry(frame, relay) {
                     self.stop(outcome);
                 }

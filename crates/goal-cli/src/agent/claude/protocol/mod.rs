@@ -25,6 +25,7 @@ pub const ABILITIES: Abilities = Abilities {
 };
 
 const CUT_CALLS: &str = "the cost and output of Claude Code's model calls that were cut short";
+const UNANSWERED_CALLS: &str = "model calls that were cut short before Claude Code had any answer";
 
 /// What this process has shown that it does. Older versions do less, and `--bare` calls no hooks.
 #[derive(Default)]
@@ -146,7 +147,11 @@ impl Protocol {
         if self.meter.has_unpriced_calls() {
             relay.signal(Signal::Uncounted(CUT_CALLS.into()));
         }
-        self.turn.take()?.into_outcome()
+        let turn = self.turn.take()?;
+        if turn.stop.is_some() && turn.awaits_model {
+            relay.signal(Signal::Uncounted(UNANSWERED_CALLS.into()));
+        }
+        turn.into_outcome()
     }
 
     fn watch_cost(&mut self) {
