@@ -8,6 +8,7 @@ use crate::process::Supervisor;
 
 pub type Env = [(String, String)];
 
+#[derive(Clone)]
 pub struct Setup {
     pub program: PathBuf,
     pub args: Vec<String>,

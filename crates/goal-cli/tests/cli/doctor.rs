@@ -26,7 +26,7 @@ fn agents_are_listed_with_their_versions() {
     doctor(&sandbox, &[]).exits(0).says("1.2.3").says("no node");
     let agents = &doctor(&sandbox, &["--json"]).exits(0).json()["agents"];
     assert_has(&agents[0], json!({"name": "claude", "found": false, "version": null}));
-    let reports = json!({"tokens": "yes", "cost": "no", "eachCall": "yes", "steering": "no"});
+    let reports = json!({"tokens": "yes", "cost": "no", "eachCall": "yes", "steering": "yes"});
     assert_has(&agents[1], json!({"name": "codex", "version": "1.2.3", "reports": reports}));
     assert_has(&agents[2], json!({"name": "qwen", "found": true, "version": null}));
 }
