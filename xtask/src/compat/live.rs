@@ -36,6 +36,20 @@ pub fn hands_over(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
     expect_meters(goal, 3, 4)
 }
 
+/// On new options the release starts its own program again, and finds that gone.
+pub fn takes_new_options(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
+    let installed = sandbox.out("goal");
+    let goal = sandbox.with(&installed);
+    let runner = upgrade_and_steer(builds, goal, &installed)?;
+    goal.text(&["say", "mind the roses"])?;
+    goal.text(&["set", "--no-progress-limit", "9"])?;
+    scripted::end_turn(sandbox)?;
+    runner.finish()?.exits(3)?;
+    scripted::finish(goal, "resume")?;
+    scripted::expect_prompted(sandbox, "mind the roses")?;
+    expect_meters(goal, 3, 3)
+}
+
 /// Returns in the second turn. Its agent has called today's `goal` with the release's permit.
 fn upgrade_and_steer(builds: &Builds, goal: Goal, installed: &Path) -> Result<Running> {
     install(&builds.old, installed)?;
@@ -47,7 +61,7 @@ fn upgrade_and_steer(builds: &Builds, goal: Goal, installed: &Path) -> Result<Ru
     json::require_values("the status", &running, &goal.status()?)?;
     goal.run(&["run"])?.exits(6)?;
     goal.text(&["say", "use the green paint"])?;
-    goal.text(&["set", "--max-turns", "50"])?;
+    goal.text(&["budget", "--max-turns", "50"])?;
     scripted::end_turn(goal.sandbox)?;
     scripted::await_hold(goal.sandbox, &mut runner)?;
     scripted::expect_prompted(goal.sandbox, "use the green paint")?;

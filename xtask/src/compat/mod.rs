@@ -51,6 +51,10 @@ const CHECKS: &[(&str, Check)] = &[
     ("newer: the release goes on with a Goal that uses nothing new", newer::nothing_new),
     ("upgrade: a released runner is steered to the end", live::finishes),
     ("upgrade: a released runner is paused and replaced", live::hands_over),
+    (
+        "upgrade: a released runner that cannot take new options loses nothing",
+        live::takes_new_options,
+    ),
 ];
 
 impl Compat {
