@@ -171,7 +171,6 @@ pub const PROGRAMS: &[Program] = &[
         name: "claude-agent-acp",
         choice: ["--acp", "claude-agent-acp"],
         lax_args: &[],
-        hides_titles: true,
         alone_with_hook: None,
         ..CLAUDE
     },

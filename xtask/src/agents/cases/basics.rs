@@ -97,8 +97,7 @@ pub fn crash(trial: &Trial) -> Result<()> {
     let runner = busy(trial)?;
     let unreported = match trial.program.reports_late {
         Late::Never => 0..0,
-        Late::Always => 1..2,
-        Late::UnlessCancelled => 0..2,
+        Late::Always | Late::UnlessCancelled => 1..2,
     };
     let reported = || -> Result<Vec<Usage>> {
         let mut calls = trial.bill()?;

@@ -142,7 +142,7 @@ impl Charged {
         relay.charge(more, 0);
     }
 
-    pub fn is_nothing(&self) -> bool {
-        self.0.total() == 0
+    pub fn total(&self) -> Tokens {
+        self.0
     }
 }

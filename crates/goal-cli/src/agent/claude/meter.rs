@@ -96,6 +96,11 @@ impl Meter {
         self.totals == Totals::Stated && self.unstated.tokens.total() > 0
     }
 
+    /// Ends a turn where the totals cannot be asked for, so a later result may hold its last calls.
+    pub fn carry_over(&mut self) {
+        self.by_calls = self.charged;
+    }
+
     pub fn has_charged(&self) -> bool {
         self.charged.tokens.total() > 0
     }

@@ -134,7 +134,7 @@ impl Dialect for Claude {
     }
 
     fn end_turn(&mut self, _context: &mut Context, _relay: &mut Relay) {
-        self.meter.square_accounts();
+        self.meter.carry_over();
         (self.calls, self.faults, self.verdict) = Default::default();
     }
 }

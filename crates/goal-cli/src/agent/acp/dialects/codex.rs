@@ -1,11 +1,14 @@
 //! `codex-acp`, the adapter for Codex.
+//!
+//! It gives a bare total for each call. Those are charged, so that a ceiling binds inside a turn,
+//! although the response to the prompt would tell the kinds of tokens apart.
 
 use std::collections::HashSet;
 
 use goal_core::Tokens;
 use serde_json::Value;
 
-use crate::agent::acp::dialect::{Context, Dialect, Next};
+use crate::agent::acp::dialect::{Charged, Context, Dialect, Next, Stage};
 use crate::agent::acp::mail::Place;
 use crate::agent::acp::reply;
 use crate::agent::acp::words::MESSAGE_LIMIT;
@@ -23,6 +26,10 @@ pub struct Codex {
     /// The sessions that have shown a model's output since their last `usage_update`. That is
     /// also sent with old figures, on a resume and with news of a rate limit.
     answered: HashSet<String>,
+    /// The agent's own calls since it started. A cancelled one is only in a later response.
+    by_frames: Tokens,
+    by_responses: Tokens,
+    charged: Charged,
 }
 
 impl Codex {
@@ -43,7 +50,7 @@ impl Dialect for Codex {
         Abilities {
             tokens: Support::Yes,
             cost: Support::No,
-            each_call: Support::No,
+            each_call: Support::Yes,
             steering: Support::No,
         }
     }
@@ -71,12 +78,17 @@ impl Dialect for Codex {
             }
             ("usage_update", _) if self.answered.remove(session) => {
                 relay.signal(Signal::ModelCalled);
+                // After an overflow it gives the size of the context.
+                let used = update["used"].as_u64().filter(|&used| update["size"] != used);
+                let tokens = Tokens::from_total(used.unwrap_or(0));
                 if is_own {
                     // It comes when a call's tools have ended, as Codex takes in what it was sent.
                     context.mail.deliver(Place::Accepted, relay);
-                } else if update["used"] != update["size"] {
-                    // The call's tokens. The prompt's total leaves subagents out.
-                    relay.charge(Tokens::from_total(update["used"].count()), 0);
+                    self.by_frames = self.by_frames + tokens;
+                    self.charged.raise_to(self.by_frames, relay);
+                } else {
+                    // Responses leave subagents out.
+                    relay.charge(tokens, 0);
                 }
             }
             ("session_info_update", _) if is_own => {
@@ -93,8 +105,17 @@ impl Dialect for Codex {
         _: &mut Context,
         relay: &mut Relay,
     ) -> Option<Outcome> {
-        relay.charge(reply::tokens(&response["result"]["usage"]), 0);
+        self.by_responses = self.by_responses + reply::tokens(&response["result"]["usage"]);
+        self.charged.raise_to(self.by_responses, relay);
+        self.by_frames = self.charged.total();
         let error = self.error.take().filter(|_| response.get("error").is_none())?;
         Some(fault::classify(None, &error.text(), None))
+    }
+
+    fn end_turn(&mut self, context: &mut Context, relay: &mut Relay) {
+        if context.stage == Stage::Stopping && self.answered.contains(&context.peer.session) {
+            let what = "a model call that was cut short, unless another turn followed";
+            relay.signal(Signal::Uncounted(what.into()));
+        }
     }
 }

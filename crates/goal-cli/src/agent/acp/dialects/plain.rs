@@ -1,5 +1,6 @@
 //! An agent of which nothing is known but the protocol.
 
+use goal_core::Tokens;
 use serde_json::Value;
 
 use crate::agent::acp::dialect::{Charged, Context, Dialect, Next};
@@ -69,7 +70,7 @@ impl Dialect for Plain {
         relay: &mut Relay,
     ) -> Option<Outcome> {
         let total = reply::tokens(&response["result"]["usage"]);
-        if total.total() > 0 && self.charged.is_nothing() {
+        if total.total() > 0 && self.charged.total() == Tokens::default() {
             self.learn(Support::No, relay);
         }
         std::mem::take(&mut self.charged).raise_to(total, relay);

@@ -89,6 +89,28 @@ fn a_running_cost_is_charged_by_its_growth_even_if_it_starts_again() {
 }
 
 #[test]
+fn qwen_code_is_known_to_wait_after_a_failed_call_until_another_succeeds() {
+    let totals = |asked: u64, failed: u64| {
+        let api = json!({"totalRequests": asked, "totalErrors": failed});
+        json!({"answers": "qwen/status/session/stats", "result": {"models": {"m": {"api": api}}}})
+    };
+    let gives_up = |later: &[Value]| {
+        let opening = [
+            json!({"answers": "initialize", "result": {"agentInfo": {"name": "qwen-code"}}}),
+            // A restored conversation brings its own errors.
+            totals(5, 2),
+            json!({"turn": "go"}),
+        ];
+        let ending = [json!({"long silence": true}), response(json!({"stopReason": "cancelled"}))];
+        let story = Playback::of(Permissions::All, [&opening, later, &ending].concat()).story;
+        story.last().unwrap().contains("PassingFault")
+    };
+    assert!(!gives_up(&[totals(5, 2)]));
+    assert!(gives_up(&[totals(7, 3), totals(7, 3)]));
+    assert!(!gives_up(&[totals(6, 3), totals(7, 3)]));
+}
+
+#[test]
 fn requests_are_answered_by_role() {
     let workspace = tempfile::tempdir().unwrap();
     let answer = |role, call: &Value| {

@@ -1,7 +1,8 @@
 //! Plays what an agent sent to a client, as a connection would, and tells what the client did.
 //!
 //! A response names the method that it `answers`. Between the frames stand the engine's acts
-//! (`turn`, `send`, `interrupt`), what the agent appended to a `file`, and the model's `bill`.
+//! (`turn`, `send`, `interrupt`), a `long silence`, what the agent appended to a `file`, and the
+//! model's `bill`.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -13,9 +14,10 @@ use tempfile::TempDir;
 use crate::agent::acp::client::Client;
 use crate::agent::acp::dialect::{Progress, Stage};
 use crate::agent::acp::dialects::{self, gemini::Gemini};
+use crate::agent::attempt::Outcome;
 use crate::agent::bookmark::Bookmark;
 use crate::agent::control::Message;
-use crate::agent::driver::Signal;
+use crate::agent::driver::{Ending, Retry, Signal};
 use crate::agent::json::{self, Lenient};
 use crate::agent::relay::Relay;
 use crate::agent::replay::Recorder;
@@ -76,6 +78,8 @@ impl Player<'_> {
             self.client.steer(vec![Message { id: line["id"].count(), text: text.into() }]);
         } else if line["interrupt"] == true {
             self.client.stop();
+        } else if line["long silence"] == true {
+            self.client.give_up_on_a_retry();
         } else if let Some(name) = line["file"].as_str() {
             self.append(name, line["text"].text());
         } else if let Some(bill) = line["bill"].as_u64() {
@@ -108,7 +112,13 @@ impl Player<'_> {
             assert_ne!(self.client.progress(), Progress::Working, "{:#?}", self.story);
             let outcome = self.client.end_turn(&mut self.relay);
             self.tell();
-            self.story.push(format!("{outcome:?}"));
+            self.story.push(match outcome {
+                // A stated time may lack its day or year, which then depend on the clock.
+                Outcome::Ended(Ending::PassingFault { message, retry: Some(Retry::At(_)) }) => {
+                    format!("Retried at the stated time: {message:?}")
+                }
+                outcome => format!("{outcome:?}"),
+            });
         }
     }
 

@@ -112,12 +112,13 @@ impl Gemini {
         }
     }
 
-    fn read_tool(&mut self, update: &mut Value, relay: &mut Relay) {
+    fn read_tool(&mut self, update: &mut Value, stage: Stage, relay: &mut Relay) {
         let id = update["toolCallId"].clone();
         self.charge_calls(relay);
         self.prompt.delegations.retain(|running| *running != id);
         match (update["kind"].text(), update["status"].text()) {
-            ("execute", "completed") if self.has_failed(&id, relay) => {
+            // It says that of every command, also of one that was cut short.
+            ("execute", "completed") if stage == Stage::Stopping || self.has_failed(&id, relay) => {
                 update["status"] = json!("failed");
             }
             ("think", "pending" | "in_progress") if self.records.is_none() => {
@@ -144,7 +145,7 @@ impl Dialect for Gemini {
         }
     }
 
-    fn read(&mut self, frame: &mut Value, _context: &mut Context, relay: &mut Relay) -> Next {
+    fn read(&mut self, frame: &mut Value, context: &mut Context, relay: &mut Relay) -> Next {
         let Some(update) = frame.pointer_mut("/params/update") else { return Next::Nobody };
         let text = update["content"]["text"].text();
         match update["sessionUpdate"].text() {
@@ -161,7 +162,7 @@ impl Dialect for Gemini {
             "agent_thought_chunk" if text.starts_with("[Retry ") => {
                 relay.notice(&format!("The agent is retrying: {text}"));
             }
-            "tool_call" | "tool_call_update" => self.read_tool(update, relay),
+            "tool_call" | "tool_call_update" => self.read_tool(update, context.stage, relay),
             _ => {}
         }
         Next::Client
