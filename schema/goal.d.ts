@@ -1373,6 +1373,14 @@ export type TurnSummary = {
   undone: boolean;
 };
 
+/** The body of `POST /api/goals/{id}/undo` and of `…/redo`. */
+export type UndoRequest = {
+  /** Only say what would change. */
+  dryRun: boolean;
+  /** For an undo, the turn to whose end it returns; 0 is the start. Without it, the last is undone. */
+  to?: number;
+};
+
 /** What an undo or a redo changed, or would change. */
 export type UndoView = {
   /** The sum over `files`. */

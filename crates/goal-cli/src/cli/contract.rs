@@ -17,7 +17,7 @@ use crate::ops::record::prune::PruneView;
 use crate::ops::record::summary::SummaryView;
 use crate::ops::record::undo::UndoView;
 use crate::serve::screens::{Frame, Receipt, Section, Submission};
-use crate::serve::{Control, DetailView, ErrorView, NumberedEvent};
+use crate::serve::{Control, DetailView, ErrorView, NumberedEvent, UndoRequest};
 
 fn generator() -> SchemaGenerator {
     SchemaSettings::draft2020_12()
@@ -48,6 +48,7 @@ pub fn schema() -> Value {
     generator.subschema_for::<Control>();
     generator.subschema_for::<ErrorView>();
     generator.subschema_for::<NumberedEvent>();
+    generator.subschema_for::<UndoRequest>();
     generator.subschema_for::<SummaryView>();
     generator.subschema_for::<DiffView>();
     generator.subschema_for::<UndoView>();

@@ -7,10 +7,10 @@ use goal_journal::index::{Filter, Tenure};
 
 use super::detail::DetailView;
 use super::reply::{Failure, Reply};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::home::{Home, Place};
 use crate::ops::catalog::{Catalog, Listed};
-use crate::ops::context::Context;
+use crate::ops::context::{Context, Current, Found, refuse_inside_turn};
 use crate::ops::target::Target;
 use crate::ui::{self, summary};
 
@@ -31,6 +31,30 @@ pub fn detail(home: &Home, id: GoalId) -> Reply<DetailView> {
     let (listed, context) = (goal.view(), context(&goal.place)?);
     let next = summary::next_step(&context, &listed.status);
     Ok(DetailView { next: next.filter(|_| listed.tenure == Tenure::Current), listed })
+}
+
+/// The Goal with its journal, if it is still that journal's current one.
+pub fn current(listed: &Listed) -> Result<Current> {
+    let store = Store::open_existing(&listed.place.journal)?;
+    let ended = match (
+        listed.found.tenure(),
+        Found { place: listed.place.clone(), store }.into_current(),
+    ) {
+        (Tenure::Current, Ok(current)) if current.goal.id() == listed.found.goal().id() => {
+            return Ok(current);
+        }
+        (Tenure::Current, Ok(_)) => Tenure::Replaced,
+        (Tenure::Current, Err(_)) => Tenure::Cleared,
+        (past, _) => past,
+    };
+    Err(Error::refused(format!("this Goal was {}", ended.as_str())))
+}
+
+/// Likewise, if this process may control it.
+pub fn controlled(listed: &Listed) -> Result<Current> {
+    let current = current(listed)?;
+    refuse_inside_turn(current.store.state())?;
+    Ok(current)
 }
 
 pub fn open(place: &Place) -> Reply<Store> {

@@ -32,6 +32,7 @@ const FILES: [(&str, &[(&str, &str)]); 4] = [
             "controls.js",
             "dom.js",
             "drafts.js",
+            "files.js",
             "form.js",
             "format.js",
             "keys.js",

@@ -18,7 +18,7 @@ use super::goals;
 use super::guard::{self, Guard};
 use super::reply::{Failure, Reply, blocking};
 use super::request::{self, Id, MAX_BODY_BYTES};
-use super::{events, page};
+use super::{events, page, record};
 use crate::home::Home;
 use crate::ops::catalog::{Catalog, ListView};
 
@@ -31,6 +31,7 @@ pub fn all(home: Home, guard: Guard) -> Router {
         .route("/goals/{id}", get(show).post(steer))
         .route("/goals/{id}/events", get(follow))
         .route("/goals/{id}/turns", get(turns))
+        .merge(record::routes())
         .merge(page::data_routes())
         .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

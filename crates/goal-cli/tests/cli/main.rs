@@ -38,6 +38,7 @@ mod record;
 mod scripted;
 mod serve;
 mod serve_events;
+mod serve_record;
 mod suggestions;
 mod supervision;
 mod verification;

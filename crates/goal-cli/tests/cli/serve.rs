@@ -43,6 +43,14 @@ fn the_api_wants_the_token_in_its_header() {
         format!("GET {route}/events"),
         format!("GET {route}/turns"),
         format!("POST {route}"),
+        format!("GET {route}/summary"),
+        format!("GET {route}/diff"),
+        format!("GET {route}/patch"),
+        format!("POST {route}/undo"),
+        format!("POST {route}/redo"),
+        "GET /api/page".to_owned(),
+        "GET /api/page/sections".to_owned(),
+        format!("POST {}", route.replace("/api", "/api/page")),
     ] {
         for value in &wrong {
             let body = bare("clear").to_string();

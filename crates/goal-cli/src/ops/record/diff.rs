@@ -69,6 +69,11 @@ impl Diff {
         Ok(DiffView { changes: ChangedFile::total(&files), files, left_out: self.left_out() })
     }
 
+    /// The file at this `place` among [`paths`](Self::paths). No other is read for this.
+    pub fn file(&self, place: usize) -> Result<Option<ChangedFile>> {
+        self.comparison.files.get(place).map(|it| ChangedFile::new(&self.archive, it)).transpose()
+    }
+
     /// The changed files, in the order of the view. Nothing is read for this.
     pub fn paths(&self) -> impl Iterator<Item = String> {
         self.comparison.files.iter().map(|change| display_path(&change.path))

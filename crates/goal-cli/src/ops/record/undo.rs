@@ -116,7 +116,7 @@ pub(super) fn config_of(context: &Context, place: &Place, goal: &Goal) -> Result
 }
 
 /// Whether an agent or a check may be working on the store's Goal.
-fn is_driven(store: &Store) -> bool {
+pub fn is_driven(store: &Store) -> bool {
     let state = store.state();
     let under_hook =
         state.host() == Some(Host::Intermittent) && matches!(state.task(), Some(Task::Turn(_)));

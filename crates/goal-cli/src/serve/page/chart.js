@@ -11,7 +11,7 @@ const [TOP, BASE, HEIGHT] = [16, 126, 160];
 const FEWEST_SLOTS = 14;
 const MOST_LABELS = 7;
 /** @type {Record<Mark, string>} */
-const GLYPHS = { rejected: "✕", cut: "■", quiet: "●" };
+const GLYPHS = { rejected: "✕", cut: "■", quiet: "●", best: "★", undone: "↩" };
 
 /** By chart, the name of the measure that was chosen. */
 const measures = /** @type {Map<string, string>} */ (new Map());

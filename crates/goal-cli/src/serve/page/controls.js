@@ -4,7 +4,7 @@
 /** @import { Live } from "./live.js" */
 /** @import { Notices } from "./notices.js" */
 
-import { here } from "./address.js";
+import { go, here } from "./address.js";
 import { Refusal, submit } from "./api.js";
 import { byId, html, onCommand } from "./dom.js";
 import { draftsOf, keepDraft } from "./drafts.js";
@@ -49,6 +49,7 @@ export class Controls {
   constructor(live, notices, onChange) {
     [this.#live, this.#notices, this.#onChange] = [live, notices, onChange];
     onCommand("control", (action) => this.#choose(action));
+    onCommand("act", (submission) => this.#act(JSON.parse(submission)));
     onCommand("close", () => this.#dialog.close());
     onCommand("discard", (action) => this.#discard(/** @type {Action | ""} */ (action)));
     this.#dialog.addEventListener("close", () => {
@@ -80,6 +81,7 @@ export class Controls {
 
   /** The address has changed, and a form must not stay open over another Goal. */
   leave() {
+    this.#refusal = undefined;
     this.#open = undefined;
     this.#dialog.close();
   }
@@ -237,9 +239,11 @@ export class Controls {
       if (receipt.outcome === "done") {
         keepDraft(id, submission.action, {});
         if (this.#open?.id === id) this.leave();
+        if (receipt.to && here().id === id) go(receipt.to, "replace");
         if (receipt.warning) this.#notices.warn(receipt.text, receipt.warning);
         else this.#notices.tell(receipt.text);
       }
+      if (receipt.outcome !== "done") this.#live.doubtSections();
       await this.#live.refresh();
       return receipt;
     } catch (error) {

@@ -51,6 +51,11 @@ export class Live {
     return this.hasFrame && (!this.frame?.screen || this.sections.key === screenKey());
   }
 
+  /** A control was refused, so the sections may be out of date though their stamp is the same. */
+  doubtSections() {
+    this.sections.stamp = undefined;
+  }
+
   /** Ends once a request that was made from now on has been answered, or has failed. */
   async refresh() {
     this.#latest = this.#ask();

@@ -58,7 +58,7 @@ function screenView() {
         "div",
         { id: "sections", "aria-busy": !live.hasAll && "true" },
         sections.failure && html("p", { class: "notice" }, capital(sections.failure)),
-        sections.all.map(sectionView),
+        sections.all.map((section) => sectionView(section, controls.canAct && live.hasAll)),
       ),
   );
 }

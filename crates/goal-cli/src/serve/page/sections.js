@@ -4,22 +4,26 @@
 
 import { chartView } from "./chart.js";
 import { html } from "./dom.js";
+import { filesView } from "./files.js";
 import { capital, day, moment, time } from "./format.js";
-import { badge, link, prose, said } from "./parts.js";
+import { badge, button, link, prose, said } from "./parts.js";
 
 /**
  * @param {Section} section
+ * @param {boolean} canAct
  */
-export function sectionView({ id, title, aside, content, links }) {
+export function sectionView({ id, title, aside, content, links, act }, canAct) {
+  const off = { id: "act", class: "primary", "aria-disabled": !canAct && "true" };
   return html(
     "section",
     { id, "data-kind": content.kind },
     html("header", {}, html("h2", {}, title), aside && html("small", {}, aside)),
     contentView(id, content),
-    links.length > 0 &&
+    (act || links.length > 0) &&
       html(
         "footer",
         { class: "links" },
+        act && button("act", JSON.stringify(act.submission), act.label, off),
         links.map((it) => link(it, { id: `${id}-${it.label.replaceAll(" ", "-")}` })),
       ),
   );
@@ -41,6 +45,8 @@ function contentView(id, content) {
       return tableView(content.columns, content.rows);
     case "timeline":
       return timelineView(content.lines);
+    case "files":
+      return filesView(content.files);
   }
 }
 

@@ -8,8 +8,13 @@ use serde::{Deserialize, Serialize};
 pub enum Tab {
     #[default]
     Summary,
+    Changes,
     Turns,
     Timeline,
+    /// What an undo would change: of the last turn, or else back to the end of the address's.
+    Undo,
+    /// What a redo would change.
+    Redo,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +30,12 @@ pub struct Address {
     /// Of a long list, the part that ends with its row of this number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end: Option<usize>,
+    /// The one changed file that the tab shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Of a long list that is read from its top, which part, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<usize>,
     /// The words that the list of Goals is narrowed to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,

@@ -39,8 +39,10 @@ fn column(group: &[Attempt], address: &Address) -> Option<Column> {
         Mark::Rejected => attempt.rejection.is_some(),
         Mark::Cut => attempt.is_cut(),
         Mark::Quiet => attempt.is_quiet(),
+        Mark::Undone => attempt.is_undone,
+        Mark::Best => false,
     };
-    let marked = [Mark::Rejected, Mark::Cut, Mark::Quiet]
+    let marked = [Mark::Rejected, Mark::Cut, Mark::Undone, Mark::Quiet]
         .into_iter()
         .filter_map(|mark| Some((mark, group.iter().rfind(|attempt| has(attempt, mark))?)));
     let marked: Vec<_> = marked.collect();

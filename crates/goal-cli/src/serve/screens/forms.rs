@@ -1,34 +1,23 @@
 //! The controls that a Goal offers: those that the rules would take now, each with its form.
 
 use goal_core::{Budget, Command, Goal, Status, text};
-use goal_journal::Store;
 use goal_journal::index::Tenure;
 use goal_settings::{Key, Layer};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::parts::{capital, sentence};
+use super::submission::Action;
 use crate::error::{Error, Result};
 use crate::ops::catalog::Listed;
-use crate::ops::context::{Context, refuse_inside_turn, status_of};
+use crate::ops::context::{Context, Current, status_of};
 use crate::process::clock::now;
-use crate::serve::launch;
+use crate::serve::{goals, launch};
 use crate::ui::meters;
 
 /// The name of the one field of a message or an objective.
 pub const TEXT: &str = "text";
 const SUBJECT_CHARS: usize = 80;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    Pause,
-    Resume,
-    Say,
-    Edit,
-    Budget,
-    Clear,
-}
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Offers {
@@ -126,23 +115,8 @@ impl Ceiling {
     }
 }
 
-/// The Goal's journal, if the Goal is still its current one and this process may control it.
-pub fn controllable(listed: &Listed) -> Result<(Store, Goal)> {
-    let store = Store::open_existing(&listed.place.journal)?;
-    let current = store.as_ref().and_then(|store| store.state().goal().cloned());
-    let ended = match (listed.found.tenure(), store, current) {
-        (Tenure::Current, Some(store), Some(goal)) if goal.id() == listed.found.goal().id() => {
-            return refuse_inside_turn(store.state()).map(|()| (store, goal));
-        }
-        (Tenure::Current, _, Some(_)) => Tenure::Replaced,
-        (Tenure::Current, _, None) => Tenure::Cleared,
-        (past, ..) => past,
-    };
-    Err(Error::refused(format!("this Goal was {}", ended.as_str())))
-}
-
 pub fn offers(context: &Context, listed: &Listed) -> Offers {
-    let (store, goal) = match controllable(listed) {
+    let Current { store, goal, .. } = match goals::controlled(listed) {
         Ok(current) => current,
         Err(error) => {
             let why = sentence(error.cause);

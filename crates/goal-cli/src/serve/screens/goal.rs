@@ -16,6 +16,12 @@ use crate::serve::reply::Reply;
 use crate::ui::{meters, summary};
 
 const TITLE_CHARS: usize = 200;
+const TABS: [(&str, Tab); 4] = [
+    ("Summary", Tab::Summary),
+    ("Changes", Tab::Changes),
+    ("Turns", Tab::Turns),
+    ("Timeline", Tab::Timeline),
+];
 
 #[derive(Serialize, JsonSchema)]
 pub struct Screen {
@@ -55,26 +61,30 @@ impl Screen {
         ];
         let copies = listed.also_in.iter().map(|place| Some(format!("a copy is in {place}")));
         let standing = Standing::of(goal, &view);
-        let tabs = [("Summary", Tab::Summary), ("Turns", Tab::Turns), ("Timeline", Tab::Timeline)];
-        let open = address.tab.unwrap_or_default();
+        // As for the commands, only a current Goal's record can be read.
+        let has_record = goal.changes.is_some() && view.tenure == Tenure::Current;
+        let mut tabs = TABS.to_vec();
+        tabs.retain(|(_, tab)| has_record || *tab != Tab::Changes);
+        let (open, progress) = match address.tab.unwrap_or_default() {
+            Tab::Changes | Tab::Undo | Tab::Redo => (
+                Tab::Changes,
+                format!("{:?} {}", listed.found.goal().recorded(), view.status.attached),
+            ),
+            tab => (tab, format!("{} {}", listed.found.last(), meters::line(goal))),
+        };
         Ok(Self {
             id: goal.goal_id.clone(),
             folder: text::plain(&view.workspace),
             facts: text::plain(&row(facts.into_iter().chain(copies))),
             objective: (title != goal.objective).then(|| goal.objective.clone()),
             title,
-            stamp: format!(
-                "{} {} {}",
-                listed.found.last(),
-                standing.badge.text,
-                meters::line(goal)
-            ),
+            stamp: format!("{} {} {progress}", view.tenure.as_str(), standing.badge.text),
             standing,
             offers: forms::offers(&context, listed),
             next: summary::next_step(&context, &view.status)
                 .filter(|_| view.tenure == Tenure::Current),
             tab: tabs.iter().position(|(_, tab)| *tab == open).unwrap_or(0),
-            tabs: tabs.map(|(label, tab)| Link::new(label, address.tab(tab))).into(),
+            tabs: tabs.iter().map(|&(label, tab)| Link::new(label, address.tab(tab))).collect(),
         })
     }
 }

@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use goal_core::view::{Decision, EventDetail, EventView};
-use goal_core::{Event, GoalId, Record, Timestamp};
+use goal_core::{Event, GoalId, Record, ScoreOutcome, Timeline, Timestamp};
 use goal_journal::index::IndexedGoal;
 use goal_journal::{Entry, Position, Store};
 use parking_lot::Mutex;
 
 use super::messages::Messages;
+use super::review::Remembered;
 use super::turns::{Attempt, Ending, Spend};
 use crate::error::Result;
 use crate::ui::Format;
@@ -65,6 +66,10 @@ pub struct History {
     /// The last result of each.
     pub checks: Vec<Check>,
     pub messages: Messages,
+    pub record: Timeline,
+    pub review: Remembered,
+    /// The index of the attempt that was last given the workspace.
+    has_workspace: Option<usize>,
     /// The records that the timeline has a line for.
     pub told: Vec<Position>,
     /// What was spent before the first turn, which is given it.
@@ -90,6 +95,9 @@ impl History {
             attempts: Vec::new(),
             checks: Vec::new(),
             messages: Messages::default(),
+            record: Timeline::default(),
+            review: Remembered::default(),
+            has_workspace: None,
             told: Vec::new(),
             early: Spend::default(),
             teller: storyteller(Depth::Brief),
@@ -121,7 +129,11 @@ impl History {
     fn take(&mut self, position: Position, record: &Record) {
         self.told.extend(self.teller.narrate(record).map(|_| position));
         self.messages.apply(&record.event);
+        self.record.apply(&record.event);
         match record.event {
+            Event::WorkspaceHandedOver { .. } => {
+                self.has_workspace = self.attempts.len().checked_sub(1)
+            }
             Event::TurnStarted { permit, number, kind } => {
                 let spend = std::mem::take(&mut self.early);
                 self.attempts.push(Attempt::new(permit, number, kind, position, spend));
@@ -161,7 +173,16 @@ impl History {
             self.checks.drain(..self.checks.len().saturating_sub(MAX_CHECKS));
             return;
         }
-        let Some(attempt) = self.attempts.last_mut() else { return };
+        let earlier = match detail {
+            // What a cancelled turn left is recorded after the next has begun.
+            EventDetail::WorkspaceChanged { turn: Some(_), .. } => self.has_workspace,
+            EventDetail::Scored { turn, .. } => {
+                self.attempts.iter().rposition(|it| it.number == turn)
+            }
+            _ => None,
+        };
+        let index = earlier.or(self.attempts.len().checked_sub(1));
+        let Some(attempt) = index.and_then(|index| self.attempts.get_mut(index)) else { return };
         match detail {
             EventDetail::TurnFinished { progress, .. } => {
                 attempt.ending = Ending::Finished { progress }
@@ -174,6 +195,12 @@ impl History {
                     Some(goal_core::text::one_line(reason.lines().next().unwrap_or_default(), 300));
             }
             EventDetail::TurnAssigned { agent, .. } => attempt.agent = Some(agent),
+            EventDetail::WorkspaceChanged { turn: Some(_), changes, .. } => {
+                attempt.changes = Some(changes)
+            }
+            EventDetail::Scored { score, outcome, .. } if outcome != ScoreOutcome::Baseline => {
+                attempt.score = Some((score, outcome));
+            }
             EventDetail::TurnCut { reason, .. } => attempt.cut = Some(reason),
             EventDetail::Stopped { status, .. } => attempt.stop = Some(status),
             _ => {}

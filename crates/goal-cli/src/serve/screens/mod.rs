@@ -1,6 +1,7 @@
 //! What the page shows, in the words and by the rules of the commands. The page only draws it.
 
 mod address;
+mod changes;
 mod chart;
 mod difference;
 mod forms;
@@ -9,13 +10,19 @@ mod history;
 mod list;
 mod messages;
 mod meters;
+mod paging;
 mod parts;
+mod patch;
 mod plot;
+mod review;
+mod score;
 mod sections;
 mod standing;
+mod submission;
 mod submit;
 mod timeline;
 mod turns;
+mod undo;
 
 use goal_journal::index::Filter;
 use schemars::JsonSchema;
@@ -25,7 +32,7 @@ pub use self::address::Address;
 pub use self::history::Histories;
 pub use self::parts::Section;
 pub use self::sections::sections;
-pub use self::submit::{Receipt, Submission};
+pub use self::submission::{Receipt, Submission};
 use super::reply::Reply;
 use crate::home::Home;
 use crate::ops::catalog::Catalog;

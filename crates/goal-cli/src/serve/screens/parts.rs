@@ -1,13 +1,13 @@
 //! The few shapes that every screen is made of.
 
-use std::ops::Range;
-
 use goal_core::{Actor, Timestamp, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::address::Address;
+use super::patch::DiffLine;
 use super::plot::Chart;
+use super::submission::Submission;
 use crate::ui::words::Tone;
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -45,6 +45,15 @@ pub struct Section {
     content: Content,
     /// Below the content.
     links: Vec<Link>,
+    /// A button, which carries out what the section shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    act: Option<Act>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Act {
+    label: &'static str,
+    submission: Submission,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -55,11 +64,12 @@ pub enum Content {
     Chart { chart: Chart },
     Table { columns: Vec<&'static str>, rows: Vec<Row> },
     Timeline { lines: Vec<Line> },
+    Files { files: Vec<FileEntry> },
 }
 
 impl Section {
     pub fn new(id: &'static str, title: impl Into<String>, content: Content) -> Self {
-        Self { id, title: title.into(), aside: None, content, links: Vec::new() }
+        Self { id, title: title.into(), aside: None, content, links: Vec::new(), act: None }
     }
 
     /// `None` without any.
@@ -70,6 +80,10 @@ impl Section {
     ) -> Option<Self> {
         let notes: Vec<Note> = notes.into_iter().collect();
         (!notes.is_empty()).then(|| Self::new(id, title, Content::Notes { notes }))
+    }
+
+    pub fn act(self, label: &'static str, submission: Submission) -> Self {
+        Self { act: Some(Act { label, submission }), ..self }
     }
 
     pub fn aside(self, aside: impl Into<String>) -> Self {
@@ -152,18 +166,23 @@ pub struct Line {
     pub begins_turn: bool,
 }
 
-/// Which rows of a long list, oldest first, the address asks for, and the links to the others.
-pub fn window(address: &Address, count: usize, size: usize) -> (Range<usize>, Vec<Link>) {
-    let end = address.end.map_or(count, |end| end.clamp(1, count.max(1)).min(count));
-    let start = end.saturating_sub(size);
-    let link = |label, end| Link::new(label, Address { end, filter: None, ..address.clone() });
-    let links = [
-        (end < count).then(|| link("Newest", None)),
-        (end + size < count).then(|| link("Later", Some(end + size))),
-        (start > 0).then(|| link("Earlier", Some(start))),
-        (start > size).then(|| link("Oldest", Some(size))),
-    ];
-    (start..end, links.into_iter().flatten().collect())
+/// A changed file.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FileEntry {
+    pub path: String,
+    pub badge: Badge,
+    pub insertions: u64,
+    pub deletions: u64,
+    /// What there is to know that its lines do not show.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// To its diff, if that is not here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<Link>,
+    pub lines: Vec<DiffLine>,
+    /// Whether the lines begin unfolded.
+    pub is_open: bool,
 }
 
 pub fn capital(words: impl AsRef<str>) -> String {
@@ -180,26 +199,4 @@ pub fn sentence(words: impl ToString) -> String {
 /// Those of `parts` that there are, in a row.
 pub fn row(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_parts_of_a_long_list_cover_it_once_and_no_address_is_out_of_range() {
-        let (mut address, mut seen) = (Address::default(), Vec::new());
-        loop {
-            let (range, links) = window(&address, 25, 10);
-            seen.extend(range.rev());
-            let Some(earlier) = links.into_iter().find(|link| link.label == "Earlier") else {
-                break;
-            };
-            address = earlier.to;
-        }
-        assert!(seen.into_iter().eq((0..25).rev()));
-        let ending =
-            |end, count| window(&Address { end: Some(end), ..Address::default() }, count, 10).0;
-        assert_eq!([ending(usize::MAX, 25), ending(0, 25), ending(3, 0)], [15..25, 0..1, 0..0]);
-    }
 }

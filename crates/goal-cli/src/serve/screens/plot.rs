@@ -25,6 +25,7 @@ pub struct Chart {
 #[serde(rename_all = "snake_case")]
 pub enum Style {
     Bars,
+    Points,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -53,6 +54,8 @@ pub struct Column {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
+    Best,
+    Undone,
     Rejected,
     Cut,
     Quiet,
@@ -67,6 +70,8 @@ struct Meaning {
 impl Mark {
     pub const fn words(self) -> &'static str {
         match self {
+            Self::Best => "the best",
+            Self::Undone => "undone",
             Self::Rejected => "proposal rejected",
             Self::Cut => "cut short",
             Self::Quiet => "quiet",

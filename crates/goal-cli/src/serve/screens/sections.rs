@@ -9,11 +9,13 @@ use super::address::{Address, Tab};
 use super::history::{Check, Histories, History};
 use super::parts::{Content, Link, Note, Section, sentence};
 use super::turns::{self, Attempt};
-use super::{chart, meters, timeline};
+use super::{changes, chart, meters, review, score, timeline, undo};
 use crate::error::{Error, Result};
 use crate::home::Home;
-use crate::ops::catalog::ListedView;
+use crate::ops::catalog::{Listed, ListedView};
 use crate::ops::context::Context;
+use crate::ops::record::diff::Diff;
+use crate::ops::record::undo::is_driven;
 use crate::ops::target::Target;
 use crate::serve::goals;
 use crate::serve::reply::Reply;
@@ -36,10 +38,11 @@ pub fn sections(home: &Home, histories: &Histories, address: &Address) -> Reply<
         Err(error) => return Ok(trouble(error.into()).into_iter().collect()),
     };
     Ok(histories.with(&store, &listed.found, |history, problem| {
-        let attempts = turns::settled(&history.attempts, goal);
+        let attempts = turns::settled(&history.attempts, goal, &history.record);
         let tabs = Tabs {
             context: &context,
             store: &store,
+            listed: &listed,
             view: &view,
             goal,
             history,
@@ -54,6 +57,7 @@ pub fn sections(home: &Home, histories: &Histories, address: &Address) -> Reply<
 struct Tabs<'a> {
     context: &'a Context,
     store: &'a Store,
+    listed: &'a Listed,
     view: &'a ListedView,
     goal: &'a GoalView,
     history: &'a History,
@@ -66,16 +70,19 @@ impl Tabs<'_> {
         let Self { attempts, address, .. } = self;
         Ok(match (address.tab.unwrap_or_default(), address.turn) {
             (Tab::Summary, _) => self.summary()?,
+            (Tab::Changes, _) => self.changes()?,
+            (Tab::Undo | Tab::Redo, _) => {
+                undo::preview(self.context, goals::controlled(self.listed), address)
+            }
             (Tab::Turns, Some(number)) => self.turn(number)?,
             (Tab::Turns, None) if attempts.is_empty() => {
                 vec![Section::notes("turns", "Turns", [Note::new("No turn has begun.")])]
             }
-            (Tab::Turns, None) => {
-                vec![
-                    chart::spend(attempts, address),
-                    Some(turns::table("Turns", attempts, address)),
-                ]
-            }
+            (Tab::Turns, None) => vec![
+                self.score(),
+                chart::spend(attempts, address),
+                Some(turns::table("Turns", attempts, address)),
+            ],
             (Tab::Timeline, _) => vec![Some(self.timeline()?)],
         })
     }
@@ -84,11 +91,18 @@ impl Tabs<'_> {
         let Self { goal, history, attempts, address, .. } = self;
         let hand_off =
             if goal.status == Status::UsageLimited { "Hand-off" } else { "Last hand-off" };
+        let [attention, changes] = match goals::current(self.listed) {
+            Ok(current) => review::sections(self.context, &current, &history.review, address)?,
+            Err(_) => [None, None],
+        };
         Ok(vec![
+            attention,
             self.offer(),
             history.messages.section(self.view, goal, address),
             self.latest()?,
             Section::notes("hand-off", hand_off, goal.hand_off.as_deref().map(Note::new)),
+            changes,
+            self.score(),
             Section::notes("checks", "Checks", history.checks.iter().map(|it| self.check(it))),
             turns::rejections(attempts, address),
             Some(meters::section(goal)),
@@ -111,7 +125,47 @@ impl Tabs<'_> {
         let neighbours = neighbours.filter(|number| attempts.iter().any(|it| it.number == *number));
         let links = neighbours.map(|it| Link::new(format!("Turn {it}"), address.turn(it)));
         let facts = turns::table(&title, &own, &address.turn(number)).links(links);
-        Ok(vec![Some(facts), Some(self.timeline()?)])
+        let is_recorded = self.history.record.turns().contains_key(&number);
+        let changes = match is_recorded && goals::current(self.listed).is_ok() {
+            true => self.changes()?,
+            false => Vec::new(),
+        };
+        Ok([Some(facts)].into_iter().chain(changes).chain([Some(self.timeline()?)]).collect())
+    }
+
+    /// Of the address's turn, or else of the whole Goal.
+    fn changes(&self) -> Result<Vec<Option<Section>>> {
+        let Self { address, history, .. } = self;
+        let current = goals::current(self.listed);
+        let diff = current.and_then(|it| Diff::of(&it.store, &it.goal, address.turn));
+        let diff = match diff {
+            Ok(diff) => diff,
+            Err(why) => {
+                return Ok(vec![Section::notes("changes", "Changes", [Note::new(&sentence(why))])]);
+            }
+        };
+        let what = match (address.turn, self.goal.changes) {
+            (None, Some(changes)) => format!("Since the start: {changes}."),
+            _ => "An undo is shown before it is done, and can itself be taken back.".to_owned(),
+        };
+        let (advice, links) = match goals::controlled(self.listed) {
+            Err(why) => (Some(sentence(why)), Vec::new()),
+            Ok(_) if self.view.workspace_is_gone => (None, Vec::new()),
+            Ok(it) if is_driven(&it.store) => {
+                (Some("To undo, pause the Goal first.".into()), Vec::new())
+            }
+            Ok(_) => (None, undo::links(&history.record, address)),
+        };
+        let words = [what].into_iter().chain(advice).collect::<Vec<_>>().join(" ");
+        let record = Section::notes("record", "The record", [Note::new(&words)]);
+        let mut sections =
+            vec![record.map(|it| it.links(links)).filter(|_| address.file.is_none())];
+        sections.extend(changes::sections("Changes", &diff, address)?);
+        Ok(sections)
+    }
+
+    fn score(&self) -> Option<Section> {
+        score::section(self.goal.score.as_ref()?, &self.attempts, self.address)
     }
 
     fn timeline(&self) -> Result<Section> {

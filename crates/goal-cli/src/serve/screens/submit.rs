@@ -1,14 +1,11 @@
 //! Carries out a control of the page, from the very text that was typed.
 
-use std::collections::BTreeMap;
-
 use goal_core::{Budget, Command, Goal, GoalId, text};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::difference::{self, Stretch};
-use super::forms::{self, Action, CEILINGS, TEXT};
+use super::forms::{CEILINGS, TEXT};
 use super::parts::sentence;
+use super::submission::{Action, Receipt, Submission, Typed};
+use super::{difference, undo};
 use crate::error::Error;
 use crate::home::Home;
 use crate::ops::context::{Context, Current};
@@ -17,44 +14,6 @@ use crate::ops::target::Target;
 use crate::serve::reply::Reply;
 use crate::serve::{goals, launch};
 use crate::ui::meters;
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Submission {
-    action: Action,
-    /// By name, the fields that were typed in.
-    fields: BTreeMap<String, Typed>,
-    /// Whether to resume afterwards.
-    resume: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Typed {
-    text: String,
-    /// The field's value when the typing began.
-    seen: String,
-}
-
-/// What became of a submission.
-#[derive(Serialize, JsonSchema)]
-#[serde(tag = "outcome", rename_all = "snake_case")]
-pub enum Receipt {
-    /// `warning` tells of what came with it and may not have been meant.
-    Done {
-        text: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        warning: Option<String>,
-    },
-    /// Nothing was changed.
-    Refused {
-        text: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        field: Option<&'static str>,
-    },
-    /// Nothing was changed, because `field` is no longer as it was seen, but is `now`.
-    Conflict { text: String, field: &'static str, now: String, difference: Vec<Stretch> },
-}
 
 impl<E: Into<Error>> From<E> for Receipt {
     fn from(error: E) -> Self {
@@ -73,11 +32,14 @@ impl Submission {
     pub fn apply(self, home: &Home, id: GoalId) -> Reply<Receipt> {
         let listed = goals::find(home, id)?;
         let context = goals::context(&listed.place)?;
-        let current = forms::controllable(&listed);
-        let current = current.map_err(|error| Target::of(&listed.place).aim(error).into());
-        let receipt = current.and_then(|(store, goal)| {
-            self.carry_out(&context, Current { place: listed.place, store, goal })
-        });
+        let current = || goals::controlled(&listed).map_err(|it| Target::of(&listed.place).aim(it));
+        let receipt = match (self.action, &self.preview) {
+            (Action::Undo | Action::Redo, Some(preview)) => {
+                undo::carry_out(&context, current, self.action, preview).map_err(Receipt::from)
+            }
+            (Action::Undo | Action::Redo, None) => Err(Error::usage("it has no preview").into()),
+            _ => current().map_err(Receipt::from).and_then(|it| self.carry_out(&context, it)),
+        };
         Ok(receipt.unwrap_or_else(|refusal| refusal))
     }
 
@@ -109,7 +71,7 @@ impl Submission {
             })?,
         };
         let done = match self.action {
-            Action::Resume => None,
+            Action::Resume | Action::Undo | Action::Redo => None,
             Action::Pause => Some("Paused."),
             Action::Clear => Some("Cleared."),
             Action::Say => Some(Delivery::of(&entries).sentence()),
@@ -132,6 +94,7 @@ impl Submission {
         Ok(Receipt::Done {
             text: done.into_iter().chain(resumed).collect::<Vec<_>>().join(" "),
             warning: (!warnings.is_empty()).then(|| warnings.join(" ")),
+            to: None,
         })
     }
 

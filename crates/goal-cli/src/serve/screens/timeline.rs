@@ -6,7 +6,8 @@ use goal_journal::{Position, Store};
 
 use super::address::Address;
 use super::history::{History, is_foreign, storyteller};
-use super::parts::{Content, Line, Section, capital, window};
+use super::paging::window;
+use super::parts::{Content, Line, Section, capital};
 use super::turns::{Ending, Spend};
 use crate::error::Result;
 use crate::ui::story::Depth;

@@ -1,11 +1,14 @@
 //! Each start of a turn with all that it spent, finished or not, so that they add up to the meters.
 
 use goal_core::view::GoalView;
-use goal_core::{Budget, Permit, Status, Tokens, TurnKind, Usage, text};
+use goal_core::{
+    Budget, Changes, Permit, ScoreOutcome, Status, Timeline, Tokens, TurnKind, Usage, text,
+};
 use goal_journal::Position;
 
 use super::address::Address;
-use super::parts::{Badge, Content, Link, Note, Row, Section, row, sentence, window};
+use super::paging::window;
+use super::parts::{Badge, Content, Link, Note, Row, Section, row, sentence};
 use crate::ui::meters;
 use crate::ui::words::{Tone, spaced};
 
@@ -91,6 +94,10 @@ pub struct Attempt {
     pub agent: Option<String>,
     /// Why it was ended early. Unlike a cancelled one, it still counts.
     pub cut: Option<String>,
+    /// `None` if it changed nothing, or is not recorded.
+    pub changes: Option<Changes>,
+    pub is_undone: bool,
+    pub score: Option<(Option<f64>, ScoreOutcome)>,
     /// Why its proposal was rejected.
     pub rejection: Option<String>,
     /// The stop that followed it.
@@ -108,6 +115,9 @@ impl Attempt {
             ending: Ending::Open,
             agent: None,
             cut: None,
+            changes: None,
+            is_undone: false,
+            score: None,
             rejection: None,
             stop: None,
         }
@@ -131,6 +141,8 @@ impl Attempt {
             (matches!(self.ending, Ending::Cancelled(_)), "cancelled", Tone::Warning),
             (self.cut.is_some(), "cut", Tone::Warning),
             (self.is_quiet(), "quiet", Tone::Warning),
+            (matches!(self.score, Some((_, ScoreOutcome::Best))), "new best", Tone::Good),
+            (self.is_undone, "undone", Tone::Faint),
             (self.rejection.is_some(), "proposal rejected", Tone::Bad),
         ];
         let badges = badges.into_iter().filter(|(holds, ..)| *holds);
@@ -146,9 +158,10 @@ impl Attempt {
     }
 }
 
-/// `attempts`, made to add up to the meters of `goal`.
-pub fn settled(attempts: &[Attempt], goal: &GoalView) -> Vec<Attempt> {
-    let mut settled = attempts.to_vec();
+/// `attempts`, made to add up to the meters of `goal`, and marked where `record` has undone them.
+pub fn settled(attempts: &[Attempt], goal: &GoalView, record: &Timeline) -> Vec<Attempt> {
+    let (mut settled, undone) = (attempts.to_vec(), record.undone_turns());
+    settled.iter_mut().for_each(|attempt| attempt.is_undone = undone.contains(&attempt.number));
     if let Some(last) = settled.last_mut() {
         last.spend.add(Spend::beyond(attempts, goal));
     }
@@ -160,6 +173,8 @@ type Column = (&'static str, fn(&Attempt) -> Option<String>);
 
 const COLUMNS: &[Column] = &[
     ("agent", |it| it.agent.as_deref().map(text::plain)),
+    ("changes", |it| Some(it.changes?.to_string())),
+    ("score", |it| Some(it.score?.0.map_or("none".to_owned(), |score| score.to_string()))),
     ("tokens", |it| it.spend.amount(Budget::Tokens)),
     ("cost", |it| it.spend.amount(Budget::Cost)),
     ("time", |it| it.spend.amount(Budget::Time)),

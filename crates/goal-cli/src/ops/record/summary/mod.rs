@@ -6,4 +6,5 @@ mod markdown;
 mod turns;
 mod view;
 
+pub use self::attention::Attention;
 pub use self::view::SummaryView;
