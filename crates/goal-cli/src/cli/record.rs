@@ -4,9 +4,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::error::Result;
-use crate::ops::context::{Context, Current};
+use crate::error::{Error, Result};
+use crate::ops::context::{Context, Current, Found};
 use crate::ops::record::diff::{self, Binaries};
+use crate::ops::record::previous_goal;
 use crate::ops::record::prune::prune;
 use crate::ops::record::summary::SummaryView;
 use crate::ops::record::undo::{Move, restore};
@@ -17,6 +18,13 @@ fn current(context: &Context) -> Result<Current> {
     context.find()?.into_current().map_err(|place| context.no_goal(&place))
 }
 
+fn previous(context: &Context) -> Result<Current> {
+    let Found { place, store } = context.find()?;
+    let goal = store.as_ref().map(previous_goal).transpose()?.flatten();
+    let current = store.zip(goal).map(|(store, goal)| Current { place, store, goal });
+    current.ok_or_else(|| Error::refused("no Goal has been cleared or replaced here"))
+}
+
 #[derive(Debug, clap::Args)]
 pub struct Diff {
     /// Show only these files, folders or globs
@@ -25,6 +33,9 @@ pub struct Diff {
     /// Show what this turn changed
     #[arg(long, value_name = "N")]
     turn: Option<u64>,
+    /// Show the last Goal that was cleared or replaced
+    #[arg(long)]
+    previous: bool,
     /// List the files, with the lines that each gained and lost
     #[arg(long, conflicts_with_all = ["name_only", "json"])]
     stat: bool,
@@ -38,7 +49,8 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, context: &Context) -> Result {
-        let Current { place, store, goal } = current(context)?;
+        let Current { place, store, goal } =
+            if self.previous { previous(context)? } else { current(context)? };
         let mut diff = diff::Diff::of(&store, &goal, self.turn)?;
         let here = context.here().map(|here| here.workspace).ok();
         let here = here.filter(|here| here.starts_with(&place.workspace));

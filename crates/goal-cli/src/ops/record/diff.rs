@@ -34,12 +34,12 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// From the start to the latest state, or over one `turn`. `goal` is the store's present one.
+    /// From the start to the latest state, or over one `turn`. `goal` is one of the store's.
     pub fn of(store: &Store, goal: &Goal, turn: Option<u64>) -> Result<Self> {
         let archive = super::archive(store, goal)?;
         let whole = goal.recorded().start().cloned().zip(goal.recorded().latest().cloned());
         let (from, to) = match turn {
-            Some(turn) => ends_of_turn(store, turn)?,
+            Some(turn) => ends_of_turn(store, goal, turn)?,
             None => whole.ok_or_else(Archive::missing_state)?,
         };
         let (comparison, prefix) =
@@ -91,8 +91,8 @@ impl Diff {
     }
 }
 
-fn ends_of_turn(store: &Store, turn: u64) -> Result<(TreeId, TreeId)> {
-    let timeline = super::timeline(store)?;
+fn ends_of_turn(store: &Store, goal: &Goal, turn: u64) -> Result<(TreeId, TreeId)> {
+    let timeline = super::timeline(store, goal.id())?;
     let runs = timeline.turns().get(&turn).and_then(|runs| runs.first().zip(runs.last()));
     runs.map(|(first, last)| (first.from.clone(), last.to.clone())).ok_or_else(|| {
         let mut turns = timeline.turns().keys();

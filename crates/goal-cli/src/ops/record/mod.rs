@@ -6,31 +6,54 @@ pub mod summary;
 pub mod undo;
 pub mod view;
 
-use goal_core::{Event, Goal, Record, Timeline};
+use goal_core::{Event, Goal, GoalId, Record, State, Timeline};
 use goal_journal::{Position, Store};
 
 use crate::engine::PROBLEM_NOTE;
 use crate::error::{Error, Result};
 use crate::workspace::record::Archive;
 
-/// The records of the store's present Goal, oldest first.
-fn history(store: &Store) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
+/// The records of `goal`, oldest first.
+fn history(store: &Store, goal: GoalId) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
     let (mut newest_first, mut before) = (store.read_back(), Position::START);
     while let Some(entry) = newest_first.next() {
-        if matches!(entry?.record().event, Event::Created { .. }) {
+        if created(entry?.record()) == Some(goal) {
             before = newest_first.next().transpose()?.map_or(before, |entry| entry.position());
             break;
         }
     }
-    Ok(store.read_after(before).map(|entry| Ok(entry?.record().clone())))
+    let records = store.read_after(before).map(|entry| Ok(entry?.record().clone()));
+    let begins_another = move |record: &Record| created(record).is_some_and(|id| id != goal);
+    Ok(records.take_while(move |record| !record.as_ref().is_ok_and(begins_another)))
 }
 
-fn timeline(store: &Store) -> Result<Timeline> {
+const fn created(record: &Record) -> Option<GoalId> {
+    if let Event::Created { id, .. } = record.event { Some(id) } else { None }
+}
+
+fn timeline(store: &Store, goal: GoalId) -> Result<Timeline> {
     let mut timeline = Timeline::default();
-    for record in history(store)? {
+    for record in history(store, goal)? {
         timeline.apply(&record?.event);
     }
     Ok(timeline)
+}
+
+/// The last Goal that was cleared or replaced, as it ended. Its states last until they are pruned.
+pub fn previous_goal(store: &Store) -> Result<Option<Goal>> {
+    let present = store.state().goal().map(Goal::id);
+    for entry in store.read_back() {
+        let Some(id) = created(entry?.record()).filter(|id| Some(*id) != present) else { continue };
+        let mut state = State::default();
+        for record in history(store, id)? {
+            let record = record?;
+            if !matches!(record.event, Event::Cleared) {
+                state.apply(&record);
+            }
+        }
+        return Ok(state.goal().cloned());
+    }
+    Ok(None)
 }
 
 /// The archive that has `goal`'s states.

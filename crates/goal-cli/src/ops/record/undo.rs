@@ -53,7 +53,7 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
         // Also waits for a runner that is leaving, and keeps a new one from starting.
         take_lease(&mut store, || false)?;
     }
-    let (mut timeline, state) = (super::timeline(&store)?, store.state().clone());
+    let (mut timeline, state) = (super::timeline(&store, goal.id())?, store.state().clone());
     let goal =
         state.goal().filter(|now| now.id() == goal.id()).ok_or_else(|| context.no_goal(&place))?;
 

@@ -99,6 +99,20 @@ fn a_patch_applies_where_the_workspace_is_a_part_of_a_repository() {
 }
 
 #[test]
+fn a_goal_that_was_replaced_or_cleared_can_still_be_taken_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes", "mine");
+    sandbox.turns(&["rm notes"]);
+    sandbox.goal(&["diff", "--previous"]).exits(6);
+    sandbox.turns(&["touch other"]);
+    assert_eq!(sandbox.changed(&["--previous", "--turn", "1"]), ["notes"]);
+    sandbox.shell("$GOAL diff --previous | git apply -R");
+    assert_eq!(sandbox.text("notes").unwrap(), "mine");
+    sandbox.goal(&["clear"]).exits(0);
+    assert_eq!(sandbox.changed(&["--previous"]), ["other"]);
+}
+
+#[test]
 fn only_its_owner_can_read_it() {
     let sandbox = Sandbox::new();
     let runner = sandbox.start(SLEEPER, &[]);

@@ -87,7 +87,10 @@ fn spend(goal: &GoalView) -> String {
         (Budget::Tokens, goal.tokens_used),
         (Budget::Cost, goal.cost_usd.map(|dollars| (dollars * 1e6).round() as u64)),
     ];
-    let known = amounts.into_iter().filter_map(|(budget, amount)| Some(budget.describe(amount?)));
+    let known = amounts.into_iter().filter_map(|(budget, amount)| match (budget, amount?) {
+        (Budget::Time, ..60_000) => Some("under a minute".to_owned()),
+        (_, amount) => Some(budget.describe(amount)),
+    });
     known.collect::<Vec<_>>().join(", ")
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use goal_core::view::{EventDetail, EventView};
-use goal_core::{Changes, Event, Record, ScoreOutcome, Timeline, TreeId, TurnKind, text};
+use goal_core::{Changes, Event, GoalId, Record, ScoreOutcome, Timeline, TreeId, TurnKind, text};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -51,9 +51,9 @@ pub(super) struct Story {
 }
 
 impl Story {
-    pub fn read(store: &Store) -> Result<Self> {
+    pub fn read(store: &Store, goal: GoalId) -> Result<Self> {
         let mut story = Self::default();
-        for record in super::super::history(store)? {
+        for record in super::super::history(store, goal)? {
             story.apply(&record?);
         }
         Ok(story)

@@ -37,7 +37,7 @@ impl SummaryView {
     /// `goal` is the present one of `place`. A record that cannot be read is one more thing that
     /// deserves a look.
     pub fn of(context: &Context, place: &Place, store: &Store, goal: &Goal) -> Result<Self> {
-        let story = Story::read(store)?;
+        let story = Story::read(store, goal.id())?;
         let mut summary = Self {
             goal: status_of(store).goal.unwrap_or_else(|| goal.into()),
             attention: Vec::new(),
