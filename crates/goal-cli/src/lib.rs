@@ -11,7 +11,6 @@
 // The command alone uses parts of the lower layers; the default build finds what nothing uses.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-#[allow(dead_code, reason = "not every driver is live yet")]
 mod agent;
 mod engine;
 mod error;

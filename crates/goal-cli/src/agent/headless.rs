@@ -21,11 +21,6 @@ const LINGER: Duration = Duration::from_secs(10);
 pub trait Dialect: Sized {
     fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)>;
 
-    fn send_prompt(link: &mut Link, prompt: &str) {
-        link.write(prompt.to_owned());
-        link.close_input();
-    }
-
     fn read(&mut self, frame: &Value, relay: &mut Relay) -> Flow;
 
     /// Reads a line of standard error.
@@ -41,7 +36,6 @@ pub trait Dialect: Sized {
 #[derive(Debug, PartialEq)]
 pub enum Flow {
     More,
-    Reply(Value),
     /// The result is in, and the agent should now exit.
     Done,
     /// The outcome is known, and the agent would not stop by itself.
@@ -68,7 +62,8 @@ impl<D: Dialect> Agent for Headless<D> {
             Ok(started) => started,
             Err(error) => return error.into(),
         };
-        D::send_prompt(&mut link, attempt.prompt);
+        link.write(attempt.prompt.to_owned());
+        link.close_input();
         follow(&mut link, &mut dialect, attempt, relay);
         let outcome = dialect.finish(relay);
         if attempt.control.cancel.is_cancelled() {
@@ -96,7 +91,6 @@ fn follow(link: &mut Link, dialect: &mut impl Dialect, attempt: &Attempt, relay:
     while deadline.is_none_or(|deadline| Instant::now() < deadline) {
         if !interrupted && (cut_short || attempt.control.must_end()) {
             interrupted = true;
-            link.close_input();
             link.child.interrupt();
             deadline = Some(Instant::now() + EXIT_PATIENCE);
         }
@@ -108,12 +102,7 @@ fn follow(link: &mut Link, dialect: &mut impl Dialect, attempt: &Attempt, relay:
                 if !interrupted && (flow == Flow::Done || deadline.is_some()) {
                     deadline = Some(Instant::now() + LINGER);
                 }
-                match flow {
-                    Flow::More => {}
-                    Flow::Reply(reply) => link.send(&reply),
-                    Flow::Done => link.close_input(),
-                    Flow::CutShort => cut_short = true,
-                }
+                cut_short |= flow == Flow::CutShort;
             }
             Event::Log(line) => dialect.read_log(&line, relay),
             Event::Nothing => {}

@@ -16,12 +16,11 @@ pub struct Relay<'a> {
     role: Role,
     bookmark: Bookmark,
     began: bool,
-    charged: Tokens,
 }
 
 impl<'a> Relay<'a> {
     pub fn new(observer: &'a dyn Observer, role: Role, bookmark: Bookmark) -> Self {
-        Self { observer, role, bookmark, began: false, charged: Tokens::default() }
+        Self { observer, role, bookmark, began: false }
     }
 
     pub fn role(&self) -> Role {
@@ -64,23 +63,12 @@ impl<'a> Relay<'a> {
         if usage.is_unknown() {
             return;
         }
-        self.charged = self.charged + tokens;
         self.bookmark.tokens = self.bookmark.tokens + tokens;
         self.bookmark.cost_micros = self.bookmark.cost_micros.saturating_add(cost_micros);
         self.observer.signal(Signal::Spent(usage, self.began.then(|| (&self.bookmark).into())));
     }
 
-    /// Another prompt goes out within the attempt, and will have a total of its own.
-    pub fn next_prompt(&mut self) {
-        self.charged = Tokens::default();
-    }
-
-    /// Charges what this prompt's total holds beyond the calls already charged.
-    pub fn settle_prompt(&mut self, total: Tokens, cost_micros: u64) {
-        self.charge(shortfall(total, self.charged), cost_micros);
-    }
-
-    /// Likewise for a total that covers the whole conversation.
+    /// Charges what a total for the whole conversation holds beyond the calls already charged.
     pub fn settle_conversation(&mut self, total: Tokens) {
         self.charge(shortfall(total, self.bookmark.tokens), 0);
     }

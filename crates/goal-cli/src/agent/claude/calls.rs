@@ -6,7 +6,7 @@ use goal_core::Tokens;
 use serde_json::Value;
 
 use crate::agent::json::Lenient;
-use crate::agent::relay::{Relay, shortfall};
+use crate::agent::relay::shortfall;
 
 /// What one frame adds.
 #[derive(Clone, Copy, Default)]
@@ -24,11 +24,6 @@ pub struct Calls {
 }
 
 impl Calls {
-    /// Charges each model call as its stream begins and ends.
-    pub fn read(&mut self, frame: &Value, relay: &mut Relay) {
-        relay.charge(self.stream_event(frame).tokens, 0);
-    }
-
     pub fn stream_event(&mut self, frame: &Value) -> Seen {
         let (event, stream) = (&frame["event"], frame["parent_tool_use_id"].text());
         match event["type"].text() {
