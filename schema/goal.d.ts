@@ -49,7 +49,7 @@ export type Assurance =
   | "judge"
   /** The Goal's checks passed. */
   | "checks"
-  /** Only the agent's word: there was neither a check nor a judge. */
+  /** Only the agent's word: there was no judge, and no check that passed beyond doubt. */
   | "unverified";
 
 /** Something that deserves a look. */
@@ -63,7 +63,7 @@ export type Attention = {
 };
 
 /** What deserves a look, the most pressing first. */
-export type AttentionKind = "lost_work" | "lost_unrecorded" | "unfinished_undo" | "unverified" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large";
+export type AttentionKind = "lost_work" | "lost_unrecorded" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large";
 
 /** Why an agent says that it cannot go on. */
 export type BlockerKind =
@@ -269,6 +269,29 @@ export type Direction =
   /** Lower is better. */
   | "minimize";
 
+/** What is wrong with a pass. */
+export type DoubtKind =
+  /** No test ran. */
+  | "no_tests"
+  /** Tests that ran at the baseline no longer do. */
+  | "fewer_tests"
+  /** More tests were skipped than at the baseline. */
+  | "more_skipped"
+  /** Every check passed at the baseline too, and the agent has changed nothing. */
+  | "unchanged"
+  /** The check both passes and fails on one workspace. */
+  | "flaky"
+  /** One of the others, about a hidden check, where the agent could read it. */
+  | "hidden";
+
+/** A reason not to take the checks' passing as proof. */
+export type DoubtView = {
+  /** What is wrong. */
+  kind: DoubtKind;
+  /** The same, for people. */
+  reason: string;
+};
+
 /** Why `goal serve` did not do as asked. A 409 also has every field of the Goal as it is now. */
 export type ErrorView = {
   /** What the host is doing. */
@@ -439,6 +462,48 @@ export type EventView = {
       /** Whether it passed. */
       passed: boolean;
       type: "check";
+    }
+  /** The check that has just run counted its tests. A later count of it in one turn replaces this. */
+  | {
+      /** Which check. */
+      command: string;
+      /** The counts. */
+      tests: TestCounts;
+      /** The turn whose work it tested. */
+      turn: number;
+      type: "tests";
+    }
+  /** The host ran a check before the agent's work, to compare later runs with. */
+  | {
+      /** Which. */
+      command: string;
+      /** What it printed, shortened if long. */
+      output: string;
+      /** Whether it passed. */
+      passed: boolean;
+      /** Its tests, if they could be counted. */
+      tests?: TestCounts;
+      type: "baseline";
+    }
+  /** The host ran a hidden check. Only the user is given more than how it ended. */
+  | {
+      /** Whether this was its baseline. */
+      baseline: boolean;
+      /** Which. */
+      command?: string;
+      /** What it printed, shortened if long. */
+      output?: string;
+      /** Whether it passed. */
+      passed: boolean;
+      /** Its tests, if they could be counted. */
+      tests?: TestCounts;
+      type: "hidden_check";
+    }
+  /** The checks passed, but that is in doubt. */
+  | {
+      /** Why. */
+      doubts: DoubtView[];
+      type: "doubted";
     }
   /** An end was proposed. */
   | {
@@ -635,6 +700,8 @@ export type GoalView = {
   agent?: string;
   /** What its completion rests on. */
   assurance?: Assurance;
+  /** The tests of the same checks at their baseline. */
+  baselineTests?: TestCounts;
   /** What kind of blocker stopped it. */
   blockerKind?: BlockerKind;
   /** How the latest recorded state of the workspace differs from the first; absent with no record. */
@@ -649,6 +716,8 @@ export type GoalView = {
   costUsd?: number;
   /** When it was created, in milliseconds since 1970. */
   createdAt: Timestamp;
+  /** Why the checks' passing, at the last claim of completion, may prove nothing. */
+  doubts?: DoubtView[];
   /** Proposals since the last progress that did not end it. */
   emptyProposals?: number;
   /** What the verifier has to tell the next turn. */
@@ -677,6 +746,8 @@ export type GoalView = {
   score?: ScoreView;
   /** Whether it gets turns. */
   status: Status;
+  /** The tests of the checks that last counted any, hidden ones aside. */
+  tests?: TestCounts;
   /** The ceiling on tokens. */
   tokenBudget?: number;
   /** Tokens spent, by kind. */
@@ -932,6 +1003,48 @@ export type NumberedEvent = {
       passed: boolean;
       type: "check";
     }
+  /** The check that has just run counted its tests. A later count of it in one turn replaces this. */
+  | {
+      /** Which check. */
+      command: string;
+      /** The counts. */
+      tests: TestCounts;
+      /** The turn whose work it tested. */
+      turn: number;
+      type: "tests";
+    }
+  /** The host ran a check before the agent's work, to compare later runs with. */
+  | {
+      /** Which. */
+      command: string;
+      /** What it printed, shortened if long. */
+      output: string;
+      /** Whether it passed. */
+      passed: boolean;
+      /** Its tests, if they could be counted. */
+      tests?: TestCounts;
+      type: "baseline";
+    }
+  /** The host ran a hidden check. Only the user is given more than how it ended. */
+  | {
+      /** Whether this was its baseline. */
+      baseline: boolean;
+      /** Which. */
+      command?: string;
+      /** What it printed, shortened if long. */
+      output?: string;
+      /** Whether it passed. */
+      passed: boolean;
+      /** Its tests, if they could be counted. */
+      tests?: TestCounts;
+      type: "hidden_check";
+    }
+  /** The checks passed, but that is in doubt. */
+  | {
+      /** Why. */
+      doubts: DoubtView[];
+      type: "doubted";
+    }
   /** An end was proposed. */
   | {
       /** What is claimed. */
@@ -1142,7 +1255,11 @@ export type PauseKind =
   /** The agent was not allowed to do what the work needs. */
   | "permission"
   /** A turn ran or stayed silent for too long. */
-  | "timeout";
+  | "timeout"
+  /** A check could not start, turn after turn. */
+  | "check_cannot_start"
+  /** A strict Goal's completion would have been unverified. */
+  | "unverified";
 
 /** A claim that the Goal is complete or blocked. */
 export type ProposalView = {
@@ -1321,6 +1438,16 @@ export type Tenure =
   /** It was cleared. */
   | "cleared";
 
+/** Tests by how they ended. */
+export type TestCounts = {
+  /** Tests that failed or could not be set up. */
+  failed: number;
+  /** Tests that passed. */
+  passed: number;
+  /** Tests that were skipped, ignored, left to do or expected to fail. */
+  skipped: number;
+};
+
 /** A moment, in milliseconds since the Unix epoch. */
 export type Timestamp = number;
 
@@ -1367,6 +1494,8 @@ export type TurnSummary = {
   score?: number;
   /** What came of that score. */
   scoreOutcome?: ScoreOutcome;
+  /** The tests of the checks that ran after it, if any were counted. */
+  tests?: TestCounts;
   /** Its number, from 1. */
   turn: number;
   /** Its changes have been taken back. */

@@ -48,6 +48,8 @@ pub struct TurnEnd {
     pub(crate) progress: Progress,
     pub(crate) refused: Option<String>,
     pub(crate) finish_line: Option<FinishLine>,
+    pub(crate) objective_check: Option<Box<CheckRun>>,
+    pub(crate) violation: Option<String>,
     pub(crate) background: Option<(Background, String)>,
 }
 
@@ -67,6 +69,12 @@ pub(crate) enum FinishLine {
     Missed(String),
 }
 
+impl FinishLine {
+    pub(crate) fn miss(&self) -> Option<&str> {
+        if let Self::Missed(feedback) = self { Some(feedback) } else { None }
+    }
+}
+
 impl TurnEnd {
     /// `closing` is the agent's own last message, never a tool's output. It becomes evidence, its
     /// last line may be a proposal, and after a wind-down it is the hand-off.
@@ -76,6 +84,8 @@ impl TurnEnd {
             progress,
             refused: None,
             finish_line: None,
+            objective_check: None,
+            violation: None,
             background: None,
         }
     }
@@ -106,12 +116,17 @@ impl TurnEnd {
         self
     }
 
-    /// The host's own test of the objective is a check, and this was its run.
-    pub fn objective_checked(self, run: &CheckRun) -> Self {
-        match run.outcome() {
-            Ok(passes) => self.objective_met(passes),
-            Err(rejection) => self.objective_unmet(rejection.reason()),
-        }
+    /// The host's own test of the objective is a check, and this was its run. One that passed
+    /// before the first turn too proposes only once the agent has come to rest.
+    pub fn objective_checked(mut self, run: &CheckRun) -> Self {
+        self.objective_check = Some(Box::new(run.clone()));
+        self
+    }
+
+    /// What [`ProtectedFiles::violation`] found after the turn. It goes into the next prompt.
+    pub fn protected_compared(mut self, violation: Option<Verdict>) -> Self {
+        self.violation = violation.map(|verdict| verdict.reason);
+        self
     }
 }
 
@@ -197,6 +212,7 @@ pub(crate) enum Urgency {
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
     AddEvidence(Evidence),
+    Check(CheckStep),
     SpendTime(Duration),
     HandOverWorkspace,
     SetAim(Option<crate::Aim>),
@@ -213,6 +229,14 @@ pub(crate) enum Step {
     Postpone(String, Option<Timestamp>),
     GiveVerdict(Verdict),
     EndCheckpoint(Result<Claims, String>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum CheckStep {
+    MarkOrigin(u64),
+    Baseline(CheckRun),
+    Run(CheckRun),
+    Doubts(Vec<crate::Doubt>),
 }
 
 /// The user's controls. Each but `create` names the Goal and revision that it expects.

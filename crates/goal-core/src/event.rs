@@ -458,4 +458,19 @@ pub enum Event {
         /// With what outcome.
         result: crate::Scored,
     },
+    /// The host named the workspace as it was before the agent could touch it.
+    OriginMarked {
+        /// Its fingerprint.
+        workspace: u64,
+    },
+    /// The host ran a check.
+    CheckRan {
+        /// Which, and what it showed.
+        result: crate::CheckResult,
+    },
+    /// These doubts, and no others, attach to the verdict that follows.
+    DoubtsSet {
+        /// Why the checks' passing may prove nothing.
+        doubts: Vec<crate::Doubt>,
+    },
 }

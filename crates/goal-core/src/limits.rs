@@ -99,6 +99,13 @@ pub const HEARTBEAT: Duration = Duration::from_secs(5);
 /// A longer silence from such a host means that the machine slept.
 pub const SLEEP_GAP: Duration = Duration::from_secs(15);
 
+/// The passes in a row that it takes of a check that has failed on the same workspace.
+pub const PASSES_AGAINST_LUCK: u32 = 3;
+/// Turns in a row after which a check could not start that pause a Goal.
+pub const CANNOT_START_TURNS: u32 = 3;
+/// The most of a judge's window that the Goal's diff takes.
+pub const JUDGE_DIFF_BYTES: usize = EVIDENCE_WINDOW_BYTES / 2;
+
 /// How long a host should wait for a judge or a summariser.
 pub const JUDGE_TIMEOUT: Duration = Duration::from_secs(120);
 /// How much evidence a judge sees.

@@ -62,6 +62,10 @@ named_enum! {
         Permission = "permission",
         /// A turn ran or stayed silent for too long.
         Timeout = "timeout",
+        /// A check could not start, turn after turn.
+        CheckCannotStart = "check_cannot_start",
+        /// A strict Goal's completion would have been unverified.
+        Unverified = "unverified",
     }
 }
 

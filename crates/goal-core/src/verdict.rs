@@ -1,6 +1,6 @@
 //! The answer to a proposal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ named_enum! {
         Judge = "judge",
         /// The Goal's checks passed.
         Checks = "checks",
-        /// Only the agent's word: there was neither a check nor a judge.
+        /// Only the agent's word: there was no judge, and no check that passed beyond doubt.
         Unverified = "unverified",
     }
 }
@@ -25,6 +25,8 @@ pub(crate) enum Ruling {
     Accepted(Assurance),
     Rejected,
     Missing,
+    /// It would have been accepted as unverified, but the Goal is strict.
+    Withheld,
 }
 
 /// How a verification ended.
@@ -57,6 +59,10 @@ impl Verdict {
     /// The verifier failed or gave an unreadable answer. The Goal pauses.
     pub fn missing(why: &str) -> Self {
         Self::new(Ruling::Missing, why)
+    }
+
+    pub(crate) fn withheld(why: &str) -> Self {
+        Self::new(Ruling::Withheld, why)
     }
 
     /// Whether the proposal was accepted.
@@ -123,12 +129,26 @@ impl ProtectedFiles {
 
     /// A rejection that names the files whose digest in `current` differs or is gone.
     pub fn violation(&self, current: &BTreeMap<String, String>) -> Option<Verdict> {
+        self.violation_with(current, &BTreeSet::new(), &BTreeSet::new())
+    }
+
+    /// As [`violation`](Self::violation), for a host that also knows whose executable bit has
+    /// `flipped`, and which files were `added` where none may be.
+    pub fn violation_with(
+        &self,
+        current: &BTreeMap<String, String>,
+        flipped: &BTreeSet<String>,
+        added: &BTreeSet<String>,
+    ) -> Option<Verdict> {
         let touched: Vec<String> = (self.0.iter())
             .filter_map(|(path, digest)| match current.get(path) {
-                Some(now) if now == digest => None,
-                Some(_) => Some(format!("changed: {path}")),
                 None => Some(format!("deleted: {path}")),
+                Some(now) if now != digest => Some(format!("changed: {path}")),
+                Some(_) => {
+                    flipped.get(path).map(|_| format!("changed: {path} (its executable bit)"))
+                }
             })
+            .chain(added.iter().map(|path| format!("added: {path}")))
             .collect();
         (!touched.is_empty()).then(|| {
             Verdict::reject(&format!(

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::limits::{EVIDENCE_WINDOW_BYTES, MAX_CLAIM_BYTES, MAX_CLAIMS};
-use crate::{Event, EvidenceKind, Goal, InputError, Record, text};
+use crate::limits::{EVIDENCE_WINDOW_BYTES, JUDGE_DIFF_BYTES, MAX_CLAIM_BYTES, MAX_CLAIMS};
+use crate::view::DoubtView;
+use crate::{Doubt, Event, EvidenceKind, Goal, InputError, Record, patch, text};
 
 const MAX_SOURCES: usize = 32;
 
@@ -116,8 +117,39 @@ impl Window {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct JudgeRequest {
     pub(crate) proposal: crate::view::ProposalView,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) doubts: Vec<DoubtView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) diff: Option<String>,
     #[serde(flatten)]
     pub(crate) window: Window,
+}
+
+impl JudgeRequest {
+    /// With the doubts that stand.
+    #[must_use]
+    pub fn with_doubts(self, doubts: &[Doubt]) -> Self {
+        Self { doubts: doubts.iter().map(DoubtView::from).collect(), ..self }
+    }
+
+    /// With what the Goal has changed, as a patch in git's form. The oldest evidence makes room for
+    /// it, and past [`JUDGE_DIFF_BYTES`] the longest files' changes are cut first.
+    #[must_use]
+    pub fn with_diff(mut self, patch: &str) -> Self {
+        let diff = patch::shortened(patch, JUDGE_DIFF_BYTES);
+        let Window { claims, evidence, omitted, .. } = &mut self.window;
+        let shown: usize = evidence.iter().map(|item| item.text.len()).sum();
+        let mut excess =
+            (claims.bytes() + shown + diff.len()).saturating_sub(EVIDENCE_WINDOW_BYTES);
+        while excess > 0
+            && let Some(oldest) = evidence.pop()
+        {
+            excess = excess.saturating_sub(oldest.text.len());
+            omitted.items = omitted.items.saturating_add(1);
+            omitted.bytes = omitted.bytes.saturating_add(oldest.text.len() as u64);
+        }
+        Self { diff: Some(diff), ..self }
+    }
 }
 
 /// All that a summariser is given. It serializes as the JSON for a summarising program.

@@ -104,6 +104,41 @@ impl Settings {
         self.list(Key::Protect)
     }
 
+    /// Globs that are protected, and that no new file may match.
+    pub fn freeze(&self) -> &[String] {
+        self.list(Key::Freeze)
+    }
+
+    /// The checks that are kept from the agent.
+    pub fn hidden_checks(&self) -> &[String] {
+        self.list(Key::HiddenChecks)
+    }
+
+    /// How many times in a row every check must pass; at least 1.
+    pub fn passes(&self) -> u32 {
+        self.count(Key::Passes).map_or(1, NonZeroU32::get)
+    }
+
+    /// Whether a completion that would be unverified pauses instead.
+    pub fn strict(&self) -> bool {
+        *self.get(Key::Strict) == Value::Switch(true)
+    }
+
+    /// Whether the checks run before the first turn.
+    pub fn baseline(&self) -> bool {
+        *self.get(Key::Baseline) == Value::Switch(true)
+    }
+
+    /// Whether the number of tests may fall.
+    pub fn allow_fewer_tests(&self) -> bool {
+        *self.get(Key::AllowFewerTests) == Value::Switch(true)
+    }
+
+    /// Whether nothing but a check's exit status counts.
+    pub fn trust_exit_status(&self) -> bool {
+        *self.get(Key::TrustExitStatus) == Value::Switch(true)
+    }
+
     /// Who judges proposals, unless it is left for the host to choose.
     pub fn judge(&self) -> Option<Delegate> {
         self.text(Key::Judge).map(Delegate::from_text)

@@ -15,6 +15,7 @@ use crate::value::OFF;
 
 const ON: &str = "on";
 const MAX_SESSION_TURNS: u32 = 1_000_000;
+const MAX_PASSES: u32 = 1_000;
 const HALF_AN_HOUR: Option<Duration> = Some(Duration::from_mins(30));
 
 pub(crate) struct Row {
@@ -76,12 +77,30 @@ settings! {
     /// Start a new conversation each turn, given your messages and an account of earlier turns.
     Fresh("run.fresh", Some("fresh"), "GOAL_FRESH", Free) = Kind::Switch;
 
-    /// Run this after every turn; once it passes, completion is proposed and needs no judge.
+    /// Run this after every turn; once it passes, completion is proposed.
     Until("run.until", Some("until"), "GOAL_UNTIL", Never) = Kind::Command;
     /// A command that must pass before completion is accepted.
     Checks("run.checks", Some("check"), "GOAL_CHECK", Never) = Kind::Commands;
     /// Files that must be unchanged at completion.
     Protect("run.protect", Some("protect"), "GOAL_PROTECT", Add) = Kind::Globs;
+    /// Files that must be unchanged at completion, and that no new file may join.
+    Freeze("run.freeze", Some("freeze"), "GOAL_FREEZE", Add) = Kind::Globs;
+    /// A check whose command and output are kept from the agent; this is no sandbox.
+    HiddenChecks("run.hiddenChecks", Some("hidden-check"), "GOAL_HIDDEN_CHECK", Never) =
+        Kind::Commands;
+    /// How many times in a row every check must pass.
+    Passes("run.passes", Some("passes"), "GOAL_PASSES", Never) =
+        Kind::Count { max: MAX_PASSES, default: Some(1) };
+    /// Pause instead of completing as unverified.
+    Strict("run.strict", Some("strict"), "GOAL_STRICT", Never) = Kind::Switch;
+    /// Run the checks before the first turn, to compare later runs with.
+    Baseline("run.baseline", Some("baseline"), "GOAL_BASELINE", Never) = Kind::SwitchedOn;
+    /// Raise no doubt when tests are removed or skipped, or when none runs.
+    AllowFewerTests("run.allowFewerTests", Some("allow-fewer-tests"), "GOAL_ALLOW_FEWER_TESTS", Never) =
+        Kind::Switch;
+    /// Go by a check's exit status alone: raise no doubt, and look into no pipeline.
+    TrustExitStatus("run.trustExitStatus", Some("trust-exit-status"), "GOAL_TRUST_EXIT_STATUS", Never) =
+        Kind::Switch;
     /// Who weighs the evidence for a proposal; unless set, the agent, or nobody for an exec command.
     Judge("run.judge", Some("judge"), "GOAL_JUDGE", Never) = Kind::Delegate { default: None };
     /// Who summarises evidence that is outgrowing the judge's window.

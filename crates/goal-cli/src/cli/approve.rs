@@ -84,7 +84,7 @@ impl Approve {
         let objective = offer.objective().to_owned();
         let config = context.config(&place, settings);
         let commands =
-            setup::new_goal(&config, &objective, |new| Command::approve(offer, new), warn)?;
+            setup::waiting_goal(&config, &objective, |new| Command::approve(offer, new), warn)?;
         let entries = store.dispatch_all(commands)?;
         confirm(context, &store, &entries, format, &summary::goal_is_set(&status_of(&store)))
     }

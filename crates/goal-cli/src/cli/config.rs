@@ -70,7 +70,10 @@ impl WhichFile {
 impl Config {
     pub fn run(self, context: &Context) -> Result {
         let workspace = context.here()?.workspace;
-        let sources = context.home.settings(&workspace);
+        let mut sources = context.home.settings(&workspace);
+        if !matches!(Ticket::from_env(), Ok(None)) {
+            sources = sources.flags(Layer::from_words(Key::HiddenChecks, &[""])?);
+        }
         if matches!(self, Self::Set { .. } | Self::Unset { .. }) {
             refuse_agent(context)?;
         }
@@ -176,6 +179,7 @@ fn set(sources: &Sources, workspace: &Path, file: WhichFile, key: Key, words: &[
     let layer = Layer::from_words(key, words)?;
     let given = Sources::new().flags(layer.clone()).load()?;
     check_globs(workspace, given.protect())?;
+    check_globs(workspace, given.freeze())?;
     sources.save(file.scope(), &layer).map_err(|error| match error.key() {
         // The usual hint is to remove the value, but this one is not in the file.
         Some(faulty) if faulty == key => Error::usage(error),

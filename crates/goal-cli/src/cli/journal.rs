@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use goal_core::text;
+use goal_core::{State, text};
 use goal_journal::{Damage, Findings, IfNotEmpty, Store};
+use goal_settings::Layer;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::home::Place;
-use crate::ops::context::{Context, refuse_inside_turn};
+use crate::ops::context::{Context, may_reach_agent, refuse_inside_turn};
 use crate::ui::{self, Format};
 
 #[derive(Debug, clap::Subcommand)]
@@ -47,6 +48,7 @@ impl Journal {
             Self::Export => {
                 let found = context.find()?;
                 let store = found.store.ok_or_else(|| no_journal(context, &found.place))?;
+                keep_hidden_checks(context, &found.place, store.state())?;
                 Ok(store.export(io::stdout().lock())?)
             }
             Self::Import { file, replace } => {
@@ -55,6 +57,16 @@ impl Journal {
             }
         }
     }
+}
+
+fn keep_hidden_checks(context: &Context, place: &Place, state: &State) -> Result {
+    if may_reach_agent(state)
+        && !context.settings(place, state.goal(), Layer::new())?.hidden_checks().is_empty()
+    {
+        return Err(Error::refused("this history is not exported during a turn of its Goal")
+            .hint("`goal log` shows what an agent may see"));
+    }
+    Ok(())
 }
 
 fn no_journal(context: &Context, place: &Place) -> Error {

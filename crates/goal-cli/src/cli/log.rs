@@ -6,7 +6,7 @@ use std::time::Duration;
 use goal_journal::{Position, Store};
 
 use crate::error::Result;
-use crate::ops::context::{Context, Found};
+use crate::ops::context::{Context, Found, may_reach_agent};
 use crate::ui::Format;
 use crate::ui::story::{Depth, Storyteller};
 use crate::ui::warn;
@@ -56,6 +56,7 @@ impl Log {
         };
         let mut out = BufWriter::new(io::stdout().lock());
         loop {
+            teller.reveals = !may_reach_agent(store.state());
             for entry in store.read_after(position) {
                 let entry = entry?;
                 teller.tell(entry.record(), &mut out)?;

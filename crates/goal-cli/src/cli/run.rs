@@ -185,7 +185,7 @@ impl Set {
         let mut store = place.create()?;
         let start = starter(context, &store, replace)?;
         let config = context.config(&place, settings);
-        let entries = store.dispatch_all(setup::new_goal(&config, &objective, start, warn)?)?;
+        let entries = store.dispatch_all(setup::waiting_goal(&config, &objective, start, warn)?)?;
         confirm(context, &store, &entries, format, &summary::goal_is_set(&status_of(&store)))
     }
 }

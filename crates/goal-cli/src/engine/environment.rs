@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use goal_core::Turn;
+use goal_settings::Key;
 
 use super::config::Config;
 use super::ticket::{TURN, Ticket};
@@ -58,6 +59,9 @@ impl Environment {
     pub fn with_ticket(&self, ticket: Ticket) -> Variables {
         let mut variables = self.outside_turn();
         variables.push((TURN.to_owned(), ticket.to_string()));
+        // An empty one counts as not set.
+        let hidden = Key::HiddenChecks.env();
+        variables.extend(std::env::var_os(hidden).map(|_| (hidden.to_owned(), String::new())));
         variables.extend(self.journal.clone().map(|path| (JOURNAL.to_owned(), path)));
         variables
     }

@@ -74,7 +74,7 @@ pub fn reporting<T>(
             for entry in store.read_after(position) {
                 let entry = entry?;
                 position = entry.position();
-                let view = EventView::new(entry.record()).map(Box::new);
+                let view = EventView::revealing(entry.record()).map(Box::new);
                 view.into_iter().map(Event::Recorded).for_each(&mut on_event);
             }
             remarks.try_iter().take(WAITING_REMARKS).for_each(&mut on_event);

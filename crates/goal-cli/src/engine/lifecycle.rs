@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use goal_core::{CheckRun, Command, Fingerprint, Ledger, Permit, Task, text};
+use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task};
 use goal_settings::AgentChoice;
 
+use super::checks;
 use super::config::Config;
 use super::environment::{Environment, fingerprint_cache, fingerprinter, scratch_folder};
 use super::job::Job;
@@ -13,7 +14,7 @@ use super::monitor::Monitor;
 use super::record::RecordKeeper;
 use super::ticket::Ticket;
 use super::turn::{Closed, OpenTurn};
-use super::verification::{self, Verifier};
+use super::verification::Verifier;
 use crate::error::Result;
 use crate::process::Supervisor;
 use crate::verify::Site;
@@ -61,20 +62,9 @@ impl Lifecycle {
 
     /// Tells the agent how its work will be checked, then `how_to_act` within this host.
     pub fn guidance(&self, how_to_act: Option<&str>) -> String {
-        let settings = &self.config.settings;
-        let commands = verification::checks(settings);
-        let checks = (!commands.is_empty()).then(|| {
-            let commands = text::fenced("checks", &commands.join("\n"));
-            format!("Completion is accepted only once these commands pass:\n{commands}")
-        });
-        let protected = (!settings.protect().is_empty()).then(|| {
-            let globs = text::fenced("protected", &settings.protect().join("\n"));
-            format!(
-                "Existing files that match these patterns must not be changed or deleted:\n{globs}"
-            )
-        });
-        let paragraphs = [checks, protected, how_to_act.map(str::to_owned)];
-        paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+        let mut paragraphs = checks::guidance(&self.config.settings);
+        paragraphs.extend(how_to_act.map(str::to_owned));
+        paragraphs.join("\n\n")
     }
 
     pub fn fingerprint(&mut self) -> Option<Fingerprint> {
@@ -131,8 +121,9 @@ impl Lifecycle {
             turn.close(closing, workspace, self.config.settings.permissions());
         self.ledger = Some(ledger);
         let workspace = after_scoring.or(workspace);
-        if let Some(command) = self.config.settings.until().map(str::to_owned) {
-            let run = self.verifier(job).check(&command, workspace.map(|now| now.whole))?;
+        end = end.protected_compared(self.verifier(job).violation()?);
+        if let Some(until) = self.config.settings.until().map(Check::new) {
+            let run = self.verifier(job).check(&until, workspace.map(|now| now.whole))?;
             end = end.objective_checked(&run);
             self.runs = Some((job.permit, vec![run]));
         }
@@ -166,7 +157,7 @@ impl Lifecycle {
             variables: self.environment.with_ticket(Ticket::Once(job.permit)),
             cancel: &job.cancel,
         };
-        Verifier { job, site, fingerprinter: &mut self.fingerprinter }
+        Verifier { job, site, fingerprinter: &mut self.fingerprinter, record: &mut self.record }
     }
 
     /// Says, once, why progress cannot be measured.

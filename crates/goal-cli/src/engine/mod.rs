@@ -4,7 +4,9 @@
 //! shares with the Stop hook: how a turn begins and ends, and what happens between turns.
 
 mod agents;
+mod baseline;
 mod ceilings;
+pub mod checks;
 mod config;
 pub mod environment;
 mod events;
@@ -17,6 +19,7 @@ mod listener;
 mod monitor;
 mod on_stop;
 mod protected;
+mod protection;
 mod record;
 mod restore;
 mod run;

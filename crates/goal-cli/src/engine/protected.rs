@@ -70,7 +70,7 @@ fn save(found: &Found, path: &Path) -> io::Result<()> {
 mod tests {
     use std::collections::BTreeMap;
 
-    use goal_core::{Command, NewGoal};
+    use goal_core::{Command, Host, NewGoal, Progress, Task, TurnEnd, Verdict};
 
     use super::*;
 
@@ -94,5 +94,38 @@ mod tests {
             assert_eq!(search(None), (list("a"), 51));
         }
         assert_eq!(search(Some(Command::protect(reference, list("b")))), (list("b"), 51));
+    }
+
+    #[test]
+    fn each_verification_of_a_long_goal_reads_as_many_records() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut store = Store::open(folder.path().join("journal")).unwrap();
+        store.dispatch(Command::create(NewGoal::new(GoalId::from_u128(1), "x"))).unwrap();
+        let reference = store.state().goal().unwrap().reference();
+        let files = ProtectedFiles::from(BTreeMap::from([("a".into(), "1".into())]));
+        // This host's clock adds no records of its own.
+        let attach = Command::attach(Host::Intermittent);
+        store.dispatch_all([Command::protect(reference, files.clone()), attach]).unwrap();
+        let mut reads = Vec::new();
+        while reads.len() < 40 {
+            let command = match store.state().task().unwrap() {
+                Task::Turn(turn) => {
+                    let end = TurnEnd::new("GOAL COMPLETE: done", Progress::counted(1));
+                    Command::finish_turn(turn.permit(), end)
+                }
+                Task::Verify(task) => {
+                    let mut read = 0;
+                    let history = store.read_back().inspect(|_| read += 1);
+                    let (goal, cache) =
+                        (store.state().goal().unwrap(), folder.path().join("cache"));
+                    assert_eq!(recall_from(history, goal, &cache).unwrap(), files);
+                    reads.push(read);
+                    Command::give_verdict(task.permit(), Verdict::reject("no"))
+                }
+                task => panic!("{task:?}"),
+            };
+            store.dispatch(command).unwrap();
+        }
+        assert_eq!(reads[1..], [reads[1]; 39]);
     }
 }

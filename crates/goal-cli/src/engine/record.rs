@@ -125,7 +125,6 @@ impl RecordKeeper {
 
     /// The Goal's changes so far, for a model to read. Files whose patch does not fit into
     /// `max_bytes` are only named. `None` without a record.
-    #[allow(dead_code, reason = "no judge reads it yet")]
     pub fn patch(&mut self, goal: &Goal, max_bytes: usize) -> Option<String> {
         let (start, latest) = goal.recorded().start().zip(goal.recorded().latest())?;
         let archive = &self.recorder().ok()?.archive;

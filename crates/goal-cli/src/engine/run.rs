@@ -61,7 +61,8 @@ impl Run {
                 }
                 (_, Err(error)) => return Err(error),
                 (Some(Task::Turn(turn)), Ok(_))
-                    if self.lifecycle.prepare_score(monitor, &turn)? => {}
+                    if self.lifecycle.take_baselines(monitor, &turn)?
+                        || self.lifecycle.prepare_score(monitor, &turn)? => {}
                 (Some(Task::Turn(turn)), Ok(place)) => {
                     let is_retry = goal.streak(Streak::ProviderFaults) > 0;
                     let kind = if is_retry { SendKind::Retry } else { turn.kind().into() };

@@ -1,16 +1,15 @@
 //! Turns settings into the commands that give them to a Goal.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
-use goal_core::{Command, Goal, GoalRef, NewGoal, ProtectedFiles, Rule};
+use goal_core::{Command, Goal, GoalId, GoalRef, NewGoal, Rule};
 use goal_journal::Store;
 use goal_settings::{Delegate, Key, Layer, Settings};
 
 use super::config::{Config, OPTIONS_NOTE};
-use super::protected;
+use super::protection::Protection;
+use super::{baseline, checks};
 use crate::error::{Error, Result};
-use crate::workspace::digest_matching;
 
 fn rules(settings: &Settings) -> [Rule; 3] {
     [
@@ -27,15 +26,39 @@ pub fn new_goal(
     start: impl FnOnce(NewGoal) -> Command,
     warn: impl FnMut(String),
 ) -> Result<Vec<Command>> {
-    let (id, settings) = (goal_journal::new_goal_id()?, &config.settings);
+    with_options(goal_journal::new_goal_id()?, config, objective, start, warn)
+}
+
+/// As [`new_goal`], for one that nothing drives yet.
+pub fn waiting_goal(
+    config: &Config,
+    objective: &str,
+    start: impl FnOnce(NewGoal) -> Command,
+    warn: impl FnMut(String),
+) -> Result<Vec<Command>> {
+    let id = goal_journal::new_goal_id()?;
+    let mut commands = with_options(id, config, objective, start, warn)?;
+    commands.extend(baseline::note_origin(config, id));
+    Ok(commands)
+}
+
+fn with_options(
+    id: GoalId,
+    config: &Config,
+    objective: &str,
+    start: impl FnOnce(NewGoal) -> Command,
+    mut warn: impl FnMut(String),
+) -> Result<Vec<Command>> {
+    let settings = &config.settings;
     settings.aim().map_err(Error::usage)?;
     let goal = settings.grants().into_iter().fold(NewGoal::new(id, objective), NewGoal::grant);
     let goal = rules(settings).into_iter().fold(goal, NewGoal::rule);
     let mut commands =
         vec![start(goal), Command::note(id, OPTIONS_NOTE, Some(settings.remember()))];
-    if !settings.protect().is_empty() {
-        let files = protected_now(config, warn)?;
-        commands.push(Command::protect(GoalRef::new(id, 1), files.into()));
+    checks::warnings(settings).into_iter().for_each(&mut warn);
+    if !settings.protect().is_empty() || !settings.freeze().is_empty() {
+        let goal = GoalRef::new(id, 1);
+        commands.extend(Protection::default().renew(config, (goal, &Layer::new()), warn)?);
     }
     Ok(commands)
 }
@@ -45,7 +68,7 @@ pub fn changes(
     config: &Config,
     (store, goal): (&Store, &Goal),
     flags: &Layer,
-    warn: impl FnMut(String),
+    mut warn: impl FnMut(String),
 ) -> Result<Vec<Command>> {
     let (expected, settings) = (goal.reference(), &config.settings);
     settings.aim().map_err(Error::usage)?;
@@ -64,35 +87,9 @@ pub fn changes(
             commands.push(Command::set_ceiling(expected, grant.budget(), ceiling));
         }
     }
-    if flags.contains(Key::Protect) {
-        commands.push(Command::protect(expected, reprotect(config, store, goal, warn)?));
+    checks::warnings(settings).into_iter().for_each(&mut warn);
+    if flags.contains(Key::Protect) || flags.contains(Key::Freeze) {
+        commands.extend(Protection::recall(store, goal)?.renew(config, (expected, flags), warn)?);
     }
     Ok(commands)
-}
-
-fn protected_now(
-    config: &Config,
-    mut warn: impl FnMut(String),
-) -> Result<BTreeMap<String, String>> {
-    let found = digest_matching(&config.folder, config.settings.protect())?;
-    for glob in found.unmatched {
-        warn(format!("--protect {glob} matches no file, so it protects nothing"));
-    }
-    Ok(found.files)
-}
-
-/// A file that was protected before keeps its first digest, even if it is gone, so that naming it
-/// again does not bless what the agent did to it. `--protect ""` drops them all.
-fn reprotect(
-    config: &Config,
-    store: &Store,
-    goal: &Goal,
-    warn: impl FnMut(String),
-) -> Result<ProtectedFiles> {
-    if config.settings.protect().is_empty() {
-        return Ok(ProtectedFiles::default());
-    }
-    let mut files = protected_now(config, warn)?;
-    files.extend(protected::recall(store, goal)?.digests().clone());
-    Ok(files.into())
 }

@@ -2,58 +2,85 @@
 
 use goal_core::limits::JUDGE_TIMEOUT;
 use goal_core::{
-    CheckRun, Checkpoint, CheckpointAnswer, Command, Evidence, Inquiry, InquiryStep, JudgeAnswer,
-    ProtectedFiles, Verdict, Verification,
+    Check, CheckRun, Checkpoint, CheckpointAnswer, Command, Inquiry, InquiryStep, JudgeAnswer,
+    Judging, Verdict, Verification,
 };
-use goal_settings::{AgentChoice, Delegate, Settings};
+use goal_settings::Delegate;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::checks;
+use super::environment::scratch_folder;
 use super::job::Job;
-use super::protected;
+use super::protection::Protection;
+use super::record::RecordKeeper;
 use crate::error::{Error, Result};
 use crate::verify::{self, NoAnswer, Question, Site};
-use crate::workspace::{Fingerprinter, digest_paths};
+use crate::workspace::Fingerprinter;
 
-/// Every command that must pass.
-pub fn checks(settings: &Settings) -> Vec<String> {
-    settings.checks().iter().cloned().chain(settings.until().map(str::to_owned)).collect()
-}
+/// How much of the Goal's diff is read, for the rules to choose a judge's share from.
+const PATCH_BYTES: usize = 4 << 20;
 
 pub struct Verifier<'a> {
     pub job: &'a Job<'a>,
     pub site: Site<'a>,
     pub fingerprinter: &'a mut Fingerprinter,
+    pub record: &'a mut RecordKeeper,
 }
 
 impl Verifier<'_> {
-    /// Runs a check and records it as evidence. `workspace` is the fingerprint that it meets.
-    pub fn check(&self, command: &str, workspace: Option<u64>) -> Result<CheckRun> {
-        self.job.sink.doing(&format!("checking: {command}"));
-        let checked = verify::run_check(&self.site, command);
-        let record = if checked.passed { Evidence::passed_check } else { Evidence::failed_check };
-        let evidence = record(command, &checked.output);
-        self.job.conclude([Command::add_evidence(self.job.permit, evidence)])?;
-        Ok(CheckRun::new(command, workspace, checked.passed, &checked.output))
+    /// Runs a check on the workspace whose fingerprint is `before`. Returns the new one too.
+    pub fn run(&mut self, check: &Check, before: Option<u64>) -> (CheckRun, Option<u64>) {
+        self.job.sink.doing(&format!("checking: {}", check.command()));
+        let place = checks::all(self.site.settings).iter().take_while(|it| *it != check).count();
+        let scratch = scratch_folder(self.job.journal.store().path());
+        let whole_output = scratch.join(format!("check-{}.log", place + 1));
+        let run = verify::run_check(&self.site, check, &whole_output);
+        let after = before.and_then(|_| self.fingerprinter.take().ok());
+        (run.between(before, after), after)
+    }
+
+    /// Runs a check and records it.
+    pub fn check(&mut self, check: &Check, workspace: Option<u64>) -> Result<CheckRun> {
+        let (run, _) = self.run(check, workspace);
+        self.job.conclude([Command::record_check(self.job.permit, run.clone())])?;
+        Ok(run)
+    }
+
+    /// What is wrong with the protected files, if anything.
+    pub fn violation(&self) -> Result<Option<Verdict>> {
+        Ok(self.protection()?.violation(self.site.folder))
+    }
+
+    fn protection(&self) -> Result<Protection> {
+        let store = self.job.journal.store();
+        let recalled = store.state().goal().map(|goal| Protection::recall(&store, goal));
+        Ok(recalled.transpose()?.unwrap_or_default())
     }
 
     /// Commits the verdict, or a wait for the judge's provider. Returns the checks' runs.
     pub fn verify(&mut self, task: &Verification, earlier: Vec<CheckRun>) -> Result<Vec<CheckRun>> {
-        let (job, judge) = (self.job, self.judge(task));
-        let state = job.journal.state();
-        let recall = |goal| protected::recall(&job.journal.store(), goal);
-        let protected = state.goal().map(recall).transpose()?.unwrap_or_default();
-        let checks = checks(self.site.settings);
-        let mut inquiry = Inquiry::new(task, &checks, judge != Delegate::None, earlier);
+        let (job, settings, protection) = (self.job, self.site.settings, self.protection()?);
+        let judge = checks::judge(settings, self.site.agent.as_ref().map(|(choice, _)| choice));
+        let standard = checks::standard(settings, checks::judging(settings, &judge, task));
+        let mut inquiry = Inquiry::new(task, standard, earlier);
         let outcome = loop {
             match inquiry.step(|| self.fingerprinter.take().ok()) {
-                InquiryStep::CompareProtected => inquiry.compared(self.violation(&protected)),
-                InquiryStep::RunCheck { command, workspace } => {
-                    inquiry.checked(self.check(&command, workspace)?);
+                InquiryStep::CompareProtected => {
+                    inquiry.compared(protection.violation(self.site.folder));
+                }
+                InquiryStep::RunCheck { check, workspace } => {
+                    inquiry.checked(self.check(&check, workspace)?);
                 }
                 InquiryStep::AskJudge => {
                     job.sink.doing("the judge is reading the evidence");
                     let request = task.judge_request(job.journal.read_back())?;
+                    let mut request = request.with_doubts(inquiry.doubts());
+                    let state = job.journal.state();
+                    let goal = state.goal().filter(|_| settings.record());
+                    if let Some(patch) = goal.and_then(|it| self.record.patch(it, PATCH_BYTES)) {
+                        request = request.with_diff(&patch);
+                    }
                     inquiry.judged(
                         match self.ask::<JudgeAnswer>(&judge, &request, request.prompt()) {
                             Ok(answer) => answer.into(),
@@ -61,32 +88,37 @@ impl Verifier<'_> {
                                 Verdict::missing(&format!("the judge {why}"))
                             }
                             Err(NoAnswer::Later(why, reset)) => {
-                                break Command::postpone(job.permit, why, reset);
+                                break vec![Command::postpone(job.permit, why, reset)];
                             }
                         },
                     );
                 }
-                InquiryStep::Conclude(verdict) => break Command::give_verdict(job.permit, verdict),
+                InquiryStep::Conclude(verdict) => {
+                    let doubts = Command::set_doubts(job.permit, inquiry.doubts());
+                    break vec![doubts, Command::give_verdict(job.permit, verdict)];
+                }
                 step => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }
         };
-        job.conclude([outcome])?;
+        job.conclude(outcome)?;
         Ok(inquiry.into_runs())
     }
 
     /// What keeps the workspace from being the best, whatever its score. `--until` is the finish
     /// line, so it need not pass yet.
     pub fn guard_best(&mut self) -> Result<Option<Verdict>> {
-        for command in self.site.settings.checks() {
-            self.job.sink.doing(&format!("checking: {command}"));
-            let checked = verify::run_check(&self.site, command);
-            if !checked.passed {
-                return Ok(Some(Verdict::failed_check(command, &checked.output)));
+        let (settings, state) = (self.site.settings, self.job.journal.state());
+        let standard = checks::standard(settings, Judging::Never);
+        let shown = settings.checks().iter().map(Check::new);
+        for check in shown.chain(settings.hidden_checks().iter().map(Check::hidden)) {
+            for _ in 0..settings.passes() {
+                let (run, _) = self.run(&check, None);
+                if let Some(objection) = state.goal().and_then(|it| standard.objection(it, &run)) {
+                    return Ok(Some(objection));
+                }
             }
         }
-        let state = self.job.journal.state();
-        let recall = |goal| protected::recall(&self.job.journal.store(), goal);
-        Ok(self.violation(&state.goal().map(recall).transpose()?.unwrap_or_default()))
+        self.violation()
     }
 
     /// Has the evidence summarised and commits the outcome.
@@ -106,27 +138,6 @@ impl Verifier<'_> {
                 Err(NoAnswer::Later(why, reset)) => Command::postpone(job.permit, why, reset),
             },
         ])
-    }
-
-    fn judge(&self, task: &Verification) -> Delegate {
-        let has_reached_target = task.reached_target().is_some();
-        let is_measured = self.site.settings.until().is_some()
-            || has_reached_target && self.site.settings.judge().is_none();
-        if task.needs_checks() && is_measured {
-            return Delegate::None;
-        }
-        self.site.settings.judge().unwrap_or(match self.site.agent {
-            // A bare command cannot be told to change nothing, nor be relied on to read a prompt.
-            Some((AgentChoice::Exec(_), _)) | None => Delegate::None,
-            Some(_) => Delegate::Agent,
-        })
-    }
-
-    fn violation(&self, protected: &ProtectedFiles) -> Option<Verdict> {
-        match digest_paths(self.site.folder, protected.digests().keys()) {
-            Ok(current) => protected.violation(&current),
-            Err(error) => Some(Verdict::missing(&error.to_string())),
-        }
     }
 
     fn ask<A: DeserializeOwned>(

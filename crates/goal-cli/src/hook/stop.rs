@@ -115,6 +115,7 @@ impl Call<'_> {
             let is_same = state.goal().is_some_and(|goal| goal.id() == self.goal.id());
             match (task.filter(|_| is_same), &jobs) {
                 (None, _) => return Ok(Answer::LetGo),
+                (Some(Task::Turn(turn)), _) if self.lifecycle.take_baselines(monitor, &turn)? => {}
                 (Some(Task::Turn(turn)), _) if self.lifecycle.prepare_score(monitor, &turn)? => {}
                 (Some(Task::Turn(turn)), _) => {
                     return Ok(self

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use goal_core::view::StatusView;
-use goal_core::{Command, Goal, Refusal, State, Status};
+use goal_core::{Command, Goal, Refusal, State, Status, Task};
 use goal_journal::{Entry, Store};
 use goal_settings::{Layer, Settings};
 
@@ -259,4 +259,11 @@ pub fn refuse_inside_turn(state: &State) -> Result {
         ))
         .hint("an agent can use `goal propose`, `goal wait`, `goal report` and `goal status`")),
     }
+}
+
+/// Whether what this process prints may reach an agent. One that a Stop hook drives has no ticket
+/// in its environment, so there any running turn counts.
+pub fn may_reach_agent(state: &State) -> bool {
+    let is_hooked = !state.needs_lease() && matches!(state.task(), Some(Task::Turn(_)));
+    is_hooked || !matches!(Ticket::from_env(), Ok(None))
 }

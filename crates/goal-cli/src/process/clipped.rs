@@ -40,7 +40,7 @@ impl Clipped {
         self.total
     }
 
-    pub(super) fn left_out(&self) -> u64 {
+    pub fn left_out(&self) -> u64 {
         self.total - (self.head.len() + self.tail.len()) as u64
     }
 

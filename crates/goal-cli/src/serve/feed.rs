@@ -111,7 +111,7 @@ fn numbered(goal: GoalId, position: Position, record: &Record) -> Option<Numbere
     if matches!(&record.event, Event::Spent { permit, .. } if permit.goal().id() != goal) {
         return None;
     }
-    Some(NumberedEvent { id: position.into(), event: EventView::new(record)? })
+    Some(NumberedEvent { id: position.into(), event: EventView::revealing(record)? })
 }
 
 /// The position after which the Goal's last `count` events follow, found without reading the rest.

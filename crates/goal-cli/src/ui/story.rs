@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use console::style;
 use goal_core::view::{Decision, EventDetail, EventView};
-use goal_core::{Actor, Budget, CancelCause, Record, ScoreOutcome, Timestamp, WaitKind, text};
+use goal_core::{
+    Actor, Budget, CancelCause, Record, ScoreOutcome, TestCounts, Timestamp, WaitKind, text,
+};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
@@ -33,6 +35,8 @@ pub struct Storyteller {
     day: Option<Date>,
     after_failed_check: bool,
     unfinished: Unfinished,
+    /// Whether the command and output of a hidden check are told.
+    pub reveals: bool,
 }
 
 impl Storyteller {
@@ -45,6 +49,7 @@ impl Storyteller {
             zone,
             day,
             after_failed_check: false,
+            reveals: true,
             unfinished: Unfinished::default(),
         }
     }
@@ -59,10 +64,20 @@ impl Storyteller {
             .is_some_and(|event| self.format.json || self.passage(event).is_some())
     }
 
+    fn view(&self, record: &Record) -> Option<EventView> {
+        if self.reveals { EventView::revealing(record) } else { EventView::new(record) }
+    }
+
     /// What there is to say of the next record. Give it every record, in order.
     pub fn narrate(&mut self, record: &Record) -> Option<Passage> {
-        let event = EventView::new(record)?;
-        let is_failed_check = matches!(event.detail, EventDetail::Check { passed: false, .. });
+        let event = self.view(record)?;
+        let is_failed_check = match event.detail {
+            EventDetail::Check { passed, .. } => !passed,
+            EventDetail::Tests { .. } => self.after_failed_check,
+            // The verdict that follows repeats them.
+            EventDetail::Doubted { .. } => true,
+            _ => false,
+        };
         let passage = self.passage(event);
         let passage = self.unfinished.account(&record.event, passage)?;
         self.after_failed_check = is_failed_check;
@@ -71,7 +86,7 @@ impl Storyteller {
 
     pub fn tell(&mut self, record: &Record, out: &mut impl Write) -> io::Result<()> {
         if self.format.json {
-            let Some(event) = EventView::new(record) else { return Ok(()) };
+            let Some(event) = self.view(record) else { return Ok(()) };
             serde_json::to_writer(&mut *out, &event)?;
             return writeln!(out);
         }
@@ -109,6 +124,19 @@ impl Storyteller {
     /// Output of little interest is shown only in full.
     fn output(&self, output: String, is_dull: bool) -> String {
         if is_dull && self.depth == Depth::Brief { String::new() } else { output }
+    }
+
+    fn check_line(
+        &self,
+        name: &str,
+        passed: bool,
+        command: Option<String>,
+        tests: Option<TestCounts>,
+    ) -> String {
+        let command =
+            command.map_or(String::new(), |command| format!(": {}", self.short(&command)));
+        let tests = tests.map_or(String::new(), |tests| format!(" ({tests})"));
+        format!("{name} {}{command}{tests}", if passed { "passed" } else { "failed" })
     }
 
     fn passage(&self, event: EventView) -> Option<Passage> {
@@ -179,6 +207,27 @@ impl Storyteller {
                     format!("check {ending}: {}", self.short(&command)),
                     self.output(output, passed),
                 )
+            }
+            E::Tests { tests, .. } => line(dim, format!("tests: {tests}")),
+            E::Baseline { command, passed, output, tests, .. } => {
+                let headline = self.check_line("baseline", passed, Some(command), tests);
+                quote(plain, headline, self.output(output, passed))
+            }
+            E::HiddenCheck { baseline, passed, command, output, tests, .. } => {
+                let name = if baseline { "hidden baseline" } else { "hidden check" };
+                let look = if baseline {
+                    plain
+                } else if passed {
+                    good
+                } else {
+                    bad
+                };
+                let headline = self.check_line(name, passed, command, tests);
+                quote(look, headline, self.output(output.unwrap_or_default(), passed))
+            }
+            E::Doubted { doubts, .. } => {
+                let reasons: Vec<String> = doubts.into_iter().map(|doubt| doubt.reason).collect();
+                line(note, format!("in doubt: {}", reasons.join("\n")))
             }
             E::Proposed { proposal, .. } => {
                 let kind = proposal.blocker_kind.map_or(String::new(), |kind| format!(" ({kind})"));

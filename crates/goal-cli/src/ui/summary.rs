@@ -33,6 +33,11 @@ pub fn status(context: &Context, view: &StatusView) -> String {
         rows.extend(uncounted.map(|what| ("", format!("Not counted: {}", text::plain(what)))));
         rows.extend(goal.changes.filter(|it| it.files > 0).map(|it| ("Changes", it.to_string())));
         rows.extend(goal.score.as_ref().map(|score| ("Score", score.to_string())));
+        rows.extend(tests(goal).map(|tests| ("Tests", tests)));
+        // A stop for these doubts has them in its reason.
+        let told = goal.last_reason.as_deref().unwrap_or_default();
+        let doubts = goal.doubts.iter().filter(|doubt| !told.contains(&doubt.reason));
+        rows.extend(doubts.map(|doubt| ("Doubt", text::plain(&doubt.reason))));
         let reason = reason(goal, context.folder_is_gone());
         rows.extend(reason.map(|reason| ("Reason", text::plain(reason))));
         // Once the work has gone on, the hand-off no longer says where it stands.
@@ -55,6 +60,14 @@ pub fn status(context: &Context, view: &StatusView) -> String {
         format!("{}{}", style(format!("{label:LABEL_WIDTH$}")).dim(), hang(value, LABEL_WIDTH))
     };
     rows.iter().map(row).collect::<Vec<_>>().join("\n")
+}
+
+fn tests(goal: &GoalView) -> Option<String> {
+    let tests = goal.tests?;
+    Some(match goal.baseline_tests.filter(|first| *first != tests) {
+        Some(first) => format!("{tests} (at the start: {first})"),
+        None => tests.to_string(),
+    })
 }
 
 /// Why a current Goal is not going on.
@@ -153,7 +166,9 @@ pub fn next_step(context: &Context, view: &StatusView) -> Option<String> {
         (Status::Active, ..) if view.host.is_some() => return None,
         (Status::Active, ..) => context.command("run"),
         (_, Some(PauseKind::Permission), _) => context.command("resume --permissions all"),
-        (_, Some(PauseKind::NoProgress | PauseKind::EmptyProposals), _) if !has_message => {
+        (_, Some(PauseKind::NoProgress | PauseKind::EmptyProposals | PauseKind::Unverified), _)
+            if !has_message =>
+        {
             then_resume("say \"A HINT\"")
         }
         (_, _, Some(BlockerKind::Authority)) if !has_message => {

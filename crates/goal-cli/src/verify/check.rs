@@ -1,27 +1,88 @@
-//! The commands of `--check` and `--until`.
+//! Runs one check, and reads what it printed.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::SystemTime;
+
+use goal_core::{Check, CheckOutcome, CheckRun, text};
+use parking_lot::Mutex;
 
 use super::site::Site;
-use crate::process::{Exit, capture, shell};
+use super::{configuration, counts, excerpt, pipeline};
+use crate::process::{Clipped, Exit, Stream, capture_watching, shell};
 
-pub struct Checked {
-    pub passed: bool,
-    pub output: String,
+/// The most that is kept of each of a check's two streams.
+const KEPT_MIB: usize = 4;
+
+struct Finished {
+    exit: Exit,
+    /// Stdout, then stderr.
+    output: String,
+    is_whole: bool,
 }
 
-pub fn run_check(site: &Site, command: &str) -> Checked {
-    let mut process = shell(command);
-    process.current_dir(site.folder).envs(site.variables.iter().cloned());
-    match capture(site.supervisor, process, b"", site.settings.check_timeout(), site.cancel) {
-        Ok(captured) => {
-            let ending = match captured.exit {
-                Exit::Code(0) => String::new(),
-                Exit::TimedOut => "(it ran past --check-timeout)".to_owned(),
-                exit => format!("(it {exit})"),
-            };
-            let parts = [captured.stdout.trim_end(), captured.stderr.trim_end(), &ending];
-            let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-            Checked { passed: captured.exit.success(), output: parts.join("\n") }
+/// If the output is too long to be told, it is saved as `whole_output`.
+pub fn run_check(site: &Site, check: &Check, whole_output: &Path) -> CheckRun {
+    let (command, is_trusted) = (check.command(), site.settings.trust_exit_status());
+    let cannot_start = if is_trusted { CheckOutcome::Failed } else { CheckOutcome::CannotStart };
+    let (setup, began) = (configuration::digest(site.folder, command), SystemTime::now());
+    let exposed = if is_trusted { None } else { pipeline::exposing_failures(command) };
+    let Finished { exit, output, is_whole } = match run(site, exposed.as_deref().unwrap_or(command))
+    {
+        Ok(finished) => finished,
+        Err(error) => {
+            let output = format!("(it could not start: {error})");
+            return CheckRun::new(check.clone(), cannot_start, &output);
         }
-        Err(error) => Checked { passed: false, output: format!("(it could not start: {error})") },
+    };
+    let tests = counts::in_output(&output, is_whole && !pipeline::filters_output(command))
+        .or_else(|| counts::in_report_files(site.folder, command, began));
+    let (outcome, ending) = match exit {
+        Exit::Code(0) => (CheckOutcome::Passed, String::new()),
+        Exit::Code(126 | 127) => (cannot_start, format!("(it {exit})")),
+        Exit::TimedOut => (CheckOutcome::Failed, "(it ran past --check-timeout)".to_owned()),
+        _ => (CheckOutcome::Failed, format!("(it {exit})")),
+    };
+    let told = match excerpt::of(&output, !exit.success()) {
+        // The agent is told where the others' output is, and would find this beside it.
+        Some(excerpt) if check.is_hidden() || save(&output, whole_output).is_err() => excerpt,
+        Some(excerpt) => {
+            let what = if is_whole { "The whole output" } else { "Much more of the output" };
+            format!("{excerpt}\n({what} is in {})", whole_output.display())
+        }
+        None => output,
+    };
+    let told = format!("{told}\n{ending}");
+    CheckRun::new(check.clone(), outcome, &told).with_tests(tests).with_setup(setup)
+}
+
+fn run(site: &Site, script: &str) -> io::Result<Finished> {
+    let mut process = shell(script);
+    process.current_dir(site.folder).envs(site.variables.iter().cloned());
+    let streams = [(); 2].map(|()| Mutex::new(Clipped::new(KEPT_MIB << 20)));
+    let keep =
+        |stream, bytes: &[u8]| streams[usize::from(stream == Stream::Stderr)].lock().push(bytes);
+    let (supervisor, limit) =
+        (site.supervisor.without_background_jobs(), site.settings.check_timeout());
+    let exit = capture_watching(&supervisor, process, b"", limit, site.cancel, &keep)?.exit;
+
+    let (mut output, mut is_whole) = (String::new(), true);
+    for stream in streams.map(Mutex::into_inner) {
+        is_whole &= stream.left_out() == 0;
+        let text = stream.text();
+        drop(stream);
+        let text = text::plain(&text);
+        if !output.is_empty() && !text.trim_end().is_empty() {
+            output.push('\n');
+        }
+        output.push_str(text.trim_end());
     }
+    Ok(Finished { exit, output, is_whole })
+}
+
+/// Only its owner can read it.
+fn save(output: &str, path: &Path) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+    writeln!(file, "{output}")?;
+    Ok(file.persist(path).map(drop)?)
 }

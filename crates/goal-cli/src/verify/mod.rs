@@ -1,11 +1,16 @@
 //! Finds out whether a proposal is true. Everything here returns a value and commits nothing.
 
 mod check;
+pub mod configuration;
 mod consult;
+mod counts;
+mod excerpt;
+mod pipeline;
 mod score;
 mod site;
 
 pub use self::check::run_check;
 pub use self::consult::{NoAnswer, Question, ask, ask_agent};
+pub use self::pipeline::{filters_output, may_hide_failure};
 pub use self::score::measure;
 pub use self::site::Site;

@@ -1,6 +1,6 @@
 //! Ignore files, read as git reads them but also outside a repository.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -68,6 +68,13 @@ impl Rulebook {
         if hides_everything { global(folder) } else { rules }
     }
 
+    /// One for each line of the ignore files that have been read.
+    pub fn line_digests(&self) -> BTreeSet<u32> {
+        let compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let lines = compiled.values().flat_map(|(text, _)| text.lines());
+        lines.filter(|line| !line.starts_with('#')).map(line_digest).collect()
+    }
+
     /// The rules for the entries of `folder`.
     pub fn within<T>(&self, folder: &Path, inherited: Rules, entries: &[(OsString, T)]) -> Rules {
         self.adding(folder, inherited, |wanted| entries.iter().any(|(name, _)| name == wanted))
@@ -111,6 +118,13 @@ impl Rulebook {
         compiled().insert(source, (text, Arc::clone(&matcher)));
         Some(matcher)
     }
+}
+
+/// Goals keep these, so it never changes.
+pub fn line_digest(line: &str) -> u32 {
+    let [a, b, c, d, ..] =
+        *blake3::hash(line.trim_start_matches('\u{feff}').trim().as_bytes()).as_bytes();
+    u32::from_le_bytes([a, b, c, d])
 }
 
 /// In a linked worktree or a submodule, `.git` is a file that points elsewhere.

@@ -8,6 +8,7 @@ mod ignores;
 mod object_id;
 mod own_output;
 mod parallel;
+mod pattern;
 mod protect;
 pub mod record;
 #[cfg(test)]
@@ -16,4 +17,6 @@ mod tests;
 mod walk;
 
 pub use fingerprint::Fingerprinter;
-pub use protect::{check_globs, digest_matching, digest_paths};
+pub use protect::{
+    check_globs, covered_by, digest_matching, digest_paths, is_executable, list_matching,
+};

@@ -1,4 +1,4 @@
-//! Lists and digests the files that `--protect` names.
+//! Lists and digests the files that `--protect` and `--freeze` name.
 //!
 //! The list is made once, and later only those paths are digested again, so no change to an ignore
 //! file can hide one of them.
@@ -10,17 +10,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet};
-
-use super::files::{WorkspaceError, if_accessible, list, open_regular, reading, within_limit};
-use super::ignores::{GIT, Rulebook, Rules};
+use super::files::{WorkspaceError, if_accessible, open_regular, reading};
+use super::ignores::Rulebook;
+use super::pattern::{ByProducts, Pattern};
 
 /// Every protected file takes room in the journal.
 const MAX_PROTECTED_FILES: usize = 20_000;
-/// Rewritten by their tools without being asked, and often not ignored.
-const ALWAYS_BY_PRODUCTS: [&str; 3] = ["__pycache__", ".pytest_cache", ".DS_Store"];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Protected {
@@ -28,6 +25,8 @@ pub struct Protected {
     pub files: BTreeMap<String, String>,
     /// The globs that matched no file.
     pub unmatched: Vec<String>,
+    /// Digests of the lines of the ignore files that were in force.
+    pub ignore_lines: BTreeSet<u32>,
 }
 
 /// Digests the files under `root` that match any of `globs`.
@@ -62,7 +61,37 @@ pub fn digest_matching(root: &Path, globs: &[String]) -> Result<Protected, Works
         let file = real_root.join(&path);
         protected.files.insert(path, digest(&file).map_err(reading(&file))?);
     }
-    Ok(protected)
+    Ok(Protected { ignore_lines: rulebook.line_digests(), ..protected })
+}
+
+/// The files that match any of `globs` now, less the by-products that `ignore_lines` name.
+pub fn list_matching(
+    root: &Path,
+    globs: &[String],
+    ignore_lines: &BTreeSet<u32>,
+) -> Result<BTreeSet<String>, WorkspaceError> {
+    let (rulebook, mut paths) = (Rulebook::new(), BTreeSet::new());
+    for pattern in globs.iter().filter_map(|glob| Pattern::parse(glob, root, root).ok()) {
+        for path in pattern.find(root, &rulebook, ByProducts::SkipKnown(ignore_lines))? {
+            paths.insert(Vec::from_iter(path.iter().map(|part| part.to_string_lossy())).join("/"));
+        }
+    }
+    Ok(paths)
+}
+
+/// Tells whether a path within `root`, of a file that need not exist, matches any of `globs`.
+pub fn covered_by(root: &Path, globs: &[String]) -> impl Fn(&str) -> bool + use<> {
+    let patterns = globs.iter().filter_map(|glob| Pattern::parse(glob, root, root).ok());
+    let patterns: Vec<Pattern> = patterns.collect();
+    move |path| patterns.iter().any(|pattern| pattern.covers(Path::new(path)))
+}
+
+/// Whether the file at `path`, or behind a link there, has its owner's executable bit.
+pub fn is_executable(path: &Path) -> bool {
+    #[cfg(unix)]
+    return path.metadata().is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o100 != 0);
+    #[cfg(not(unix))]
+    return path.extension().is_some_and(|extension| extension == "exe");
 }
 
 /// Refuses the globs that [`digest_matching`] could not read. `root` must be canonical.
@@ -100,97 +129,4 @@ fn digest(path: &Path) -> io::Result<String> {
         hasher.update_reader(open_regular(path)?)?;
     }
     Ok(hasher.finalize().to_string())
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum ByProducts {
-    Skip,
-    Take,
-}
-
-struct Pattern {
-    /// The leading parts that hold no wildcard. Only what lies under them is searched.
-    start: PathBuf,
-    /// Matches paths relative to `start`.
-    rest: GlobSet,
-    /// Whether the last part says what kind of file is meant, as `*.log` does and `**` does not.
-    names_a_kind: bool,
-}
-
-impl Pattern {
-    fn parse(glob: &str, root: &Path, real_root: &Path) -> Result<Self, String> {
-        let given = Path::new(glob);
-        let relative = given.strip_prefix(real_root).or(given.strip_prefix(root)).unwrap_or(given);
-        if glob.trim().is_empty() {
-            return Err("it is empty; name a file, a folder or a glob such as tests/**".into());
-        }
-        let (mut start, mut rest) = (PathBuf::new(), Vec::new());
-        for component in relative.components() {
-            let part = match component {
-                Component::CurDir => continue,
-                Component::Normal(part) => part.to_string_lossy(),
-                _ => return Err("it must lie inside the workspace, and hold no `..`".into()),
-            };
-            // A name such as `[id]` means itself where there is such a file.
-            let is_literal = !part.contains(['*', '?', '[', '{', '\\'])
-                || !part.contains('*') && real_root.join(&start).join(&*part).exists();
-            if rest.is_empty() && is_literal { start.push(&*part) } else { rest.push(part) }
-        }
-        let names_a_kind = rest.last().is_some_and(|last| last.contains(|letter| letter != '*'));
-        if rest.is_empty() || !glob.trim_end_matches('/').contains(std::path::is_separator) {
-            rest.insert(0, "**".into());
-        }
-        let rest = rest.join("/");
-        let compile = |text: String| GlobBuilder::new(&text).literal_separator(true).build();
-        let globs: Result<Vec<_>, _> =
-            [format!("{rest}/**"), rest].map(compile).into_iter().collect();
-        let rest = globs.and_then(GlobSet::new).map_err(|error| error.kind().to_string())?;
-        Ok(Self { start, rest, names_a_kind })
-    }
-
-    /// The matching files and links, relative to `root`.
-    fn find(
-        &self,
-        root: &Path,
-        rulebook: &Rulebook,
-        by_products: ByProducts,
-    ) -> Result<Vec<PathBuf>, WorkspaceError> {
-        let start = root.join(&self.start);
-        if !start.is_dir() {
-            let named = self.rest.is_match("") && (start.is_file() || start.is_symlink());
-            return Ok(Vec::from_iter(named.then(|| self.start.clone())));
-        }
-        let (mut found, mut entries_seen) = (Vec::new(), 0);
-        let mut folders = vec![(PathBuf::new(), rulebook.above(&start, root))];
-        while let Some((relative_folder, inherited)) = folders.pop() {
-            let folder = start.join(&relative_folder);
-            let entries = list(&folder)?;
-            entries_seen += entries.len();
-            within_limit(entries_seen)?;
-            let rules = rulebook.within(&folder, inherited, &entries);
-            for (name, entry) in entries.iter().filter(|(name, _)| name != GIT) {
-                let Ok(kind) = entry.file_type() else { continue };
-                if by_products == ByProducts::Skip
-                    && self.is_by_product(&entry.path(), kind.is_dir(), &rules)
-                {
-                    continue;
-                }
-                let relative = relative_folder.join(name);
-                if kind.is_dir() {
-                    folders.push((relative, rules.clone()));
-                } else if (kind.is_file() || kind.is_symlink()) && self.rest.is_match(&relative) {
-                    found.push(self.start.join(relative));
-                }
-            }
-        }
-        Ok(found)
-    }
-
-    fn is_by_product(&self, path: &Path, is_dir: bool, rules: &Rules) -> bool {
-        let is_a_kind = |line: &str| line.trim_start_matches("**/").starts_with("*.");
-        ALWAYS_BY_PRODUCTS.iter().any(|name| path.ends_with(name))
-            || rules
-                .ignoring(path, is_dir)
-                .is_some_and(|line| is_dir || !self.names_a_kind && is_a_kind(line.original()))
-    }
 }

@@ -77,7 +77,7 @@ fn a_checks_reports_do_not_hide_that_the_agent_flips_one_file() {
 
 #[test]
 fn half_an_emoji_loses_neither_the_event_nor_a_record() {
-    let chat = Chat::with_goal(&["--check", "true"]);
+    let chat = Chat::with_goal(&["--check", "true", "--baseline=false"]);
     chat.say("Hello.").blocks("turn 1");
     chat.record(&TRANSCRIPTS[0].replace(r"\nbroken", r"\nbroken \ud83d"));
     let event = chat.event(json!({"last_assistant_message": "GOAL COMPLETE: cut at HALF"}));
@@ -238,13 +238,14 @@ fn a_wait_holds_the_hook_until_a_message_comes() {
 
 #[test]
 fn a_hook_killed_in_a_check_leaves_no_process_and_verifies_again() {
-    let chat = Chat::with_goal(&["--check", &format!("test -f quick || {{ {SLEEPER}; }}")]);
+    let chat = Chat::with_goal(&["--check", &format!("test ! -f slow || {{ {SLEEPER}; }}")]);
     chat.say("Hello.").blocks("");
+    chat.0.write("slow", "");
     let hook = chat.start_hook(json!({"last_assistant_message": "GOAL COMPLETE: done"}));
     let check = chat.0.read_out("pid");
     drop(hook);
     assert_ends(&check);
-    chat.0.write("quick", "");
+    std::fs::rename(chat.0.workspace().join("slow"), chat.0.workspace().join("quick")).unwrap();
     chat.say("Back again.").lets_stop("complete");
 }
 
@@ -289,4 +290,26 @@ fn its_own_failures_never_trap_the_agent() {
     fs::write(journal.trim(), "this is no journal, but it is long enough to be taken for one")
         .unwrap();
     chat.say("Hello.").lets_stop("failed");
+}
+
+#[test]
+fn the_baseline_is_taken_at_the_first_stop_and_work_before_that_is_work() {
+    let idle = Chat::with_goal(&["--until", "true"]);
+    idle.say("Hello.").blocks("paint the fence");
+    idle.say("GOAL COMPLETE: surely").blocks("no file has changed");
+    idle.say("GOAL COMPLETE: surely").lets_stop("unverified");
+
+    let eager = Chat::with_goal(&["--until", "test -e board-0"]);
+    eager.work("Painted.").blocks("paint the fence");
+    eager.say("It is done.").lets_stop("verified by its checks");
+}
+
+#[test]
+fn the_log_keeps_a_hidden_check_back_while_the_hook_has_a_turn_out() {
+    let chat = Chat::with_goal(&["--hidden-check", "echo secret; false"]);
+    chat.say("Hello.");
+    chat.work("GOAL COMPLETE: surely").blocks("A hidden check failed.");
+    assert!(!chat.0.goal(&["log", "--full"]).exits(0).stdout.contains("secret"));
+    chat.0.goal(&["pause"]).exits(0);
+    chat.0.goal(&["log"]).exits(0).says("secret");
 }

@@ -11,7 +11,9 @@ use crate::journal::spoil;
 fn three_goals() -> Sandbox {
     let sandbox = Sandbox::new();
     let agent = "goal report --tokens 1000 --cost 0.1 --progress 1";
-    sandbox.goal(&["run", "Fix the Build", "--exec", agent, "--until", "true"]).exits(0);
+    sandbox
+        .goal(&["run", "Fix the Build", "--exec", agent, "--until", "true", "--baseline=false"])
+        .exits(0);
     sandbox.goal(&["set", "Write docs"]).exits(0);
     sandbox.goal(&["clear"]).exits(0);
     let elsewhere = sandbox.out();
@@ -68,7 +70,9 @@ fn filters_narrow_by_status_date_and_text() {
 #[test]
 fn stats_add_up_what_is_known_and_say_what_is_not() {
     let sandbox = three_goals();
-    sandbox.goal(&["run", "Quietly", "--exec", "true", "--until", "true"]).exits(0);
+    sandbox
+        .goal(&["run", "Quietly", "--exec", "true", "--until", "true", "--baseline=false"])
+        .exits(0);
     let stats = sandbox.goal(&["stats", "--json"]).exits(0).json();
     let total = json!({"goals": 4, "turnCount": 4, "tokensUsed": 3000, "costUsd": 0.3, "goalsWithoutTokens": 1});
     assert_has(&stats, total);
@@ -171,7 +175,7 @@ fn a_journal_that_was_cut_short_is_named_with_a_command_that_shows_it() {
         }
         let inner =
             |args: &[&str]| sandbox.goal(&[&["-C", "inner", "--name", "api"], args].concat());
-        inner(&["run", "x", "--exec", "seq 500", "--until", "true"]).exits(0);
+        inner(&["run", "x", "--exec", "seq 500", "--until", "true", "--baseline=false"]).exits(0);
         assert_eq!(sandbox.goal(&["list", "--json"]).json()["problems"], json!([]));
         let journal = inner(&["journal", "path"]).stdout;
         fs::File::options().write(true).open(journal.trim()).unwrap().set_len(length).unwrap();

@@ -1,8 +1,9 @@
-//! The page on Goals keeps up with the rules.
+//! The pages on Goals and on verification keep up with the rules.
 
 use goal_core::{BlockerKind, LimitKind, PauseKind, Status, limits};
 
 const PAGE: &str = include_str!("../../../../docs/goals.md");
+const VERIFICATION: &str = include_str!("../../../../docs/verification.md");
 
 /// The first column of the table headed `field`, sorted.
 fn explained(field: &str) -> Vec<&'static str> {
@@ -28,12 +29,15 @@ fn every_status_and_kind_of_stop_is_explained() {
 
 #[test]
 fn the_limits_that_it_states_are_the_rules_own() {
-    let page = PAGE.replace('\n', " ").replace(",000", "000");
+    let page = [PAGE, VERIFICATION].concat().replace('\n', " ").replace(",000", "000");
     let minutes = |duration: std::time::Duration| duration.as_secs() / 60;
     for statement in [
         format!("up to {} bytes", limits::EVIDENCE_WINDOW_BYTES),
         format!("over {} bytes", limits::EVIDENCE_ITEM_BYTES),
         format!("within {} seconds", limits::JUDGE_TIMEOUT.as_secs()),
+        format!("at most {} bytes", limits::JUDGE_DIFF_BYTES),
+        format!("pass {} times in a row", limits::PASSES_AGAINST_LUCK),
+        format!("after {} turns in a row", limits::CANNOT_START_TURNS),
         format!("after {} stalls", limits::CHECKPOINT_STALL_LIMIT),
         format!("the last {} turns", limits::LEDGER_TURNS),
         format!("do {} proposals", limits::EMPTY_PROPOSAL_LIMIT),
@@ -44,6 +48,6 @@ fn the_limits_that_it_states_are_the_rules_own() {
         format!("second to {} minutes", minutes(limits::MAX_BACKOFF)),
         format!("within {} hours", minutes(limits::MAX_PROVIDER_RESET) / 60),
     ] {
-        assert!(page.contains(&statement), "docs/goals.md does not say {statement:?}");
+        assert!(page.contains(&statement), "the pages do not say {statement:?}");
     }
 }

@@ -111,7 +111,9 @@ fn one_turn_of_a_thousand_tool_calls() {
     let sandbox = Sandbox::new();
     let script = r#"[ $N = 1 ] && for i in $(seq 1000); do result read "$i.rs" text; done
         [ $N = 2 ] && echo GOAL COMPLETE: all read"#;
-    sandbox.drive(Via::Acp, script, &["--check", "true", "--judge", "none"]).exits(0);
+    sandbox
+        .drive(Via::Acp, script, &["--check", "true", "--baseline=false", "--judge", "none"])
+        .exits(0);
     assert_eq!(sandbox.events("tool_result").len(), 1000);
     assert_has(&sandbox.events("turn_finished")[0], json!({"progress": 1000}));
 }

@@ -60,7 +60,8 @@ fn a_stop_that_no_runner_saw_is_reported_by_the_next_run() {
 #[test]
 fn its_failure_and_its_output_leave_the_exit_code_and_the_json_alone() {
     let sandbox = Sandbox::new();
-    let options = ["--until", "true", "--json", "--on-stop", "echo chatter; exit 9"];
+    let options =
+        ["--until", "true", "--baseline=false", "--json", "--on-stop", "echo chatter; exit 9"];
     let outcome = sandbox.run(WORKER, &options).exits(0).says("--on-stop command failed");
     assert!(outcome.json_lines().iter().any(|event| event["type"] == "stopped"));
 }

@@ -117,7 +117,7 @@ fn the_next_run_first_ends_an_agent_that_outlived_runner_and_watchdog() {
         if [ ! -e "$OUT/pid" ]; then serve job; {SLEEPER}; fi
         if running pid || running job; then echo two; else echo one; fi > "$OUT/agents""#
     );
-    let runner = sandbox.start(&agent, &["--until", "true"]);
+    let runner = sandbox.start(&agent, &["--until", "true", "--baseline=false"]);
     let old_agent = sandbox.read_out("pid");
     let watchdog = watchdog_of(&runner, None);
     // Frozen, so that it cannot replace its watchdog.

@@ -40,10 +40,10 @@ fn a_check_runs_only_for_a_claim_of_completion() {
 }
 
 #[test]
-fn until_runs_once_after_each_turn_and_stands_in_for_the_judge() {
+fn until_runs_once_after_each_turn_and_stands_in_for_a_judge_that_nobody_named() {
     let sandbox = Sandbox::new();
-    let options = ["--until", "echo at $(cat a.c); grep -q 3 a.c", "--judge", REJECT];
-    sandbox.drive(Via::Exec, "echo $N > a.c", &options).exits(0);
+    let options = ["--until", "echo at $(cat a.c); grep -q 3 a.c"];
+    sandbox.drive(Via::Acp, "echo $N > a.c", &options).exits(0);
     assert_has(&sandbox.current(), json!({"assurance": "checks", "turnCount": 3}));
     assert_eq!(sandbox.events("check").len(), 3);
     assert_has(&sandbox.events("proposed")[0], json!({"actor": "runtime"}));
@@ -65,8 +65,8 @@ fn until_must_pass_for_the_agents_own_claim_and_checks_must_pass_for_untils() {
 
 #[test]
 fn a_passing_until_outranks_a_blocker_and_can_end_a_wind_down() {
-    let blocked = "echo 'GOAL BLOCKED (external): no network'";
-    Sandbox::new().drive(Via::Exec, blocked, &["--until", "true"]).exits(0);
+    let blocked = "touch a.c; echo 'GOAL BLOCKED (external): no network'";
+    Sandbox::new().drive(Via::Exec, blocked, &["--until", "test -e a.c"]).exits(0);
     let options = ["--until", "grep -q 2 a.c", "--max-turns", "1"];
     Sandbox::new().drive(Via::Exec, "echo $N > a.c", &options).exits(0);
 }
@@ -108,7 +108,10 @@ fn a_judge_reads_the_claim_and_the_evidence_newest_first() {
         ],
         "omitted": {"items": 0, "bytes": 0},
     });
-    assert_eq!(request(&sandbox), expected);
+    let mut request = request(&sandbox);
+    let diff = request.as_object_mut().unwrap().remove("diff").unwrap();
+    assert!(diff.as_str().unwrap().ends_with("+++ b/a.c\n@@ -0,0 +1 @@\n+1\n"), "{diff}");
+    assert_eq!(request, expected);
 }
 
 #[test]
@@ -227,7 +230,8 @@ fn a_repeated_blocker_is_verified_only_in_its_third_turn_in_a_row() {
 
 #[test]
 fn a_verification_cut_short_by_a_crash_runs_again() {
-    let hangs_once = format!(r#"[ -e "$OUT/pid" ] || {{ {SLEEPER}; }}; {ACCEPT}"#);
+    let hangs_once =
+        format!(r#"test -e a.c || exit; [ -e "$OUT/pid" ] || {{ {SLEEPER}; }}; {ACCEPT}"#);
     for flag in ["--check", "--judge"] {
         let sandbox = Sandbox::new();
         let runner = sandbox.start_driving(Via::Exec, CLAIM, &[flag, &hangs_once]);

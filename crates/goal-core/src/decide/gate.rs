@@ -22,6 +22,7 @@ enum Next {
     Turn(TurnKind),
     UsageLimited(Budget),
     Pause(Streak),
+    CannotCheck(String),
     Interlude { checkpoint: Option<Permit>, wait: Option<Wait> },
 }
 
@@ -34,6 +35,9 @@ fn gate(goal: &Goal, last: &LastTurn) -> Next {
         Some(_) if goal.wind_down_owed => return Next::Turn(TurnKind::WindDown),
         Some(budget) => return Next::UsageLimited(budget),
         None => {}
+    }
+    if let Some(run) = goal.checks.unable_to_start(goal.meter(Budget::Turns).used()) {
+        return Next::CannotCheck(reasons::cannot_start(run));
     }
     let checkpoint = last.may_checkpoint.filter(|_| goal.rules.checkpoints);
     // Ahead of the pauses: a window that cannot be summarised is the more exact reason to stop.
@@ -78,6 +82,9 @@ impl Draft {
                 self.stop(Actor::Runtime, kind, scoring::at_ceiling(&goal, reason));
             }
             Next::Pause(streak) => self.pause_for_getting_nowhere(&goal, streak),
+            Next::CannotCheck(reason) => {
+                self.stop(Actor::Runtime, StopKind::Paused(PauseKind::CheckCannotStart), reason);
+            }
             Next::Interlude { checkpoint, wait } => {
                 if let Some(permit) = checkpoint {
                     self.emit(Actor::Runtime, Event::CheckpointStarted { permit });

@@ -3,6 +3,7 @@
 mod agents;
 mod background;
 mod checkpoint;
+mod checks;
 mod controls;
 mod cut;
 mod failure;
@@ -79,6 +80,7 @@ impl Draft {
         let goal = self.goal().filter(|_| self.state.holds(permit)).ok_or(Refusal::StalePermit)?;
         match (step, goal.work().ok_or(Refusal::StalePermit)?) {
             (Step::AddEvidence(evidence), _) => self.add_evidence(evidence),
+            (Step::Check(step), _) => self.check_step(&goal, step),
             (Step::SpendTime(duration), _) => self.spend_time(duration),
             (Step::HandOverWorkspace, Work::Turn(turn)) => {
                 self.emit(Actor::Runtime, Event::WorkspaceHandedOver { turn: turn.number });

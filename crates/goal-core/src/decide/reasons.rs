@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use crate::admission::Denied;
-use crate::limits::{CHECKPOINT_STALL_LIMIT, MAX_PAUSE_REASON_CHARS};
+use crate::limits::{CANNOT_START_TURNS, CHECKPOINT_STALL_LIMIT, MAX_PAUSE_REASON_CHARS};
 use crate::state::Stall;
 use crate::{
-    Assurance, BlockerKind, Budget, Goal, LimitKind, Meter, Proposal, StopKind, Verdict, text,
+    Assurance, BlockerKind, Budget, CheckResult, Goal, LimitKind, Meter, Proposal, StopKind,
+    Verdict, text,
 };
 
 pub(super) const INTERRUPTED: &str = "Interrupted by the user. Resume to go on.";
@@ -86,13 +87,17 @@ pub(super) fn no_progress(turns: u32, stall: Option<&Stall>) -> String {
     )
 }
 
+pub(super) fn is_question(words: &str) -> bool {
+    words.trim_end_matches(['*', '_']).ends_with(['?', '？'])
+}
+
 /// Describes a turn that called no tool and changed nothing.
 pub(super) fn only_talk(goal: &Goal, words: &str) -> String {
     let Some(last_line) = words.lines().next_back() else {
         return "the agent showed no work and changed nothing".to_owned();
     };
     let quote = text::one_line(last_line, QUOTE_CHARS);
-    if quote.trim_end_matches(['*', '_']).ends_with(['?', '？']) {
+    if is_question(&quote) {
         format!("the agent asked a question that nobody was there to answer (\"{quote}\")")
     } else if goal.briefing.last_words.as_deref() == Some(words) {
         format!("the agent gave the same reply (\"{quote}\") and changed nothing")
@@ -119,9 +124,15 @@ pub(super) fn permission(turns: u32, refused: &str) -> String {
     format!("No progress in {turns}, for want of permission: {}", sentence(refused))
 }
 
-pub(super) fn complete(assurance: Assurance, proposal: &Proposal, verdict: &Verdict) -> String {
+pub(super) fn complete(
+    assurance: Assurance,
+    proposal: &Proposal,
+    verdict: &Verdict,
+    in_doubt: bool,
+) -> String {
     let lead = match assurance {
         Assurance::Judge | Assurance::Checks => "Verified",
+        Assurance::Unverified if in_doubt => "Complete, but in doubt (unverified)",
         Assurance::Unverified => "Complete by the agent's word alone (unverified)",
     };
     let why = if verdict.reason.is_empty() { proposal.reason() } else { &verdict.reason };
@@ -142,6 +153,25 @@ pub(super) fn blocked(kind: BlockerKind, proposal: &Proposal) -> String {
 
 pub(super) fn verifier_failed(why: &str) -> String {
     format!("The proposal got no verdict: {} Mend the verifier, then resume.", detail(why))
+}
+
+pub(super) fn unverified(why: &str) -> String {
+    format!(
+        "The completion is unverified, and this Goal is strict: {} Review the work, then resume \
+         with a hint, a check or a judge.",
+        detail(why)
+    )
+}
+
+pub(super) fn cannot_start(run: &CheckResult) -> String {
+    let (subject, complaint) = match run.check.is_hidden() {
+        true => ("A hidden check".to_owned(), "the log says why.".to_owned()),
+        false => (format!("The check {}", run.check.quoted()), detail(&run.output)),
+    };
+    format!(
+        "{subject} could not start after {CANNOT_START_TURNS} turns in a row: {complaint} Mend \
+         the command or install what it needs, then resume."
+    )
 }
 
 pub(super) fn evidence_overflow() -> String {

@@ -2,11 +2,10 @@
 
 use super::background::implied_wait;
 use super::gate::LastTurn;
-use super::{Draft, reasons, scoring};
+use super::{Draft, checks, reasons, scoring};
 use crate::command::FinishLine;
 use crate::limits::{
-    EVIDENCE_ITEM_BYTES, MAX_HAND_OFF_BYTES, MAX_IDLE_WAITS, MAX_PAUSE_REASON_CHARS,
-    REPEATED_BLOCKER_TURNS,
+    MAX_HAND_OFF_BYTES, MAX_IDLE_WAITS, MAX_PAUSE_REASON_CHARS, REPEATED_BLOCKER_TURNS,
 };
 use crate::state::RunningTurn;
 use crate::{
@@ -36,10 +35,6 @@ impl Draft {
         turn: &RunningTurn,
         end: TurnEnd,
     ) -> LastTurn {
-        let end = match &goal.scoring {
-            Some(score) => scoring::by_score(score, turn.number, end),
-            None => end,
-        };
         let closing = text::plain(&end.closing);
         let interrupted =
             turn.assignment.as_ref().is_some_and(|it| it.is_cut_for(CutCause::Message));
@@ -52,6 +47,13 @@ impl Draft {
         if !words.is_empty() {
             self.record_evidence(Actor::Agent, Evidence::agent_text(words));
         }
+        let has_claim = turn.proposal.is_some() || proposed.is_some();
+        let finish_line = checks::finish_line((goal, turn), &end, words, has_claim);
+        let end = TurnEnd { finish_line, ..end };
+        let end = match &goal.scoring {
+            Some(score) => scoring::by_score(score, turn.number, end),
+            None => end,
+        };
         let proposal = self.settle_proposal(turn, proposed, end.finish_line.as_ref());
 
         let proposal = scoring::admit(goal, proposal, end.finish_line.as_ref());
@@ -64,10 +66,10 @@ impl Draft {
         if let Some(sightings) = end.progress.sightings {
             self.emit(Actor::Runtime, Event::Sighted { sightings });
         }
-        if let Some(FinishLine::Missed(feedback)) = &end.finish_line {
-            let text = text::bounded(feedback, EVIDENCE_ITEM_BYTES);
-            self.emit(Actor::Runtime, Event::FeedbackGiven { text });
-        }
+        self.give_feedback(
+            end.violation.as_deref(),
+            end.finish_line.as_ref().and_then(FinishLine::miss),
+        );
         if kind == TurnKind::WindDown {
             self.hand_off(goal, words);
         }

@@ -16,7 +16,8 @@ impl Draft {
         match (verdict.ruling, proposal.blocker_kind()) {
             (Ruling::Accepted(assurance), None) => {
                 self.drop_messages();
-                let reason = reasons::complete(assurance, proposal, &verdict);
+                let in_doubt = self.state.goal().is_some_and(|goal| !goal.checks.doubts.is_empty());
+                let reason = reasons::complete(assurance, proposal, &verdict, in_doubt);
                 self.stop(Actor::Runtime, StopKind::Complete(assurance), reason);
             }
             (Ruling::Accepted(_), Some(kind)) => {
@@ -29,6 +30,10 @@ impl Draft {
             (Ruling::Missing, _) => {
                 let reason = reasons::verifier_failed(&verdict.reason);
                 self.stop(Actor::Runtime, StopKind::Paused(PauseKind::VerifierFailed), reason);
+            }
+            (Ruling::Withheld, _) => {
+                let reason = reasons::unverified(&verdict.reason);
+                self.stop(Actor::Runtime, StopKind::Paused(PauseKind::Unverified), reason);
             }
             (Ruling::Rejected, _) if empty => _ = self.extend_streak(Streak::EmptyProposals),
             (Ruling::Rejected, _) => {}

@@ -31,6 +31,8 @@ impl JudgeRequest {
                 self.proposal.status,
                 fenced("claim", &self.proposal.reason)
             ),
+            self.doubts_section(),
+            self.diff_section(),
             evidence_section(&self.window),
             format!(
                 "Accept only if the evidence shows that {standard}. Otherwise reject, and say what \
@@ -38,7 +40,32 @@ impl JudgeRequest {
                  which is \"accept\" or \"reject\", and \"reason\", a sentence or two."
             ),
         ];
-        sections.join("\n\n") + "\n"
+        sections.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    fn doubts_section(&self) -> String {
+        let doubts: Vec<&str> = self.doubts.iter().map(|doubt| &*doubt.reason).collect();
+        if doubts.is_empty() {
+            return String::new();
+        }
+        format!(
+            "The checks' passing is in doubt, and the agent has been told so. Do not count it as \
+             proof. Reject unless the objective itself calls for this, or other evidence shows that \
+             it is met:\n{}",
+            fenced("doubts", &doubts.join("\n"))
+        )
+    }
+
+    fn diff_section(&self) -> String {
+        match self.diff.as_deref() {
+            None => String::new(),
+            Some("") => "No file has changed since the Goal began.".to_owned(),
+            Some(diff) => format!(
+                "What has changed since the Goal began. Look for tests or checks that were weakened \
+                 to get a pass:\n{}",
+                fenced("diff", diff)
+            ),
+        }
     }
 }
 

@@ -41,6 +41,9 @@ impl Goal {
         if let Some(scoring) = &mut self.scoring {
             scoring.apply(event, self.recorded.latest());
         }
+        if self.checks.heeds(event) {
+            Arc::make_mut(&mut self.checks).apply(event);
+        }
         match event {
             Event::Edited { revision, objective } => self.edit(*revision, objective),
             Event::Stopped { stop } => self.phase = Phase::Stopped(stop.clone()),
@@ -114,7 +117,7 @@ impl Goal {
             }
             Event::VerdictGiven { verdict } => {
                 self.set_work(None);
-                if verdict.ruling == Ruling::Rejected {
+                if matches!(verdict.ruling, Ruling::Rejected | Ruling::Withheld) {
                     self.briefing.feedback = Some(verdict.reason.as_str().into());
                 }
             }
@@ -148,6 +151,9 @@ impl Goal {
             | Event::CostEstimated { .. }
             | Event::SpendUncounted { .. }
             | Event::Scored { .. }
+            | Event::OriginMarked { .. }
+            | Event::CheckRan { .. }
+            | Event::DoubtsSet { .. }
             | Event::Attached { .. }
             | Event::Detached
             | Event::HostLost

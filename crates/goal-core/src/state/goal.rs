@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::in_turn::{Agents, Assignment, Billing};
 use crate::budget::Meters;
+use crate::checks::CheckMemory;
 use crate::limits::DEFAULT_NO_PROGRESS_LIMIT;
 use crate::memory::Memory;
 use crate::window::Catalog;
@@ -50,6 +51,8 @@ pub struct Goal {
     pub(crate) recorded: crate::Recorded,
     #[serde(skip)]
     pub(crate) scoring: Option<crate::scoring::Scoring>,
+    #[serde(skip)]
+    pub(crate) checks: Arc<CheckMemory>,
 }
 
 /// Only an active Goal has work, and only a stopped one has a reason.
@@ -157,6 +160,7 @@ impl Goal {
             memory: None,
             recorded: crate::Recorded::default(),
             scoring: None,
+            checks: Arc::default(),
         }
     }
 

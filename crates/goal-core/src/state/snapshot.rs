@@ -55,6 +55,7 @@ extras! {
         Assignment(Option<Assignment>) = RunningTurn.assignment,
         Recorded(crate::Recorded) = Goal.recorded,
         Scoring(Option<crate::scoring::Scoring>) = Goal.scoring,
+        Checks(Arc<crate::checks::CheckMemory>) = Goal.checks,
     }
 }
 

@@ -8,9 +8,9 @@ use super::{Goal, Phase, RunningTurn, State, Work};
 use crate::evidence::Item;
 use crate::verdict::Ruling;
 use crate::{
-    Actor, Assurance, BlockerKind, Budget, CancelCause, Claims, CutCause, Event, EvidenceKind,
-    Host, LimitCause, LimitKind, Meter, PauseKind, Proposal, Record, Rule, StopKind, Streak,
-    TurnKind, WaitKind,
+    Actor, Assurance, BlockerKind, Budget, CancelCause, CheckOutcome, Claims, CutCause, DoubtKind,
+    Event, EvidenceKind, Host, LimitCause, LimitKind, Meter, PauseKind, Proposal, Record, Rule,
+    StopKind, Streak, TurnKind, WaitKind,
 };
 
 /// The newest version of the stored format. This release reads every version from 1 up to it.
@@ -70,6 +70,9 @@ impl Versioned for Event {
             | Self::EvidenceDropped
             | Self::Offered { .. }
             | Self::OfferClosed => 1,
+            Self::OriginMarked { .. } => 2,
+            Self::CheckRan { result } => result.outcome.version(),
+            Self::DoubtsSet { doubts } => highest(doubts.iter().map(|doubt| &doubt.kind)).max(2),
             Self::Attached { host } => host.version(),
             Self::Stopped { stop } => stop.kind.version(),
             Self::Granted { budget, .. } | Self::CeilingMoved { budget, .. } => budget.version(),
@@ -114,6 +117,7 @@ impl Versioned for Extra {
                     .max(highest(it.cut.iter().map(|(cause, _)| cause)))
             }),
             Self::Recorded(_) | Self::Scoring(_) => 2,
+            Self::Checks(checks) => highest(checks.outcomes()).max(highest(checks.kinds())).max(2),
         }
     }
 }
@@ -150,6 +154,7 @@ impl Versioned for Ruling {
         match self {
             Self::Accepted(assurance) => assurance.version(),
             Self::Rejected | Self::Missing => 1,
+            Self::Withheld => 2,
         }
     }
 }
@@ -226,6 +231,8 @@ versions! {
     Budget { Tokens | Turns | Time | Cost => 1 }
     CancelCause { Control | HostGone | Failure | Grace => 1 }
     CutCause { Overrun | HandOff | Loop | Message => 2 }
+    CheckOutcome { Passed | Failed | CannotStart => 2 }
+    DoubtKind { NoTests | FewerTests | MoreSkipped | Unchanged | Flaky | Hidden => 2 }
     EvidenceKind { AgentText | UserInput | ToolResult => 1 }
     Host { Resident | Heartbeating | Intermittent => 1 }
     LimitCause { Outage | PlanLimit | NoQuota => 2 }
@@ -233,6 +240,7 @@ versions! {
     PauseKind {
         Command | Interrupted | NoProgress | TurnFailed | VerifierFailed | SendBudget
             | SessionTurns | HookCap | EmptyProposals | Provider | Permission | Timeout => 1,
+        CheckCannotStart | Unverified => 2,
     }
     Streak {
         NoProgress | EmptyProposals | Blocker | Waits | CheckpointStalls | ProviderFaults => 1,

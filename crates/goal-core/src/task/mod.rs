@@ -95,6 +95,10 @@ impl Verification {
         self.permit
     }
 
+    pub(crate) fn goal(&self) -> &Goal {
+        &self.goal
+    }
+
     /// What is claimed.
     pub const fn proposal(&self) -> &Proposal {
         &self.proposal
@@ -116,7 +120,12 @@ impl Verification {
         newest_first: impl IntoIterator<Item = Result<R, E>>,
     ) -> Result<JudgeRequest, E> {
         let window = Window::gather(&self.goal, newest_first)?;
-        Ok(JudgeRequest { proposal: (&self.proposal).into(), window })
+        Ok(JudgeRequest {
+            proposal: (&self.proposal).into(),
+            doubts: Vec::new(),
+            diff: None,
+            window,
+        })
     }
 }
 

@@ -177,6 +177,52 @@ pub enum EventDetail {
         /// What it printed, cut in the middle if long.
         output: String,
     },
+    /// The check that has just run counted its tests. A later count of it in one turn replaces this.
+    #[non_exhaustive]
+    Tests {
+        /// The turn whose work it tested.
+        turn: u64,
+        /// Which check.
+        command: String,
+        /// The counts.
+        tests: crate::TestCounts,
+    },
+    /// The host ran a check before the agent's work, to compare later runs with.
+    #[non_exhaustive]
+    Baseline {
+        /// Which.
+        command: String,
+        /// Whether it passed.
+        passed: bool,
+        /// What it printed, shortened if long.
+        output: String,
+        /// Its tests, if they could be counted.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tests: Option<crate::TestCounts>,
+    },
+    /// The host ran a hidden check. Only the user is given more than how it ended.
+    #[non_exhaustive]
+    HiddenCheck {
+        /// Whether this was its baseline.
+        baseline: bool,
+        /// Whether it passed.
+        passed: bool,
+        /// Which.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command: Option<String>,
+        /// What it printed, shortened if long.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        output: Option<String>,
+        /// Its tests, if they could be counted.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tests: Option<crate::TestCounts>,
+    },
+    /// The checks passed, but that is in doubt.
+    #[non_exhaustive]
+    Doubted {
+        /// Why.
+        doubts: Vec<super::DoubtView>,
+    },
     /// An end was proposed.
     #[non_exhaustive]
     Proposed {
@@ -408,6 +454,10 @@ impl EventDetail {
             Event::MessageDropped { text } => Self::MessageDropped { text },
             Event::TurnStarted { number, kind, .. } => Self::TurnStarted { turn: number, kind },
             Event::EvidenceAdded { evidence, .. } => Self::evidence(evidence.0)?,
+            Event::CheckRan { result } => Self::check_result(result)?,
+            Event::DoubtsSet { doubts } if !doubts.is_empty() => {
+                Self::Doubted { doubts: doubts.iter().map(Into::into).collect() }
+            }
             Event::Proposed { proposal } => Self::Proposed { proposal: (&proposal).into() },
             Event::GraceSet { until } => Self::GraceStarted { until: until? },
             Event::Cancelled { cause, .. } => Self::Cancelled { cause },
@@ -424,7 +474,7 @@ impl EventDetail {
             Event::VerdictGiven { verdict } => Self::Verdict {
                 decision: match verdict.ruling {
                     Ruling::Accepted(_) => Decision::Accept,
-                    Ruling::Rejected => Decision::Reject,
+                    Ruling::Rejected | Ruling::Withheld => Decision::Reject,
                     Ruling::Missing => Decision::Fail,
                 },
                 reason: verdict.reason,
@@ -470,6 +520,8 @@ impl EventDetail {
             | Event::CostEstimated { .. }
             | Event::RuleSet { .. }
             | Event::Noted { .. }
+            | Event::OriginMarked { .. }
+            | Event::DoubtsSet { .. }
             | Event::TimeCharged { .. }
             | Event::MessageDeferred
             | Event::ProgressReported { .. }

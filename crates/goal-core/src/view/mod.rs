@@ -4,12 +4,14 @@
 //! ever gains fields and variants, and a reader should pass over those that it does not know.
 //! With the `schema` feature they also describe themselves as a JSON Schema.
 
+mod checks;
 mod event;
 mod score;
 mod status;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::checks::DoubtView;
 pub use self::event::{Decision, EventDetail, EventView};
 pub use self::score::ScoreView;
 pub use self::status::{GoalView, StatusView};

@@ -103,6 +103,15 @@ pub struct GoalView {
     /// What its completion rests on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assurance: Option<Assurance>,
+    /// Why the checks' passing, at the last claim of completion, may prove nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<super::DoubtView>,
+    /// The tests of the checks that last counted any, hidden ones aside.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<crate::TestCounts>,
+    /// The tests of the same checks at their baseline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_tests: Option<crate::TestCounts>,
     /// Why it stopped and what to do next, for people.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_reason: Option<String>,
@@ -166,6 +175,7 @@ impl From<&Goal> for GoalView {
     fn from(goal: &Goal) -> Self {
         let stop = goal.stop().map(Stop::kind);
         let streak = |streak| Some(goal.streak(streak)).filter(|count| *count > 0);
+        let [tests, baseline_tests] = goal.checks.tests();
         // Before the first turn nothing can have been spent, so nothing is unknown.
         let tokens = goal.usage().tokens().or((goal.turns_started == 0).then(Tokens::default));
         Self {
@@ -191,6 +201,9 @@ impl From<&Goal> for GoalView {
             pause_kind: stop.and_then(StopKind::pause_kind),
             blocker_kind: stop.and_then(StopKind::blocker_kind),
             assurance: stop.and_then(StopKind::assurance),
+            doubts: super::DoubtView::all_of(goal),
+            tests,
+            baseline_tests,
             last_reason: crate::decide::reasons::present(goal),
             hand_off: goal.hand_off().map(str::to_owned),
             feedback: goal.briefing.feedback.as_deref().map(str::to_owned),

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::lost_work::{self, Work};
 use super::turns::Story;
-use crate::engine::PROBLEM_NOTE;
+use crate::engine::{Config, PROBLEM_NOTE, checks};
 use crate::error::{Error, Result};
+use crate::ops::record::view::ChangedFile;
 use crate::workspace::record::display_path;
 
 /// Something that deserves a look.
@@ -29,6 +30,8 @@ pub enum AttentionKind {
     LostUnrecorded,
     UnfinishedUndo,
     Unverified,
+    Doubt,
+    Configuration,
     UndoneSinceVerified,
     UnansweredMessages,
     NotRecorded,
@@ -84,6 +87,18 @@ pub(super) fn of_outcome(goal: &Goal, story: &Story) -> Vec<Attention> {
     ];
     let all = all.into_iter().filter(|(applies, ..)| *applies);
     all.map(|(_, kind, text)| Attention::new(kind, text)).collect()
+}
+
+/// A hidden check is not named, since a summary is written for others to read.
+pub(super) fn of_checks(goal: &Goal, config: &Config, files: &[ChangedFile]) -> Vec<Attention> {
+    let doubts = goal.doubts().iter().map(|it| Attention::new(AttentionKind::Doubt, it.reason()));
+    let is_open = checks::is_open_configuration(config);
+    let configuration = Attention::about(
+        AttentionKind::Configuration,
+        "Test or build configuration has changed, and nothing protected it.",
+        files.iter().map(|file| &file.path).filter(|path| is_open(path)),
+    );
+    doubts.chain(configuration).collect()
 }
 
 pub(super) fn of_work(

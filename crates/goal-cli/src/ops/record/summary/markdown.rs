@@ -70,6 +70,7 @@ fn turn(turn: &TurnSummary) -> String {
         (turn.kind == TurnKind::User).then(|| "on the user's message".to_owned()),
         (!turn.finished).then(|| "cut short".to_owned()),
         turn.changes.map(|it| if it.files == 0 { "no change".to_owned() } else { it.to_string() }),
+        turn.tests.map(|tests| format!("tests: {tests}")),
         turn.score.map(|score| format!("score {score}")),
         (turn.score_outcome == Some(ScoreOutcome::Best)).then(|| "a new best".to_owned()),
         turn.undone.then(|| "undone".to_owned()),

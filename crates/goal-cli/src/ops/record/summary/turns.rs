@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use goal_core::view::{EventDetail, EventView};
-use goal_core::{Changes, Event, GoalId, Record, ScoreOutcome, Timeline, TreeId, TurnKind, text};
+use goal_core::{
+    Changes, Event, GoalId, Record, ScoreOutcome, TestCounts, Timeline, TreeId, TurnKind, text,
+};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,6 +37,9 @@ pub struct TurnSummary {
     /// What came of that score.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score_outcome: Option<ScoreOutcome>,
+    /// The tests of the checks that ran after it, if any were counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestCounts>,
 }
 
 #[derive(Default)]
@@ -45,6 +50,8 @@ pub(super) struct Story {
     /// The state that the first undo or redo since the last verdict led away from.
     pub verified_state: Option<TreeId>,
     turns: BTreeMap<u64, TurnSummary>,
+    /// The last counts of each check in the latest turn.
+    tests: BTreeMap<String, TestCounts>,
     latest: Option<TreeId>,
     /// A check has run since the latest state, and the Goal has not stopped since.
     may_be_by_product: bool,
@@ -107,8 +114,18 @@ impl Story {
         if let EventDetail::TurnStarted { turn, kind, .. } = detail {
             let (said, changes, score, score_outcome) = (String::new(), None, None, None);
             let (finished, undone) = (false, false);
-            let begun =
-                TurnSummary { turn, kind, finished, said, changes, undone, score, score_outcome };
+            let begun = TurnSummary {
+                turn,
+                kind,
+                finished,
+                said,
+                changes,
+                undone,
+                score,
+                score_outcome,
+                tests: None,
+            };
+            self.tests.clear();
             self.turns.insert(turn, begun);
         }
         let Some(turn) = self.turns.values_mut().next_back() else { return };
@@ -119,7 +136,14 @@ impl Story {
                 (turn.score, turn.score_outcome) = (score, Some(outcome));
                 self.may_be_by_product = true;
             }
-            EventDetail::Scored { .. } | EventDetail::Check { .. } => self.may_be_by_product = true,
+            EventDetail::Tests { command, tests, .. } => {
+                self.tests.insert(command, tests);
+                turn.tests = Some(self.tests.values().copied().sum());
+            }
+            EventDetail::Scored { .. }
+            | EventDetail::Check { .. }
+            | EventDetail::Baseline { .. }
+            | EventDetail::HiddenCheck { .. } => self.may_be_by_product = true,
             _ => {}
         }
     }

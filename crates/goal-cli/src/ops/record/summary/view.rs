@@ -44,13 +44,14 @@ impl SummaryView {
             files: Vec::new(),
             turns: story.turns(),
         };
-        let folder = &config_of(context, place, goal)?.folder;
+        let config = config_of(context, place, goal)?;
         if story.has_turns()
-            && let Err(error) = summary.add_work(store, goal, &story, folder)
+            && let Err(error) = summary.add_work(store, goal, &story, &config.folder)
         {
             summary.attention.push(Attention::not_recorded(&error));
         }
         summary.attention.extend(attention::of_outcome(goal, &story));
+        summary.attention.extend(attention::of_checks(goal, &config, &summary.files));
         summary.attention.sort_by_key(|attention| attention.kind);
         Ok(summary)
     }

@@ -1,0 +1,110 @@
+//! What the settings say of checks: which there are, how they are weighed, and what the user and
+//! the agent are told of them.
+
+use goal_core::{Check, Judging, Scrutiny, Standard, Verification, text};
+use goal_settings::{AgentChoice, Delegate, Settings};
+
+use super::config::Config;
+use crate::verify::{self, configuration};
+use crate::workspace::covered_by;
+
+/// Every check that must pass, in the order in which they run.
+pub fn all(settings: &Settings) -> Vec<Check> {
+    let shown = shown(settings).map(Check::new);
+    let mut checks = Vec::new();
+    for check in shown.chain(settings.hidden_checks().iter().map(Check::hidden)) {
+        checks.extend((!checks.contains(&check)).then_some(check));
+    }
+    checks
+}
+
+fn shown(settings: &Settings) -> impl Iterator<Item = &str> {
+    settings.checks().iter().map(String::as_str).chain(settings.until())
+}
+
+/// Tells whether a path says how the work is built or checked, and no glob protects it.
+pub fn is_open_configuration<'a>(config: &'a Config) -> impl Fn(&str) -> bool + 'a {
+    let Config { folder, settings, .. } = config;
+    let is_protected = covered_by(folder, &[settings.protect(), settings.freeze()].concat());
+    move |path| {
+        let mut named = shown(settings).flat_map(configuration::words);
+        let is_run = named.any(|word| word == path) && configuration::is_script(&folder.join(path));
+        (is_run || configuration::is_configuration(path)) && !is_protected(path)
+    }
+}
+
+/// The judge that was named, or else `agent`.
+pub(super) fn judge(settings: &Settings, agent: Option<&AgentChoice>) -> Delegate {
+    settings.judge().unwrap_or(match agent {
+        // A bare command cannot be told to change nothing, nor be relied on to read a prompt.
+        Some(AgentChoice::Exec(_)) | None => Delegate::None,
+        Some(_) => Delegate::Agent,
+    })
+}
+
+/// `--until` and a score's target take the place of a judge that nobody named.
+pub(super) fn judging(settings: &Settings, judge: &Delegate, task: &Verification) -> Judging {
+    let is_measured = settings.until().is_some() || task.reached_target().is_some();
+    match judge {
+        Delegate::None => Judging::Never,
+        _ if is_measured && settings.judge().is_none() => Judging::OnDoubt,
+        _ => Judging::Always,
+    }
+}
+
+pub(super) fn standard(settings: &Settings, judging: Judging) -> Standard {
+    let scrutiny = match (settings.trust_exit_status(), settings.allow_fewer_tests()) {
+        (true, _) => Scrutiny::None,
+        (false, true) => Scrutiny::IgnoringCounts,
+        (false, false) => Scrutiny::Full,
+    };
+    let standard = Standard::new(all(settings), judging).scrutiny(scrutiny);
+    standard.passes(settings.passes()).strict(settings.strict())
+}
+
+/// The paragraphs that tell the agent how its work will be checked.
+pub(super) fn guidance(settings: &Settings) -> Vec<String> {
+    let times = match settings.passes() {
+        1 => String::new(),
+        passes => format!(" {passes} times in a row"),
+    };
+    let accepted = format!("Completion is accepted only once these commands pass{times}");
+    let protected = "Existing files that match these patterns must not be changed or deleted";
+    let frozen = "No file that matches these patterns may be added, changed or deleted";
+    let paragraphs = [
+        (&*accepted, "checks", Vec::from_iter(shown(settings)).join("\n")),
+        (protected, "protected", settings.protect().join("\n")),
+        (frozen, "frozen", settings.freeze().join("\n")),
+    ];
+    let paragraphs = paragraphs.into_iter().filter(|(.., lines)| !lines.is_empty());
+    paragraphs
+        .map(|(lead, label, lines)| format!("{lead}:\n{}", text::fenced(label, &lines)))
+        .collect()
+}
+
+/// What the user should know when they give these settings.
+pub(super) fn warnings(settings: &Settings) -> Vec<String> {
+    let checks = all(settings);
+    let mut warnings = Vec::new();
+    for command in checks.iter().map(Check::command).filter(|_| !settings.trust_exit_status()) {
+        let name = text::one_line(command, 200);
+        if verify::may_hide_failure(command) {
+            warnings.push(format!(
+                "a failure inside a pipeline of `{name}` may go unseen; run it with `bash -o pipefail`"
+            ));
+        }
+        let counts_in_parts = ["cargo test", "go test"].iter().any(|it| command.contains(it));
+        if counts_in_parts && verify::filters_output(command) {
+            warnings.push(format!(
+                "the tests of `{name}` cannot be counted through its pipe; drop that, since long \
+                 output is shortened anyway"
+            ));
+        }
+    }
+    let has_no_judge = judge(settings, settings.agent().as_ref()) == Delegate::None;
+    let has_no_score = settings.aim() == Ok(None);
+    if settings.strict() && checks.is_empty() && has_no_judge && has_no_score {
+        warnings.push("with neither a check nor a judge, --strict lets the Goal only pause".into());
+    }
+    warnings
+}

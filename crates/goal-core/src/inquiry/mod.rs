@@ -1,0 +1,256 @@
+//! The order of a verification: which question comes next, and what the answers add up to.
+
+mod standard;
+
+use std::collections::VecDeque;
+
+pub use self::standard::{Judging, Scrutiny, Standard};
+use crate::checks::CheckMemory;
+use crate::{Assurance, Budget, Check, CheckRun, Doubt, Verdict, Verification};
+
+/// What an [`Inquiry`] needs next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InquiryStep {
+    /// Compare the protected files, and answer with [`Inquiry::compared`].
+    CompareProtected,
+    /// Run a check, [record](crate::Command::record_check) it, and answer with [`Inquiry::checked`].
+    RunCheck {
+        /// Which.
+        check: Check,
+        /// The workspace as it is now.
+        workspace: Option<u64>,
+    },
+    /// Ask the judge, with the [doubts](Inquiry::doubts), and answer with [`Inquiry::judged`].
+    AskJudge,
+    /// Nothing more is needed: give this verdict.
+    Conclude(Verdict),
+}
+
+#[derive(Clone, Debug)]
+enum Stage {
+    Protected,
+    Check(Check),
+    /// Has a check run until it has passed so many times in a row.
+    Repeat(Check, u32),
+    Doubts,
+    Judge,
+    /// Outdates the runs, if a change that cannot be seen may have followed them.
+    DistrustUnseen,
+}
+
+/// Leads a host through a verification. The first failure ends it.
+///
+/// Protected files come first, then the checks, then the doubts, then the judge. A later check, the
+/// judge or a background job may have broken what passed before, so the files are compared again,
+/// and each check that has not seen the workspace as it then is runs once more.
+#[derive(Clone, Debug)]
+pub struct Inquiry {
+    standard: Standard,
+    memory: CheckMemory,
+    turn: u64,
+    is_completion: bool,
+    /// That the score is at its target, which counts as a check that passed.
+    reached: Option<String>,
+    stages: VecDeque<Stage>,
+    /// Oldest first.
+    runs: Vec<CheckRun>,
+    /// So many of the first runs may no longer hold.
+    outdated: usize,
+    doubts: Vec<Doubt>,
+    /// The failures that put passes in doubt.
+    relapses: Vec<CheckRun>,
+    judged: Option<Verdict>,
+    failure: Option<Verdict>,
+}
+
+impl Inquiry {
+    /// `earlier` are runs since the turn ended, which need no repeat on an unchanged workspace.
+    pub fn new(verification: &Verification, standard: Standard, earlier: Vec<CheckRun>) -> Self {
+        let (goal, is_completion) = (verification.goal(), verification.needs_checks());
+        let checks = standard.checks.iter().cloned().map(Stage::Check);
+        let round = [Stage::Protected].into_iter().chain(checks);
+        let between = [Stage::Doubts, Stage::Judge, Stage::DistrustUnseen];
+        let stages = match is_completion {
+            true => round.clone().chain(between).chain(round).chain([Stage::Protected]).collect(),
+            false => [Stage::Judge].into(),
+        };
+        let is_wanted = |run: &CheckRun| is_completion && standard.checks.contains(&run.check);
+        Self {
+            runs: earlier.into_iter().filter(is_wanted).collect(),
+            memory: CheckMemory::clone(&goal.checks),
+            turn: goal.meter(Budget::Turns).used(),
+            standard,
+            is_completion,
+            reached: verification.reached_target(),
+            stages,
+            outdated: 0,
+            doubts: Vec::new(),
+            relapses: Vec::new(),
+            judged: None,
+            failure: None,
+        }
+    }
+
+    /// The next step. `workspace` takes a digest of the workspace as it is now, if it can.
+    pub fn step(&mut self, mut workspace: impl FnMut() -> Option<u64>) -> InquiryStep {
+        while self.failure.is_none()
+            && let Some(stage) = self.stages.pop_front()
+        {
+            match stage {
+                Stage::Protected => return InquiryStep::CompareProtected,
+                Stage::Check(check) if self.relapses.iter().any(|run| run.check == check) => {}
+                Stage::Check(check) => {
+                    let workspace = workspace();
+                    let passes = self.passes_needed(&check, workspace);
+                    self.stages.push_front(Stage::Repeat(check.clone(), passes));
+                    let last = self.runs[self.outdated..].iter().rfind(|run| run.check == check);
+                    if last.is_none_or(|run| run.before != workspace) {
+                        return InquiryStep::RunCheck { check, workspace };
+                    }
+                }
+                Stage::Repeat(check, passes) if self.needs_another_run(&check, passes) => {
+                    self.stages.push_front(Stage::Repeat(check.clone(), passes));
+                    return InquiryStep::RunCheck { check, workspace: workspace() };
+                }
+                Stage::Doubts => self.raise_doubts(),
+                Stage::Judge if self.needs_judge() => return InquiryStep::AskJudge,
+                Stage::DistrustUnseen => {
+                    let has_others = self.judged.is_some() || self.standard.checks.len() > 1;
+                    if has_others && workspace().is_none() {
+                        self.outdated = self.runs.len();
+                    }
+                }
+                Stage::Repeat(..) | Stage::Judge => {}
+            }
+        }
+        let decided = self.failure.clone().or_else(|| self.judged.clone());
+        InquiryStep::Conclude(decided.unwrap_or_else(|| self.acceptance()))
+    }
+
+    /// Takes what [`ProtectedFiles::violation`](crate::ProtectedFiles::violation) found.
+    pub fn compared(&mut self, violation: Option<Verdict>) {
+        self.failure = violation;
+    }
+
+    /// Takes a check's run.
+    pub fn checked(&mut self, run: CheckRun) {
+        self.memory.remember(&self.memory.result_of(&run, self.turn));
+        self.runs.push(run);
+    }
+
+    /// Takes the judge's verdict.
+    pub fn judged(&mut self, verdict: Verdict) {
+        let place = if verdict.is_accepted() { &mut self.judged } else { &mut self.failure };
+        *place = Some(verdict);
+    }
+
+    /// Why the checks' passing may prove nothing.
+    pub fn doubts(&self) -> &[Doubt] {
+        &self.doubts
+    }
+
+    /// The runs so far, for the inquiry that takes over after a wait.
+    pub fn into_runs(self) -> Vec<CheckRun> {
+        self.runs
+    }
+
+    fn has_weighed_doubts(&self) -> bool {
+        !self.stages.iter().any(|stage| matches!(stage, Stage::Doubts))
+    }
+
+    fn passes_needed(&self, check: &Check, workspace: Option<u64>) -> u32 {
+        let is_wary = self.standard.scrutiny != Scrutiny::None && !self.has_weighed_doubts();
+        let against_luck = |workspace| self.memory.passes_against_luck(check, workspace);
+        workspace.filter(|_| is_wary).map_or(1, against_luck).max(self.standard.passes)
+    }
+
+    /// Takes in the check's last run. A failure in the runs that were asked for rejects; one in
+    /// those that only rule out luck is a doubt.
+    fn needs_another_run(&mut self, check: &Check, passes: u32) -> bool {
+        let mut runs = self.runs.iter().rev().filter(|run| run.check == *check);
+        let Some(last) = runs.next() else { return true };
+        let passes_before = runs.take_while(|run| run.passed()).count();
+        let Some(rejection) = last.rejection() else { return passes_before + 1 < passes as usize };
+        let asked_for = self.standard.passes as usize;
+        if self.has_weighed_doubts() || passes == 1 || passes_before == 0 {
+            self.failure = Some(rejection);
+        } else if passes_before >= asked_for {
+            self.relapses.push(last.clone());
+        } else if check.is_hidden() {
+            self.failure = Some(rejection);
+        } else {
+            let (run, why) = (passes_before + 1, rejection.reason());
+            let lead = format!("Run {run} of the {asked_for} in a row that must pass:");
+            self.failure = Some(Verdict::reject(&format!("{lead} {why}")));
+        }
+        false
+    }
+
+    /// One that the agent has not heard of goes back to it.
+    fn raise_doubts(&mut self) {
+        self.doubts = self.find_doubts();
+        if self.doubts.iter().all(|doubt| self.memory.has_told(doubt)) {
+            return;
+        }
+        let mut lines = vec!["The checks' passing is in doubt.".to_owned()];
+        lines.extend(self.doubts.iter().map(|doubt| format!("- {}", doubt.advice())));
+        lines.push("If the objective asks for this, say why and propose completion again.".into());
+        let shown = self.relapses.iter().filter(|run| !run.check.is_hidden());
+        lines.extend(shown.filter_map(|run| Some(run.rejection()?.reason)));
+        self.failure = Some(Verdict::reject(&lines.join("\n")));
+    }
+
+    fn find_doubts(&self) -> Vec<Doubt> {
+        let Standard { checks, scrutiny, .. } = &self.standard;
+        let mut doubts = Vec::new();
+        let Some(newest) = self.runs.last().filter(|_| *scrutiny != Scrutiny::None) else {
+            return doubts;
+        };
+        let now = newest.after.or(newest.before);
+        for check in checks {
+            let pass = self.runs.iter().rfind(|run| run.check == *check && run.passed());
+            if let Some(run) = pass.filter(|_| *scrutiny == Scrutiny::Full) {
+                doubts.extend(Doubt::of_tests(run, self.memory.baseline(check)));
+            }
+            if self.relapses.iter().any(|run| run.check == *check) {
+                doubts
+                    .push(Doubt::flaky(check, now.map(|now| self.memory.workspace(now).authored)));
+            }
+        }
+        // One check that failed at first and passes now shows work, even if that was elsewhere.
+        let always_passed = checks.iter().all(|check| self.memory.passed_from_the_start(check));
+        if always_passed
+            && self.reached.is_none()
+            && now.is_some_and(|now| self.memory.is_untouched(now))
+        {
+            doubts.push(Doubt::unchanged());
+        }
+        doubts
+    }
+
+    fn needs_judge(&self) -> bool {
+        match self.standard.judging {
+            Judging::Never => false,
+            Judging::OnDoubt => !self.is_completion || !self.doubts.is_empty(),
+            Judging::Always => true,
+        }
+    }
+
+    /// Of a proposal that nothing has rejected, and that no judge has seen.
+    fn acceptance(&self) -> Verdict {
+        let Standard { checks, strict, .. } = &self.standard;
+        let passes = Vec::from_iter(
+            self.reached.clone().into_iter().chain(checks.iter().map(Check::passes)),
+        );
+        if self.is_completion && !passes.is_empty() && self.doubts.is_empty() {
+            return Verdict::accept(Assurance::Checks, &passes.join(", "));
+        }
+        let doubts: Vec<String> = self.doubts.iter().map(Doubt::reason).collect();
+        match (*strict && self.is_completion, doubts.join(" ")) {
+            (false, doubts) => Verdict::accept(Assurance::Unverified, &doubts),
+            (true, doubts) if !doubts.is_empty() => Verdict::withheld(&doubts),
+            (true, _) => Verdict::withheld("There is neither a check nor a judge."),
+        }
+    }
+}
