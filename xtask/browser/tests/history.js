@@ -3,11 +3,35 @@
 /** @import { Tests } from "../look.js" */
 
 import assert from "node:assert/strict";
+import { writeFile } from "node:fs/promises";
 
 import { SLEEPER, WORKER, click, count, follow, see, texts } from "../look.js";
 
 /** @type {Tests} */
 export default {
+  async "a doubt is on the summary, and each turn has its test counts"(world, page) {
+    const result = (/** @type {number} */ passed, /** @type {number} */ failed) =>
+      `test result: ${failed ? "FAILED" : "ok"}. ${passed} passed; ${failed} failed; 0 ignored; 0 measured; 0 filtered out`;
+    await writeFile(`${world.workspace("a")}/results`, `${result(3, 1)}\n`);
+    const agent = `echo '${result(3, 0)}' > results; echo 'GOAL COMPLETE: done'`;
+    const checks = [
+      "--check",
+      "cat results; grep -q ok results",
+      "--hidden-check",
+      "echo held back",
+    ];
+    await world.goal("a", "run", "x", "--exec", agent, ...checks);
+    await page.goto(await world.serve());
+    const [doubt] = (await world.current("a")).doubts ?? [];
+    assert.ok(doubt);
+    await see(page, ".goal", "unverified");
+    await see(page, "#verification", doubt.reason);
+    await see(page, "#verification", /at the start, 3 passed, 1 failed/);
+    await see(page, "#checks", "Hidden, passedecho held back");
+    await follow(page, "Turns");
+    await see(page, "#turns td", /^3 passed/);
+  },
+
   async "a stop shows its reason, meters, chart, check output and hand-off"(world, page) {
     const agent = `goal report --tokens 500; [ $GOAL_TURN_NUMBER = 2 ] || { ${WORKER}; }`;
     const until = "echo 3 tests are red; false";

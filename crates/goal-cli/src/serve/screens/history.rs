@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use goal_core::view::{Decision, EventDetail, EventView};
-use goal_core::{Event, GoalId, Record, ScoreOutcome, Timeline, Timestamp};
+use goal_core::{Event, GoalId, Record, ScoreOutcome, Timeline};
 use goal_journal::index::IndexedGoal;
 use goal_journal::{Entry, Position, Store};
 use parking_lot::Mutex;
@@ -12,14 +12,14 @@ use parking_lot::Mutex;
 use super::messages::Messages;
 use super::review::Remembered;
 use super::turns::{Attempt, Ending, Spend};
+use super::verification::Checks;
 use crate::error::Result;
+use crate::ops::context::may_reach_agent;
 use crate::ui::Format;
 use crate::ui::story::{self, Depth, Storyteller};
 
 /// How many Goals' histories are remembered.
 const REMEMBERED: usize = 8;
-/// How many different checks are.
-const MAX_CHECKS: usize = 50;
 
 /// The histories that were asked for last. It is only a cache.
 #[derive(Clone, Default)]
@@ -38,8 +38,9 @@ impl Histories {
             let index = all.iter().position(|history| history.goal == goal.goal().id());
             index.and_then(|index| all.remove(index))
         };
-        let known = known.filter(|history| history.is_part_of(store));
-        let mut history = known.unwrap_or_else(|| History::new(goal));
+        let reveals = !may_reach_agent(store.state());
+        let known = known.filter(|it| it.reveals == reveals && it.is_part_of(store));
+        let mut history = known.unwrap_or_else(|| History::new(goal, reveals));
         let problem = history.read(store, goal.last()).err();
         let shown = show(&history, problem);
         let mut all = self.0.lock();
@@ -49,22 +50,14 @@ impl Histories {
     }
 }
 
-pub struct Check {
-    pub command: String,
-    pub passed: bool,
-    pub output: String,
-    pub at: Timestamp,
-    /// The turn after which it ran.
-    pub turn: Option<u64>,
-}
-
 pub struct History {
     pub goal: GoalId,
     /// What comes before the Goal's first record.
     pub origin: Position,
     pub attempts: Vec<Attempt>,
-    /// The last result of each.
-    pub checks: Vec<Check>,
+    pub checks: Checks,
+    /// Whether hidden checks are spelled out.
+    pub reveals: bool,
     pub messages: Messages,
     pub record: Timeline,
     pub review: Remembered,
@@ -78,8 +71,10 @@ pub struct History {
     last: Option<Entry>,
 }
 
-pub fn storyteller(depth: Depth) -> Storyteller {
-    Storyteller::new(Format { json: false }, depth)
+pub fn storyteller(depth: Depth, reveals: bool) -> Storyteller {
+    let mut teller = Storyteller::new(Format { json: false }, depth);
+    teller.reveals = reveals;
+    teller
 }
 
 /// Whether `record` is what a cancelled turn of an earlier Goal reported late.
@@ -88,19 +83,20 @@ pub fn is_foreign(record: &Record, goal: GoalId) -> bool {
 }
 
 impl History {
-    fn new(goal: &IndexedGoal) -> Self {
+    fn new(goal: &IndexedGoal, reveals: bool) -> Self {
         Self {
             goal: goal.goal().id(),
             origin: goal.first().previous(),
             attempts: Vec::new(),
-            checks: Vec::new(),
+            checks: Checks::default(),
+            reveals,
             messages: Messages::default(),
             record: Timeline::default(),
             review: Remembered::default(),
             has_workspace: None,
             told: Vec::new(),
             early: Spend::default(),
-            teller: storyteller(Depth::Brief),
+            teller: storyteller(Depth::Brief, reveals),
             last: None,
         }
     }
@@ -147,7 +143,8 @@ impl History {
                 self.spend_of(None).add(Spend { millis, ..Spend::default() });
             }
             _ => {
-                if let Some(event) = EventView::new(record) {
+                let view = if self.reveals { EventView::revealing } else { EventView::new };
+                if let Some(event) = view(record) {
                     self.note(event);
                 }
             }
@@ -163,16 +160,7 @@ impl History {
     }
 
     fn note(&mut self, EventView { at, detail, .. }: EventView) {
-        if let EventDetail::Check { command, passed, output, .. } = detail {
-            let turn = self.attempts.last().map(|attempt| attempt.number);
-            let check = Check { command, passed, output, at, turn };
-            match self.checks.iter().position(|known| known.command == check.command) {
-                Some(index) => self.checks[index] = check,
-                None => self.checks.push(check),
-            }
-            self.checks.drain(..self.checks.len().saturating_sub(MAX_CHECKS));
-            return;
-        }
+        self.checks.apply(at, &detail, self.attempts.last().map(|attempt| attempt.number));
         let earlier = match detail {
             // What a cancelled turn left is recorded after the next has begun.
             EventDetail::WorkspaceChanged { turn: Some(_), .. } => self.has_workspace,
@@ -201,6 +189,7 @@ impl History {
             EventDetail::Scored { score, outcome, .. } if outcome != ScoreOutcome::Baseline => {
                 attempt.score = Some((score, outcome));
             }
+            EventDetail::Tests { command, tests, .. } => _ = attempt.tests.insert(command, tests),
             EventDetail::TurnCut { reason, .. } => attempt.cut = Some(reason),
             EventDetail::Stopped { status, .. } => attempt.stop = Some(status),
             _ => {}

@@ -23,6 +23,7 @@ mod submit;
 mod timeline;
 mod turns;
 mod undo;
+mod verification;
 
 use goal_journal::index::Filter;
 use schemars::JsonSchema;

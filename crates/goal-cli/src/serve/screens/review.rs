@@ -10,7 +10,7 @@ use super::parts::{Content, Link, Note, Section};
 use super::patch::visible;
 use crate::error::Result;
 use crate::ops::context::{Context, Current};
-use crate::ops::record::summary::{Attention, SummaryView};
+use crate::ops::record::summary::{Attention, AttentionKind, SummaryView};
 use crate::ops::record::undo::is_driven;
 use crate::ui::words::Tone;
 
@@ -34,7 +34,9 @@ pub fn sections(
         Some((_, summary)) => summary,
         None => SummaryView::of(context, place, store, goal)?,
     };
-    let look = Section::notes("attention", "Deserves a look", summary.attention.iter().map(point));
+    // The doubts have a section of their own.
+    let points = summary.attention.iter().filter(|it| it.kind != AttentionKind::Doubt);
+    let look = Section::notes("attention", "Deserves a look", points.map(point));
     let sections = [look, files(&summary, &address.tab(Tab::Changes))];
     remembered.0.replace(is_driven(store).then(|| (goal.recorded().clone(), summary)));
     Ok(sections)

@@ -6,9 +6,10 @@ use goal_core::{GoalId, Status};
 use goal_journal::Store;
 
 use super::address::{Address, Tab};
-use super::history::{Check, Histories, History};
+use super::history::{Histories, History};
 use super::parts::{Content, Link, Note, Section, sentence};
 use super::turns::{self, Attempt};
+use super::verification;
 use super::{changes, chart, meters, review, score, timeline, undo};
 use crate::error::{Error, Result};
 use crate::home::Home;
@@ -99,11 +100,12 @@ impl Tabs<'_> {
             attention,
             self.offer(),
             history.messages.section(self.view, goal, address),
+            verification::section(goal),
             self.latest()?,
             Section::notes("hand-off", hand_off, goal.hand_off.as_deref().map(Note::new)),
             changes,
             self.score(),
-            Section::notes("checks", "Checks", history.checks.iter().map(|it| self.check(it))),
+            history.checks.section(address),
             turns::rejections(attempts, address),
             Some(meters::section(goal)),
             chart::spend(attempts, address),
@@ -188,19 +190,5 @@ impl Tabs<'_> {
         let accept = Note { is_code: true, ..Note::new(&self.context.command("approve")) };
         let notes = [objective, accept.badge("to accept", Tone::Faint)];
         Section::notes("offer", "The agent suggests a new Goal", notes)
-    }
-
-    fn check(&self, check: &Check) -> Note {
-        let (verdict, tone) =
-            if check.passed { ("passed", Tone::Good) } else { ("failed", Tone::Bad) };
-        let link = |number| Link::new(format!("turn {number}"), self.address.turn(number));
-        let output = if check.output.is_empty() { "(no output)" } else { &check.output };
-        Note {
-            is_code: true,
-            output: Some(output.to_owned()),
-            link: check.turn.map(link),
-            at: Some(check.at),
-            ..Note::new(&check.command).badge(verdict, tone)
-        }
     }
 }

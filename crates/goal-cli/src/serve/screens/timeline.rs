@@ -52,7 +52,8 @@ pub fn lines(store: &Store, history: &History, wanted: &[Position]) -> Result<Ve
     // What a line says can depend on the rest of its turn.
     let turn = history.attempts.iter().rfind(|attempt| attempt.start <= first);
     let start = turn.map_or(history.origin, |attempt| attempt.start.previous());
-    let (mut brief, mut full) = (storyteller(Depth::Brief), storyteller(Depth::Full));
+    let [mut brief, mut full] =
+        [Depth::Brief, Depth::Full].map(|it| storyteller(it, history.reveals));
     let mut lines = Vec::new();
     for entry in store.read_after(start).take((u64::from(last) - u64::from(start)) as usize) {
         let entry = entry?;

@@ -1,5 +1,8 @@
 //! Each start of a turn with all that it spent, finished or not, so that they add up to the meters.
 
+use std::collections::BTreeMap;
+
+use goal_core::TestCounts;
 use goal_core::view::GoalView;
 use goal_core::{
     Budget, Changes, Permit, ScoreOutcome, Status, Timeline, Tokens, TurnKind, Usage, text,
@@ -98,6 +101,8 @@ pub struct Attempt {
     pub changes: Option<Changes>,
     pub is_undone: bool,
     pub score: Option<(Option<f64>, ScoreOutcome)>,
+    /// By check, the counts of its last run after this turn.
+    pub tests: BTreeMap<String, TestCounts>,
     /// Why its proposal was rejected.
     pub rejection: Option<String>,
     /// The stop that followed it.
@@ -115,6 +120,7 @@ impl Attempt {
             ending: Ending::Open,
             agent: None,
             cut: None,
+            tests: BTreeMap::new(),
             changes: None,
             is_undone: false,
             score: None,
@@ -175,6 +181,9 @@ const COLUMNS: &[Column] = &[
     ("agent", |it| it.agent.as_deref().map(text::plain)),
     ("changes", |it| Some(it.changes?.to_string())),
     ("score", |it| Some(it.score?.0.map_or("none".to_owned(), |score| score.to_string()))),
+    ("tests", |it| {
+        (!it.tests.is_empty()).then(|| it.tests.values().copied().sum::<TestCounts>().to_string())
+    }),
     ("tokens", |it| it.spend.amount(Budget::Tokens)),
     ("cost", |it| it.spend.amount(Budget::Cost)),
     ("time", |it| it.spend.amount(Budget::Time)),

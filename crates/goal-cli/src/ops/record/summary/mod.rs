@@ -6,5 +6,5 @@ mod markdown;
 mod turns;
 mod view;
 
-pub use self::attention::Attention;
+pub use self::attention::{Attention, AttentionKind};
 pub use self::view::SummaryView;
