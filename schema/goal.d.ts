@@ -704,6 +704,8 @@ export type GoalView = {
   baselineTests?: TestCounts;
   /** What kind of blocker stopped it. */
   blockerKind?: BlockerKind;
+  /** The git branch that its work goes to, if it has a worktree. */
+  branch?: string;
   /** How the latest recorded state of the workspace differs from the first; absent with no record. */
   changes?: Changes;
   /** Checkpoints in a row that could not make room. */
@@ -827,6 +829,16 @@ export type LimitKind =
   | "cost_budget"
   /** Room for evidence: checkpoints could not keep up with it. */
   | "evidence_catalog";
+
+/** A provider's limit, which holds for every task. */
+export type LimitView = {
+  /** The agent that met it. */
+  agent: string;
+  /** In the provider's words. */
+  reason: string;
+  /** When that agent is tried again, in milliseconds since 1970. */
+  until: Timestamp;
+};
 
 /** Present and past Goals. */
 export type ListView = {
@@ -1261,6 +1273,63 @@ export type PauseKind =
   /** A strict Goal's completion would have been unverified. */
   | "unverified";
 
+/** The plans that have run. */
+export type PlanListView = {
+  /** The most recently active first. */
+  plans: PlanView[];
+  /** A message for each plan whose log could not be read. */
+  problems: string[];
+};
+
+/** Where a plan stands. */
+export type PlanStatus =
+  /** A runner is at work on it. */
+  | "running"
+  /** Every task has landed. */
+  | "complete"
+  /** One of its totals is spent. */
+  | "usage_limited"
+  /** It is not running, and has tasks that have not landed. */
+  | "stopped";
+
+/** A plan and its tasks. A total that is not set, and usage that is unknown, are absent. */
+export type PlanView = {
+  /** `--total-minutes`, in milliseconds. */
+  activeTimeBudgetMs?: number;
+  /** Milliseconds that the plan has run. Tasks that run at once count once. */
+  activeTimeMs: number;
+  /** The branch that its tasks land on. */
+  branch: string;
+  /** `--total-cost`. */
+  costBudgetUsd?: number;
+  /** Dollars spent by all tasks. */
+  costUsd?: number;
+  /** The file that it was last run from. */
+  file: string;
+  /** Otherwise, the task that was the first to stop. */
+  firstStop?: string;
+  /** How many tasks may run at once. */
+  jobs: number;
+  /** The agents that no task uses for now, because their providers are limiting. */
+  limits: LimitView[];
+  /** Its file's name without the extension. */
+  name: string;
+  /** The total that is spent, if that keeps tasks from landing. */
+  spentTotal?: Budget;
+  /** Where it stands. */
+  status: PlanStatus;
+  /** In the order of the file. */
+  tasks: TaskView[];
+  /** `--total-tokens`. */
+  tokenBudget?: number;
+  /** Tokens spent by all tasks. */
+  tokensUsed?: number;
+  /** When its log last grew, in milliseconds since 1970. */
+  updatedAt: Timestamp;
+  /** The project's folder. */
+  workspace: string;
+};
+
 /** A claim that the Goal is complete or blocked. */
 export type ProposalView = {
   /** The kind of blocker. */
@@ -1428,6 +1497,49 @@ export type Support =
   | "yes" | "no"
   /** It depends on the command, or on how the agent is configured. */
   | "maybe";
+
+/** How far a task has come. */
+export type TaskState =
+  /** It comes after a task that has not landed. */
+  | "waiting"
+  /** It starts, or goes on, when the plan runs and has a job free. */
+  | "ready"
+  /** Its Goal is at work. */
+  | "running"
+  /** It is verified by itself, and waits for its turn to land or is being checked on the branch. */
+  | "landing"
+  /** Its work is on the branch. */
+  | "landed"
+  /** It ended without landing. */
+  | "stopped";
+
+/** One task of a plan. */
+export type TaskView = {
+  /** The tasks that it comes after. */
+  after: string[];
+  /** Its commit on the branch, once it has landed. */
+  commit?: string;
+  /** Dollars that it has spent. */
+  costUsd?: number;
+  /** The id of its Goal, once it has one. */
+  goalId?: string;
+  /** Also the `--name` of its Goal. */
+  name: string;
+  /** It has stopped, and running the plan again would not resume it. */
+  needsUser: boolean;
+  /** Why it stopped, for people. */
+  reason?: string;
+  /** How far it has come. */
+  state: TaskState;
+  /** The status of that Goal, until the task has landed. */
+  status?: StatusView;
+  /** What it is about, in one line. */
+  title: string;
+  /** Tokens that it has spent. */
+  tokensUsed?: number;
+  /** Those of them that have not landed. */
+  waitsFor: string[];
+};
 
 /** Whether a Goal is still its journal's current one. */
 export type Tenure =

@@ -17,13 +17,14 @@ pub struct NewGoal {
     pub(crate) objective: String,
     pub(crate) grants: Vec<Grant>,
     pub(crate) rules: Vec<Rule>,
+    pub(crate) branch: Option<String>,
 }
 
 impl NewGoal {
     /// A Goal with the default grants and rules.
     pub fn new(id: GoalId, objective: impl Into<String>) -> Self {
         let grants = Budget::ALL.iter().map(|budget| budget.default_grant()).collect();
-        Self { id, objective: objective.into(), grants, rules: Vec::new() }
+        Self { id, objective: objective.into(), grants, rules: Vec::new(), branch: None }
     }
 
     /// With `grant` in place of that budget's default.
@@ -37,6 +38,11 @@ impl NewGoal {
     pub fn rule(mut self, rule: Rule) -> Self {
         self.rules.push(rule);
         self
+    }
+
+    /// With its work going to `branch`, in a checkout that the host keeps apart from the user's.
+    pub fn branch(self, branch: impl Into<String>) -> Self {
+        Self { branch: Some(branch.into()), ..self }
     }
 }
 

@@ -473,4 +473,9 @@ pub enum Event {
         /// Why the checks' passing may prove nothing.
         doubts: Vec<crate::Doubt>,
     },
+    /// The Goal's work goes to a branch, and not into its project's own folder.
+    Branched {
+        /// The branch's name.
+        branch: String,
+    },
 }

@@ -59,6 +59,8 @@ mod memory;
 mod named;
 mod overrun;
 mod patch;
+#[doc(hidden)]
+pub mod plan;
 mod prompt;
 mod proposal;
 mod recording;

@@ -161,7 +161,7 @@ impl Key {
     }
 
     /// People misspell a name, put it in the wrong section, or write the flag in its place.
-    fn likeness(self, given: &str) -> f64 {
+    pub(crate) fn likeness(self, given: &str) -> f64 {
         let alike = |a: &str, b: &str| {
             let letters = |name: &str| name.to_lowercase().replace(['-', '_'], "");
             strsim::normalized_damerau_levenshtein(&letters(a), &letters(b))

@@ -36,6 +36,8 @@ mod key;
 mod kind;
 mod layer;
 mod origin;
+#[doc(hidden)]
+pub mod plan;
 mod price;
 mod schema;
 mod score;

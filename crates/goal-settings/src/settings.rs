@@ -89,6 +89,16 @@ impl Settings {
         *self.get(Key::Fresh) == Value::Switch(true)
     }
 
+    /// Whether a new Goal gets a git worktree. Only the `goal` command makes one.
+    pub fn worktree(&self) -> bool {
+        *self.get(Key::Worktree) == Value::Switch(true)
+    }
+
+    /// The command that prepares a new worktree.
+    pub fn setup(&self) -> Option<&str> {
+        self.text(Key::Setup)
+    }
+
     /// The command whose passing proposes completion.
     pub fn until(&self) -> Option<&str> {
         self.text(Key::Until)
@@ -152,6 +162,11 @@ impl Settings {
     /// The command to run at each stop.
     pub fn on_stop(&self) -> Option<&str> {
         self.text(Key::OnStop)
+    }
+
+    /// The command that tells a person of a stop or a question.
+    pub fn notify(&self) -> Option<&str> {
+        self.text(Key::Notify)
     }
 
     /// How many turns in a row without progress pause a Goal; at least 1.
@@ -227,7 +242,11 @@ impl Settings {
     /// JSON for a Goal to keep, so that it goes on the same way whatever later happens to files
     /// and environment. [`Layer::from_remembered`] reads it.
     pub fn remember(&self) -> String {
-        let kept = Key::ALL.iter().copied().filter(|&key| self.is_remembered(key));
+        self.to_json(|key| self.is_remembered(key))
+    }
+
+    pub(crate) fn to_json(&self, keeps: impl Fn(Key) -> bool) -> String {
+        let kept = Key::ALL.iter().copied().filter(|&key| keeps(key));
         let mut json: serde_json::Value =
             kept.map(|key| (key.name(), self.get(key).to_json())).collect();
         json.sort_all_objects();
@@ -298,7 +317,7 @@ impl Settings {
         }
     }
 
-    fn get(&self, key: Key) -> &Value {
+    pub(crate) fn get(&self, key: Key) -> &Value {
         &self.entries[key as usize].0
     }
 

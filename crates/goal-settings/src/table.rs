@@ -76,6 +76,10 @@ settings! {
     Fallback("run.fallback", Some("fallback"), "GOAL_FALLBACK", Never) = Kind::Agents;
     /// Start a new conversation each turn, given your messages and an account of earlier turns.
     Fresh("run.fresh", Some("fresh"), "GOAL_FRESH", Free) = Kind::Switch;
+    /// Work in a git worktree on a new branch, and leave your own files, index and branch alone.
+    Worktree("run.worktree", Some("worktree"), "GOAL_WORKTREE", Never) = Kind::Switch;
+    /// Run this once in a new worktree to prepare it, such as `npm ci`.
+    Setup("run.setup", Some("setup"), "GOAL_SETUP", Never) = Kind::Command;
 
     /// Run this after every turn; once it passes, completion is proposed.
     Until("run.until", Some("until"), "GOAL_UNTIL", Never) = Kind::Command;
@@ -108,6 +112,8 @@ settings! {
         Kind::Delegate { default: Some(Delegate::NONE) };
     /// Run this each time the Goal stops, with the status JSON on stdin.
     OnStop("run.onStop", Some("on-stop"), "GOAL_ON_STOP", Never) = Kind::Command;
+    /// Run this at each stop, at a plan's end and when a question waits, with a few lines on stdin.
+    Notify("run.notify", Some("notify"), "GOAL_NOTIFY", Never) = Kind::Command;
 
     /// Keep only the turns that raise the last number that this command prints.
     Maximize("run.maximize", Some("maximize"), "GOAL_MAXIMIZE", Never) = Kind::Command;

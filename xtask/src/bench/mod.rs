@@ -5,6 +5,7 @@ mod fingerprint;
 mod list;
 mod long_journal;
 mod measure;
+mod plan;
 mod record;
 mod report;
 mod runner;
@@ -35,6 +36,7 @@ const BENCHES: &[(&str, Bench)] = &[
     ("fingerprint", fingerprint::run),
     ("record", record::run),
     (WITH_AGENTS, turn_gap::run),
+    ("plan", plan::run),
     // One line for each benchmark, in the order of the report.
 ];
 

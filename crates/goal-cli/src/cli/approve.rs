@@ -8,9 +8,9 @@ use super::options::Flags;
 use crate::engine::setup;
 use crate::engine::ticket::Ticket;
 use crate::error::{Error, Result};
-use crate::ops::configure;
 use crate::ops::context::{Context, Found, refuse_inside_turn, status_of};
 use crate::ops::in_turn::require_offers_enabled;
+use crate::ops::{configure, worktree};
 use crate::process::Cancel;
 use crate::ui::Format;
 use crate::ui::{self, question::Questioner, summary, warn};
@@ -82,10 +82,12 @@ impl Approve {
                 .hint("`goal approve --decline` discards it"));
         }
         let objective = offer.objective().to_owned();
-        let config = context.config(&place, settings);
+        let config = context.config(&place, None, settings);
+        let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
         let commands =
             setup::waiting_goal(&config, &objective, |new| Command::approve(offer, new), warn)?;
         let entries = store.dispatch_all(commands)?;
+        store.release_lease();
         confirm(context, &store, &entries, format, &summary::goal_is_set(&status_of(&store)))
     }
 }

@@ -10,6 +10,7 @@ use super::options::{Budgets, Flags, Objective, read_text};
 use crate::error::{Error, Result};
 use crate::ops::context::{Context, status_of};
 use crate::ops::say::{Delivery, Timing};
+use crate::ops::worktree;
 use crate::ui::Format;
 use crate::ui::{self, meters, summary, warn};
 
@@ -91,7 +92,10 @@ pub struct Clear {
 
 impl Clear {
     pub fn run(self, context: &Context) -> Result {
-        control(context, self.format, "Cleared.", |goal| [Command::clear(goal.reference())])
+        let mut current = context.controlled()?;
+        let entries = current.control(|goal| [Command::clear(goal.reference())])?;
+        worktree::warn_of_abandoned(context, &current.place, Some(&current.goal));
+        confirm(context, &current.store, &entries, self.format, "Cleared.")
     }
 }
 

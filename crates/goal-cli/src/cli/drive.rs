@@ -1,6 +1,5 @@
 //! Runs the engine at a terminal: the live display, the signals, the last words and the exit code.
 
-use std::io;
 use std::thread;
 use std::time::Duration;
 
@@ -9,77 +8,101 @@ use goal_core::{Command, State};
 use goal_journal::Store;
 use goal_settings::Layer;
 
+use super::detach::Detach;
 use super::exit::Exit;
-use crate::engine::{Cause, Config, Engine, Journal, OnStop, Shutdown, Stopped};
+use crate::engine::{Config, Engine, Journal, OnStop, Stopped, UserCommand};
 use crate::error::Result;
-use crate::ops::context::{Context, Current};
+use crate::home::Place;
+use crate::ops::context::{Context, Current, status_of};
+use crate::ops::worktree;
 use crate::process::Cancel;
 use crate::process::clock::now;
 use crate::ui::live::Live;
+use crate::ui::notify::{self, Notifying};
 use crate::ui::{self, Format, signals, summary};
 
 /// How long the display may take over its last lines before it counts as stalled.
 const DISPLAY_PATIENCE: Duration = Duration::from_secs(2);
+const ATTACHMENT_POLL: Duration = Duration::from_millis(5);
 
 /// Commits `setup`, then drives the Goal until it stops.
 pub fn drive(
     context: &Context,
-    store: Store,
+    (place, store): (&Place, Store),
     config: Config,
     setup: Vec<Command>,
-    format: Format,
+    (format, detach): (Format, Detach),
 ) -> Result<Exit> {
     // First, so that a signal pauses the Goal from the moment that anyone can see a runner.
     let shutdown = signals::listen()?;
+    let (live, done, shown) = (Live::default(), Cancel::new(), Cancel::new());
+    let sink = Notifying { sink: &live, command: UserCommand::notify(&config) };
+    let worktree = config.branch.as_ref().map(|_| config.folder.clone());
     let mut engine = Engine::open(store, config, None, &shutdown)?;
     engine.commit(setup)?;
+    worktree.iter().for_each(|folder| ui::print_aside(format!("Working in {}", folder.display())));
     engine.warnings().into_iter().for_each(ui::warn);
-    let (follower, opening) = engine.follower()?;
+    let (mut follower, opening) = engine.follower()?;
 
-    let (live, done, shown) = (Live::default(), Cancel::new(), Cancel::new());
-    let Stopped { state, on_stop } = thread::scope(|scope| {
+    let (Stopped { state, on_stop }, committed) = thread::scope(|scope| {
         let finished = done.on_drop();
         // If nobody reads the output any more, the Goal still goes on.
         thread::Builder::new().spawn_scoped(scope, || {
             let _shown = shown.on_drop();
+            if detach.is_done() && has_begun(&mut follower, &done)? {
+                let commands = ["log --follow", "pause"].map(|words| context.command(words));
+                detach.announce(format, &status_of(&follower), commands);
+            }
             live.follow(follower, opening, format, &done)
         })?;
-        let mut stopped = engine.drive(&live, &shutdown)?;
+        let mut stopped = engine.drive(&sink, &shutdown).inspect_err(|error| {
+            let tell = |command| notify::tell_failure(command, error, context.command("run"));
+            sink.command.iter().filter_map(tell).for_each(ui::warn);
+        })?;
         drop(finished);
-        // A reader that has stalled holds up neither `--on-stop` nor a signal.
-        if !shown.wait_timeout(DISPLAY_PATIENCE) {
-            run_on_stop(stopped.on_stop.take(), &stopped.state);
+        // A reader that has stalled holds up neither the commit, `--on-stop` nor a signal.
+        let has_stalled = !shown.wait_timeout(DISPLAY_PATIENCE);
+        let committed = worktree.map(|_| worktree::finish(context, place, &mut place.create()?));
+        if has_stalled {
+            run_on_stop(context, stopped.on_stop.take(), &stopped.state);
             if shutdown.cause().is_some() {
-                std::process::exit(exit_of(&stopped.state, &shutdown) as i32);
+                std::process::exit(Exit::of(stopped.state.goal()).under(&shutdown) as i32);
             }
         }
-        Result::<_>::Ok(stopped)
+        Result::<_>::Ok((stopped, committed))
     })?;
     conclude(context, &state, format, on_stop);
-    Ok(exit_of(&state, &shutdown))
+    committed.transpose().map(|_| Exit::of(state.goal()).under(&shutdown))
+}
+
+/// Waits until `goal status` shows the runner, or the stop that it came to.
+fn has_begun(store: &mut Store, done: &Cancel) -> Result<bool> {
+    loop {
+        let is_last = done.wait_timeout(ATTACHMENT_POLL);
+        store.refresh()?;
+        let state = store.state();
+        let has_begun =
+            state.host().is_some() || state.goal().is_some_and(|it| it.stop().is_some());
+        if has_begun || is_last {
+            return Ok(has_begun);
+        }
+    }
 }
 
 /// For `goal run` on a Goal that has stopped: says so again, and exits as that stop did.
 pub fn report_earlier_stop(context: &Context, current: Current, format: Format) -> Result<Exit> {
-    let Current { place, store, goal } = current;
+    let Current { place, mut store, goal } = current;
     let is_attached = store.is_attached();
+    // The runner may have died between the stop and its commit, or its `--on-stop` command.
+    worktree::finish(context, &place, &mut store)?;
     let journal = Journal::new(store);
     let mut on_stop = None;
-    // The runner may have died between the stop and its `--on-stop` command.
     if OnStop::is_armed(&goal) && !is_attached {
         let settings = context.settings(&place, Some(&goal), Layer::new())?;
-        on_stop = OnStop::claim(&journal, &context.config(&place, settings))?;
+        on_stop = OnStop::claim(&journal, &context.config(&place, goal.branch(), settings))?;
     }
     conclude(context, &journal.state(), format, on_stop);
     Ok(Exit::of(Some(&goal)))
-}
-
-fn exit_of(last: &State, shutdown: &Shutdown) -> Exit {
-    match (Exit::of(last.goal()), shutdown.cause()) {
-        (Exit::Paused, Some(Cause::User)) => Exit::Interrupted,
-        (Exit::Paused, Some(Cause::Host)) => Exit::Terminated,
-        (exit, _) => exit,
-    }
 }
 
 fn conclude(context: &Context, last: &State, format: Format, on_stop: Option<OnStop>) {
@@ -88,10 +111,10 @@ fn conclude(context: &Context, last: &State, format: Format, on_stop: Option<OnS
         // The exit code tells of the Goal, whether or not anyone is left to read this.
         let _ = ui::print(format!("\n{}", summary::status(context, &status)));
     }
-    run_on_stop(on_stop, last);
+    run_on_stop(context, on_stop, last);
 }
 
-fn run_on_stop(on_stop: Option<OnStop>, last: &State) {
+fn run_on_stop(context: &Context, on_stop: Option<OnStop>, last: &State) {
     let status = StatusView::new(last, now(), false);
-    on_stop.and_then(|it| it.run(&status, || io::stderr().into())).into_iter().for_each(ui::warn);
+    on_stop.into_iter().flat_map(|it| notify::tell_stop(context, &status, it)).for_each(ui::warn);
 }

@@ -1,7 +1,8 @@
 //! Exit codes, chosen in one place.
 
-use goal_core::{Goal, PauseKind, Status};
+use goal_core::{Goal, PauseKind, Status, StopKind};
 
+use crate::engine::{Cause, Shutdown};
 use crate::error::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +36,26 @@ impl Exit {
 
     /// How a run ends that leaves `goal` as it is.
     pub fn of(goal: Option<&Goal>) -> Self {
-        let Some(stop) = goal.and_then(Goal::stop).map(|stop| stop.kind()) else {
-            return Self::Paused;
-        };
+        goal.and_then(Goal::stop).map_or(Self::Paused, |stop| stop.kind().into())
+    }
+
+    /// A pause that a signal caused has that signal's code.
+    pub fn under(self, shutdown: &Shutdown) -> Self {
+        match (self, shutdown.cause()) {
+            (Self::Paused, Some(Cause::User)) => Self::Interrupted,
+            (Self::Paused, Some(Cause::Host)) => Self::Terminated,
+            (exit, _) => exit,
+        }
+    }
+
+    pub fn help() -> String {
+        let lines = Self::MEANINGS.map(|(exit, meaning)| format!("  {:>3}  {meaning}", exit as u8));
+        format!("Exit codes:\n{}", lines.join("\n"))
+    }
+}
+
+impl From<StopKind> for Exit {
+    fn from(stop: StopKind) -> Self {
         match (stop.status(), stop.pause_kind()) {
             (Status::Complete, _) => Self::Success,
             (Status::UsageLimited, _) => Self::UsageLimited,
@@ -45,11 +63,6 @@ impl Exit {
             (_, Some(PauseKind::SessionTurns)) => Self::SessionTurns,
             _ => Self::Paused,
         }
-    }
-
-    pub fn help() -> String {
-        let lines = Self::MEANINGS.map(|(exit, meaning)| format!("  {:>3}  {meaning}", exit as u8));
-        format!("Exit codes:\n{}", lines.join("\n"))
     }
 }
 

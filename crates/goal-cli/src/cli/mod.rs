@@ -6,6 +6,7 @@ mod config;
 mod contract;
 mod control;
 mod demo;
+mod detach;
 mod doctor;
 mod draft;
 mod drive;
@@ -16,6 +17,7 @@ mod list;
 mod log;
 mod options;
 mod parse;
+mod plan;
 mod record;
 mod reference;
 mod run;
@@ -52,6 +54,7 @@ fn dispatch(Cli { command, target }: Cli) -> Result<Exit> {
     match command {
         Command::Run(command) => return command.run(&context()?),
         Command::Resume(command) => return command.run(&context()?),
+        Command::Plan(command) => return command.run(&context()?),
         Command::Set(command) => command.run(&context()?),
         Command::Edit(command) => command.run(&context()?),
         Command::Pause(command) => command.run(&context()?),

@@ -113,16 +113,27 @@ pub struct Objective {
 }
 
 impl Objective {
+    pub fn is_on_stdin(&self) -> bool {
+        self.file
+            .as_deref()
+            .is_some_and(|file| file == Path::new("-") || file == Path::new("/dev/stdin"))
+    }
+
     pub fn read(self) -> Result<Option<String>> {
         self.file.as_deref().map_or(Ok(self.text), |file| read_text(file).map(Some))
     }
 }
 
+/// Line ends and blank space may make a file longer than the text that it holds.
+pub const MAX_FILE_BYTES: usize = 4 * MAX_OBJECTIVE_BYTES;
+
 /// Reads an objective or a message. The rules check its exact length.
 pub fn read_text(file: &Path) -> Result<String> {
-    /// Line ends and blank space may make a file longer than the text that it holds.
-    const MAX_FILE_BYTES: usize = 4 * MAX_OBJECTIVE_BYTES;
+    read_bounded(file, MAX_OBJECTIVE_BYTES)
+}
 
+/// `limit` is the one to name, and at most [`MAX_FILE_BYTES`].
+pub fn read_bounded(file: &Path, limit: usize) -> Result<String> {
     let is_stdin = file == Path::new("-");
     let name = if is_stdin { "stdin".to_owned() } else { file.display().to_string() };
     let mut bytes = Vec::new();
@@ -133,10 +144,8 @@ pub fn read_text(file: &Path) -> Result<String> {
     };
     read().map_err(|cause| Error::usage(format!("cannot read {name}: {cause}")))?;
     if bytes.len() > MAX_FILE_BYTES {
-        return Err(Error::usage(format!(
-            "{name} is too long: the limit is {MAX_OBJECTIVE_BYTES} bytes"
-        ))
-        .hint("shorten it, and name a file in the workspace for the details"));
+        return Err(Error::usage(format!("{name} is too long: the limit is {limit} bytes"))
+            .hint("shorten it, and name a file in the workspace for the details"));
     }
     String::from_utf8(bytes).map_err(|_| {
         Error::usage(format!("{name} is not UTF-8 text (it may be UTF-16 or a Windows code page)"))

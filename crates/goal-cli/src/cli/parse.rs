@@ -9,8 +9,8 @@ use super::exit::Exit;
 use super::internal::Internal;
 use super::record::{Diff, Prune, Redo, Summary, Undo};
 use super::{
-    approve, completions, config, control, demo, doctor, draft, journal, list, log, run, stats,
-    status, turn,
+    approve, completions, config, control, demo, doctor, draft, journal, list, log, plan, run,
+    stats, status, turn,
 };
 use crate::hook::Hook;
 use crate::ops::target::Target;
@@ -37,6 +37,9 @@ pub enum Command {
     /// Resume a stopped Goal and drive it; each spent budget is granted again
     #[command(after_help = Exit::help())]
     Resume(run::Resume),
+    /// Work through a list of tasks, each verified and landed on one branch
+    #[command(subcommand)]
+    Plan(plan::Plan),
     /// Create a Goal for a live or later runner; with no objective, change the current one's options
     Set(run::Set),
     /// Change the objective; what was spent stays spent

@@ -1,20 +1,23 @@
 //! `run`, `resume` and `set`: the commands that take a Goal's options.
 
 use goal_core::{Command, Goal, NewGoal, Status};
-use goal_journal::Store;
-use goal_settings::Layer;
+use goal_journal::{Entry, Store};
+use goal_settings::{Key, Layer, Settings};
 
 use super::control::confirm;
+use super::detach::{self, Detach};
 use super::drive::{drive, report_earlier_stop};
 use super::exit::Exit;
 use super::options::{Flags, Objective};
-use crate::engine::setup;
+use super::plan;
+use crate::engine::{setup, take_lease};
 use crate::error::{Error, Result};
-use crate::ops::configure;
 use crate::ops::context::{Context, Current, refuse_inside_turn, status_of};
+use crate::ops::plan::{is_running, plan_of};
+use crate::ops::{configure, follow_up, worktree};
 use crate::process::clock::now;
 use crate::ui::Format;
-use crate::ui::{summary, warn};
+use crate::ui::{self, summary, warn};
 
 // What `run` and `set` both take.
 #[derive(Debug, clap::Args)]
@@ -32,6 +35,14 @@ struct GoalArguments {
 pub struct Run {
     #[command(flatten)]
     goal: GoalArguments,
+    /// Keep the last Goal's options, conversation and branch
+    #[arg(long, requires = "Objective")]
+    follow_up: bool,
+    /// Take over the agent's latest conversation in this folder
+    #[arg(long = "continue", requires = "Objective", conflicts_with = "follow_up")]
+    takes_over: bool,
+    #[command(flatten)]
+    detach: Detach,
     /// Print one event a line, as JSON, and nothing else
     #[arg(long)]
     json: bool,
@@ -39,21 +50,35 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (GoalArguments { objective, replace, flags }, format) =
-            (self.goal, Format { json: self.json });
+        if self.detach.is_wanted() {
+            return detach::launch(context, self.goal.objective.is_on_stdin());
+        }
+        let (GoalArguments { objective, replace, flags }, manner) =
+            (self.goal, (Format { json: self.json }, self.detach));
         let flags = flags.layer()?;
-        let Some(objective) = objective.read()? else { return go_on(context, &flags, format) };
-        let place = context.here()?;
-        let config = configure::with_agent(context, &place, None, &flags)?;
-        let store = place.create()?;
+        let Some(objective) = objective.read()? else { return go_on(context, &flags, manner) };
+        let (place, last) = match self.follow_up.then(|| follow_up::last(context)).transpose()? {
+            Some(Current { place, goal, .. }) => (place, Some(goal)),
+            None => (context.here()?, None),
+        };
+        let config = configure::with_agent(context, &place, last.as_ref(), &flags)?;
+        let id = goal_journal::new_goal_id()?;
+        let conversations = match &last {
+            Some(last) => follow_up::conversations(&config, last, id),
+            None if self.takes_over => follow_up::take_over(&config, id)?,
+            None => Vec::new(),
+        };
+        let mut store = place.create()?;
         let start = starter(context, &store, replace)?;
-        let setup = setup::new_goal(&config, &objective, start, warn)?;
-        drive(context, store, config, setup, format)
+        let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
+        let mut setup = setup::goal_with_id(id, &config, &objective, start, warn)?;
+        setup.extend(conversations);
+        drive(context, (&place, store), config, setup, manner)
     }
 }
 
 /// Never resumes, so a supervisor that restarts the command cannot spend another window.
-fn go_on(context: &Context, flags: &Layer, format: Format) -> Result<Exit> {
+fn go_on(context: &Context, flags: &Layer, manner: (Format, Detach)) -> Result<Exit> {
     let current = context.find()?.into_current().map_err(|place| {
         Error::usage("no objective was given, and there is no Goal to go on with")
             .hint(context.how_to_begin(&place))
@@ -66,22 +91,51 @@ fn go_on(context: &Context, flags: &Layer, format: Format) -> Result<Exit> {
                 "the Goal has stopped, so these options change nothing; `{resume}` takes them"
             ));
         }
-        return report_earlier_stop(context, current, format);
+        return report_earlier_stop(context, current, manner.0);
     }
-    drive_current(context, current, flags, None, format)
+    drive_current(context, current, flags, None, manner)
 }
 
 fn drive_current(
     context: &Context,
-    current: Current,
+    mut current: Current,
     flags: &Layer,
     control: Option<Command>,
-    format: Format,
+    (format, detach): (Format, Detach),
 ) -> Result<Exit> {
+    if let Some(owner) = plan_of(&context.home, &current.place, &current.goal) {
+        let (name, is_resume) = (current.place.name.clone(), control.is_some());
+        reconfigure(context, &mut current, flags, control)?;
+        if is_resume && is_running(&owner) {
+            let done = format!("Resumed. The plan {} goes on with it.", owner.name);
+            let said = if format.json {
+                ui::print_json(&status_of(&current.store))
+            } else {
+                ui::print(done)
+            };
+            return said.map(|()| Exit::Success);
+        }
+        return plan::go_on(&context.named(Some(name)), &owner, format, detach);
+    }
     let config = configure::with_agent(context, &current.place, Some(&current.goal), flags)?;
+    refuse_other_folder(&current.goal, &config.settings, flags)?;
+    if config.branch.is_some() {
+        take_lease(&mut current.store, || false)?;
+        worktree::provide(context, &current.place, &config)?;
+    }
     let mut setup = setup::changes(&config, (&current.store, &current.goal), flags, warn)?;
     setup.extend(control);
-    drive(context, current.store, config, setup, format)
+    drive(context, (&current.place, current.store), config, setup, (format, detach))
+}
+
+fn refuse_other_folder(goal: &Goal, settings: &Settings, flags: &Layer) -> Result {
+    if flags.contains(Key::Worktree) && settings.worktree() != goal.branch().is_some() {
+        return Err(Error::usage(
+            "a Goal stays in the folder that it began in, so --worktree cannot change",
+        )
+        .hint("start a new Goal, with --replace or --name"));
+    }
+    Ok(())
 }
 
 /// How a new Goal may take the place of what is there.
@@ -119,8 +173,10 @@ fn starter(
 pub struct Resume {
     /// Only resume, and leave the driving to a later `goal run` or a Stop hook; --json then prints
     /// the status
-    #[arg(long)]
+    #[arg(long, conflicts_with = "detach")]
     no_run: bool,
+    #[command(flatten)]
+    detach: Detach,
     #[command(flatten)]
     flags: Flags,
     /// Print one event a line, as JSON, and nothing else
@@ -130,33 +186,35 @@ pub struct Resume {
 
 impl Resume {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        if self.detach.is_wanted() {
+            return detach::launch(context, false);
+        }
         let (flags, format) = (self.flags.layer()?, Format { json: self.json });
-        let current = context.controlled()?;
+        let mut current = context.controlled()?;
         let resume = Command::resume(current.goal.reference());
         // Asked first, so that a wrong status is reported ahead of a missing agent.
         goal_core::decide(current.store.state(), resume.clone(), now())?;
         if !self.no_run {
-            return drive_current(context, current, &flags, Some(resume), format);
+            return drive_current(context, current, &flags, Some(resume), (format, self.detach));
         }
-        reconfigure(context, current, &flags, Some(resume), format, "Resumed.")?;
+        let entries = reconfigure(context, &mut current, &flags, Some(resume))?;
+        confirm(context, &current.store, &entries, format, "Resumed.")?;
         Ok(Exit::Success)
     }
 }
 
 fn reconfigure(
     context: &Context,
-    mut current: Current,
+    current: &mut Current,
     flags: &Layer,
     control: Option<Command>,
-    format: Format,
-    done: &str,
-) -> Result {
+) -> Result<Vec<Entry>> {
     let settings = context.settings(&current.place, Some(&current.goal), flags.clone())?;
     settings.warnings().iter().for_each(warn);
-    let config = context.config(&current.place, settings);
+    refuse_other_folder(&current.goal, &settings, flags)?;
+    let config = context.config(&current.place, current.goal.branch(), settings);
     let commands = setup::changes(&config, (&current.store, &current.goal), flags, warn)?;
-    let entries = current.store.dispatch_all(commands.into_iter().chain(control))?;
-    confirm(context, &current.store, &entries, format, done)
+    Ok(current.store.dispatch_all(commands.into_iter().chain(control))?)
 }
 
 #[derive(Debug, clap::Args)]
@@ -176,16 +234,19 @@ impl Set {
                 return Err(Error::usage("there is nothing to set")
                     .hint("give an objective for a new Goal, or options for the current one"));
             }
-            let current = context.controlled()?;
-            return reconfigure(context, current, &flags, None, format, "Options changed.");
+            let mut current = context.controlled()?;
+            let entries = reconfigure(context, &mut current, &flags, None)?;
+            return confirm(context, &current.store, &entries, format, "Options changed.");
         };
         let place = context.here()?;
         let settings = context.settings(&place, None, flags)?;
         settings.warnings().iter().for_each(warn);
         let mut store = place.create()?;
         let start = starter(context, &store, replace)?;
-        let config = context.config(&place, settings);
+        let config = context.config(&place, None, settings);
+        let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
         let entries = store.dispatch_all(setup::waiting_goal(&config, &objective, start, warn)?)?;
+        store.release_lease();
         confirm(context, &store, &entries, format, &summary::goal_is_set(&status_of(&store)))
     }
 }

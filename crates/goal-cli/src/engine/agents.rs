@@ -31,6 +31,10 @@ impl Recipe {
         Some(Self { choice: settings.agent()?, args, permissions })
     }
 
+    pub fn all(settings: &Settings) -> impl Iterator<Item = Self> + use<> {
+        Self::first(settings).into_iter().chain(Self::fallbacks(settings))
+    }
+
     /// Each agent once. The arguments were meant for the first, so these get none.
     pub fn fallbacks(settings: &Settings) -> Vec<Self> {
         let mut recipes: Vec<Self> = Vec::new();
@@ -82,4 +86,19 @@ impl Candidate {
 
 pub fn declare(candidates: &[Candidate], settings: &Settings) -> Command {
     Command::declare_agents(candidates.iter().map(|candidate| candidate.terms(settings)))
+}
+
+/// The note that keeps a Goal's conversation. One agent cannot go on with another's.
+pub fn conversation_note(recipe: Option<&Recipe>) -> String {
+    let name = match recipe.map(|recipe| &recipe.choice) {
+        Some(AgentChoice::Known(name)) => name.as_str(),
+        Some(AgentChoice::Acp(line) | AgentChoice::Exec(line)) => line,
+        _ => "the host's agent",
+    };
+    format!("conversation with {name}")
+}
+
+/// Those of the agent that the settings name, then of its fallbacks.
+pub fn conversation_notes(settings: &Settings) -> impl Iterator<Item = String> + use<> {
+    Recipe::all(settings).map(|recipe| conversation_note(Some(&recipe)))
 }

@@ -3,7 +3,7 @@
 use goal_core::{Budget, Goal};
 use goal_settings::Settings;
 
-use super::agents::Candidate;
+use super::agents::{Candidate, Recipe};
 use crate::agent::driver::Support;
 
 pub fn warnings(goal: &Goal, agent: &Candidate, settings: &Settings) -> Vec<String> {
@@ -49,6 +49,15 @@ pub fn warnings(goal: &Goal, agent: &Candidate, settings: &Settings) -> Vec<Stri
         format!("{who} {reports} usage only at a turn's end, so only time (--max-minutes) can cut a turn")
     }));
     warnings
+}
+
+/// Whether every agent that the settings name is sure to have its tokens or cost counted.
+pub fn counts(settings: &Settings, budget: Budget) -> bool {
+    Recipe::all(settings).map(Candidate::of).all(|agent| {
+        let by_tokens = budget == Budget::Tokens || settings.price(agent.choice()).is_some();
+        (by_tokens && agent.abilities.tokens == Support::Yes)
+            || (budget == Budget::Cost && agent.abilities.cost == Support::Yes)
+    })
 }
 
 /// Nobody asked for the default ceiling, so nobody relies on it where it may not work.

@@ -20,6 +20,10 @@ pub const OPTIONS_NOTE: &str = "options";
 #[must_use]
 pub struct Config {
     pub(crate) folder: PathBuf,
+    /// The user's own folder, which is `folder` unless that is in a worktree.
+    pub(crate) project: PathBuf,
+    /// The branch of that worktree.
+    pub(crate) branch: Option<String>,
     pub(crate) settings: Settings,
     /// What lies beneath the options that a Goal remembers, for when another process changes those.
     pub(crate) sources: Sources,
@@ -35,8 +39,11 @@ pub struct Config {
 impl Config {
     /// The agent and the checks run in `folder`. `settings` are the options of `goal run`.
     pub fn new(folder: impl Into<PathBuf>, settings: Settings) -> Self {
+        let folder = folder.into();
         Self {
-            folder: folder.into(),
+            project: folder.clone(),
+            folder,
+            branch: None,
             settings,
             sources: Sources::new(),
             goal_program: None,

@@ -1,20 +1,24 @@
 //! A store that an engine's threads share.
 
+use std::sync::Arc;
+
 use goal_core::{Command, Refusal, State};
 use goal_journal::{History, Store};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::overseer::Overseer;
 use crate::error::{Error, Result};
 
 pub struct Journal {
     store: Mutex<Store>,
     /// A failed commit from a thread or a callback that has nobody to return it to.
     failure: Mutex<Option<Error>>,
+    pub(super) overseer: Option<Arc<dyn Overseer>>,
 }
 
 impl Journal {
     pub fn new(store: Store) -> Self {
-        Self { store: Mutex::new(store), failure: Mutex::new(None) }
+        Self { store: Mutex::new(store), failure: Mutex::new(None), overseer: None }
     }
 
     pub fn store(&self) -> MutexGuard<'_, Store> {
@@ -39,6 +43,20 @@ impl Journal {
             )) => Ok(()),
             Err(error) => Err(error.into()),
         }
+    }
+
+    pub(super) fn overseer(&self) -> Option<&dyn Overseer> {
+        self.overseer.as_deref()
+    }
+
+    /// Commits the overseer's orders, given all that any process has recorded.
+    pub(super) fn heed_overseer(&self) -> Result {
+        let Some(overseer) = self.overseer() else { return Ok(()) };
+        self.store().refresh()?;
+        let state = self.state();
+        let goal = state.goal().filter(|goal| overseer.covers(goal));
+        let orders = goal.map(|goal| overseer.orders(goal)).transpose()?.unwrap_or_default();
+        if orders.is_empty() { Ok(()) } else { self.report(orders) }
     }
 
     /// Keeps the first error for [`check`](Self::check).

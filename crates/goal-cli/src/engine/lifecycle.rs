@@ -157,7 +157,13 @@ impl Lifecycle {
             variables: self.environment.with_ticket(Ticket::Once(job.permit)),
             cancel: &job.cancel,
         };
-        Verifier { job, site, fingerprinter: &mut self.fingerprinter, record: &mut self.record }
+        Verifier {
+            job,
+            config: &self.config,
+            site,
+            fingerprinter: &mut self.fingerprinter,
+            record: &mut self.record,
+        }
     }
 
     /// Says, once, why progress cannot be measured.

@@ -123,6 +123,7 @@ impl<'a> Monitor<'a> {
     fn catch_up(&self) -> Result {
         self.journal.store().refresh()?;
         self.heed_shutdown()?;
+        self.journal.heed_overseer()?;
         if self.journal.state().next_tick(now()) == Some(Duration::ZERO) {
             self.journal.report([Command::tick()])?;
         }

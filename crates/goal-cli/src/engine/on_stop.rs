@@ -1,8 +1,6 @@
-//! The `--on-stop` command. A note on the Goal says that it is owed, so it runs once for each stop.
+//! The commands for a stop. A note on the Goal says that they are owed, so they run once for each.
 
-use std::io::{self, Seek, Write};
-use std::process::{self, Stdio};
-use std::time::Duration;
+use std::process::Stdio;
 
 use goal_core::view::StatusView;
 use goal_core::{Command, Goal};
@@ -11,22 +9,25 @@ use goal_settings::Settings;
 use super::config::Config;
 use super::environment::Environment;
 use super::journal::Journal;
+use super::user_command::UserCommand;
 use crate::error::Result;
-use crate::process::clock::Stopwatch;
-use crate::process::shell;
 
 const OWED_NOTE: &str = "on-stop";
-const POLL: Duration = Duration::from_millis(10);
 
 pub struct OnStop {
-    command: process::Command,
-    limit: Option<Duration>,
+    command: Option<UserCommand>,
+    /// For the host to run, as it takes words for people.
+    pub notify: Option<UserCommand>,
+}
+
+fn has_commands(settings: &Settings) -> bool {
+    settings.on_stop().or(settings.notify()).is_some()
 }
 
 impl OnStop {
-    /// Records that the Goal's next stop calls for the command, if there is one.
+    /// Records that the Goal's next stop calls for the commands, if there are any.
     pub fn arm(journal: &Journal, settings: &Settings) -> Result {
-        let owed = settings.on_stop().map(|_| "owed".to_owned());
+        let owed = has_commands(settings).then(|| "owed".to_owned());
         journal.report(journal.state().goal().map(|goal| Command::note(goal.id(), OWED_NOTE, owed)))
     }
 
@@ -34,40 +35,21 @@ impl OnStop {
         goal.note(OWED_NOTE).is_some()
     }
 
-    /// Takes on the duty of running the command for a Goal that has stopped or is gone.
+    /// Takes on the duty of running the commands for a Goal that has stopped or is gone.
     pub fn claim(journal: &Journal, config: &Config) -> Result<Option<Self>> {
-        let Some(line) = config.settings.on_stop() else { return Ok(None) };
+        if !has_commands(&config.settings) {
+            return Ok(None);
+        }
         journal
             .report(journal.state().goal().map(|goal| Command::note(goal.id(), OWED_NOTE, None)))?;
         let environment = Environment::new(config, journal.store().path());
-        let mut command = shell(line);
-        command.current_dir(&config.folder).envs(environment.outside_turn());
-        Ok(Some(Self { command, limit: config.settings.check_timeout() }))
+        let [command, notify] = [UserCommand::on_stop(config), UserCommand::notify(config)]
+            .map(|command| command.map(|it| it.with_variables(environment.outside_turn())));
+        Ok(Some(Self { command, notify }))
     }
 
-    /// `output` takes both of its streams. Its failure is only a warning, which is returned.
+    /// Runs `--on-stop`, and returns a warning if it fails.
     pub fn run(self, status: &StatusView, output: impl Fn() -> Stdio) -> Option<String> {
-        let error = self.try_run(status, output).err()?;
-        Some(format!("the --on-stop command failed: {error}"))
-    }
-
-    /// Unsupervised, because it is the user's own, and what it starts may outlive the run.
-    fn try_run(mut self, status: &StatusView, output: impl Fn() -> Stdio) -> io::Result<()> {
-        // A file, unlike a pipe, need not be read.
-        let mut input = tempfile::tempfile()?;
-        input.write_all(format!("{}\n", serde_json::to_string(status)?).as_bytes())?;
-        input.rewind()?;
-        let mut child = self.command.stdin(input).stdout(output()).stderr(output()).spawn()?;
-        let mut watch = Stopwatch::start();
-        while self.limit.is_none_or(|limit| watch.elapsed() < limit) {
-            match child.try_wait()? {
-                Some(exit) if exit.success() => return Ok(()),
-                Some(exit) => return Err(io::Error::other(exit.to_string())),
-                None => std::thread::sleep(POLL),
-            }
-        }
-        child.kill()?;
-        child.wait()?;
-        Err(io::Error::other("it ran past --check-timeout"))
+        self.command?.run(&serde_json::to_string(status).ok()?, output)
     }
 }

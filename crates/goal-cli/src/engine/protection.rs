@@ -86,6 +86,30 @@ impl Protection {
         Ok([Command::protect(goal, now.files.into()), note])
     }
 
+    /// The commands that take `changed` paths as they are now, and leave the rest as it was.
+    pub fn accept(
+        self,
+        config: &Config,
+        goal: GoalRef,
+        changed: &[String],
+    ) -> Result<Vec<Command>> {
+        let (root, settings) = (&config.folder, &config.settings);
+        let mut now =
+            digest_matching(root, &[settings.protect(), settings.freeze()].concat())?.files;
+        let mut files = self.files.digests().clone();
+        let mut bits: BTreeMap<&String, bool> = self.executable_bits().collect();
+        for path in changed {
+            files.remove(path);
+            files.extend(now.remove_entry(path));
+            bits.insert(path, is_executable(&root.join(path)));
+        }
+        let set = files.keys().enumerate().filter(|(_, path)| bits.get(path) == Some(&true));
+        let (list, executable) = (list_digest(&files), set.map(|(place, _)| place).collect());
+        let details = Details { list, executable, ..self.details.unwrap_or_default() };
+        let note = Command::note(goal.id(), NOTE, Some(serde_json::to_string(&details)?));
+        Ok(vec![Command::protect(goal, files.into()), note])
+    }
+
     /// A rejection that names what must be put right, or no verdict if that cannot be found out.
     pub fn violation(&self, root: &Path) -> Option<Verdict> {
         self.compare(root).unwrap_or_else(|error| Some(Verdict::missing(&error.to_string())))

@@ -44,7 +44,9 @@ impl Run {
         loop {
             monitor.next_task()?;
             let state = monitor.journal.state();
-            let Some(goal) = state.goal() else { return Ok(()) };
+            let Some(goal) = state.goal().filter(|goal| self.covers(monitor.journal, goal)) else {
+                return Ok(());
+            };
             monitor.sink.doing("");
             let kept_up = self.keep_up(monitor.journal, goal);
             if matches!(kept_up, Ok(Options::Changed)) {
@@ -85,6 +87,12 @@ impl Run {
                 }
             }
         }
+    }
+
+    /// A Goal that has replaced the first may belong in another folder.
+    fn covers(&self, journal: &Journal, goal: &Goal) -> bool {
+        goal.branch() == self.lifecycle.config.branch.as_deref()
+            && journal.overseer().is_none_or(|overseer| overseer.covers(goal))
     }
 
     /// Follows an edit, a replacement or new options from another process.

@@ -2,6 +2,7 @@
 
 use std::path;
 use std::process::Stdio;
+use std::sync::Arc;
 
 use goal_core::view::StatusView;
 use goal_core::{Command, Goal, GoalRef, Host, State, Status, Stop};
@@ -16,6 +17,7 @@ use super::lease::take_lease;
 use super::lifecycle::Lifecycle;
 use super::monitor::Monitor;
 use super::on_stop::OnStop;
+use super::overseer::Overseer;
 use super::run::{Run, hire, with_fallbacks};
 use super::shutdown::Shutdown;
 use super::worker::Worker;
@@ -129,6 +131,10 @@ impl Engine {
         self.journal.store().dispatch_all(commands)?;
         self.options = Some(self.lifecycle.config.settings.remember());
         Ok(())
+    }
+
+    pub(crate) fn oversee(&mut self, overseer: Arc<dyn Overseer>) {
+        self.journal.overseer = Some(overseer);
     }
 
     /// What the user should know before the first turn.

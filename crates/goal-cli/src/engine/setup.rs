@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use goal_core::{Command, Goal, GoalId, GoalRef, NewGoal, Rule};
+use goal_core::{Command, Goal, GoalId, GoalRef, NewGoal, Rule, Status};
 use goal_journal::Store;
 use goal_settings::{Delegate, Key, Layer, Settings};
 
@@ -26,7 +26,7 @@ pub fn new_goal(
     start: impl FnOnce(NewGoal) -> Command,
     warn: impl FnMut(String),
 ) -> Result<Vec<Command>> {
-    with_options(goal_journal::new_goal_id()?, config, objective, start, warn)
+    goal_with_id(goal_journal::new_goal_id()?, config, objective, start, warn)
 }
 
 /// As [`new_goal`], for one that nothing drives yet.
@@ -37,12 +37,12 @@ pub fn waiting_goal(
     warn: impl FnMut(String),
 ) -> Result<Vec<Command>> {
     let id = goal_journal::new_goal_id()?;
-    let mut commands = with_options(id, config, objective, start, warn)?;
+    let mut commands = goal_with_id(id, config, objective, start, warn)?;
     commands.extend(baseline::note_origin(config, id));
     Ok(commands)
 }
 
-fn with_options(
+pub fn goal_with_id(
     id: GoalId,
     config: &Config,
     objective: &str,
@@ -53,6 +53,7 @@ fn with_options(
     settings.aim().map_err(Error::usage)?;
     let goal = settings.grants().into_iter().fold(NewGoal::new(id, objective), NewGoal::grant);
     let goal = rules(settings).into_iter().fold(goal, NewGoal::rule);
+    let goal = config.branch.iter().fold(goal, NewGoal::branch);
     let mut commands =
         vec![start(goal), Command::note(id, OPTIONS_NOTE, Some(settings.remember()))];
     checks::warnings(settings).into_iter().for_each(&mut warn);
@@ -92,4 +93,16 @@ pub fn changes(
         commands.extend(Protection::recall(store, goal)?.renew(config, (expected, flags), warn)?);
     }
     Ok(commands)
+}
+
+/// Protects the `changed` paths as they are now, because the change was not the agent's.
+pub fn accept_changes(
+    config: &Config,
+    store: &Store,
+    changed: impl FnOnce() -> Result<Vec<String>>,
+) -> Result<Vec<Command>> {
+    let protects = !config.settings.protect().is_empty() || !config.settings.freeze().is_empty();
+    let goal = store.state().goal().filter(|goal| protects && goal.status() != Status::Complete);
+    let Some(goal) = goal else { return Ok(Vec::new()) };
+    Protection::recall(store, goal)?.accept(config, goal.reference(), &changed()?)
 }

@@ -27,7 +27,16 @@ impl Shutdown {
 
     /// Asks for the shutdown, and returns at once.
     pub fn request(&self) {
-        self.cause.store(Cause::Host as usize, Ordering::SeqCst);
+        self.interrupt(Cause::Host);
+    }
+
+    pub(crate) fn interrupt(&self, cause: Cause) {
+        self.cause.store(cause as usize, Ordering::SeqCst);
+    }
+
+    /// For one of several engines. That one has nothing left to record says nothing of the others.
+    pub(crate) fn part(&self) -> Self {
+        Self { cause: Arc::clone(&self.cause), ..Self::default() }
     }
 
     pub(crate) fn cause(&self) -> Option<Cause> {

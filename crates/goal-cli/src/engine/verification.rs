@@ -10,7 +10,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::checks;
+use super::config::Config;
 use super::environment::scratch_folder;
+use super::further_checks::FurtherChecks;
 use super::job::Job;
 use super::protection::Protection;
 use super::record::RecordKeeper;
@@ -23,6 +25,7 @@ const PATCH_BYTES: usize = 4 << 20;
 
 pub struct Verifier<'a> {
     pub job: &'a Job<'a>,
+    pub config: &'a Config,
     pub site: Site<'a>,
     pub fingerprinter: &'a mut Fingerprinter,
     pub record: &'a mut RecordKeeper,
@@ -94,6 +97,8 @@ impl Verifier<'_> {
                     );
                 }
                 InquiryStep::Conclude(verdict) => {
+                    let further = FurtherChecks { job, config: self.config, site: &self.site };
+                    let verdict = further.confirm(task, verdict)?;
                     let doubts = Command::set_doubts(job.permit, inquiry.doubts());
                     break vec![doubts, Command::give_verdict(job.permit, verdict)];
                 }

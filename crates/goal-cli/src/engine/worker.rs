@@ -7,7 +7,7 @@ use goal_core::{Budget, Command, Failure, Goal, Permit, Task, Turn};
 use goal_settings::AgentChoice;
 use parking_lot::Mutex;
 
-use super::agents::{Candidate, Recipe};
+use super::agents::{Candidate, Recipe, conversation_note};
 use super::lifecycle::Lifecycle;
 use super::listener::{HeardTurn, Listener};
 use super::monitor::Monitor;
@@ -70,8 +70,14 @@ impl Worker {
         agents: (&mut [Candidate], usize),
     ) -> Result {
         let job = monitor.job(turn.permit());
+        let (overseer, agent) = (job.journal.overseer(), goal.agent().unwrap_or_default());
+        if let Some(failure) = overseer.map(|it| it.before_turn(agent)).transpose()?.flatten() {
+            return job.journal.report([Command::fail_turn(job.permit, failure)]);
+        }
         let ticket = self.ticket(monitor, goal, job.permit)?;
-        let input = self.input(lifecycle, goal, turn, ticket);
+        let mut input = self.input(lifecycle, goal, turn, ticket);
+        input.cost_limit =
+            input.cost_limit.into_iter().chain(overseer.and_then(|it| it.cost_limit())).min();
         let workspace = lifecycle.hand_over_workspace(&job)?;
         let open = lifecycle.begin_turn(job.journal, job.permit, workspace)?;
         let steering = Arc::new(Steering::new(job.permit, Control::cancelled_by(&job.cancel)));
@@ -118,6 +124,10 @@ impl Worker {
             }
             _ => self.dismiss(lifecycle),
         }
+        overseer
+            .zip(failure.as_ref())
+            .map(|(it, failure)| it.turn_failed(agent, failure))
+            .transpose()?;
         lifecycle.abandon_turn(&job)?;
         job.journal.report(failure.map(|failure| Command::fail_turn(job.permit, failure)))
     }
@@ -187,17 +197,8 @@ impl Worker {
         Listener { monitor, permit, cancel, conversation_note, turn: Mutex::new(None) }
     }
 
-    /// One agent cannot go on with another's conversation.
     fn conversation_note(&self) -> String {
-        format!("conversation with {}", self.name())
-    }
-
-    fn name(&self) -> &str {
-        match self.recipe.as_ref().map(|recipe| &recipe.choice) {
-            Some(AgentChoice::Known(name)) => name.as_str(),
-            Some(AgentChoice::Acp(line) | AgentChoice::Exec(line)) => line,
-            _ => "the host's agent",
-        }
+        conversation_note(self.recipe.as_ref())
     }
 }
 

@@ -4,9 +4,15 @@
 //! STATE/workspaces/FOLDER-HASH/workspace      the workspace's path
 //! STATE/workspaces/FOLDER-HASH/NAME.journal   one for each --name
 //! STATE/workspaces/FOLDER-HASH/goal.record    the recorded states of all its Goals
+//! STATE/workspaces/FOLDER-HASH/NAME.plan      a plan's log
+//! STATE/worktrees/FOLDER-HASH/NAME/BRANCH     the worktree of that Goal
+//! STATE/detached/TIME-PROCESS.log             what a detached run prints
 //! STATE/conversations/HASH                    the workspace that a Stop hook bound one to
 //! STATE/index/goals.sqlite                    a cache of them all, for `list` and `stats`
 //! ```
+
+mod plans;
+mod worktrees;
 
 use std::fmt;
 use std::fs;
@@ -16,6 +22,7 @@ use std::str::FromStr;
 use goal_journal::Store;
 use goal_settings::Sources;
 
+pub use self::plans::PlanPlace;
 use crate::error::{Error, Result};
 
 pub const HOME_VARIABLE: &str = "GOAL_HOME";
@@ -30,6 +37,23 @@ pub struct Name(String);
 
 impl Name {
     const MAX_BYTES: usize = 64;
+
+    /// The words of `text` in lower case and joined by dashes, as many as fit in `max_bytes`.
+    pub fn from_words(text: &str, max_bytes: usize) -> Option<Self> {
+        let words: Vec<&str> =
+            text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let mut whole = words.join("-").to_lowercase();
+        whole.retain(|c| c.is_alphanumeric() || c == '-');
+        let end = whole.floor_char_boundary(max_bytes.min(Self::MAX_BYTES));
+        let splits_word = !whole[end..].is_empty() && !whole[end..].starts_with('-');
+        let end = whole[..end].rfind('-').filter(|_| splits_word).unwrap_or(end);
+        whole[..end].parse().ok()
+    }
+
+    /// `text` itself if that is a name, or else its words.
+    pub fn after(text: &str) -> Option<Self> {
+        text.parse().ok().or_else(|| Self::from_words(text, Self::MAX_BYTES))
+    }
 
     pub fn is_default(&self) -> bool {
         *self == Self::default()
@@ -140,6 +164,10 @@ impl Home {
         self.state.join("conversations")
     }
 
+    pub fn detached_output(&self) -> PathBuf {
+        self.state.join("detached")
+    }
+
     pub fn index(&self) -> PathBuf {
         self.index_folder().join("goals.sqlite")
     }
@@ -178,11 +206,16 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn places_in(folder: &Path) -> Result<Vec<Place>> {
+    files_in(folder, JOURNAL_EXTENSION)
+}
+
+/// A place for each file of one kind in a workspace's folder, with that file as its journal.
+fn files_in(folder: &Path, kind: &str) -> Result<Vec<Place>> {
     // A journal whose workspace went unrecorded is still listed, under its own folder.
     let recorded = fs::read_to_string(folder.join(WORKSPACE_FILE)).ok();
     let workspace = recorded.map_or_else(|| folder.to_owned(), PathBuf::from);
     let place = |journal: PathBuf| {
-        journal.extension().filter(|extension| *extension == JOURNAL_EXTENSION)?;
+        journal.extension().filter(|extension| *extension == kind)?;
         let name = journal.file_stem()?.to_str()?.parse().ok()?;
         Some(Place { workspace: workspace.clone(), name, journal })
     };
@@ -208,6 +241,11 @@ impl Place {
     /// Opens the journal for writing, and creates it if need be.
     pub fn create(&self) -> Result<Store> {
         let store = Store::open(&self.journal)?;
+        self.record_workspace()?;
+        Ok(store)
+    }
+
+    fn record_workspace(&self) -> Result {
         let record = self.journal.with_file_name(WORKSPACE_FILE);
         let path = self.workspace.to_string_lossy();
         if fs::read_to_string(&record).ok().as_deref() != Some(&path) {
@@ -219,7 +257,7 @@ impl Place {
             };
             write().map_err(Error::io("write", &record))?;
         }
-        Ok(store)
+        Ok(())
     }
 
     /// Every place of this workspace that has a journal.

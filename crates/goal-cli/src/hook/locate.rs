@@ -37,7 +37,8 @@ pub fn remember(context: &Context, conversation: &str, place: &Place) -> Result 
 
 /// The Goal and its binding, if this conversation has anything to do with it.
 pub fn concern(goal: Option<&Goal>, conversation: &str) -> Result<Option<(Goal, Binding)>> {
-    let Some(goal) = goal else { return Ok(None) };
+    // The agent of this conversation does not work in the Goal's worktree.
+    let Some(goal) = goal.filter(|goal| goal.branch().is_none()) else { return Ok(None) };
     let binding = Binding::of(goal, conversation)?;
     let binding = binding.filter(|binding| goal.stop().is_none() || binding.delivery.is_some());
     Ok(binding.map(|binding| (goal.clone(), binding)))

@@ -1,6 +1,5 @@
 //! One Stop event: ends the turn that was delivered, does what follows, and delivers the next.
 
-use std::io;
 use std::time::Instant;
 
 use goal_core::admission::Denied;
@@ -21,6 +20,7 @@ use crate::ops::context::Context;
 use crate::ops::target::Target;
 use crate::process::clock::now;
 use crate::ui::live::Live;
+use crate::ui::notify::tell_stop;
 use crate::ui::{self, meters, signals, summary};
 
 /// As the log and the status call whichever agent calls the hook.
@@ -56,7 +56,7 @@ pub fn run(target: Target, request: &Request) -> Result<Reply> {
     };
     locate::remember(&context, conversation, &place)?;
 
-    let config = context.config(&place, context.settings(&place, Some(&goal), Layer::new())?);
+    let config = context.config(&place, None, context.settings(&place, Some(&goal), Layer::new())?);
     let lifecycle = Lifecycle::take_over(config, &place.journal)?;
     let (journal, shutdown, live) = (Journal::new(store), signals::listen()?, Live::default());
     let (context, journal, messages) = (&context, &journal, Vec::new());
@@ -261,7 +261,8 @@ impl Call<'_> {
             None => summary,
         };
         self.messages.splice(0..0, status.goal.is_some().then_some(summary));
-        self.messages.extend(on_stop.and_then(|it| it.run(&status, || io::stderr().into())));
+        self.messages
+            .extend(on_stop.into_iter().flat_map(|it| tell_stop(self.context, &status, it)));
         Ok(())
     }
 

@@ -23,12 +23,12 @@ pub fn with_agent(
         Some(_) => settings,
         None => context.settings(place, goal, naming_agent_on_path(flags)?)?,
     };
-    let config = context.config(place, settings);
+    let config = context.config(place, goal.and_then(Goal::branch), settings);
     config.require_agent()?;
     Ok(config)
 }
 
-fn naming_agent_on_path(flags: &Layer) -> Result<Layer> {
+pub fn naming_agent_on_path(flags: &Layer) -> Result<Layer> {
     let name = match agent::on_path()[..] {
         [name] => name,
         [] => {

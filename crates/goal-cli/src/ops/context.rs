@@ -88,6 +88,16 @@ impl Context {
         self.target.name.clone().unwrap_or_default()
     }
 
+    /// The same folder, with another `--name`.
+    pub fn named(&self, name: Option<Name>) -> Self {
+        Self { target: Target { name, ..self.target.clone() }, ..self.clone() }
+    }
+
+    /// Whether `-C` names the folder.
+    pub fn is_elsewhere(&self) -> bool {
+        self.target.directory.is_some()
+    }
+
     /// The place of the current folder itself, where a new Goal goes.
     pub fn here(&self) -> Result<Place> {
         let folder = match &self.target.directory {
@@ -147,6 +157,11 @@ impl Context {
 
     fn search(&self) -> Result<(Place, Result<Option<Store>, goal_journal::Error>)> {
         let here = self.here_or_gone()?;
+        let here = match self.home.owner_of_worktree(&here.workspace) {
+            Some(owner) if self.target.name.is_none() => owner,
+            Some(owner) => self.place_in(&owner.workspace),
+            None => here,
+        };
         let mut cleared = None;
         for folder in here.workspace.ancestors() {
             let place = self.home.place(folder, &here.name);
@@ -226,8 +241,9 @@ impl Context {
         engine::remembered(self.home.settings(&place.workspace), goal, flags)
     }
 
-    /// What an engine needs to work on the Goal of `place`.
-    pub fn config(&self, place: &Place, settings: Settings) -> Config {
+    /// What an engine needs to work on a Goal of `place`, which may have a `branch`.
+    pub fn config(&self, place: &Place, branch: Option<&str>, settings: Settings) -> Config {
+        let folder = self.home.working_folder(place, branch);
         let has_own_home = std::env::var_os(HOME_VARIABLE).is_some_and(|root| !root.is_empty());
         let name = place.name.to_string();
         let variables = [
@@ -240,7 +256,9 @@ impl Context {
             sources: self.home.settings(&place.workspace),
             goal_program: std::env::current_exe().ok(),
             variables: variables.into_iter().flatten().collect(),
-            unmeasured: self.home.own_paths(&place.workspace),
+            unmeasured: self.home.own_paths(&folder),
+            folder,
+            branch: branch.map(str::to_owned),
             user_home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
             ..Config::new(&place.workspace, settings)
         }

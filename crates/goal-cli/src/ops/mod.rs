@@ -3,7 +3,10 @@
 pub mod catalog;
 pub mod configure;
 pub mod context;
+pub mod follow_up;
 pub mod in_turn;
+pub mod plan;
 pub mod record;
 pub mod say;
 pub mod target;
+pub mod worktree;

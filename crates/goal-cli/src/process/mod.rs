@@ -21,7 +21,7 @@ pub use cancel::{Cancel, Subscription};
 pub use capture::{Captured, Stream, capture, capture_watching};
 pub use child::{Child, Exit};
 pub use clipped::Clipped;
-pub use family::detach;
+pub use family::{detach, outlive_terminal};
 pub use lines::{Line, Lines};
 pub use shell::shell;
 pub use supervisor::Supervisor;

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::home::Place;
 use crate::ops::configure;
 use crate::ops::context::{Context, status_of};
+use crate::ops::plan::{is_running, plan_of};
 use crate::process::clock::now;
 use crate::process::detach;
 
@@ -30,6 +31,10 @@ pub fn resume(context: &Context, place: &Place, store: &mut Store, expected: Goa
     take_lease(store, || false)?;
     store.dispatch_all(command)?;
     store.release_lease();
+    let plan = store.state().goal().and_then(|goal| plan_of(&context.home, place, goal));
+    if plan.is_some_and(|plan| is_running(&plan)) {
+        return Ok(());
+    }
     start(context, place, store).map_err(cannot_start)
 }
 

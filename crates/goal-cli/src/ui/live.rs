@@ -77,35 +77,22 @@ impl Live {
         format: Format,
         done: &Cancel,
     ) -> Result {
-        let has_footer = !format.json
-            && io::stdout().is_terminal()
-            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let has_footer = Self::has_footer(format);
         let mut teller = Storyteller::new(format, Depth::Brief);
         let began = Instant::now();
         loop {
             let is_last = done.is_cancelled();
             store.refresh()?;
-            {
-                let mut footer_lines = self.footer_lines.lock();
-                let mut out = BufWriter::new(io::stdout().lock());
-                erase(&mut footer_lines, &mut out)?;
+            let tell = |mut out: &mut dyn Write| {
                 for entry in store.read_after(position) {
                     let entry = entry?;
                     teller.tell(entry.record(), &mut out)?;
                     position = entry.position();
                 }
-                let notices = self.take_notices();
-                if !notices.is_empty() {
-                    out.flush()?;
-                    notices.iter().for_each(warn);
-                }
-                if has_footer && !is_last {
-                    let footer = self.footer(&store, began.elapsed());
-                    footer.iter().try_for_each(|line| writeln!(out, "{line}"))?;
-                    *footer_lines = footer.len();
-                }
-                out.flush()?;
-            }
+                Ok(())
+            };
+            let footer = || self.footer(&store, began.elapsed());
+            self.draw(tell, Some(footer).filter(|_| has_footer && !is_last))?;
             if is_last {
                 return Ok(());
             }
@@ -113,13 +100,43 @@ impl Live {
         }
     }
 
+    pub fn has_footer(format: Format) -> bool {
+        !format.json
+            && io::stdout().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+    }
+
+    /// One frame: what is new and stays, then the notices, then a footer in place of the last.
+    pub fn draw(
+        &self,
+        tell: impl FnOnce(&mut dyn Write) -> Result,
+        footer: Option<impl FnOnce() -> Vec<String>>,
+    ) -> Result {
+        let mut footer_lines = self.footer_lines.lock();
+        let mut out = BufWriter::new(io::stdout().lock());
+        erase(&mut footer_lines, &mut out)?;
+        tell(&mut out)?;
+        let notices = self.take_notices();
+        if !notices.is_empty() {
+            out.flush()?;
+            notices.iter().for_each(warn);
+        }
+        if let Some(footer) = footer {
+            let (footer, width) = (footer(), width());
+            footer
+                .iter()
+                .try_for_each(|line| writeln!(out, "{}", truncate_str(line, width, "…")))?;
+            *footer_lines = footer.len();
+        }
+        Ok(out.flush()?)
+    }
+
     fn footer(&self, store: &Store, elapsed: Duration) -> Vec<String> {
         let view = status_of(store);
         let Some(goal) = &view.goal else { return Vec::new() };
         let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
         let activity = style(summary::activity(goal, &view)).cyan().bold();
-        // A line that wrapped could not be erased.
-        let width = usize::from(Term::stdout().size().1).saturating_sub(1).max(1);
+        let width = width();
         let mut lines = vec![
             String::new(),
             format!("{} {activity}  {}", style(spinner).cyan(), self.doing.lock()),
@@ -133,8 +150,13 @@ impl Live {
             }
             _ => lines.push(reminder),
         }
-        lines.iter().map(|line| truncate_str(line, width, "…").into_owned()).collect()
+        lines
     }
+}
+
+/// A line that wrapped could not be erased.
+fn width() -> usize {
+    usize::from(Term::stdout().size().1).saturating_sub(1).max(1)
 }
 
 fn erase(footer_lines: &mut usize, out: &mut impl Write) -> io::Result<()> {

@@ -5,7 +5,7 @@
 use goal_core::view::GoalView;
 use goal_core::{Budget, Goal, Usage};
 
-const SEPARATOR: &str = " · ";
+pub const SEPARATOR: &str = " · ";
 
 /// Every meter against its ceiling.
 pub fn line(goal: &GoalView) -> String {
@@ -85,7 +85,7 @@ pub fn micros(dollars: f64) -> u64 {
     (dollars * 1e6).round() as u64
 }
 
-fn against(budget: Budget, used: Option<u64>, ceiling: Option<u64>) -> String {
+pub fn against(budget: Budget, used: Option<u64>, ceiling: Option<u64>) -> String {
     let shown = used.map_or_else(|| "unknown".to_owned(), |used| amount(budget, used));
     let Some(ceiling) = ceiling else { return shown };
     format!("{shown}/{}", shown_ceiling(budget, used, ceiling))

@@ -3,8 +3,10 @@
 pub mod changes;
 pub mod live;
 pub mod meters;
+pub mod notify;
 mod output;
 pub mod pager;
+pub mod plan;
 pub mod question;
 pub mod signals;
 pub mod story;

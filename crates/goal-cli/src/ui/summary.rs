@@ -28,6 +28,7 @@ pub fn status(context: &Context, view: &StatusView) -> String {
         rows.push(("Status", standing(goal, view)));
         rows.extend(view.question.iter().map(|question| ("Question", text::plain(question))));
         rows.extend(goal.agent.iter().map(|agent| ("Agent", text::plain(agent))));
+        rows.extend(goal.branch.iter().map(|branch| ("Branch", text::plain(branch))));
         rows.push(("Used", meters::line(goal)));
         let uncounted = goal.not_counted.iter();
         rows.extend(uncounted.map(|what| ("", format!("Not counted: {}", text::plain(what)))));
@@ -56,6 +57,10 @@ pub fn status(context: &Context, view: &StatusView) -> String {
         rows.push(("Offer", format!("{} (see `{review}`)", text::one_line(offer, 80))));
     }
     rows.extend(next_step(context, view).map(|next| ("Next", style(next).bold().to_string())));
+    labelled(&rows)
+}
+
+pub fn labelled(rows: &[(&str, String)]) -> String {
     let row = |(label, value): &(&str, String)| {
         format!("{}{}", style(format!("{label:LABEL_WIDTH$}")).dim(), hang(value, LABEL_WIDTH))
     };
@@ -150,7 +155,7 @@ pub fn activity(goal: &GoalView, view: &StatusView) -> String {
     }
 }
 
-fn clock_time(at: Timestamp, format: &str) -> String {
+pub fn clock_time(at: Timestamp, format: &str) -> String {
     story::local(&TimeZone::system(), at).strftime(format).to_string()
 }
 

@@ -75,3 +75,7 @@ pub fn turn_purpose(kind: TurnKind) -> &'static str {
 pub fn spaced(name: impl Display) -> String {
     name.to_string().replace('_', " ")
 }
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

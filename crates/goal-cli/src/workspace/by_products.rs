@@ -47,6 +47,10 @@ pub fn in_folder(folder: &Path) -> impl Fn(&OsStr) -> bool + use<> {
     }
 }
 
+pub fn is_cache(name: &OsStr) -> bool {
+    CACHES.iter().any(|known| name == *known)
+}
+
 /// A log may be the work itself, so it is fingerprinted, and its share is kept apart.
 pub fn is_log(name: &OsStr) -> bool {
     name.as_encoded_bytes().ends_with(b".log") || name == "nohup.out"

@@ -15,6 +15,7 @@ pub mod record;
 #[cfg(unix)]
 mod tests;
 mod walk;
+pub mod worktree;
 
 pub use fingerprint::Fingerprinter;
 pub use protect::{

@@ -151,7 +151,7 @@ impl CheckRun {
     }
 
     /// What the agent is told, unless it passed.
-    pub(crate) fn rejection(&self) -> Option<Verdict> {
+    pub fn rejection(&self) -> Option<Verdict> {
         (!self.passed()).then(|| match self.check.hidden {
             true => Verdict::reject(HIDDEN_FAILURE),
             false => Verdict::failed_check(&self.check.command, &self.output),

@@ -118,6 +118,9 @@ impl Draft {
         }
         self.end_goal();
         self.emit(Actor::User, Event::Created { id: new.id, objective });
+        if let Some(branch) = new.branch {
+            self.emit(Actor::User, Event::Branched { branch });
+        }
         for grant in new.grants.iter().filter(|grant| grant.amount().is_some()) {
             let (budget, amount) = (grant.budget(), grant.amount());
             self.emit(Actor::User, Event::Granted { budget, amount });

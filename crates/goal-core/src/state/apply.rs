@@ -63,6 +63,7 @@ impl Goal {
                 Rule::Grace(grace) => self.rules.grace = grace,
                 Rule::Checkpoints(on) => self.rules.checkpoints = on,
             },
+            Event::Branched { branch } => self.branch = Some(branch.clone()),
             Event::Noted { key, value } => {
                 match value {
                     Some(value) => self.notes.insert(key.as_str().into(), value.as_str().into()),

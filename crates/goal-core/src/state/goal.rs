@@ -53,6 +53,8 @@ pub struct Goal {
     pub(crate) scoring: Option<crate::scoring::Scoring>,
     #[serde(skip)]
     pub(crate) checks: Arc<CheckMemory>,
+    #[serde(skip)]
+    pub(crate) branch: Option<String>,
 }
 
 /// Only an active Goal has work, and only a stopped one has a reason.
@@ -161,6 +163,7 @@ impl Goal {
             recorded: crate::Recorded::default(),
             scoring: None,
             checks: Arc::default(),
+            branch: None,
         }
     }
 
@@ -182,6 +185,11 @@ impl Goal {
     /// What it is to achieve.
     pub fn objective(&self) -> &str {
         &self.objective
+    }
+
+    /// The branch that its work goes to, unless it works in its project's own folder.
+    pub fn branch(&self) -> Option<&str> {
+        self.branch.as_deref()
     }
 
     /// Whether it gets turns.

@@ -56,6 +56,7 @@ extras! {
         Recorded(crate::Recorded) = Goal.recorded,
         Scoring(Option<crate::scoring::Scoring>) = Goal.scoring,
         Checks(Arc<crate::checks::CheckMemory>) = Goal.checks,
+        Branch(Option<String>) = Goal.branch,
     }
 }
 

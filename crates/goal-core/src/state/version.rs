@@ -73,6 +73,7 @@ impl Versioned for Event {
             Self::OriginMarked { .. } => 2,
             Self::CheckRan { result } => result.outcome.version(),
             Self::DoubtsSet { doubts } => highest(doubts.iter().map(|doubt| &doubt.kind)).max(2),
+            Self::Branched { .. } => 2,
             Self::Attached { host } => host.version(),
             Self::Stopped { stop } => stop.kind.version(),
             Self::Granted { budget, .. } | Self::CeilingMoved { budget, .. } => budget.version(),
@@ -118,6 +119,7 @@ impl Versioned for Extra {
             }),
             Self::Recorded(_) | Self::Scoring(_) => 2,
             Self::Checks(checks) => highest(checks.outcomes()).max(highest(checks.kinds())).max(2),
+            Self::Branch(_) => 2,
         }
     }
 }

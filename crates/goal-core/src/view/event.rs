@@ -522,6 +522,7 @@ impl EventDetail {
             | Event::Noted { .. }
             | Event::OriginMarked { .. }
             | Event::DoubtsSet { .. }
+            | Event::Branched { .. }
             | Event::TimeCharged { .. }
             | Event::MessageDeferred
             | Event::ProgressReported { .. }

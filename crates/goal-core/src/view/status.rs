@@ -51,6 +51,9 @@ pub struct GoalView {
     pub revision: u64,
     /// What it is to achieve.
     pub objective: String,
+    /// The git branch that its work goes to, if it has a worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// Whether it gets turns.
     pub status: Status,
     /// When it was created, in milliseconds since 1970.
@@ -182,6 +185,7 @@ impl From<&Goal> for GoalView {
             goal_id: goal.id().to_string(),
             revision: goal.revision(),
             objective: goal.objective().to_owned(),
+            branch: goal.branch.clone(),
             status: goal.status(),
             created_at: goal.created_at,
             turn_count: goal.meter(Budget::Turns).used(),

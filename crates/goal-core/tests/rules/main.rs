@@ -21,6 +21,8 @@ mod loops;
 mod memory;
 mod messages;
 mod overrun;
+mod plan_crashes;
+mod plans;
 mod postponement;
 mod prices;
 mod progress;

@@ -6,6 +6,7 @@ mod editing;
 mod files;
 mod in_turn;
 mod layers;
+mod plans;
 mod properties;
 mod remembering;
 mod table;

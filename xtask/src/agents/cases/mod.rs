@@ -1,5 +1,6 @@
 //! What the agents must do. The model is scripted; all else is real.
 
+mod backlog;
 mod basics;
 mod delegation;
 mod hook;
@@ -42,6 +43,8 @@ pub const CASES: &[Case] = &[
     every("lost-conversation", basics::lost_conversation),
     every("overflow", basics::overflow),
     every("long-objective", basics::long_objective),
+    every("plan", backlog::plan),
+    named("continue", backlog::continued),
     named("subagent", delegation::subagent).quick(),
     named("nested-subagent", delegation::nested).only(Program::has_independent_subagents),
     named("background-subagent", delegation::background).only(Program::has_independent_subagents),

@@ -47,6 +47,10 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
     let Current { place, mut store, goal } = current;
     let recorder = &mut Recorder::new(super::archive(&store, &goal)?);
     let config = config_of(context, &place, &goal)?;
+    if let Some(branch) = goal.branch().filter(|_| !config.folder.exists()) {
+        return Err(Error::refused("this Goal's worktree is gone")
+            .hint(format!("what it committed is on the branch {branch}")));
+    }
     refuse_during_turn(context, &store)?;
     refuse_beside_other_turns(context, &place, &config)?;
     if !dry_run {
@@ -112,7 +116,7 @@ fn choose(timeline: &Timeline, to: Move) -> Result<Restore> {
 }
 
 pub(super) fn config_of(context: &Context, place: &Place, goal: &Goal) -> Result<Config> {
-    Ok(context.config(place, context.settings(place, Some(goal), Layer::new())?))
+    Ok(context.config(place, goal.branch(), context.settings(place, Some(goal), Layer::new())?))
 }
 
 /// Whether an agent or a check may be working on the store's Goal.

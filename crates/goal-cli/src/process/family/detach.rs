@@ -14,14 +14,31 @@ pub fn detach(command: &mut Command) {
 
     static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::fs::File::open("/dev/tty").is_ok());
     if *HAS_TERMINAL {
-        // SAFETY: `setsid` is async-signal-safe, and the closure neither allocates nor locks.
-        #[allow(unsafe_code)]
-        unsafe {
-            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
-        }
+        outlive_terminal(command);
     } else {
         command.process_group(0);
     }
+}
+
+/// Gives the command a session of its own, which no hang-up reaches.
+#[cfg(unix)]
+pub fn outlive_terminal(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+
+    // SAFETY: `setsid` is async-signal-safe, and the closure neither allocates nor locks.
+    #[allow(unsafe_code)]
+    unsafe {
+        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+    }
+}
+
+/// Gives the command a hidden console of its own, which does not close with the user's.
+#[cfg(windows)]
+pub fn outlive_terminal(command: &mut Command) {
+    use std::os::windows::process::CommandExt;
+
+    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+    command.creation_flags(CREATE_NO_WINDOW);
 }
 
 /// Makes the command lead a process group, so that the console's Ctrl-C does not reach it.

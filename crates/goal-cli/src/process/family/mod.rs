@@ -18,7 +18,7 @@ mod ps;
 #[cfg(windows)]
 mod trees;
 
-pub use detach::detach;
+pub use detach::{detach, outlive_terminal};
 #[cfg(all(unix, not(target_os = "linux")))]
 pub use groups::{Family, Lineage, Trace};
 #[cfg(target_os = "linux")]

@@ -1,0 +1,269 @@
+//! Where plans stand, as JSON.
+
+use std::fs;
+
+use goal_core::plan::{Limit, Outcome, Plan, Stage, StopCause, Task, awaits_user};
+use goal_core::view::StatusView;
+use goal_core::{Budget, Timestamp, Tokens, Usage};
+use goal_journal::Store;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::log;
+use crate::error::Result;
+use crate::home::{Home, PlanPlace};
+use crate::ops::context::status_of;
+use crate::process::clock::now;
+
+/// The plans that have run.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PlanListView {
+    /// The most recently active first.
+    pub plans: Vec<PlanView>,
+    /// A message for each plan whose log could not be read.
+    pub problems: Vec<String>,
+}
+
+/// A plan and its tasks. A total that is not set, and usage that is unknown, are absent.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanView {
+    /// Its file's name without the extension.
+    pub name: String,
+    /// The project's folder.
+    pub workspace: String,
+    /// The file that it was last run from.
+    pub file: String,
+    /// The branch that its tasks land on.
+    pub branch: String,
+    /// Where it stands.
+    pub status: PlanStatus,
+    /// The total that is spent, if that keeps tasks from landing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spent_total: Option<Budget>,
+    /// Otherwise, the task that was the first to stop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_stop: Option<String>,
+    /// How many tasks may run at once.
+    pub jobs: usize,
+    /// When its log last grew, in milliseconds since 1970.
+    pub updated_at: Timestamp,
+    /// The agents that no task uses for now, because their providers are limiting.
+    pub limits: Vec<LimitView>,
+    /// Tokens spent by all tasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_used: Option<u64>,
+    /// `--total-tokens`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token_budget: Option<u64>,
+    /// Dollars spent by all tasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    /// `--total-cost`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_budget_usd: Option<f64>,
+    /// Milliseconds that the plan has run. Tasks that run at once count once.
+    pub active_time_ms: u64,
+    /// `--total-minutes`, in milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub active_time_budget_ms: Option<u64>,
+    /// In the order of the file.
+    pub tasks: Vec<TaskView>,
+}
+
+/// A provider's limit, which holds for every task.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct LimitView {
+    /// The agent that met it.
+    pub agent: String,
+    /// When that agent is tried again, in milliseconds since 1970.
+    pub until: Timestamp,
+    /// In the provider's words.
+    pub reason: String,
+}
+
+/// Where a plan stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PlanStatus {
+    /// A runner is at work on it.
+    Running,
+    /// Every task has landed.
+    Complete,
+    /// One of its totals is spent.
+    UsageLimited,
+    /// It is not running, and has tasks that have not landed.
+    Stopped,
+}
+
+/// One task of a plan.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskView {
+    /// Also the `--name` of its Goal.
+    pub name: String,
+    /// What it is about, in one line.
+    pub title: String,
+    /// How far it has come.
+    pub state: TaskState,
+    /// The tasks that it comes after.
+    pub after: Vec<String>,
+    /// Those of them that have not landed.
+    pub waits_for: Vec<String>,
+    /// Its commit on the branch, once it has landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Why it stopped, for people.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// It has stopped, and running the plan again would not resume it.
+    pub needs_user: bool,
+    /// Tokens that it has spent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_used: Option<u64>,
+    /// Dollars that it has spent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    /// The id of its Goal, once it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal_id: Option<String>,
+    /// The status of that Goal, until the task has landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<StatusView>,
+}
+
+/// How far a task has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskState {
+    /// It comes after a task that has not landed.
+    Waiting,
+    /// It starts, or goes on, when the plan runs and has a job free.
+    Ready,
+    /// Its Goal is at work.
+    Running,
+    /// It is verified by itself, and waits for its turn to land or is being checked on the branch.
+    Landing,
+    /// Its work is on the branch.
+    Landed,
+    /// It ended without landing.
+    Stopped,
+}
+
+fn dollars(micros: u64) -> f64 {
+    micros as f64 / 1e6
+}
+
+fn tokens_and_cost(usage: Usage) -> (Option<u64>, Option<f64>) {
+    (usage.tokens().map(Tokens::total), usage.cost_micros().map(dollars))
+}
+
+impl PlanListView {
+    /// `places` are from [`Home::plans`] or [`Home::plans_of`].
+    #[allow(dead_code, reason = "the page does not list plans yet")]
+    pub fn read(home: &Home, places: &[PlanPlace]) -> Self {
+        let (mut plans, mut problems) = (Vec::new(), Vec::new());
+        for place in places {
+            match PlanView::read(home, place) {
+                Ok(plan) => plans.extend(plan),
+                Err(error) => problems.push(error.to_string()),
+            }
+        }
+        plans.sort_by_key(|plan: &PlanView| std::cmp::Reverse(plan.updated_at));
+        Self { plans, problems }
+    }
+}
+
+impl PlanView {
+    /// `None` if the plan has never run.
+    pub fn read(home: &Home, place: &PlanPlace) -> Result<Option<Self>> {
+        // Asked first, so that a plan which is not running is shown as it ended.
+        let is_running = log::is_running(place);
+        Ok(Self::of(home, place, &log::read(place)?, is_running))
+    }
+
+    pub fn of(home: &Home, place: &PlanPlace, plan: &Plan, is_running: bool) -> Option<Self> {
+        let (terms, outcome) = (plan.terms()?, plan.outcome());
+        let (tokens_used, cost_usd) = tokens_and_cost(plan.usage());
+        let modified = fs::metadata(&place.log).and_then(|log| log.modified());
+        let task = |task| TaskView::of(home, place, plan, task, is_running);
+        Some(Self {
+            name: place.name.to_string(),
+            workspace: place.workspace.to_string_lossy().into_owned(),
+            file: terms.file.clone(),
+            branch: place.branch(),
+            status: match outcome {
+                _ if is_running => PlanStatus::Running,
+                Outcome::Landed => PlanStatus::Complete,
+                Outcome::Spent(_) => PlanStatus::UsageLimited,
+                Outcome::Stopped(..) | Outcome::Unfinished => PlanStatus::Stopped,
+            },
+            spent_total: if let Outcome::Spent(budget) = outcome { Some(budget) } else { None },
+            first_stop: if let Outcome::Stopped(task, _) = outcome {
+                Some(task.outline.name.clone())
+            } else {
+                None
+            },
+            jobs: terms.jobs.get(),
+            updated_at: modified.map(Timestamp::from).unwrap_or_default(),
+            limits: (plan.limits(now()).filter(|_| is_running))
+                .map(|(agent, Limit { until, reason, .. })| LimitView {
+                    agent: agent.to_owned(),
+                    until: *until,
+                    reason: reason.clone(),
+                })
+                .collect(),
+            tokens_used,
+            token_budget: plan.total(Budget::Tokens),
+            cost_usd,
+            cost_budget_usd: plan.total(Budget::Cost).map(dollars),
+            active_time_ms: plan.used(Budget::Time),
+            active_time_budget_ms: plan.total(Budget::Time),
+            tasks: plan.tasks().iter().map(task).collect(),
+        })
+    }
+}
+
+impl TaskView {
+    fn of(home: &Home, place: &PlanPlace, plan: &Plan, task: &Task, is_running: bool) -> Self {
+        let name = &task.outline.name;
+        let waits_for: Vec<String> = plan.awaited_by(task).map(str::to_owned).collect();
+        let store = task.goal.filter(|_| !task.stage.has_landed()).and_then(|id| {
+            let journal = home.place(&place.workspace, &name.parse().ok()?).journal;
+            let store = Store::open_existing(journal).ok()??;
+            (store.state().goal()?.id() == id).then_some(store)
+        });
+        let (status, goal) =
+            (store.as_ref().map(status_of), store.as_ref().and_then(|it| it.state().goal()));
+        let is_resumed = goal.is_some_and(|goal| goal.stop().is_none())
+            && task.stop.as_ref().is_some_and(|stop| stop.cause != StopCause::Failed);
+        let state = match task.stage {
+            Stage::Landed(_) => TaskState::Landed,
+            Stage::Stopped if !is_resumed => TaskState::Stopped,
+            Stage::Running if is_running => TaskState::Running,
+            Stage::Queued | Stage::Merging | Stage::Approved(_) if is_running => TaskState::Landing,
+            _ if waits_for.is_empty() => TaskState::Ready,
+            _ => TaskState::Waiting,
+        };
+        let (tokens_used, cost_usd) = tokens_and_cost(plan.usage_of(name));
+        let stop = task.stop.as_ref().filter(|_| state == TaskState::Stopped);
+        Self {
+            name: name.clone(),
+            title: task.outline.title.clone(),
+            state,
+            after: task.outline.after.clone(),
+            waits_for,
+            commit: if let Stage::Landed(commit) = &task.stage {
+                Some(commit.clone())
+            } else {
+                None
+            },
+            reason: stop.map(|stop| stop.reason.clone()),
+            needs_user: state == TaskState::Stopped && goal.is_some_and(awaits_user),
+            tokens_used,
+            cost_usd,
+            goal_id: task.goal.map(|id| id.to_string()),
+            status,
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The display of a running plan: a line for each piece of news, above a table that is redrawn.
+//! It is one more reader of the plan's log.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::time::Duration;
+
+use console::{Term, style};
+use goal_core::plan::Event;
+use goal_core::view::StatusView;
+use goal_core::{State, text};
+use parking_lot::Mutex;
+
+use super::status::{progress, short, tasks, used};
+use crate::engine::{Config, OnStop, Sink, UserCommand};
+use crate::error::Result;
+use crate::home::{Name, PlanPlace};
+use crate::ops::context::Context;
+use crate::ops::plan::{Follower, PlanView, TaskState, TaskView, Watcher};
+use crate::process::Cancel;
+use crate::process::clock::now;
+use crate::ui::Format;
+use crate::ui::live::Live;
+use crate::ui::notify::{self, Notifying};
+use crate::ui::summary::clock_time;
+use crate::ui::words::Tone;
+
+const FRAME: Duration = Duration::from_millis(200);
+const REASON_CHARS: usize = 300;
+/// The lines of the terminal that the table leaves to its own frame and to the news.
+const OTHER_LINES: usize = 8;
+
+pub struct PlanDisplay<'a> {
+    context: &'a Context,
+    live: Live,
+    doing: Mutex<BTreeMap<String, String>>,
+    /// Every task would give the same warnings.
+    noticed: Mutex<BTreeSet<String>>,
+}
+
+impl<'a> PlanDisplay<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self { context, live: Live::default(), doing: Mutex::default(), noticed: Mutex::default() }
+    }
+
+    /// Tells what `follower` has yet to read, until `is_over` and all is told. `done` wakes it.
+    pub fn follow(
+        &self,
+        (place, mut follower): (&PlanPlace, Follower),
+        format: Format,
+        done: &Cancel,
+        is_over: impl Fn() -> bool,
+    ) -> Result {
+        loop {
+            let is_last = is_over();
+            let news = follower.catch_up()?;
+            let tell = |out: &mut dyn Write| {
+                let lines = news.iter().filter(|_| !format.json).filter_map(line);
+                Ok(lines.into_iter().try_for_each(|line| writeln!(out, "{line}"))?)
+            };
+            let view = || PlanView::of(&self.context.home, place, follower.plan(), true);
+            let footer = || view().map(|view| self.footer(&view)).unwrap_or_default();
+            self.live.draw(tell, Some(footer).filter(|_| !is_last && Live::has_footer(format)))?;
+            if is_last {
+                return Ok(());
+            }
+            done.wait_timeout(FRAME);
+        }
+    }
+
+    /// A table that is taller than the terminal could not be erased, so tasks at work come first.
+    fn footer(&self, plan: &PlanView) -> Vec<String> {
+        let is_at_work =
+            |task: &TaskView| matches!(task.state, TaskState::Running | TaskState::Landing);
+        let mut shown: Vec<(usize, &TaskView)> = plan.tasks.iter().enumerate().collect();
+        shown.sort_by_key(|(_, task)| (!is_at_work(task), task.state == TaskState::Landed));
+        shown.truncate(usize::from(Term::stdout().size().0).saturating_sub(OTHER_LINES));
+        shown.sort_by_key(|(position, _)| *position);
+        let doing = self.doing.lock();
+        let doing = |name: &str| {
+            let is_shown = shown.iter().any(|(_, task)| task.name == name && is_at_work(task));
+            doing.get(name).filter(|_| is_shown).cloned()
+        };
+        let table = tasks(shown.iter().map(|(_, task)| *task), doing);
+        format!("\n{table}\n{} · {}", progress(plan), used(plan))
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+}
+
+fn line(event: &Event) -> Option<String> {
+    let (name, words, tone) = match event {
+        Event::Working { task, .. } => (task, "started".to_owned(), Tone::Plain),
+        Event::SentBack { task } => (task, "did not land yet".to_owned(), Tone::Warning),
+        Event::Landed { task, commit } => {
+            (task, format!("landed as {}", short(commit)), Tone::Good)
+        }
+        Event::Stopped { task, stop } => (task, format!("stopped: {}", stop.reason), Tone::Warning),
+        Event::Limited { agent, limit } => {
+            (agent, format!("is limited for all tasks: {}", limit.reason), Tone::Warning)
+        }
+        _ => return None,
+    };
+    let time = style(clock_time(now(), "%H:%M:%S")).dim();
+    let words = tone.style().apply_to(text::one_line(&words, REASON_CHARS));
+    Some(format!("{time} {} {words}", style(name).bold()))
+}
+
+impl Watcher for PlanDisplay<'_> {
+    fn notice(&self, message: String) {
+        if self.noticed.lock().insert(message.clone()) {
+            self.live.notice(message);
+        }
+    }
+
+    fn sink(&self, task: &Name, config: &Config) -> Box<dyn Sink + '_> {
+        let sink = Box::new(TaskSink { display: self, task: task.to_string() });
+        Box::new(Notifying { sink, command: UserCommand::notify(config) })
+    }
+
+    fn stopped(&self, task: &Name, state: &State, on_stop: OnStop) {
+        let (context, status) =
+            (self.context.named(Some(task.clone())), StatusView::new(state, now(), false));
+        notify::tell_stop(&context, &status, on_stop).into_iter().for_each(|it| self.notice(it));
+    }
+}
+
+struct TaskSink<'a> {
+    display: &'a PlanDisplay<'a>,
+    task: String,
+}
+
+impl Sink for TaskSink<'_> {
+    fn doing(&self, what: &str) {
+        self.display.doing.lock().insert(self.task.clone(), text::one_line(what, REASON_CHARS));
+    }
+
+    fn notice(&self, message: String) {
+        self.display.live.notice(format!("{}: {message}", self.task));
+    }
+
+    fn can_ask(&self) -> bool {
+        self.display.live.can_ask()
+    }
+
+    fn allows(&self, request: &str, cancel: &Cancel) -> bool {
+        self.display.live.allows(&format!("{request}, for the task {}", self.task), cancel)
+    }
+}

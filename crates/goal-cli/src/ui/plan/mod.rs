@@ -1,0 +1,9 @@
+//! Plans, for people.
+
+mod live;
+mod preview;
+mod status;
+
+pub use self::live::PlanDisplay;
+pub use self::preview::preview;
+pub use self::status::{rows, status};

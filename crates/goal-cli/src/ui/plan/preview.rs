@@ -1,0 +1,60 @@
+//! What `goal plan check` shows: the order, and every command that would run.
+
+use console::style;
+use goal_core::text;
+use goal_settings::{Key, Origin, Settings};
+use serde_json::Value;
+
+use crate::ops::plan::{Request, TaskSpec};
+use crate::ui::words::counted;
+
+pub fn preview(request: &Request) -> String {
+    let task =
+        |(number, position): (usize, &usize)| describe(request, number, &request.tasks[*position]);
+    let tasks: Vec<String> = (1..).zip(&request.order).map(task).collect();
+    format!(
+        "{} for the branch {}, in this order:\n\n{}",
+        counted(tasks.len(), "task"),
+        request.place.branch(),
+        tasks.join("\n")
+    )
+}
+
+fn describe(request: &Request, number: usize, task: &TaskSpec) -> String {
+    let mut lines = vec![format!("{number}. {}  {}", style(&task.name).bold(), task.outline.title)];
+    if request.has_landed(task) {
+        lines.push("It has landed, and will not run again.".to_owned());
+        return lines.join("\n   ");
+    }
+    if !task.outline.after.is_empty() {
+        lines.push(format!("after: {}", task.outline.after.join(", ")));
+    }
+    lines.extend(options(&task.settings));
+    if task.settings.until().is_none()
+        && task.settings.checks().is_empty()
+        && task.settings.hidden_checks().is_empty()
+    {
+        lines.push(
+            style("It has no check, so later tasks could break its work unseen.")
+                .yellow()
+                .to_string(),
+        );
+    }
+    lines.join("\n   ")
+}
+
+/// As they would stand in the file. A command is shown whole: this is where a stranger's is read.
+fn options(settings: &Settings) -> impl Iterator<Item = String> {
+    let chosen = Key::ALL.iter().filter(|key| *settings.origin(**key) != Origin::Default);
+    chosen.flat_map(|key| {
+        let values = match serde_json::to_value(settings.value(*key)) {
+            Ok(Value::Array(items)) => {
+                items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+            }
+            Ok(Value::String(text)) => vec![text],
+            _ => vec![settings.value(*key).to_string()],
+        };
+        let name = key.flag().unwrap_or(key.name());
+        values.into_iter().map(move |value| format!("{name}: {}", text::plain(&value)))
+    })
+}

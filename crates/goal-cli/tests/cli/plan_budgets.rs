@@ -1,0 +1,100 @@
+//! One budget, and one view of the provider, for all tasks of a plan.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::harness::{Running, Sandbox, assert_has, eventually};
+
+#[test]
+fn a_total_stops_running_tasks_starts_no_other_and_can_be_raised() {
+    let sandbox = Sandbox::with_base_commit();
+    let spends = r#"await a.1; await b.1; [ $GOAL_TURN_KIND = wind_down ] && exit
+        goal report --tokens 100; echo $N > $GOAL_NAME; [ -e "$OUT/enough" ] && echo GOAL COMPLETE: done; true"#;
+    sandbox.plan("## a\n## b\n## c", &["a", "b", "c"].map(|task| (task, spends)));
+    sandbox
+        .start_plan(&["--jobs", "2", "--total-tokens", "500"])
+        .wait()
+        .exits(4)
+        .says("--total-tokens");
+    let status = sandbox.plan_status();
+    assert_has(&status, json!({"status": "usage_limited", "tokenBudget": 500}));
+    let used = status["tokensUsed"].as_u64().unwrap();
+    assert!((500..=700).contains(&used), "{used}");
+    assert_eq!(sandbox.states(), ["stopped", "stopped", "ready"]);
+
+    sandbox.start_plan(&[]).wait().exits(4);
+    assert_has(&sandbox.plan_status(), json!({"tokensUsed": used}));
+    sandbox.signal_file("enough");
+    sandbox.start_plan(&["--total-tokens", "2k"]).wait().exits(0);
+    assert_has(&sandbox.plan_status(), json!({"tokensUsed": used + 300}));
+}
+
+#[test]
+fn a_total_cuts_a_turn_that_never_ends() {
+    let sandbox = Sandbox::with_base_commit();
+    let runaway =
+        "[ $GOAL_TURN_KIND = wind_down ] || while goal report --cost 0.1; do sleep 0.05; done";
+    sandbox.plan("## a", &[("a", runaway)]);
+    sandbox.start_plan(&["--total-cost", "0.5"]).wait().exits(4).says("--total-cost");
+}
+
+#[test]
+fn verified_work_still_lands_when_it_has_spent_the_total() {
+    let sandbox = Sandbox::with_base_commit();
+    sandbox.plan("## a\nuntil: test -e a\n## b", &[("a", "goal report --tokens 900; touch a")]);
+    sandbox.start_plan(&["--total-tokens", "500"]).wait().exits(4);
+    assert_eq!(
+        (sandbox.states(), sandbox.prompts_of("b")),
+        (vec!["landed".to_owned(), "ready".to_owned()], 0)
+    );
+}
+
+/// An ACP agent whose plan is used up for two hours.
+const LIMITED: &str = r#"while read -r request; do
+  id=$(printf '%s\n' "$request" | sed -nE 's/.*"id":([0-9]+).*/\1/p')
+  case $request in
+    *'"initialize"'*) answer='"result":{"protocolVersion":1}' ;;
+    *'"session/new"'*) answer='"result":{"sessionId":"s"}' ;;
+    *'"session/prompt"'*) echo $GOAL_NAME >> "$OUT/asked"
+      answer='"error":{"code":429,"message":"Rate limit reached. Please try again in 2h."}' ;;
+    *) continue ;;
+  esac
+  echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$answer}"
+done"#;
+
+fn start_limited(sandbox: &Sandbox, options: &[&str]) -> Running {
+    fs::write(sandbox.out().join("limited.sh"), LIMITED).unwrap();
+    let run = ["plan", "run", "../out/plan.md", "--acp", r#"sh "$OUT/limited.sh""#];
+    let path = format!("{}:/usr/bin:/bin", sandbox.out().display());
+    Running::start(sandbox.command(&[&run, options].concat()).env("PATH", path))
+}
+
+#[test]
+fn one_providers_limit_makes_every_task_wait() {
+    let sandbox = Sandbox::with_base_commit();
+    sandbox.plan("## a\n## b\nsetup: until goal plan status --json | grep -q 'Rate limit'; do sleep 0.05; done", &[]);
+    let bin = sandbox.out().join("goal");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_goal"), bin).unwrap();
+    let _runner = start_limited(&sandbox, &["--jobs", "2"]);
+    let waits =
+        || sandbox.goal(&["status", "--json", "--name", "b"]).json()["activity"] == "waiting";
+    eventually("the second task to wait", || waits().then_some(()));
+    assert_eq!(sandbox.read_out("asked"), "a\n");
+    assert_has(&sandbox.plan_status()["limits"][0], json!({"agent": "acp"}));
+}
+
+#[test]
+fn one_providers_limit_makes_every_task_fall_back() {
+    let sandbox = Sandbox::with_base_commit();
+    sandbox.plan("## a\nuntil: test -e a\n## b\nuntil: test -e b", &[]);
+    let ([_, agent], gemini) = (
+        sandbox.scripted(crate::scripted::Via::Acp, "touch $GOAL_NAME"),
+        sandbox.out().join("gemini"),
+    );
+    fs::write(&gemini, format!("#!/bin/sh\nexec {agent}\n")).unwrap();
+    fs::set_permissions(gemini, fs::Permissions::from_mode(0o755)).unwrap();
+    start_limited(&sandbox, &["--fallback", "gemini"]).wait().exits(0);
+    assert_eq!(sandbox.read_out("asked"), "a\n");
+}

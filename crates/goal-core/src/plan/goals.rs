@@ -1,0 +1,85 @@
+//! What a plan does to the Goals of its tasks: it holds them to its totals, and takes them up again.
+
+use std::num::NonZeroU64;
+
+use super::state::Plan;
+use crate::{Budget, Command, Goal, LimitKind, PauseKind, StopKind, WaitKind};
+
+/// Keeps a Goal's own ceiling while the plan has lowered it. It is 0 for none.
+fn ceiling_note(budget: Budget) -> String {
+    format!("own ceiling on {budget}")
+}
+
+fn spent(goal: &Goal) -> impl Iterator<Item = Budget> {
+    Budget::ALL.iter().copied().filter(|budget| goal.meter(*budget).is_spent())
+}
+
+impl Plan {
+    /// Once a total is spent, makes a task's Goal end as at a ceiling of its own, with a hand-off.
+    pub fn binding(&self, goal: &Goal) -> Vec<Command> {
+        let Some(total) = self.spent_budget().filter(|_| goal.is_active()) else {
+            return Vec::new();
+        };
+        if goal.present_wait().is_some_and(|wait| wait.kind == WaitKind::Provider) {
+            // No hand-off could be asked for, perhaps for hours.
+            return vec![Command::shut_down()];
+        }
+        // A meter at zero cannot be spent, and only time passes for every Goal.
+        let budget = if goal.meter(total).used() > 0 { total } else { Budget::Time };
+        let (meter, note) = (goal.meter(budget), ceiling_note(budget));
+        let ceiling = NonZeroU64::new(meter.used()).unwrap_or(NonZeroU64::MIN);
+        if spent(goal).next().is_some() || meter.ceiling() == Some(ceiling.get()) {
+            return Vec::new();
+        }
+        let own = goal
+            .note(&note)
+            .map_or_else(|| meter.ceiling().unwrap_or(0).to_string(), str::to_owned);
+        vec![
+            Command::note(goal.id(), note, Some(own)),
+            Command::set_ceiling(goal.reference(), budget, Some(ceiling)),
+        ]
+    }
+
+    /// The most that one turn may cost, for an agent that states its cost only at the turn's end.
+    pub fn cost_share(&self) -> Option<u64> {
+        Some(self.left(Budget::Cost).filter(|left| *left > 0)?.div_ceil(self.busy().max(1) as u64))
+    }
+}
+
+/// Takes back [`Plan::binding`], for a task that starts again.
+pub fn restored_ceilings(goal: &Goal) -> Vec<Command> {
+    let restore = |budget: &Budget| {
+        let note = ceiling_note(*budget);
+        let own = goal.note(&note)?.parse().ok();
+        Some([
+            Command::set_ceiling(goal.reference(), *budget, own),
+            Command::note(goal.id(), note, None),
+        ])
+    };
+    Budget::ALL.iter().filter_map(restore).flatten().collect()
+}
+
+/// Whether a task's Goal stays stopped when the same plan runs again.
+pub fn awaits_user(goal: &Goal) -> bool {
+    goal.stop().is_some()
+        && restored_ceilings(goal).is_empty()
+        && resumption(goal, false).is_empty()
+}
+
+/// Resumes a task's Goal if what stopped it may have passed, or if the task `has_changed` since.
+/// Unlike the user's own resume, this grants nothing: running a plan again buys no new budget.
+pub fn resumption(goal: &Goal, has_changed: bool) -> Vec<Command> {
+    use PauseKind::{Interrupted, Provider, TurnFailed, VerifierFailed};
+    let has_room = spent(goal).next().is_none();
+    let is_due = goal.stop().is_some_and(|stop| match stop.kind {
+        StopKind::Paused(Interrupted | Provider | TurnFailed | VerifierFailed) => true,
+        StopKind::Paused(PauseKind::Command) | StopKind::Complete(_) => false,
+        StopKind::UsageLimited(kind) if kind != Some(LimitKind::EvidenceCatalog) => has_room,
+        _ => has_room && has_changed,
+    });
+    if !is_due {
+        return Vec::new();
+    }
+    let keep = |budget| Command::set_ceiling(goal.reference(), budget, goal.meter(budget).ceiling);
+    [Command::resume(goal.reference())].into_iter().chain(spent(goal).map(keep)).collect()
+}

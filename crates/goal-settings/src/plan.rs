@@ -1,0 +1,146 @@
+//! What a plan's file, which may come from a stranger's repository, can do with each setting.
+//!
+//! This module serves the `goal` command, and is no part of the stable interface.
+
+use std::time::Duration;
+
+use crate::choices::{Delegate, Permissions};
+use crate::error::Error;
+use crate::key::{Arity, WorkspaceRule};
+use crate::layer::Layer;
+use crate::origin::Origin;
+use crate::settings::Settings;
+use crate::table::Key;
+use crate::value::Value;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rule {
+    Set,
+    Add,
+    Lower,
+    /// Set it where the user has not. A limit of the user's may be lowered.
+    FillIn,
+    /// Only `agent` or `none`, and only where the user has not chosen.
+    NameNoCommand,
+    /// Only what allows no more than the user does.
+    Narrow,
+    Never,
+}
+
+/// A plan is trusted as far as a workspace's file, and to say how its own tasks are checked.
+/// So a setting that is not named here can neither run a command nor loosen anything.
+fn rule(key: Key) -> Rule {
+    match (key, key.workspace_rule()) {
+        (Key::Until | Key::Setup, _) => Rule::Set,
+        (Key::Maximize | Key::Minimize | Key::Target | Key::MinGain, _) => Rule::Set,
+        (Key::Checks | Key::HiddenChecks, _) => Rule::Add,
+        (Key::Passes | Key::Strict | Key::Baseline | Key::LoopGuard, _) => Rule::FillIn,
+        (Key::AllowFewerTests | Key::TrustExitStatus, _) => Rule::FillIn,
+        (Key::Judge | Key::Checkpoints, _) => Rule::NameNoCommand,
+        (Key::Permissions, _) => Rule::Narrow,
+        (Key::NoProgressLimit | Key::IdleTimeout | Key::CheckTimeout, _) => Rule::FillIn,
+        (Key::OnStop | Key::Notify, _) => Rule::FillIn,
+        _ if key.budget().is_some() => Rule::FillIn,
+        (_, WorkspaceRule::Free) => Rule::Set,
+        (_, WorkspaceRule::Tighten) => Rule::Lower,
+        (_, WorkspaceRule::Add) => Rule::Add,
+        (_, WorkspaceRule::Never) => Rule::Never,
+    }
+}
+
+/// Why a task's option does not apply.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Objection {
+    /// The value is none that the setting takes.
+    #[error("{0}")]
+    Invalid(String),
+    /// It is not a plan's to choose.
+    #[error("{0}")]
+    Forbidden(String),
+    /// The user's own choice stands. The task can run all the same.
+    #[error("{0}")]
+    Overruled(String),
+}
+
+/// The setting whose flag is most like `word`, and the likeness from 0 to 1.
+pub fn nearest_flag(word: &str) -> Option<(Key, f64)> {
+    let flags = Key::ALL.iter().copied().filter(|key| key.flag().is_some());
+    flags.map(|key| (key, key.likeness(word))).max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+/// JSON of what was typed, now or earlier. [`Layer::from_remembered`] reads it.
+pub fn typed(settings: &Settings) -> String {
+    settings.to_json(|key| matches!(settings.origin(key), Origin::Flag | Origin::Remembered))
+}
+
+/// The settings in which `now` differs from `earlier`. Both are from [`Settings::remember`].
+pub fn differences(earlier: &str, now: &str) -> Result<Layer, Error> {
+    let (earlier, mut now) = (Layer::from_remembered(earlier)?, Layer::from_remembered(now)?);
+    // Another agent would otherwise lose arguments that stayed the same.
+    let is_other_agent = earlier.agent() != now.agent();
+    now.values.retain(|key, value| {
+        let before = earlier.values.get(key).cloned().unwrap_or_else(|| key.default_value());
+        before != *value || (is_other_agent && *key == Key::AgentArgs)
+    });
+    Ok(now)
+}
+
+/// A total must bind a running command too, so that gets the overrun of any other agent.
+pub fn with_hard_ceilings(mut settings: Settings) -> Settings {
+    let overrun = Value::Overrun(Some(settings.overrun(None)));
+    let origin = settings.origin(Key::Overrun).clone();
+    settings.overlay(Layer { values: [(Key::Overrun, overrun)].into() }, &origin);
+    settings
+}
+
+/// For another task's check, which keeps its own time.
+pub fn with_check_timeout(settings: &Settings, timeout: Option<Duration>) -> Settings {
+    let mut settings = settings.clone();
+    settings.overlay(
+        Layer { values: [(Key::CheckTimeout, Value::Duration(timeout))].into() },
+        &Origin::Flag,
+    );
+    settings
+}
+
+/// Gives `task` one option from a plan's file. `user` are the settings without any such option.
+pub fn admit(user: &Settings, task: &mut Settings, key: Key, text: &str) -> Result<(), Objection> {
+    let flag = key.flag().unwrap_or(key.name());
+    let forbidden = |what: &str| {
+        Objection::Forbidden(format!("a plan may not {what}; give --{flag} on the command line"))
+    };
+    if rule(key) == Rule::Never {
+        return Err(forbidden(&format!("set `{flag}`")));
+    }
+    let mut layer = Layer::new();
+    layer.set_text(key, text).map_err(|error| Objection::Invalid(error.to_string()))?;
+    let Some(wanted) = layer.values.remove(&key) else { return Ok(()) };
+
+    let (given, is_users) = (user.get(key), *user.origin(key) != Origin::Default);
+    let overruled = || Objection::Overruled(format!("ignored: `{flag}` stays at your {given}"));
+    let is_limit = key.workspace_rule() == WorkspaceRule::Tighten;
+    let value = match (rule(key), wanted) {
+        (Rule::Add | Rule::Set, Value::List(more)) if key.arity() == Arity::Repeating => {
+            let mut items =
+                if let Value::List(items) = task.get(key) { items.clone() } else { vec![] };
+            items.extend(more.into_iter().filter(|item| !items.contains(item)).collect::<Vec<_>>());
+            Value::List(items)
+        }
+        (_, wanted) if wanted == *given => wanted,
+        (Rule::Set, wanted) => wanted,
+        (Rule::NameNoCommand, _)
+            if !matches!(Delegate::from_text(text), Delegate::Agent | Delegate::None) =>
+        {
+            return Err(forbidden(&format!("name a command as `{flag}`")));
+        }
+        (Rule::FillIn | Rule::NameNoCommand, wanted) if !is_users => wanted,
+        (Rule::FillIn | Rule::Lower, wanted) if is_limit && !wanted.is_looser_than(given) => wanted,
+        // An agent's own configuration may allow more than `edits`, or less.
+        (Rule::Narrow, wanted) if user.permissions() == Permissions::All => wanted,
+        (Rule::Narrow, _) => return Err(forbidden("widen permissions")),
+        _ => return Err(overruled()),
+    };
+    layer.values.insert(key, value);
+    task.overlay(layer, &Origin::Flag);
+    Ok(())
+}
