@@ -183,6 +183,8 @@ export type List = {
   /** Whether there is any Goal, whatever the filter. */
   hasGoals: boolean;
   notices: Notice[];
+  /** The plan whose card stands for the open Goal. */
+  owner?: string;
   /** The current Goals and their spend. */
   tally: string;
   /** For the browser's tab. */
@@ -219,10 +221,10 @@ export type Note = {
   text: string;
 };
 
-/** A journal that cannot be read. */
+/** A journal or a plan that cannot be read. */
 export type Notice = {
   /** Shows the damage and the way out. */
-  command: string;
+  command?: string;
   text: string;
 };
 
@@ -286,6 +288,8 @@ export type Screen = {
   objective?: string;
   /** Why a control that one would expect is not there. */
   obstacle?: string;
+  /** The plan that it is a task of. */
+  parent?: Link;
   /** Changes whenever the sections of a tab may have. */
   stamp: string;
   standing: Standing;

@@ -21,6 +21,7 @@ use super::request::{self, Id, MAX_BODY_BYTES};
 use super::{events, page, record};
 use crate::home::Home;
 use crate::ops::catalog::{Catalog, ListView};
+use crate::ops::plan::PlanListView;
 
 /// How many past events a new stream begins with, unless it asks otherwise.
 const BACKLOG: usize = 1_000;
@@ -28,6 +29,7 @@ const BACKLOG: usize = 1_000;
 pub fn all(home: Home, guard: Guard) -> Router {
     let api = Router::new()
         .route("/goals", get(list))
+        .route("/plans", get(plans))
         .route("/goals/{id}", get(show).post(steer))
         .route("/goals/{id}/events", get(follow))
         .route("/goals/{id}/turns", get(turns))
@@ -46,6 +48,10 @@ pub fn all(home: Home, guard: Guard) -> Router {
 
 async fn list(State(home): State<Home>) -> Reply<Json<ListView>> {
     blocking(move || Ok(Catalog::read(&home, &Filter::default())?.view())).await.map(Json)
+}
+
+async fn plans(State(home): State<Home>) -> Reply<Json<PlanListView>> {
+    blocking(move || Ok(PlanListView::read(&home, &home.plans()?))).await.map(Json)
 }
 
 async fn show(State(home): State<Home>, Id(id): Id) -> Reply<Json<DetailView>> {

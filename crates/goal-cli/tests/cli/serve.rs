@@ -43,6 +43,7 @@ fn the_api_wants_the_token_in_its_header() {
         format!("GET {route}/events"),
         format!("GET {route}/turns"),
         format!("POST {route}"),
+        "GET /api/plans".to_owned(),
         format!("GET {route}/summary"),
         format!("GET {route}/diff"),
         format!("GET {route}/patch"),

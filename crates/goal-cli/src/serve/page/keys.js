@@ -15,8 +15,12 @@ export function listenForKeys(live) {
     byId(`goal-${id}`).focus();
     go({ id }, how);
   };
-  const step = (/** @type {number} */ by) =>
-    open(cards().findIndex(({ id }) => id === here().id) + by, "replace");
+  const step = (/** @type {number} */ by) => {
+    const present = [here().id, live.frame?.list.owner].map((open) =>
+      cards().findIndex(({ id }) => id === open),
+    );
+    open((present.find((index) => index >= 0) ?? -1) + by, "replace");
+  };
   document.addEventListener("keydown", (event) => {
     const isTyping = event.target instanceof Element && event.target.closest("input, dialog");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;

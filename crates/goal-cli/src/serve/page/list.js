@@ -11,7 +11,7 @@ import { badge, said } from "./parts.js";
  * @param {List} list
  * @param {Address} address
  */
-export function listView({ groups }, { id: open, filter }) {
+export function listView({ groups, owner }, { id: open, filter }) {
   if (groups.length === 0 && filter) {
     return html("p", { class: "aside" }, `No Goal matches “${filter}”.`);
   }
@@ -20,7 +20,7 @@ export function listView({ groups }, { id: open, filter }) {
       "section",
       { id: `group-${id}` },
       html("h2", {}, title, html("span", {}, String(count))),
-      cards.map((card) => cardView(card, card.id === open)),
+      cards.map((card) => cardView(card, card.id === open || card.id === owner)),
       count > cards.length &&
         html("p", { class: "aside" }, `${count - cards.length} more; filter to find one.`),
     ),

@@ -19,13 +19,14 @@ import { badge, button, link, prose, said } from "./parts.js";
  * @param {Extras} extras
  */
 export function headView(screen, extras) {
-  const { folder, facts, title, objective, tabs } = screen;
+  const { folder, facts, title, objective, parent, tabs } = screen;
   return [
     html(
       "header",
       { id: "heading" },
       link({ label: "← All Goals", to: {} }, { id: "back" }),
       html("p", {}, html("b", {}, html("bdi", {}, folder)), ` · ${facts}`),
+      parent && html("p", {}, link(parent, { id: "parent" })),
       said("h1", title),
       objective && html("details", {}, html("summary", {}, "Whole objective"), prose(objective)),
     ),

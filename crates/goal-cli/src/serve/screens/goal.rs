@@ -1,4 +1,4 @@
-//! The head of a Goal's screen: what it is, where it stands, and what can be done about it.
+//! The head of a Goal's or a plan's screen: what it is, where it stands, and what can be done about it.
 
 use goal_core::text;
 use goal_journal::index::Tenure;
@@ -9,10 +9,15 @@ use super::address::{Address, Tab};
 use super::forms::{self, Offers};
 use super::list::ago;
 use super::parts::{Link, row};
+use super::plan;
 use super::standing::Standing;
 use crate::ops::catalog::Listed;
+use crate::ops::context::Context;
+use crate::ops::plan::PlanView;
+use crate::ops::target::Target;
 use crate::serve::goals;
 use crate::serve::reply::Reply;
+use crate::ui::plan::status;
 use crate::ui::{meters, summary};
 
 const TITLE_CHARS: usize = 200;
@@ -33,6 +38,9 @@ pub struct Screen {
     /// The whole objective, if the title is not.
     #[serde(skip_serializing_if = "Option::is_none")]
     objective: Option<String>,
+    /// The plan that it is a task of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<Link>,
     standing: Standing,
     #[serde(flatten)]
     offers: Offers,
@@ -47,7 +55,30 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn new(listed: &Listed, address: &Address) -> Reply<Self> {
+    pub fn of_plan(id: &str, plan: &PlanView) -> Reply<Self> {
+        let target = Target { directory: Some(plan.workspace.clone().into()), name: None };
+        let facts = [&plan.file, &format!("branch {}", plan.branch), &ago(plan.updated_at)];
+        Ok(Self {
+            id: id.to_owned(),
+            folder: text::plain(&plan.workspace),
+            facts: text::plain(&row(facts.map(|fact| Some(fact.clone())))),
+            title: plan::title(plan),
+            objective: None,
+            parent: None,
+            standing: plan::standing(plan),
+            offers: Offers::default(),
+            next: status::next_step(&Context::new(target, drop)?, plan),
+            tabs: Vec::new(),
+            tab: 0,
+            stamp: blake3::hash(&serde_json::to_vec(plan)?).to_string(),
+        })
+    }
+
+    pub fn new(
+        listed: &Listed,
+        owner: Option<&(String, PlanView)>,
+        address: &Address,
+    ) -> Reply<Self> {
         let (view, context) = (listed.view(), goals::context(&listed.place)?);
         let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
         let title = text::one_line(goal.objective.lines().next().unwrap_or_default(), TITLE_CHARS);
@@ -56,6 +87,7 @@ impl Screen {
             view.workspace_is_gone.then(|| "folder gone".to_owned()),
             (!name.is_default()).then(|| format!("--name {name}")),
             goal.agent.as_ref().map(|agent| format!("agent: {agent}")),
+            goal.branch.as_ref().map(|branch| format!("branch {branch}")),
             Some(format!("created {}", ago(goal.created_at))),
             (goal.revision > 1).then(|| format!("revision {}", goal.revision)),
         ];
@@ -78,6 +110,8 @@ impl Screen {
             facts: text::plain(&row(facts.into_iter().chain(copies))),
             objective: (title != goal.objective).then(|| goal.objective.clone()),
             title,
+            parent: owner
+                .map(|(id, plan)| Link::new(format!("← {}", plan::title(plan)), Address::of(id))),
             stamp: format!("{} {} {progress}", view.tenure.as_str(), standing.badge.text),
             standing,
             offers: forms::offers(&context, listed),

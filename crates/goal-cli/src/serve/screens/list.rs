@@ -1,8 +1,8 @@
-//! Every Goal as a card, with those that need a person first.
+//! Every Goal and plan as a card, with those that need a person first.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use goal_core::view::GoalView;
 use goal_core::{Budget, Timestamp, Usage, text};
@@ -11,11 +11,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::address::Address;
+use super::folders::short_paths;
 use super::parts::{Badge, row, sentence};
+use super::plan::{self, Plans};
 use super::standing::{Need, Standing};
 use crate::ops::catalog::{Catalog, Listed};
+use crate::ops::plan::PlanView;
 use crate::process::clock::now;
 use crate::ui::meters;
+use crate::ui::plan::status;
 
 /// Of a longer group, the rest is reached through the filter.
 const GROUP_SIZE: usize = 100;
@@ -32,14 +36,18 @@ pub struct List {
     /// Whether there is any Goal, whatever the filter.
     has_goals: bool,
     groups: Vec<Group>,
+    /// The plan whose card stands for the open Goal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<String>,
 }
 
-/// A journal that cannot be read.
+/// A journal or a plan that cannot be read.
 #[derive(Serialize, JsonSchema)]
 struct Notice {
     text: String,
     /// Shows the damage and the way out.
-    command: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,36 +78,54 @@ struct Card {
 }
 
 impl List {
-    pub fn new(catalog: &Catalog, address: &Address) -> Self {
-        let folders = short_paths(catalog.goals.iter().map(|listed| &*listed.place.workspace));
+    pub fn new(catalog: &Catalog, plans: &Plans, address: &Address) -> Self {
+        let folders = catalog.goals.iter().map(|listed| &*listed.place.workspace);
+        let folders = short_paths(folders.chain(plans.folders()));
         let filter = address.filter.as_deref().unwrap_or_default().to_lowercase();
         let (mut groups, mut waiting) = (BTreeMap::<Need, Vec<_>>::new(), 0);
-        for listed in &catalog.goals {
-            let view = listed.view();
-            let Some(goal) = &view.status.goal else { continue };
-            let standing = Standing::of(goal, &view);
-            let need = standing.need;
+        let mut add = |need, card: Card, hidden: &[&str], created: Option<Timestamp>| {
             waiting += usize::from(need == Need::Attention);
-            let card = Card::new(listed, goal, standing, &folders[&*listed.place.workspace]);
-            if card.matches(&filter, [&goal.objective, goal.status.as_str(), &view.workspace]) {
-                // By their latest activity, running Goals would keep changing places.
-                let order = Reverse((need == Need::Running).then_some(goal.created_at));
+            if card.matches(&filter, hidden) {
+                // By their latest activity, running ones would keep changing places.
+                let order = (need == Need::Running).then(|| (Reverse(created), card.id.clone()));
                 groups.entry(need).or_default().push((order, card));
             }
+        };
+        for (id, view) in &plans.all {
+            let (standing, folder) = (plan::standing(view), &folders[Path::new(&view.workspace)]);
+            let tasks = view.tasks.iter().flat_map(|task| [&*task.name, &*task.title]);
+            let hidden: Vec<&str> = tasks.chain([&*view.workspace]).collect();
+            add(standing.need, Card::of_plan(id, view, standing, folder), &hidden, None);
+        }
+        for listed in &catalog.goals {
+            let view = listed.view();
+            let goal = view.status.goal.as_ref().filter(|it| plans.owner(&it.goal_id).is_none());
+            let Some(goal) = goal else { continue };
+            let (standing, folder) =
+                (Standing::of(goal, &view), &folders[&*listed.place.workspace]);
+            let hidden = [&goal.objective, goal.status.as_str(), &view.workspace];
+            add(
+                standing.need,
+                Card::new(listed, goal, standing, folder),
+                &hidden,
+                Some(goal.created_at),
+            );
         }
         let group = |(need, mut cards): (Need, Vec<(_, Card)>)| {
-            cards.sort_by_key(|(order, _)| *order);
+            cards.sort_by(|(one, _), (other, _)| Ord::cmp(one, other));
             Group::new(need, cards.into_iter().map(|(_, card)| card).collect(), address)
         };
         let notices = catalog.problems.iter().map(|problem| Notice {
             text: sentence(&problem.description),
-            command: problem.command.clone(),
+            command: Some(problem.command.clone()),
         });
+        let of_plans = plans.problems.iter().map(|it| Notice { text: sentence(it), command: None });
         Self {
             title: if waiting > 0 { format!("({waiting}) goal") } else { "goal".to_owned() },
             tally: tally(catalog),
-            notices: notices.collect(),
-            has_goals: !catalog.goals.is_empty(),
+            notices: notices.chain(of_plans).collect(),
+            owner: address.id.as_ref().and_then(|id| plans.owner(id)).map(|(id, _)| id.clone()),
+            has_goals: !catalog.goals.is_empty() || !plans.all.is_empty(),
             groups: groups.into_iter().map(group).collect(),
         }
     }
@@ -123,34 +149,56 @@ impl Group {
 
 impl Card {
     fn new(listed: &Listed, goal: &GoalView, standing: Standing, folder: &str) -> Self {
-        let Standing { need, badge, text: why, until, .. } = standing;
         let name = &listed.place.name;
         Self {
             id: goal.goal_id.clone(),
-            badge,
-            folder: folder.to_owned(),
             name: (!name.is_default()).then(|| name.to_string()),
-            age: ago(listed.found.updated_at()),
             title: text::one_line(&goal.objective, CARD_CHARS),
-            why: (need == Need::Attention || until.is_some())
-                .then(|| text::one_line(&why, CARD_CHARS)),
-            until,
             spend: row([
                 Some(meters::quantity(Budget::Turns, goal.turn_count)),
                 Some(meters::amount(Budget::Time, goal.active_time_ms)),
                 meters::spend(listed.found.goal().usage()),
             ]),
+            ..Self::blank(standing, folder, listed.found.updated_at())
+        }
+    }
+
+    fn of_plan(id: &str, view: &PlanView, standing: Standing, folder: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            title: plan::title(view),
+            spend: row([Some(status::progress(view)), Some(status::used(view))]),
+            ..Self::blank(standing, folder, view.updated_at)
+        }
+    }
+
+    fn blank(standing: Standing, folder: &str, updated_at: Timestamp) -> Self {
+        let Standing { need, badge, text: why, until, .. } = standing;
+        let why =
+            (need == Need::Attention || until.is_some()).then(|| text::one_line(&why, CARD_CHARS));
+        let [id, title, spend] = Default::default();
+        Self {
+            id,
+            badge,
+            folder: folder.to_owned(),
+            name: None,
+            age: ago(updated_at),
+            title,
+            why,
+            until,
+            spend,
         }
     }
 
     /// Whether each word of `filter`, which is in lower case, is on the card or in `hidden`.
-    fn matches(&self, filter: &str, hidden: [&str; 3]) -> bool {
+    fn matches(&self, filter: &str, hidden: &[&str]) -> bool {
         if filter.is_empty() {
             return true;
         }
         let Self { badge, folder, name, age, title, why, spend, .. } = self;
         let shown = [&badge.text, folder, age, title, spend].into_iter().chain(name).chain(why);
-        let all = shown.map(String::as_str).chain(hidden).collect::<Vec<_>>().join(" ");
+        let all =
+            shown.map(String::as_str).chain(hidden.iter().copied()).collect::<Vec<_>>().join(" ");
         let all = all.to_lowercase();
         filter.split_whitespace().all(|word| all.contains(word))
     }
@@ -172,34 +220,5 @@ pub fn ago(at: Timestamp) -> String {
         minutes @ ..60 => format!("{minutes}m ago"),
         minutes @ ..1440 => format!("{}h ago", minutes / 60),
         minutes => format!("{}d ago", minutes / 1440),
-    }
-}
-
-/// For each path, its shortest end that no other path has.
-fn short_paths<'a>(paths: impl Iterator<Item = &'a Path>) -> HashMap<&'a Path, String> {
-    let backwards = |path: &'a Path| (path.iter().rev().collect::<Vec<_>>(), path);
-    // In this order, the paths that share most of an end with one are its neighbours.
-    let sorted: Vec<_> = paths.map(backwards).collect::<BTreeSet<_>>().into_iter().collect();
-    let short = |(index, (parts, path)): (usize, &(Vec<_>, &'a Path))| {
-        let neighbours = [index.wrapping_sub(1), index + 1].map(|index| sorted.get(index));
-        let shared = neighbours.into_iter().flatten().map(|(other, _)| {
-            parts.iter().zip(other).take_while(|(own, other)| own == other).count()
-        });
-        let end: PathBuf = parts.iter().take(shared.max().unwrap_or(0) + 1).rev().collect();
-        (*path, text::one_line(&end.to_string_lossy(), usize::MAX))
-    };
-    sorted.iter().enumerate().map(short).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_folder_is_named_by_as_little_as_tells_it_apart() {
-        let paths = ["/src/a/app", "/src/b/app", "/old/b/app", "/src/docs", "/src/docs", "/app"];
-        let short = short_paths(paths.iter().map(Path::new));
-        let short = paths.map(|path| &*short[Path::new(path)]);
-        assert_eq!(short, ["a/app", "src/b/app", "old/b/app", "docs", "docs", "/app"]);
     }
 }

@@ -4,6 +4,7 @@ mod address;
 mod changes;
 mod chart;
 mod difference;
+mod folders;
 mod forms;
 mod goal;
 mod history;
@@ -13,6 +14,7 @@ mod meters;
 mod paging;
 mod parts;
 mod patch;
+mod plan;
 mod plot;
 mod review;
 mod score;
@@ -32,8 +34,9 @@ use serde::Serialize;
 pub use self::address::Address;
 pub use self::history::Histories;
 pub use self::parts::Section;
-pub use self::sections::sections;
+use self::plan::Plans;
 pub use self::submission::{Receipt, Submission};
+use super::goals;
 use super::reply::Reply;
 use crate::home::Home;
 use crate::ops::catalog::Catalog;
@@ -51,11 +54,24 @@ pub struct Frame {
 }
 
 pub fn frame(home: &Home, address: &Address) -> Reply<Frame> {
-    let catalog = Catalog::read(home, &Filter::default())?;
-    let list = list::List::new(&catalog, address);
+    let (catalog, plans) = (Catalog::read(home, &Filter::default())?, Plans::read(home)?);
+    let list = list::List::new(&catalog, &plans, address);
     let Some(id) = &address.id else { return Ok(Frame { list, screen: None, missing: None }) };
     let listed = catalog.goals.iter().find(|listed| listed.found.goal().id().to_string() == *id);
-    let screen = listed.map(|listed| goal::Screen::new(listed, address)).transpose()?;
-    let missing = screen.is_none().then(|| "No Goal has this address.".to_owned());
+    let screen = match (listed, plans.get(id)) {
+        (Some(listed), _) => Some(goal::Screen::new(listed, plans.owner(id), address)?),
+        (None, Some(plan)) => Some(goal::Screen::of_plan(id, plan)?),
+        (None, None) => None,
+    };
+    let missing = screen.is_none().then(|| "No Goal or plan has this address.".to_owned());
     Ok(Frame { list, screen, missing })
+}
+
+/// The sections of the tab that the address names.
+pub fn sections(home: &Home, histories: &Histories, address: &Address) -> Reply<Vec<Section>> {
+    if !Plans::is_named(address) {
+        return sections::of_goal(home, histories, address);
+    }
+    let plans = Plans::read(home)?;
+    address.id.as_ref().and_then(|id| plans.get(id)).map(plan::sections).ok_or_else(goals::unknown)
 }

@@ -25,7 +25,7 @@ use crate::ui::words::Tone;
 /// How many lines of the timeline the summary of a running Goal has.
 const LATEST_LINES: usize = 6;
 
-pub fn sections(home: &Home, histories: &Histories, address: &Address) -> Reply<Vec<Section>> {
+pub fn of_goal(home: &Home, histories: &Histories, address: &Address) -> Reply<Vec<Section>> {
     let id: Option<GoalId> = address.id.as_ref().and_then(|id| id.parse().ok());
     let listed = goals::find(home, id.ok_or_else(goals::unknown)?)?;
     let (view, context) = (listed.view(), goals::context(&listed.place)?);

@@ -2,7 +2,7 @@
 
 mod live;
 mod preview;
-mod status;
+pub mod status;
 
 pub use self::live::PlanDisplay;
 pub use self::preview::preview;

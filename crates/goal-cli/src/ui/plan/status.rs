@@ -64,7 +64,7 @@ pub fn short(commit: &str) -> &str {
     commit.get(..COMMIT_CHARS).unwrap_or(commit)
 }
 
-fn detail(task: &TaskView) -> String {
+pub fn detail(task: &TaskView) -> String {
     let goal = task.status.as_ref().and_then(|status| Some((status.goal.as_ref()?, status)));
     match (task.state, &task.commit, goal) {
         (_, Some(commit), _) => format!("{} {}", short(commit), task.title),
@@ -78,36 +78,44 @@ fn detail(task: &TaskView) -> String {
 
 /// The summary of the whole plan.
 pub fn rows(context: &Context, plan: &PlanView) -> Vec<(&'static str, String)> {
-    let (word, tone) = match plan.status {
-        PlanStatus::Running => ("running", Tone::Active),
-        PlanStatus::Complete => ("complete", Tone::Good),
-        PlanStatus::UsageLimited => ("usage_limited", Tone::Warning),
-        PlanStatus::Stopped => ("stopped", Tone::Warning),
-    };
+    let (word, tone) = standing(plan.status);
     let mut rows = vec![
         ("Status", format!("{}, {}", tone.style().bold().apply_to(word), progress(plan))),
         ("Plan", format!("{}, on the branch {}", plan.name, plan.branch)),
     ];
-    let first =
-        plan.first_stop.as_ref().and_then(|name| plan.tasks.iter().find(|it| it.name == *name));
-    let reason = match (plan.spent_total, first) {
-        (Some(budget), _) => Some(format!("The plan's {} is spent.", total_flag(budget))),
-        (_, Some(task)) => {
-            task.reason.as_ref().map(|reason| format!("{}: {}", task.name, text::plain(reason)))
-        }
-        _ => None,
-    };
-    rows.extend(reason.map(|reason| ("Reason", reason)));
+    rows.extend(reason(plan).map(|reason| ("Reason", reason)));
     rows.extend(plan.limits.iter().map(|limit| {
         let left =
             meters::amount(Budget::Time, limit.until.as_millis().saturating_sub(now().as_millis()));
         ("Limit", format!("{} is tried again in {left}: {}", limit.agent, limit.reason))
     }));
     rows.push(("Used", used(plan)));
-    rows.extend(
-        next_step(context, plan, first).map(|next| ("Next", style(next).bold().to_string())),
-    );
+    rows.extend(next_step(context, plan).map(|next| ("Next", style(next).bold().to_string())));
     rows
+}
+
+pub fn standing(status: PlanStatus) -> (&'static str, Tone) {
+    match status {
+        PlanStatus::Running => ("running", Tone::Active),
+        PlanStatus::Complete => ("complete", Tone::Good),
+        PlanStatus::UsageLimited => ("usage_limited", Tone::Warning),
+        PlanStatus::Stopped => ("stopped", Tone::Warning),
+    }
+}
+
+fn first_stop(plan: &PlanView) -> Option<&TaskView> {
+    plan.first_stop.as_ref().and_then(|name| plan.tasks.iter().find(|it| it.name == *name))
+}
+
+/// Why tasks have not landed.
+pub fn reason(plan: &PlanView) -> Option<String> {
+    match (plan.spent_total, first_stop(plan)) {
+        (Some(budget), _) => Some(format!("The plan's {} is spent.", total_flag(budget))),
+        (_, Some(task)) => {
+            task.reason.as_ref().map(|reason| format!("{}: {}", task.name, text::plain(reason)))
+        }
+        _ => None,
+    }
 }
 
 pub fn progress(plan: &PlanView) -> String {
@@ -133,13 +141,13 @@ fn total_flag(budget: Budget) -> &'static str {
     }
 }
 
-fn next_step(context: &Context, plan: &PlanView, first_stop: Option<&TaskView>) -> Option<String> {
+pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
     let here = std::env::current_dir().unwrap_or_default();
     let file = Path::new(&plan.file);
     let file = shell_word(&file.strip_prefix(&here).unwrap_or(file).to_string_lossy());
     let again = context.named(None).command(&format!("plan run {file}"));
     // What running the plan again does not mend needs the user's word on that task.
-    let own = first_stop.filter(|task| task.needs_user).and_then(|task| {
+    let own = first_stop(plan).filter(|task| task.needs_user).and_then(|task| {
         summary::next_step(&context.named(task.name.parse().ok()), task.status.as_ref()?)
     });
     match (plan.status, plan.spent_total) {
