@@ -24,6 +24,8 @@ use crate::agent::driver::{Abilities, Signal, Support};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 
+const LOOPING_CALLS: &str = "model calls that Gemini CLI's own loop detector cut short";
+
 pub const ABILITIES: Abilities = Abilities {
     tokens: Support::Yes,
     cost: Support::No,
@@ -182,6 +184,9 @@ impl Dialect for Gemini {
             total = total + Tokens::new(0, 0, usage["thoughtTokens"].count());
         }
         self.prompt.charged.raise_to(total, relay);
+        if response["result"]["stopReason"] == "max_turn_requests" {
+            relay.signal(Signal::Uncounted(LOOPING_CALLS.into()));
+        }
         None
     }
 
