@@ -68,11 +68,13 @@ pub fn background(trial: &Trial) -> Result<()> {
 }
 
 pub fn compaction(trial: &Trial) -> Result<()> {
-    let input = if trial.program.family == Family::Qwen { 190_000 } else { 990_000 };
+    // Qwen Code takes what the summary's call read for the room that it has gained.
+    let (input, read) =
+        if trial.program.family == Family::Qwen { (190_000, 185_000) } else { (990_000, 5_000) };
     let nearly_full = json!({"usage": {"input": input, "cached": 0, "output": 50}});
     let summary = say("<summary><state_snapshot>So-far-so-good.</state_snapshot></summary>");
     let long_talk = [
-        aside(with(summary, json!({"usage": {"input": 5000, "cached": 0, "output": 70}}))),
+        aside(with(summary, json!({"usage": {"input": read, "cached": 0, "output": 70}}))),
         shell("seq 3000 | tee one"),
         say("One."),
         shell("seq 4000 | tee two"),
