@@ -4,26 +4,27 @@
 import fs from "node:fs";
 import { createInterface } from "node:readline";
 
-/** @typedef {{ id?: number, method?: string, params?: { sessionId?: string }, result?: unknown }} Frame */
+/** @typedef {{ id?: number, method?: string, params?: { sessionId?: string }, result?: { stopReason?: string, sessionId?: string } }} Frame */
 
-const RECORDING = "../../crates/goal-cli/tests/fixtures/agents/claude-agent-acp.txt";
-
-const runs = `\n${fs.readFileSync(new URL(RECORDING, import.meta.url), "utf8")}`.split("\n# ");
-const lines = runs.find((run) => run.startsWith("work\n"))?.split("\n") ?? [];
+const lines = fs
+  .readFileSync(new URL("replay.jsonl", import.meta.url), "utf8")
+  .trim()
+  .split("\n");
 /** @type {Frame[]} */
-const frames = lines.filter((line) => line.startsWith("{")).map((line) => JSON.parse(line));
+const frames = lines.map((line) => JSON.parse(line));
 const sessionId = frames.find(({ params }) => params?.sessionId)?.params?.sessionId;
-const answers = frames.filter(({ method }) => !method);
+const unsent = [...frames];
 const send = (/** @type {Frame} */ frame) =>
   console.log(JSON.stringify({ jsonrpc: "2.0", ...frame }));
 
 /** @param {number | undefined} id The prompt's. */
 function* turn(id) {
-  for (const frame of frames.filter(({ method }) => method)) {
+  for (let frame; (frame = unsent.shift());) {
+    if (frame.result?.stopReason) return send({ id, result: frame.result });
+    if (!frame.method) continue;
     send(frame);
     if (frame.id !== undefined) yield;
   }
-  send({ id, result: answers.at(-1)?.result });
 }
 
 /** @type {Generator<void> | undefined} */
@@ -33,5 +34,5 @@ for await (const line of createInterface(process.stdin)) {
   if (method === "session/prompt") running = turn(id);
   if (!method || method === "session/prompt") running?.next();
   else if (id !== undefined)
-    send({ id, result: method === "initialize" ? answers[0]?.result : { sessionId } });
+    send({ id, result: method === "initialize" ? frames[0]?.result : { sessionId } });
 }

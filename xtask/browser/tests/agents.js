@@ -13,23 +13,23 @@ const REPLAY = `'${process.execPath}' '${fileURLToPath(new URL("../replay.js", i
 export default {
   async "a real agent's recorded turn shows its question, tools, words and spend"(world, page) {
     await page.goto(await world.serve());
-    const terminal = world.startAtTerminal("a", "run", "x", "--acp", REPLAY, "--judge", "none");
+    const terminal = world.startAtTerminal("a", "run", "x", "--acp", REPLAY, "--max-turns", "1");
     await see(page, "#group-attention", "Asks you");
     await see(page, ".goal", "echo API Error: 429 rate limit");
     assert.equal(await page.title(), "(1) goal");
     // What is typed before the question is on the terminal does not answer it.
     const answering = setInterval(() => terminal.stdin.write("y\n"), 500);
-    await see(page, "#standing", "Complete").finally(() => clearInterval(answering));
-    await gone(page, "#group-attention");
-    assert.match(await world.goal("a", "status"), /3\.1k\/30m tokens · \$0\.0104/);
-    await see(page, "#meters", /3\.1k of 30m.*\$0\.0104/);
+    await see(page, "#standing", "Usage limited").finally(() => clearInterval(answering));
+    await gone(page, '.goal:has-text("Asks you")');
+    assert.match(await world.goal("a", "status"), /4\.2k\/30m tokens · \$0\.0139/);
+    await see(page, "#meters", /4\.2k of 30m.*\$0\.0139/);
     await follow(page, "Timeline");
     await see(
       page,
       '#timeline [data-tone="bad"]',
       "Bash: echo API Error: 429 rate limit; exit 3 (failed)",
     );
-    await see(page, "#timeline", "The test hit a 401 authentication error.");
+    await see(page, "#timeline", "One.");
   },
 
   async "a turn shows its agent, and why it was cut"(world, page) {
