@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{COMPLETE, MARK, PAUSED, finishing, marking, until_done};
-use crate::agents::script::{error, say, shell, verdict, whenever, with};
+use crate::agents::families::Family;
+use crate::agents::script::{aside, error, say, shell, verdict, whenever, with};
 use crate::agents::trial::Trial;
 
 const PLAN_WINDOW: Duration = Duration::from_secs(2 * 60 * 60);
@@ -62,8 +63,11 @@ pub fn judge_rate_limit(trial: &Trial) -> Result<()> {
 
 /// `answer` is all that the first conversation gets once it has run a command.
 fn starts_over(trial: &Trial, answer: Value) -> Result<()> {
-    let steps = [&[whenever(MARK, answer), say("The-port-is-taken."), marking()][..], &finishing()];
-    trial.run(&until_done(trial, &[]), &steps.concat(), COMPLETE)?;
+    let mut steps = vec![whenever(MARK, answer.clone()), say("The-port-is-taken."), marking()];
+    steps.extend(finishing());
+    // opencode leaves the command's output out of its request for a summary, and would recover.
+    steps.extend(trial.program.is(Family::Opencode).then(|| aside(answer)));
+    trial.run(&until_done(trial, &[]), &steps, COMPLETE)?;
     ensure!(trial.output()?.contains("new conversation"), "the user was not told");
     ensure!(trial.last_request_holds("The-port-is-taken.")?, "turn 1 was forgotten");
     trial.expect("turnCount", 2)
