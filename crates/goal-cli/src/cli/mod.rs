@@ -11,6 +11,7 @@ mod doctor;
 mod draft;
 mod drive;
 mod exit;
+mod help;
 mod internal;
 mod journal;
 mod list;

@@ -10,10 +10,13 @@ use clap::{Arg, ArgAction, ArgMatches};
 use goal_core::limits::MAX_OBJECTIVE_BYTES;
 use goal_settings::{Arity, Key, Layer};
 
+use super::help::SECTIONS;
 use crate::error::{Error, Result};
 
 /// Chooses the settings that a command takes as flags.
 pub trait Selection {
+    const HAS_HEADINGS: bool = true;
+
     fn takes(key: Key) -> bool;
 
     fn help(key: Key) -> String {
@@ -34,6 +37,8 @@ impl Selection for Everything {
 pub enum Budgets {}
 
 impl Selection for Budgets {
+    const HAS_HEADINGS: bool = false;
+
     fn takes(key: Key) -> bool {
         key.budget().is_some()
     }
@@ -81,7 +86,20 @@ fn argument(key: Key) -> Arg {
 
 impl<S: Selection> clap::Args for Flags<S> {
     fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(Self::keys().map(|key| argument(key).help(S::help(key))))
+        let keys =
+            SECTIONS.iter().flat_map(|(heading, keys)| keys.iter().map(|key| (*key, *heading)));
+        let arguments =
+            keys.filter(|(key, _)| S::takes(*key)).enumerate().map(|(place, (key, heading))| {
+                let heading = heading.filter(|_| S::HAS_HEADINGS);
+                argument(key).help(S::help(key)).help_heading(heading).display_order(place)
+            });
+        // The command's own options follow the first section.
+        let first = SECTIONS[0].1.len();
+        let command = command.mut_args(|own| {
+            let place = own.get_display_order() + first;
+            own.display_order(place)
+        });
+        command.args(arguments)
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {

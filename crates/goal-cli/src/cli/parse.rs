@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::exit::Exit;
 use super::internal::Internal;
 use super::record::{Diff, Prune, Redo, Summary, Undo};
 use super::{
-    approve, completions, config, control, demo, doctor, draft, journal, list, log, plan, run,
-    stats, status, turn,
+    approve, completions, config, control, demo, doctor, draft, help, journal, list, log, plan,
+    run, stats, status, turn,
 };
 use crate::hook::Hook;
 use crate::ops::target::Target;
@@ -19,7 +19,7 @@ use crate::serve::Serve;
 /// Keeps a coding agent going until the work is verified, and stops it, with a hand-off and a
 /// reason, at a budget or when it gets nowhere.
 #[derive(Debug, Parser)]
-#[command(name = "goal", version, after_help = format!("Examples:\n  goal demo\n  {}", demo::EXAMPLE), max_term_width = 100)]
+#[command(name = "goal", version, after_help = format!("Examples:\n  goal demo\n  {}", demo::EXAMPLE), max_term_width = help::WIDTH)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -115,6 +115,11 @@ fn shield_prose(argument: OsString) -> OsString {
 impl Cli {
     pub fn read() -> Result<Self, clap::Error> {
         Self::try_parse().or_else(|error| {
+            use ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand};
+            if matches!(error.kind(), DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand) {
+                let grouped = help::with_grouped_commands(Self::command());
+                return Err(grouped.try_get_matches().err().unwrap_or(error));
+            }
             if error.kind() != ErrorKind::UnknownArgument {
                 return Err(error);
             }

@@ -25,6 +25,8 @@ pub fn status_of(store: &Store) -> StatusView {
 #[derive(Clone, Debug)]
 pub struct Context {
     pub home: Home,
+    /// This program. After an upgrade has replaced it, Linux would name a deleted file.
+    pub program: Option<PathBuf>,
     target: Target,
     /// Tells the user of something that is no reason to stop.
     pub warn: fn(String),
@@ -81,7 +83,7 @@ impl Found {
 
 impl Context {
     pub fn new(target: Target, warn: fn(String)) -> Result<Self> {
-        Ok(Self { home: Home::find()?, target, warn })
+        Ok(Self { home: Home::find()?, program: std::env::current_exe().ok(), target, warn })
     }
 
     pub fn name(&self) -> Name {
@@ -254,7 +256,7 @@ impl Context {
         let variables = variables.map(|(name, value)| Some((name.to_owned(), value?.to_owned())));
         Config {
             sources: self.home.settings(&place.workspace),
-            goal_program: std::env::current_exe().ok(),
+            goal_program: self.program.clone(),
             variables: variables.into_iter().flatten().collect(),
             unmeasured: self.home.own_paths(&folder),
             folder,

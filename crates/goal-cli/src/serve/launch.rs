@@ -60,7 +60,7 @@ pub fn rehearse(context: &Context, place: &Place, store: &Store) -> Result {
 }
 
 fn start(context: &Context, place: &Place, store: &mut Store) -> Result {
-    let program = std::env::current_exe()?;
+    let program = context.program.clone().map_or_else(std::env::current_exe, Ok)?;
     let mut command = process::Command::new(&program);
     command.arg("-C").arg(&place.workspace).args(["--name", &place.name.to_string(), "run"]);
     // All that it has to tell is in the journal.

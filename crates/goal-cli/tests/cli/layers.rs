@@ -170,8 +170,6 @@ fn every_module_has_a_layer_and_imports_only_from_below() {
 fn no_files_need_each_other() {
     let sources = sources();
     let mut left = imports(&sources);
-    // Until the drivers are split.
-    left.retain(|(from, _)| from[0] != "agent");
     loop {
         let (users, used): (BTreeSet<_>, BTreeSet<_>) = left.iter().copied().unzip();
         let before = left.len();

@@ -19,6 +19,7 @@ mod doubts;
 mod freeze;
 mod generated;
 mod harness;
+mod help;
 mod hidden_checks;
 mod hook;
 mod hook_background;

@@ -1,0 +1,60 @@
+//! The order of the help: what most people need comes first, and the rest stands under headings.
+
+use std::fmt::Write;
+
+use clap::Command;
+use goal_settings::Key;
+
+/// The first has no heading, and so joins the command's own options.
+pub const SECTIONS: [(Option<&str>, &[Key]); 8] = {
+    use Key::*;
+    [
+        (None, &[Until, Agent, Permissions, MaxCostUsd, MaxActiveMinutes, Protect, AgentArgs]),
+        (Some("More ceilings"), &[TokenBudget, MaxTurns, Overrun, Prices, Grace, MaxSessionTurns]),
+        (
+            Some("Verification"),
+            &[Checks, Judge, Freeze, HiddenChecks, Passes, Strict, AllowFewerTests, Checkpoints],
+        ),
+        (Some("A night's run"), &[Worktree, Setup, Fallback, Notify, OnStop]),
+        (Some("Goals with a score"), &[Maximize, Minimize, Target, MinGain]),
+        (Some("Other agents, and conversations"), &[Exec, Acp, Fresh]),
+        (Some("Patience"), &[NoProgressLimit, TurnTimeout, IdleTimeout, CheckTimeout]),
+        (
+            Some("Safeguards that can be turned off"),
+            &[Record, Baseline, LoopGuard, TrustExitStatus],
+        ),
+    ]
+};
+
+/// Those that are not named here come last.
+const COMMANDS: [(&str, &[&str]); 4] = [
+    ("Commands", &["run", "status", "say", "pause", "resume", "plan", "demo"]),
+    ("Review the work", &["summary", "diff", "undo", "redo", "log", "list", "stats", "serve"]),
+    ("Prepare or change a Goal", &["set", "edit", "budget", "clear", "draft", "approve"]),
+    ("For the agent", &["propose", "wait", "report", "mcp"]),
+];
+const OTHER_COMMANDS: &str = "Set-up and upkeep";
+
+/// clap has one heading for all commands, so each group is laid out as a command of its own.
+pub fn with_grouped_commands(cli: Command) -> Command {
+    let visible = cli.get_subcommands().filter(|it| !it.is_hide_set()).map(Command::get_name);
+    let is_named = |name: &&str| COMMANDS.iter().any(|(_, names)| names.contains(name));
+    let others: Vec<&str> = visible.filter(|name| !is_named(name)).collect();
+    let mut template = "{about-with-newline}\n{usage-heading} {usage}\n\n".to_owned();
+    for (heading, names) in COMMANDS.into_iter().chain([(OTHER_COMMANDS, &others[..])]) {
+        let commands = names.iter().filter_map(|name| cli.find_subcommand(name)).enumerate();
+        let mut group = Command::new("goal")
+            .subcommands(commands.map(|(place, command)| command.clone().display_order(place)))
+            .subcommand_help_heading(heading)
+            .disable_help_flag(true)
+            .disable_help_subcommand(true)
+            .max_term_width(WIDTH)
+            .help_template("{all-args}");
+        _ = writeln!(template, "{}", group.render_help().ansi());
+    }
+    let header = cli.get_styles().get_header();
+    _ = write!(template, "{header}Options:{header:#}\n{{options}}{{after-help}}");
+    cli.help_template(template)
+}
+
+pub const WIDTH: usize = 100;
