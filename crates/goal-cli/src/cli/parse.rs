@@ -77,13 +77,13 @@ pub enum Command {
     /// Drive the Goal from inside an interactive Claude Code, Codex or Qwen Code
     #[command(subcommand)]
     Hook(Hook),
-    /// For the agent: claim that the Goal is complete or blocked
+    /// Claim that the Goal is complete or blocked
     Propose(turn::Propose),
-    /// For the agent: put off the next turn while a long job runs
+    /// Put off the next turn while a long job runs
     Wait(turn::Wait),
-    /// For the agent: add to this turn's tokens, cost or progress
+    /// Add to this turn's tokens, cost or progress
     Report(turn::Report),
-    /// For the agent: serve the Goal's tools over MCP, on stdio
+    /// Serve the Goal's tools over MCP, on stdio
     Mcp,
     /// Find, check, repair, export or import the workspace's history
     #[command(subcommand)]

@@ -6,6 +6,7 @@
 mod client;
 mod options;
 mod parts;
+mod profile;
 mod run;
 mod server;
 mod session;
@@ -15,24 +16,11 @@ mod tests;
 mod turn;
 
 use self::options::Options;
+pub use self::profile::PROFILE;
+use self::profile::WIDENING;
 use super::attempt::Agent;
-use super::driver::{Abilities, Profile, Support};
 use super::live::Live;
 use super::setup::Setup;
-
-pub const PROFILE: Profile = Profile {
-    version_tried: "1.19.5",
-    abilities: Abilities {
-        tokens: Support::Yes,
-        cost: Support::Maybe,
-        each_call: Support::Yes,
-        steering: Support::Yes,
-    },
-};
-
-/// The arguments that a read-only conversation does not get.
-const WIDENING: &[&str] =
-    &["--agent", "--attach", "--auto", "--command", "--dangerously-skip-permissions", "--yolo"];
 
 pub fn open(setup: Setup) -> Box<dyn Agent> {
     match Options::read(&setup.user_args(WIDENING), setup.role) {

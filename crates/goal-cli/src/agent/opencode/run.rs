@@ -7,8 +7,8 @@ use goal_settings::Permissions;
 use serde_json::Value;
 
 use super::parts::{self, OVERFLOW_LIMIT};
+use super::profile::{PROFILE, WIDENING};
 use super::settings::{self, READER, TITLE};
-use super::{PROFILE, WIDENING};
 use crate::agent::attempt::{Agent, Attempt, Outcome};
 use crate::agent::driver::{Abilities, Signal, Support};
 use crate::agent::headless::{Dialect, Flow, Headless};

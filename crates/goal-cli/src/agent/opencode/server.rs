@@ -10,7 +10,8 @@ use goal_core::text;
 use serde_json::{Value, json};
 
 use super::client::{Answer, Client, HOST, USER};
-use super::{PROFILE, settings};
+use super::profile::PROFILE;
+use super::settings;
 use crate::agent::attempt::{Attempt, Outcome};
 use crate::agent::control::{Control, Listening};
 use crate::agent::driver::Ending;
