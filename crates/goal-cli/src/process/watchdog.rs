@@ -89,6 +89,7 @@ fn keep_replacing(first: process::Child, mut command: Command, orders: &Weak<Mut
 }
 
 /// The watchdog process itself.
+#[cfg(feature = "cli")]
 pub fn run() -> io::Result<()> {
     outlive_the_runner()?;
     let lines = io::stdin().lines().map_while(Result::ok);
@@ -100,6 +101,7 @@ pub fn run() -> io::Result<()> {
 }
 
 /// Whoever stops every `goal` by name means the runner, and still wants its agent ended.
+#[cfg(feature = "cli")]
 fn outlive_the_runner() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     let _ = std::fs::write("/proc/self/comm", "agent-watchdog");
