@@ -66,6 +66,8 @@ export default {
     await see(page, "#messages .note", "Waits for the next turnfirst");
     await world.goal("a", "say", "second", "--interrupt");
     await see(page, "#messages .note", "In the running turnfirst");
-    await see(page, "#messages .note", "Waits for the next turnsecond");
+    await see(page, "#messages .note", "In the running turnsecond");
+    await world.goal("a", "say", "third");
+    await see(page, "#messages .note", "Waits for the next turnthird");
   },
 };

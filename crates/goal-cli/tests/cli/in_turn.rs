@@ -68,8 +68,7 @@ fn a_turn_that_repeats_itself_is_cut_and_the_goal_then_pauses() {
 #[test]
 fn say_tells_how_the_message_travels_and_can_end_the_turn() {
     let sandbox = Sandbox::new();
-    let agent =
-        format!("if [ $N = 1 ]; then {SLEEPER}; fi; [ $N = 4 ] && echo GOAL COMPLETE: done");
+    let agent = format!("if [ $N = 1 ]; then {SLEEPER}; fi; echo GOAL COMPLETE: done");
     let runner = sandbox.start_driving(Via::Exec, &agent, &[]);
     let sleeper = sandbox.read_out("pid");
     let said = sandbox.goal(&["say", "first", "--json"]).exits(0).json();
@@ -78,9 +77,10 @@ fn say_tells_how_the_message_travels_and_can_end_the_turn() {
     sandbox.goal(&["say", "third", "--interrupt"]).exits(0).says("being ended");
     assert_ends(&sleeper);
     runner.wait().exits(0);
-    for (number, message) in [(2, "first"), (3, "second"), (4, "third")] {
-        assert!(sandbox.prompt(number).contains(message));
+    for message in ["first", "second", "third"] {
+        assert!(sandbox.prompt(2).contains(&format!("\n{message}\n")), "{message}");
     }
+    assert_has(&sandbox.current(), json!({"unansweredMessages": null}));
 }
 
 #[test]

@@ -47,9 +47,20 @@ impl Draft {
                     "the user interrupted it with a message",
                 );
             }
-            (Urgency::Interrupting, None) => self.cancel_work(Actor::User, CancelCause::Control),
+            (Urgency::Interrupting, None) => {
+                self.cancel_work(Actor::User, CancelCause::Control);
+                self.gather_messages();
+            }
         }
         Ok(())
+    }
+
+    /// Puts every waiting message into the next turn, so that one which interrupted does not queue
+    /// behind the others.
+    pub(super) fn gather_messages(&mut self) {
+        for _ in 1..self.state.goal().map_or(0, |goal| goal.inbox.waiting.len()) {
+            self.emit(Actor::Runtime, Event::MessageDeferred);
+        }
     }
 
     pub(super) fn confirm_delivery(&mut self, turn: &RunningTurn, number: u64) {

@@ -41,6 +41,7 @@ impl Draft {
         if interrupted && turn.usage.is_unknown() && closing.trim().is_empty() {
             // The agent may never have read its prompt, so what that held is carried over.
             self.cancel_work(Actor::User, CancelCause::Control);
+            self.gather_messages();
             return LastTurn::default();
         }
         let (words, proposed) = read_closing(goal, turn, &closing);
@@ -63,6 +64,9 @@ impl Draft {
         let progress = counts.into_iter().flatten().reduce(u64::saturating_add);
         let RunningTurn { number, kind, usage, permit, .. } = *turn;
         self.emit(Actor::Agent, Event::TurnFinished { number, kind, progress, usage });
+        if interrupted {
+            self.gather_messages();
+        }
         if let Some(sightings) = end.progress.sightings {
             self.emit(Actor::Runtime, Event::Sighted { sightings });
         }

@@ -92,6 +92,23 @@ fn an_interruption_ends_the_turn_and_the_message_gets_the_next() {
 }
 
 #[test]
+fn an_interrupting_message_does_not_queue_behind_older_ones() {
+    for (mut rig, tokens) in [(steerable(), 10), (steerable(), 0), (Rig::running(), 10)] {
+        rig.say("older");
+        if tokens > 0 {
+            rig.spend(tokens);
+        }
+        rig.control(|goal| Command::interrupt_to_say(goal, "stop that"));
+        if rig.turn().is_cut() {
+            rig.finish("", 1);
+        }
+        assert!(rig.prompt().contains("older") && rig.prompt().contains("stop that"));
+        rig.finish("done", 1);
+        assert_eq!((rig.next(), unanswered(&rig)), ("continuation", vec![]));
+    }
+}
+
+#[test]
 fn a_turn_interrupted_before_it_did_anything_has_not_answered_its_message() {
     let mut rig = steerable();
     rig.say("first");
