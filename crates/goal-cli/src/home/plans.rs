@@ -49,7 +49,6 @@ impl Home {
     }
 
     /// Every plan of every workspace.
-    #[allow(dead_code, reason = "the page does not list plans yet")]
     pub fn plans(&self) -> Result<Vec<PlanPlace>> {
         let mut plans = Vec::new();
         for folder in entries(&self.workspaces())? {

@@ -160,7 +160,6 @@ fn tokens_and_cost(usage: Usage) -> (Option<u64>, Option<f64>) {
 
 impl PlanListView {
     /// `places` are from [`Home::plans`] or [`Home::plans_of`].
-    #[allow(dead_code, reason = "the page does not list plans yet")]
     pub fn read(home: &Home, places: &[PlanPlace]) -> Self {
         let (mut plans, mut problems) = (Vec::new(), Vec::new());
         for place in places {
