@@ -6,6 +6,7 @@
 
 mod checks;
 mod event;
+mod from_record;
 mod score;
 mod status;
 
