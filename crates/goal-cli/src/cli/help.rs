@@ -35,12 +35,31 @@ const COMMANDS: [(&str, &[&str]); 4] = [
 ];
 const OTHER_COMMANDS: &str = "Set-up and upkeep";
 
+/// The words that the rest of the help takes for granted.
+const WORDS: &str = "\
+A Goal is an objective with its checks and its budget. Its workspace is the folder that it began in.
+A turn is one prompt to the agent, and its work on that. A hand-off is its note on where it stands.";
+
+pub const PLAN_EXAMPLE: &str = "\
+A plan is a Markdown file with a section for each task, such as night.md:
+  ## parser
+  until: cargo test -p parser
+  Accept trailing commas.
+
+  ## docs
+  after: parser
+  Describe the new syntax.
+
+Example:
+  goal plan run night.md --permissions all --total-cost 20 --detach";
+
 /// clap has one heading for all commands, so each group is laid out as a command of its own.
 pub fn with_grouped_commands(cli: Command) -> Command {
     let visible = cli.get_subcommands().filter(|it| !it.is_hide_set()).map(Command::get_name);
     let is_named = |name: &&str| COMMANDS.iter().any(|(_, names)| names.contains(name));
     let others: Vec<&str> = visible.filter(|name| !is_named(name)).collect();
-    let mut template = "{about-with-newline}\n{usage-heading} {usage}\n\n".to_owned();
+    let mut template =
+        format!("{{about-with-newline}}\n{WORDS}\n\n{{usage-heading}} {{usage}}\n\n");
     for (heading, names) in COMMANDS.into_iter().chain([(OTHER_COMMANDS, &others[..])]) {
         let commands = names.iter().filter_map(|name| cli.find_subcommand(name)).enumerate();
         let mut group = Command::new("goal")

@@ -88,16 +88,8 @@ impl<S: Selection> clap::Args for Flags<S> {
     fn augment_args(command: clap::Command) -> clap::Command {
         let keys =
             SECTIONS.iter().flat_map(|(heading, keys)| keys.iter().map(|key| (*key, *heading)));
-        let arguments =
-            keys.filter(|(key, _)| S::takes(*key)).enumerate().map(|(place, (key, heading))| {
-                let heading = heading.filter(|_| S::HAS_HEADINGS);
-                argument(key).help(S::help(key)).help_heading(heading).display_order(place)
-            });
-        // The command's own options follow the first section.
-        let first = SECTIONS[0].1.len();
-        let command = command.mut_args(|own| {
-            let place = own.get_display_order() + first;
-            own.display_order(place)
+        let arguments = keys.filter(|(key, _)| S::takes(*key)).map(|(key, heading)| {
+            argument(key).help(S::help(key)).help_heading(heading.filter(|_| S::HAS_HEADINGS))
         });
         command.args(arguments)
     }

@@ -38,9 +38,9 @@ pub enum Command {
     #[command(after_help = Exit::help())]
     Resume(run::Resume),
     /// Work through a list of tasks, each verified and landed on one branch
-    #[command(subcommand)]
+    #[command(subcommand, after_help = help::PLAN_EXAMPLE)]
     Plan(plan::Plan),
-    /// Create a Goal for a live or later runner; with no objective, change the current one's options
+    /// Create a Goal for `run` or a hook to drive; with no objective, change its options
     Set(run::Set),
     /// Change the objective; what was spent stays spent
     Edit(control::Edit),
@@ -48,13 +48,13 @@ pub enum Command {
     Pause(control::Pause),
     /// Remove the Goal; its history stays in the journal
     Clear(control::Clear),
-    /// Set ceilings to new absolute values; with no flag, show them
+    /// Set new ceilings, which count all that is spent so far; with no flag, show them
     Budget(control::Budget),
     /// Send the agent a message, into its running turn if it can take one
     Say(control::Say),
     /// Show the Goal, what it has spent, and what to do next
     Status(status::Status),
-    /// Tell the story of the workspace's Goals
+    /// Show what has happened in the workspace's Goals, event by event
     Log(log::Log),
     /// Report on the Goal's work, as Markdown for a pull request
     Summary(Summary),

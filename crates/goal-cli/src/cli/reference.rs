@@ -6,7 +6,7 @@ use goal_settings::Key;
 use super::exit::Exit;
 
 /// The command under which the lasting options are listed. Others that take them all link to it.
-const RUN: &str = "run";
+const RUN: &str = "goal run";
 
 pub fn markdown(cli: Command) -> String {
     let mut cli = cli.disable_help_subcommand(true);
@@ -54,7 +54,7 @@ fn section(command: &Command, level: &str) -> String {
 
     let takes = |key: &Key| command.get_arguments().any(|arg| arg.get_id() == key.name());
     let like_run =
-        command.get_name() != RUN && Key::ALL.iter().filter(|key| key.flag().is_some()).all(takes);
+        full_name(command) != RUN && Key::ALL.iter().filter(|key| key.flag().is_some()).all(takes);
     let is_setting = |arg: &Arg| arg.get_id().as_str().parse::<Key>().is_ok();
     let own: Vec<&Arg> = (command.get_arguments())
         .filter(|arg| !(arg.is_global_set() || arg.is_hide_set() || arg.get_id() == "help"))

@@ -24,11 +24,11 @@ use crate::ui::{self, summary, warn};
 struct GoalArguments {
     #[command(flatten)]
     objective: Objective,
+    #[command(flatten)]
+    flags: Flags,
     /// Replace an unfinished Goal
     #[arg(long, requires = "Objective")]
     replace: bool,
-    #[command(flatten)]
-    flags: Flags,
 }
 
 #[derive(Debug, clap::Args)]

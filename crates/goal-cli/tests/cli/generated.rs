@@ -78,29 +78,61 @@ fn the_servers_requests_and_answers_fit_the_schema() {
     }
 }
 
+/// The commands that the reference, which is fresh, shows to take `--json`.
+fn commands_with_json() -> BTreeSet<String> {
+    let reference = committed("docs/commands.md");
+    let sections = reference.split("# `goal ").skip(1).filter(|it| it.contains("\n| `--json` |"));
+    sections.map(|section| section.split('`').next().unwrap().to_owned()).collect()
+}
+
 #[test]
-fn the_json_of_the_other_commands_fits_the_schema() {
-    let sandbox = Sandbox::new();
-    sandbox.run(&format!("goal report --cost 0.25; {WORKER}"), &["--max-turns", "1"]).exits(4);
-    let check = |view, args: &[&str], code| {
-        let document = sandbox.goal(&[args, &["--json"]].concat()).exits(code).json();
-        Schema::of(view).check(&document);
-        assert!(!Schema::of(view).accepts(&json!({})), "{view}");
-        document
+fn every_command_with_json_prints_a_type_of_the_schema() {
+    let sandbox = Sandbox::with_base_commit();
+    let agent = format!("goal report --cost 0.25; {WORKER}");
+    sandbox.write("night.md", "## a\nuntil: test -e work.txt\nWork.");
+    let mut untried = commands_with_json();
+    let mut check = |command: &str, arguments: &[&str], code, view: &str| {
+        let words: Vec<&str> = command.split(' ').collect();
+        let lines =
+            sandbox.goal(&[&words, arguments, &["--json"]].concat()).exits(code).json_lines();
+        let documents = match (view.strip_suffix("[]"), &lines[..]) {
+            (Some(_), [Value::Array(items)]) => items,
+            _ => &lines,
+        };
+        let schema = Schema::of(view.trim_end_matches("[]"));
+        documents.iter().for_each(|document| schema.check(document));
+        assert!(!documents.is_empty() && !schema.accepts(&json!({})), "{command}");
+        untried.remove(command);
+        documents[0].clone()
     };
-    check("Said", &["say", "hello"], 0);
-    check("ListView", &["list"], 0);
-    check("StatsView", &["stats"], 0);
-    check("SummaryView", &["summary"], 0);
-    check("DiffView", &["diff"], 0);
-    check("UndoView", &["undo"], 0);
-    check("PruneView", &["prune"], 0);
-    check("Checkup", &["doctor"], 0);
-    check("SettingView", &["config", "get", "model.goalMaxTurns"], 0);
-    assert_eq!(check("JournalView", &["journal", "verify"], 0)["ok"], true);
+    check("plan run", &["night.md", "--exec", &agent], 0, "PlanView");
+    check("plan run", &["night.md", "--detach"], 0, "PlanView");
+    check("plan status", &["--follow"], 0, "PlanView");
+    check("set", &["x", "--exec", &agent, "--max-turns", "1"], 0, "StatusView");
+    check("run", &[], 4, "EventView");
+    check("resume", &[], 4, "EventView");
+    check("log", &[], 0, "EventView");
+    check("say", &["hello"], 0, "Said");
+    check("list", &[], 0, "ListView");
+    check("stats", &[], 0, "StatsView");
+    check("summary", &[], 0, "SummaryView");
+    check("diff", &[], 0, "DiffView");
+    check("undo", &[], 0, "UndoView");
+    check("redo", &[], 0, "UndoView");
+    check("prune", &[], 0, "PruneView");
+    check("doctor", &[], 0, "Checkup");
+    check("config get", &["model.goalMaxTurns"], 0, "SettingView");
+    check("config list", &[], 0, "SettingView[]");
+    check("resume", &["--no-run"], 0, "StatusView");
+    check("edit", &["y"], 0, "StatusView");
+    for command in ["status", "budget", "pause", "clear"] {
+        check(command, &[], 0, "StatusView");
+    }
+    assert_eq!(check("journal verify", &[], 0, "JournalView")["ok"], true);
     spoil(&sandbox, "did turn 1");
-    let damaged = check("JournalView", &["journal", "verify"], 1);
+    let damaged = check("journal verify", &[], 1, "JournalView");
     assert!(damaged["ok"] == false && damaged["damage"][0]["lostRecords"].as_u64() > Some(0));
+    assert!(commands_with_json().len() > 20 && untried.is_empty(), "not tried: {untried:?}");
 }
 
 #[test]

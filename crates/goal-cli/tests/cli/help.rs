@@ -37,3 +37,9 @@ fn run_has_every_flag_and_the_few_that_most_people_need_come_first() {
     assert_eq!(common, ["agent", "permissions", "until", "protect", "max-minutes", "max-cost"]);
     assert_eq!(others.iter().find(|flag| !has(rest, flag)), None);
 }
+
+#[test]
+fn a_plans_total_comes_ahead_of_the_ceiling_of_each_task() {
+    let text = help(&["plan", "run"]);
+    assert!(text.split_once("--total-cost").unwrap().1.contains("--max-cost"), "{text}");
+}
