@@ -176,7 +176,7 @@ export type Control =
       tokenBudget?: Ceiling;
       turnBudget?: Ceiling;
     }
-  /** Sends the agent a message. */
+  /** Sends the agent a message, which gets a turn of its own. */
   | {
       action: "say";
       expectedRevision: number;

@@ -151,6 +151,8 @@ export type Group = {
   /** With those that have no card here. */
   count: number;
   id: Need;
+  /** Says how to reach those. */
+  rest?: string;
   title: string;
 };
 
@@ -215,8 +217,10 @@ export type Note = {
   badge?: Badge;
   /** Whether the text is a command. */
   isCode: boolean;
+  /** Whether the output begins unfolded. */
+  isOpen: boolean;
   link?: Link;
-  /** What a program printed. It is folded unless the badge is a bad one. */
+  /** What a program printed. */
   output?: string;
   text: string;
 };
@@ -354,13 +358,17 @@ export type Tab =
   /** What a redo would change. */
   | "redo";
 
+/** A meter. */
 export type Tile = {
-  ceiling?: string;
-  /** How much of the ceiling is used, rounded down. At 100 it is spent. */
+  isSpent: boolean;
+  /** To follow `used`. */
+  of: string;
+  /** How full its bar is; without a ceiling it has none. */
   percent?: number;
+  /** Beside the title: how much of the ceiling is used, or that there is none. */
+  share: string;
   title: string;
-  /** Absent if it is unknown. */
-  used?: string;
+  used: string;
 };
 
 /** A moment, in milliseconds since the Unix epoch. */

@@ -3,7 +3,7 @@
 /** @import { ChildProcess } from "node:child_process" */
 /** @import { GoalView, ListView, StatusView } from "api" */
 
-import { execFile, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
@@ -52,6 +52,16 @@ export class World {
     const folder = path.resolve(this.root, name);
     fs.mkdirSync(folder, { recursive: true });
     return folder;
+  }
+
+  /**
+   * Makes the workspace a git repository, with one commit of what is in it.
+   * @param {string} name
+   */
+  repository(name) {
+    const identity = "git config user.name Test; git config user.email test@example.test";
+    const script = `git init -q; ${identity}; git add .; git commit -qm start --allow-empty`;
+    execFileSync("sh", ["-ec", script], { cwd: this.workspace(name), env: this.#env });
   }
 
   /**

@@ -3,17 +3,31 @@
 /** @import { Tests } from "../look.js" */
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { fileURLToPath } from "node:url";
 
 import { SLEEPER, click, field, follow, gone, see } from "../look.js";
 
-const REPLAY = `'${process.execPath}' '${fileURLToPath(new URL("../replay.js", import.meta.url))}'`;
+const REPLAY = fileURLToPath(new URL("../replay.js", import.meta.url));
+/** The options for the agent that replays a recording. */
+const replay = (/** @type {string} */ name) => ["--acp", `'${process.execPath}' '${REPLAY}' ${name}`];
+
+/**
+ * The page says until when the Goal waits, on its card and its screen.
+ * @type {Tests[string]}
+ */
+async function seeEndOfWait(world, page) {
+  const { wait } = JSON.parse(await world.goal("a", "status", "--json"));
+  const [time] = new Date(wait.until).toTimeString().split(" ");
+  await see(page, "#group-running .goal", new RegExp(`Until .*${time}`));
+  await see(page, "#standing", new RegExp(`until .*${time}`));
+}
 
 /** @type {Tests} */
 export default {
   async "a real agent's recorded turn shows its question, tools, words and spend"(world, page) {
     await page.goto(await world.serve());
-    const terminal = world.startAtTerminal("a", "run", "x", "--acp", REPLAY, "--max-turns", "1");
+    const terminal = world.startAtTerminal("a", "run", "x", ...replay("work"), "--max-turns", "1");
     await see(page, "#group-attention", "Asks you");
     await see(page, ".goal", "echo API Error: 429 rate limit");
     assert.equal(await page.title(), "(1) goal");
@@ -49,10 +63,27 @@ export default {
     void world.goal("a", "run", "x", "--exec", "goal wait 20m --reason 'the build'");
     await page.goto(await world.serve());
     await see(page, "#standing", "the build");
-    const { wait } = JSON.parse(await world.goal("a", "status", "--json"));
-    const [minute] = /:\d\d:\d\d/.exec(new Date(wait.until).toTimeString()) ?? [];
-    await see(page, ".goal", new RegExp(`Until .*${minute}`));
-    await see(page, "#standing", new RegExp(`until .*${minute}`));
+    await seeEndOfWait(world, page);
+  },
+
+  async "a wait for a real agent's provider says why, and when it ends"(world, page) {
+    void world.goal("a", "run", "x", ...replay("plan-limit"));
+    await page.goto(await world.serve());
+    await see(page, "#standing", /Retrying in (1h5\dm|2h0\dm).*5-hour limit/);
+    await seeEndOfWait(world, page);
+  },
+
+  async "a message says that it reached a real agent's running turn"(world, page) {
+    const run = world.goal("a", "run", "x", ...replay("steer"), "--judge", "none", "--until", "test -f ../go");
+    await page.goto(await world.serve());
+    await see(page, "#meters", "1k of 30m");
+    await click(page, "Message");
+    await field(page, "Message").fill("use green");
+    fs.writeFileSync(`${world.root}/go`, "");
+    await click(page, "Send");
+    await see(page, "#toasts p", "goes to the running turn");
+    await see(page, "#messages .note", "Reached the running turnuse greenturn 1");
+    await run;
   },
 
   async "a message says whether it waits or is in the running turn"(world, page) {

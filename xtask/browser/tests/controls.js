@@ -72,7 +72,7 @@ export default {
     await see(page, "#toggle", "Resume");
     const settings = `${world.workspace("home")}/settings.json`;
     // It breaks between the click and the server.
-    await page.route("**/page/goals/*", (route) => {
+    await page.route("**/page/controls/*", (route) => {
       fs.writeFileSync(settings, '{"model": {"goalMaxTurns": 0}}');
       return route.continue();
     });
@@ -133,7 +133,7 @@ export default {
     await page.goto(await world.serve());
     await click(page, "Message");
     await field(page, "Message").fill("typed");
-    await page.route("**/page/goals/*", async (route) => {
+    await page.route("**/page/controls/*", async (route) => {
       await click(page, "Close");
       await route.abort();
     });

@@ -5,7 +5,7 @@
 import assert from "node:assert/strict";
 import { writeFile } from "node:fs/promises";
 
-import { SLEEPER, WORKER, click, count, follow, see, texts } from "../look.js";
+import { SLEEPER, WORKER, click, count, follow, overflow, see, texts } from "../look.js";
 
 /** @type {Tests} */
 export default {
@@ -26,7 +26,7 @@ export default {
     assert.ok(doubt);
     await see(page, ".goal", "unverified");
     await see(page, "#verification", doubt.reason);
-    await see(page, "#verification", /at the start, 3 passed, 1 failed/);
+    await see(page, "#verification", "(at the start: 3 passed, 1 failed)");
     await see(page, "#checks", "Hidden, passedecho held back");
     await follow(page, "Turns");
     await see(page, "#turns td", /^3 passed/);
@@ -91,5 +91,37 @@ export default {
     await count(page, '.headline:has-text("New Goal")', 0);
     await follow(page, "Oldest");
     await see(page, "#timeline", "New Goal: x");
+  },
+
+  async "a chart of 10,000 made-up turns without tokens fits, and keeps its one quiet turn"(
+    world,
+    page,
+  ) {
+    await world.goal("a", "set", "x");
+    const goal = { id: (await world.current("a")).goalId, revision: 1 };
+    const exported = (await world.goal("a", "journal", "export")).trim().split("\n");
+    const { end } = JSON.parse(exported.pop() ?? "");
+    const [kind, usage] = ["continuation", { tokens: null, cost_micros: null }];
+    const commit = Array.from({ length: 10_000 }, (_, index) => index + 1)
+      .flatMap((number) => [
+        { TurnStarted: { permit: { goal, turn: number }, number, kind } },
+        { TimeCharged: { millis: 2_000 } },
+        { TurnFinished: { number, kind, progress: number === 7_777 ? 0 : 1, usage } },
+      ])
+      .map((event) => ({ at: Date.now(), actor: "runtime", event }));
+    const made = [{ commit }, { end: { records: end.records + commit.length } }];
+    const lines = [...exported, ...made.map((line) => JSON.stringify(line))];
+    await writeFile(`${world.root}/export`, lines.join("\n"));
+    await world.goal("a", "journal", "import", "--replace", `${world.root}/export`);
+    await page.goto(await world.serve());
+    await see(page, ".reading", "to 10000");
+    assert.equal(await page.locator(".plot").getAttribute("aria-label"), "Time by turn");
+    assert.ok((await page.locator(".plot .bar").count()) <= 120);
+    await count(page, '.plot .bar[data-mark="quiet"]', 1);
+    assert.equal(await overflow(page), 0);
+    await page.locator('.plot .bar[data-mark="quiet"]').click({ force: true });
+    await see(page, "#turns tr", /^7777.*Quiet/);
+    await follow(page, "Turns");
+    await count(page, "#turns tbody tr", 100);
   },
 };

@@ -1,12 +1,12 @@
 // A plan, its tasks and their shared budget.
 
 /** @import { Tests } from "../look.js" */
+/** @import { World } from "../world.js" */
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 
-import { follow, see, texts } from "../look.js";
+import { click, count, follow, gone, see, texts } from "../look.js";
 import { eventually } from "../world.js";
 
 const PLAN = `# Clean-up
@@ -21,14 +21,17 @@ until: test -f docs.txt
 Describe.
 `;
 
+/** @type {(world: World, text: string) => void} */
+function writePlan(world, text) {
+  fs.writeFileSync(`${world.workspace("a")}/night.md`, text);
+  world.repository("a");
+}
+
 /** @type {Tests} */
 export default {
   async "a plan is one entry, its screen is live, and a task opens as a Goal"(world, page) {
-    const [cwd, go] = [world.workspace("a"), `${world.root}/go`];
-    fs.writeFileSync(`${cwd}/night.md`, PLAN);
-    const identity = "git config user.name Test; git config user.email test@example.test";
-    const prepare = `git init -q; ${identity}; git add .; git commit -qm start`;
-    execFileSync("sh", ["-ec", prepare], { cwd, env: { PATH: "/usr/bin:/bin" } });
+    const go = `${world.root}/go`;
+    writePlan(world, PLAN);
     const agent = `goal report --cost 0.25; until [ -f ${go} ]; do sleep 0.1; done; echo x > $GOAL_NAME.txt`;
     const run = world.goal("a", "plan", "run", "night.md", "--exec", agent, "--total-cost", "2");
     const link = await world.serve();
@@ -56,5 +59,43 @@ export default {
     const headers = { Authorization: `Bearer ${searchParams.get("token")}` };
     const { plans } = await (await fetch(`${origin}/api/plans`, { headers })).json();
     assert.deepEqual(plans, [JSON.parse(await world.goal("a", "plan", "status", "--json"))]);
+  },
+
+  async "a plan is paused and resumed from its screen, unless its file is gone"(world, page) {
+    const [go, file] = [`${world.root}/go`, `${world.workspace("a")}/night.md`];
+    writePlan(world, PLAN);
+    const agent = `until [ -f ${go} ]; do sleep 0.1; done; echo x > $GOAL_NAME.txt`;
+    await world.goal("a", "plan", "run", "night.md", "--exec", agent, "--detach");
+    await page.goto(await world.serve());
+    await see(page, "#tasks tr", /^parser.*Runningturn 1/);
+    await click(page, "Pause");
+    await see(page, "#standing .badge", "Stopped");
+    await see(page, "#standing code", `goal -C ${world.workspace("a")} plan run night.md`);
+    fs.renameSync(file, `${file}.away`);
+    await see(page, "#obstacle", `cannot read ${file}`);
+    await gone(page, "#toggle");
+    fs.renameSync(`${file}.away`, file);
+    fs.writeFileSync(go, "");
+    await click(page, "Resume");
+    await see(page, "#standing", "Complete2 of 2 landed");
+    await see(page, "#standing code", `git -C ${world.workspace("a")} merge goal/night`);
+    await count(page, "#controls button", 0);
+  },
+
+  async "a plan that a resume would not move shows the command that would"(world, page) {
+    writePlan(world, "## guess\nGuess.\n\n## ask\nafter: guess\nAsk.\n");
+    const agent = `touch $GOAL_NAME; [ $GOAL_NAME = ask ] && ! grep -q blue &&
+      echo 'GOAL BLOCKED (authority): which colour?' || echo 'GOAL COMPLETE: done'`;
+    await world.goal("a", "plan", "run", "night.md", "--exec", agent);
+    await page.goto(await world.serve());
+    await see(page, "#group-attention .goal", "which colour?");
+    await see(page, "#standing code", '--name ask say "YOUR DECISION"');
+    await count(page, "#controls button", 0);
+    await see(page, "#tasks tr", /^guess11 file.*LandedUnverified/);
+    await follow(page, "ask");
+    await click(page, "Message");
+    await page.keyboard.type("blue");
+    await click(page, "Send and resume");
+    await see(page, "#group-complete .goal", "Complete, unverified");
   },
 };

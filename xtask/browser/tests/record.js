@@ -5,7 +5,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 
-import { SLEEPER, click, count, follow, gone, overflow, see, texts } from "../look.js";
+import { SLEEPER, click, count, follow, gone, open, overflow, see, texts } from "../look.js";
 
 const WRITER = 'echo "turn $GOAL_TURN_NUMBER" > notes.txt';
 
@@ -19,9 +19,32 @@ export default {
     await see(page, "#changes", "1 file, +1 -1");
     await follow(page, "Show");
     await texts(page, ".diff :is(.removed, .added)", ["mine", "turn 1"]);
-    await world.goal("a", "clear");
-    await see(page, "#changes", "This Goal was cleared");
-    await texts(page, "#tabs a", ["Summary", "Turns", "Timeline"]);
+  },
+
+  async "a replaced Goal keeps its own changes, and offers no undo"(world, page) {
+    await world.goal("a", "run", "first", "--exec", WRITER, "--max-turns", "1");
+    await world.goal("a", "run", "second", "--replace", "--exec", "echo GOAL COMPLETE: x | tee other");
+    await page.goto(await world.serve());
+    await open(page, "first");
+    await texts(page, "#changes code", ["notes.txt"]);
+    await follow(page, "The whole diff");
+    await texts(page, ".diff .added", ["turn 2"]);
+    await count(page, "#record", 0);
+    await follow(page, "Turns");
+    await follow(page, "1");
+    await texts(page, ".diff .added", ["turn 1"]);
+    await world.goal("a", "prune", "--older-than", "0");
+    await page.reload();
+    await see(page, "#changes", /pruned/);
+  },
+
+  async "clearing a Goal says, as the command does, where its worktree stays"(world, page) {
+    world.repository("a");
+    await world.goal("a", "run", "x", "--exec", WRITER, "--max-turns", "1", "--worktree");
+    await page.goto(await world.serve());
+    await click(page, "Clear");
+    await click(page, "Clear the Goal");
+    await see(page, "#notices", "work stays in its worktree");
   },
 
   async "names and contents stay text, and a huge or binary file is folded"(world, page) {

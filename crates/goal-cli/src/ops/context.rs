@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use goal_core::view::StatusView;
 use goal_core::{Command, Goal, Refusal, State, Status, Task};
@@ -83,7 +84,9 @@ impl Found {
 
 impl Context {
     pub fn new(target: Target, warn: fn(String)) -> Result<Self> {
-        Ok(Self { home: Home::find()?, program: std::env::current_exe().ok(), target, warn })
+        // Asked once, since a server makes a context for each request.
+        static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
+        Ok(Self { home: Home::find()?, program: PROGRAM.clone(), target, warn })
     }
 
     pub fn name(&self) -> Name {

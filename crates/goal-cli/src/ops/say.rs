@@ -2,14 +2,12 @@
 
 use goal_core::{Actor, Command, Event, GoalRef};
 use goal_journal::Entry;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// When the user wants a message read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Timing {
     /// In the running turn if the agent can take it there, and otherwise in the next.
-    #[default]
     Now,
     /// In a turn of its own.
     NextTurn,

@@ -153,13 +153,17 @@ pub fn finish(context: &Context, place: &Place, store: &mut Store) -> Result {
 
 /// For a Goal that is cleared or replaced.
 pub fn warn_of_abandoned(context: &Context, place: &Place, goal: Option<&Goal>) {
-    let worktree = goal.and_then(Goal::branch).map(|branch| context.home.worktree(place, branch));
-    if let Some(Worktree { root, .. }) = worktree.filter(Worktree::has_traces) {
-        (context.warn)(format!(
-            "the Goal's work stays in its worktree, {}; `git worktree remove` deletes that",
-            root.display()
-        ));
-    }
+    goal.and_then(|goal| abandoned(context, place, goal)).into_iter().for_each(context.warn);
+}
+
+/// The words of that warning.
+pub fn abandoned(context: &Context, place: &Place, goal: &Goal) -> Option<String> {
+    let worktree =
+        Some(context.home.worktree(place, goal.branch()?)).filter(Worktree::has_traces)?;
+    Some(format!(
+        "the Goal's work stays in its worktree, {}; `git worktree remove` deletes that",
+        worktree.root.display()
+    ))
 }
 
 /// A plan's task has a worktree too, but that is the plan's to land.

@@ -13,7 +13,7 @@ use super::goals;
 use super::launch;
 use super::reply::{Failure, Reply};
 use crate::home::Home;
-use crate::ops::context::refuse_inside_turn;
+use crate::ops::context::Current;
 use crate::ui::meters::micros;
 
 /// The body of `POST /api/goals/{id}`. `expectedRevision` is the revision that the sender has seen.
@@ -45,7 +45,7 @@ pub enum Control {
         #[serde(default, deserialize_with = "named", skip_serializing_if = "Option::is_none")]
         cost_budget_usd: Option<Ceiling>,
     },
-    /// Sends the agent a message.
+    /// Sends the agent a message, which gets a turn of its own.
     Say { expected_revision: u64, text: String },
 }
 
@@ -87,12 +87,7 @@ impl Control {
     }
 
     fn carry_out(self, home: &Home, id: GoalId) -> Reply<()> {
-        let place = goals::find(home, id)?.place;
-        let mut store = goals::open(&place)?;
-        if store.state().goal().is_none_or(|goal| goal.id() != id) {
-            return Err(Failure::new(StatusCode::CONFLICT, "this Goal was replaced or cleared"));
-        }
-        refuse_inside_turn(store.state()).map_err(Failure::with_status(StatusCode::FORBIDDEN))?;
+        let Current { place, mut store, .. } = goals::controlled_by_request(home, id)?;
         let at = |revision| GoalRef::new(id, revision);
         let commands = match self {
             Self::Edit { expected_revision, objective } => {
@@ -102,12 +97,8 @@ impl Control {
                 vec![Command::pause(at(expected_revision), reason.as_deref())]
             }
             Self::Resume { expected_revision } => {
-                return launch::resume(
-                    &goals::context(&place)?,
-                    &place,
-                    &mut store,
-                    at(expected_revision),
-                );
+                let context = goals::context(&place)?;
+                return launch::resume(&context, &place, &mut store, at(expected_revision));
             }
             Self::Clear { expected_revision } => vec![Command::clear(at(expected_revision))],
             Self::Budget {

@@ -14,6 +14,8 @@ use super::reply::{Failure, Reply};
 use crate::error::Result;
 use crate::home::Home;
 use crate::ops::catalog::Listed;
+use crate::ops::context::may_reach_agent;
+use crate::ui::story;
 
 /// The most events that are held for a reader at once.
 const BATCH: usize = 64;
@@ -50,7 +52,7 @@ impl Feed {
     pub fn open(home: &Home, goal: GoalId, start: Start) -> Reply<Self> {
         let Listed { place, found, .. } = goals::find(home, goal)?;
         let (origin, last) = (found.first().previous(), found.last());
-        let store = goals::open(&place)?;
+        let store = Store::open_existing(&place.journal)?.ok_or_else(goals::unknown)?;
         let position = match start {
             Start::Last(count) => before_last(&store, goal, origin, last, count)?,
             Start::After(position) if position <= last => position.max(origin),
@@ -79,7 +81,7 @@ impl Feed {
         while batch.len() < BATCH
             && let Some((position, record)) = self.next_record()?
         {
-            batch.extend(numbered(self.goal, position, &record));
+            batch.extend(numbered(&self.store, self.goal, position, &record));
         }
         Ok(batch)
     }
@@ -106,12 +108,15 @@ impl Feed {
     }
 }
 
-/// `None` for bookkeeping, and for what a cancelled turn of an earlier Goal reported late.
-fn numbered(goal: GoalId, position: Position, record: &Record) -> Option<NumberedEvent> {
-    if matches!(&record.event, Event::Spent { permit, .. } if permit.goal().id() != goal) {
-        return None;
-    }
-    Some(NumberedEvent { id: position.into(), event: EventView::revealing(record)? })
+/// Whether `record` is what a cancelled turn of an earlier Goal reported late.
+pub fn is_foreign(record: &Record, goal: GoalId) -> bool {
+    matches!(&record.event, Event::Spent { permit, .. } if permit.goal().id() != goal)
+}
+
+/// As `goal log` has it. `None` for bookkeeping, and for what is not this Goal's.
+fn numbered(store: &Store, goal: GoalId, at: Position, record: &Record) -> Option<NumberedEvent> {
+    let event = story::view(record, !may_reach_agent(store.state()))?;
+    (!is_foreign(record, goal)).then(|| NumberedEvent { id: at.into(), event })
 }
 
 /// The position after which the Goal's last `count` events follow, found without reading the rest.
@@ -127,7 +132,8 @@ fn before_last(
         let mut ids = Vec::new();
         for entry in store.read_after(start).take((u64::from(end) - u64::from(start)) as usize) {
             let entry = entry?;
-            ids.extend(numbered(goal, entry.position(), entry.record()).map(|event| event.id));
+            let event = numbered(store, goal, entry.position(), entry.record());
+            ids.extend(event.map(|event| event.id));
         }
         if let Some(first) = ids.len().checked_sub(count) {
             return Ok(Position::from(ids[first]).previous());
@@ -150,7 +156,7 @@ pub fn turns(home: &Home, goal: GoalId) -> Reply<Vec<NumberedEvent>> {
             if latest.len() == MOST {
                 latest.pop_front();
             }
-            latest.extend(numbered(goal, position, &record));
+            latest.extend(numbered(&feed.store, goal, position, &record));
         }
     }
     Ok(latest.into())

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::home::{Home, Place};
 use crate::ops::catalog::{Catalog, Listed};
 use crate::ops::context::{Context, Current, Found, refuse_inside_turn};
+use crate::ops::record::diff::Diff;
 use crate::ops::target::Target;
 use crate::ui::{self, summary};
 
@@ -57,8 +58,22 @@ pub fn controlled(listed: &Listed) -> Result<Current> {
     Ok(current)
 }
 
-pub fn open(place: &Place) -> Reply<Store> {
-    Store::open_existing(&place.journal)?.ok_or_else(unknown)
+/// Likewise for the API, which has a status of its own for a server inside a turn.
+pub fn controlled_by_request(home: &Home, id: GoalId) -> Reply<Current> {
+    let current = current(&find(home, id)?)?;
+    refuse_inside_turn(current.store.state())
+        .map_err(Failure::with_status(StatusCode::FORBIDDEN))?;
+    Ok(current)
+}
+
+/// What a present or past Goal has changed, in all or in one `turn`.
+pub fn diff(listed: &Listed, turn: Option<u64>) -> Result<Diff> {
+    let store = Store::open_existing(&listed.place.journal)?;
+    Diff::of(
+        &store.ok_or_else(|| Error::refused("its journal is gone"))?,
+        listed.found.goal(),
+        turn,
+    )
 }
 
 /// As if a command had been given the place's `-C` and `--name`.

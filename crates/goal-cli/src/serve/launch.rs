@@ -1,11 +1,13 @@
-//! Resuming from the page: a `goal run` that belongs to neither the server nor its terminal.
+//! Resuming from the page: a run that belongs to neither the server nor its terminal.
 
-use std::process::{self, Child, Stdio};
+use std::path::Path;
+use std::process::{self, Output, Stdio};
+use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::http::StatusCode;
-use goal_core::{Command, GoalRef, Refusal, Status};
+use goal_core::{Command, GoalRef, Refusal, Status, text};
 use goal_journal::Store;
 use goal_settings::Layer;
 
@@ -19,9 +21,8 @@ use crate::ops::plan::{is_running, plan_of};
 use crate::process::clock::now;
 use crate::process::detach;
 
-/// A runner that has neither attached nor exited by then is left to it.
+/// A runner that has neither begun nor ended by then is left to it.
 const PATIENCE: Duration = Duration::from_secs(10);
-const POLL: Duration = Duration::from_millis(10);
 
 pub fn resume(context: &Context, place: &Place, store: &mut Store, expected: GoalRef) -> Reply<()> {
     let cannot_start = Failure::with_status(StatusCode::UNPROCESSABLE_ENTITY);
@@ -35,7 +36,11 @@ pub fn resume(context: &Context, place: &Place, store: &mut Store, expected: Goa
     if plan.is_some_and(|plan| is_running(&plan)) {
         return Ok(());
     }
-    start(context, place, store).map_err(cannot_start)
+    let started = start(context, &place.workspace, &["--name", &place.name.to_string(), "run"]);
+    store.refresh()?;
+    // A Goal that has stopped again says why itself.
+    let is_over = store.state().goal().is_none_or(|goal| goal.stop().is_some());
+    if is_over { Ok(()) } else { started.map_err(cannot_start) }
 }
 
 /// What a resume commits: nothing, if the Goal is active and only lacks a runner.
@@ -59,33 +64,24 @@ pub fn rehearse(context: &Context, place: &Place, store: &Store) -> Result {
     configure::with_agent(context, place, store.state().goal(), &Layer::new()).map(drop)
 }
 
-fn start(context: &Context, place: &Place, store: &mut Store) -> Result {
+/// Runs `goal ARGUMENTS --detach` in `workspace`, and waits until its run has begun.
+pub fn start(context: &Context, workspace: &Path, arguments: &[&str]) -> Result {
     let program = context.program.clone().map_or_else(std::env::current_exe, Ok)?;
     let mut command = process::Command::new(&program);
-    command.arg("-C").arg(&place.workspace).args(["--name", &place.name.to_string(), "run"]);
-    // All that it has to tell is in the journal.
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.arg("-C").arg(workspace).args(arguments).arg("--detach");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    // Or a Ctrl-C that is meant for the server would end the run as it begins.
     detach(&mut command);
-    let mut runner = command.spawn().map_err(Error::io("start", &program))?;
-    let outcome = await_attachment(&mut runner, store);
-    thread::Builder::new().spawn(move || runner.wait())?;
-    outcome.map_err(|error| error.hint(format!("`{}` shows why", context.command("run"))))
-}
-
-/// Waits until the answer to the request can show the Goal running, or stopped again.
-fn await_attachment(runner: &mut Child, store: &mut Store) -> Result {
-    let began = Instant::now();
-    while began.elapsed() < PATIENCE {
-        let exit = runner.try_wait()?;
-        store.refresh()?;
-        let is_over = store.state().goal().is_none_or(|goal| goal.stop().is_some());
-        if is_over || (store.state().needs_lease() && store.is_attached()) {
-            break;
+    let launcher = command.spawn().map_err(Error::io("start", &program))?;
+    let (ended, end) = mpsc::channel();
+    thread::Builder::new().spawn(move || _ = ended.send(launcher.wait_with_output()))?;
+    match end.recv_timeout(PATIENCE).ok().transpose()? {
+        Some(Output { status, stderr, .. }) if !status.success() => {
+            let said = text::plain(&String::from_utf8_lossy(&stderr));
+            let why = said.split_once("error: ").map_or(status.to_string(), |(_, it)| it.into());
+            let why = why.trim().replace("\nhint:", ";");
+            Err(Error::failure(format!("the runner ended as it began: {why}")))
         }
-        if let Some(exit) = exit {
-            return Err(Error::failure(format!("the runner ended as it began ({exit})")));
-        }
-        thread::sleep(POLL);
+        _ => Ok(()),
     }
-    Ok(())
 }

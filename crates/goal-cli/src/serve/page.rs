@@ -1,15 +1,15 @@
 //! The page: its files, which hold no data and so need no token, and the routes that it draws.
 
 use axum::body::Bytes;
-use axum::extract::rejection::{BytesRejection, QueryRejection};
-use axum::extract::{Query, State};
+use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 
 use super::reply::{Reply, blocking};
-use super::request::{self, Id};
 use super::screens::{self, Address, Frame, Histories, Receipt, Section, Submission};
+use super::{goals, request};
 use crate::home::Home;
 
 macro_rules! embed {
@@ -64,7 +64,7 @@ pub fn data_routes() -> Router<Home> {
     Router::new()
         .route("/page", get(frame))
         .route("/page/sections", get(sections))
-        .route("/page/goals/{id}", post(submit))
+        .route("/page/controls/{id}", post(submit))
         .layer(Extension(Histories::default()))
 }
 
@@ -88,10 +88,11 @@ async fn sections(
 
 async fn submit(
     State(home): State<Home>,
-    Id(id): Id,
+    id: Result<Path<String>, PathRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Reply<Json<Receipt>> {
+    let Path(id) = id.map_err(|_| goals::unknown())?;
     let example = r#"{"action": "pause", "fields": {}, "resume": false}"#;
     let submission: Submission = request::json(body, "a submission", example)?;
-    blocking(move || submission.apply(&home, id)).await.map(Json)
+    blocking(move || screens::submit(&home, &id, submission)).await.map(Json)
 }

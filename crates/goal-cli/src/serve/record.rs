@@ -14,8 +14,8 @@ use super::goals;
 use super::reply::{Failure, Reply, blocking};
 use super::request::{self, Id};
 use crate::home::Home;
-use crate::ops::context::{Current, refuse_inside_turn};
-use crate::ops::record::diff::{Binaries, Diff, DiffView};
+use crate::ops::context::Current;
+use crate::ops::record::diff::{Binaries, DiffView};
 use crate::ops::record::summary::SummaryView;
 use crate::ops::record::undo::{Move, UndoView, restore};
 
@@ -48,13 +48,9 @@ pub fn routes() -> Router<Home> {
         .route("/goals/{id}/redo", post(redo))
 }
 
-fn current(home: &Home, id: GoalId) -> Reply<Current> {
-    Ok(goals::current(&goals::find(home, id)?)?)
-}
-
 async fn summary(State(home): State<Home>, Id(id): Id) -> Reply<Json<SummaryView>> {
     blocking(move || {
-        let Current { place, store, goal } = current(&home, id)?;
+        let Current { place, store, goal } = goals::current(&goals::find(&home, id)?)?;
         Ok(Json(SummaryView::of(&goals::context(&place)?, &place, &store, &goal)?))
     })
     .await
@@ -70,11 +66,7 @@ async fn diff(
             Failure::bad_request("this route takes no path").hint("/patch has one file's diff")
         );
     };
-    blocking(move || {
-        let Current { store, goal, .. } = current(&home, id)?;
-        Ok(Json(Diff::of(&store, &goal, turn)?.view()?))
-    })
-    .await
+    blocking(move || Ok(Json(goals::diff(&goals::find(&home, id)?, turn)?.view()?))).await
 }
 
 async fn patch(
@@ -84,8 +76,7 @@ async fn patch(
 ) -> Reply<String> {
     let Part { turn, path } = request::query(part)?;
     blocking(move || {
-        let Current { store, goal, .. } = current(&home, id)?;
-        let (diff, mut patch) = (Diff::of(&store, &goal, turn)?, Vec::new());
+        let (diff, mut patch) = (goals::diff(&goals::find(&home, id)?, turn)?, Vec::new());
         let place = diff.paths().position(|known| Some(known) == path).ok_or_else(|| {
             Failure::new(StatusCode::NOT_FOUND, "no changed file has this path")
                 .hint("give ?path= one of the paths that /diff lists")
@@ -113,8 +104,6 @@ fn read(body: Body) -> Reply<UndoRequest> {
 }
 
 fn go(home: &Home, id: GoalId, to: Move, dry_run: bool) -> Reply<Json<UndoView>> {
-    let current = current(home, id)?;
-    refuse_inside_turn(current.store.state())
-        .map_err(Failure::with_status(StatusCode::FORBIDDEN))?;
+    let current = goals::controlled_by_request(home, id)?;
     Ok(Json(restore(&goals::context(&current.place)?, current, to, dry_run)?))
 }

@@ -6,6 +6,7 @@ pub mod meters;
 pub mod notify;
 mod output;
 pub mod pager;
+pub mod passages;
 pub mod plan;
 pub mod question;
 pub mod signals;

@@ -67,7 +67,8 @@ pub fn labelled(rows: &[(&str, String)]) -> String {
     rows.iter().map(row).collect::<Vec<_>>().join("\n")
 }
 
-fn tests(goal: &GoalView) -> Option<String> {
+/// The latest counts, and the first if they differ.
+pub fn tests(goal: &GoalView) -> Option<String> {
     let tests = goal.tests?;
     Some(match goal.baseline_tests.filter(|first| *first != tests) {
         Some(first) => format!("{tests} (at the start: {first})"),

@@ -51,7 +51,7 @@ fn the_api_wants_the_token_in_its_header() {
         format!("POST {route}/redo"),
         "GET /api/page".to_owned(),
         "GET /api/page/sections".to_owned(),
-        format!("POST {}", route.replace("/api", "/api/page")),
+        format!("POST {}", route.replace("/goals", "/page/controls")),
     ] {
         for value in &wrong {
             let body = bare("clear").to_string();
@@ -272,6 +272,51 @@ fn a_runner_that_cannot_start_is_reported_and_the_goal_stays_stopped() {
     fs::remove_dir_all(sandbox.workspace()).unwrap();
     refused("no longer there");
     server.post(&route, bare("clear")).json(200);
+}
+
+#[test]
+fn a_runner_that_ends_as_it_begins_is_reported_in_its_own_words() {
+    let sandbox = Sandbox::with_base_commit();
+    sandbox.plan("## a\nuntil: false", &[("a", "exit 1")]);
+    sandbox.start_plan(&[]).wait().exits(3);
+    fs::remove_file(sandbox.plan_status()["file"].as_str().unwrap()).unwrap();
+    let id = sandbox.plan_status()["tasks"][0]["goalId"].take();
+    let route = format!("/api/goals/{}", id.as_str().unwrap());
+    Server::new(&sandbox).post(&route, bare("resume")).fails(422, "plan.md");
+}
+
+#[test]
+fn resume_still_works_once_an_upgrade_has_replaced_the_program() {
+    let sandbox = Sandbox::new();
+    sandbox.goal(&["set", "first", "--exec", WORKER, "--max-turns", "1"]).exits(0);
+    let (program, usual) = (sandbox.out().join("goal"), serve_command(&sandbox));
+    // By another process, since a file that this one had open for writing may not start.
+    let install = || Command::new("install").arg(usual.get_program()).arg(&program).status();
+    assert!(install().unwrap().success());
+    let variables = usual.get_envs().filter_map(|(name, value)| Some((name, value?)));
+    let server =
+        Server::start(Command::new(&program).args(usual.get_args()).env_clear().envs(variables));
+    assert!(install().unwrap().success());
+    server.post(&route(&sandbox), bare("resume")).json(200);
+    sandbox.status_when(|status| status["goal"]["status"] == "usage_limited");
+}
+
+#[test]
+fn a_server_started_inside_a_turn_keeps_a_hidden_check_hidden() {
+    let sandbox = Sandbox::new();
+    let agent = r#"printf %s "$GOAL_TURN" > "$OUT/turn"; exit 1"#;
+    sandbox.run(agent, &["--hidden-check", "echo held-back"]).exits(3);
+    let route = route(&sandbox);
+    // The stream of a cleared Goal ends.
+    sandbox.goal(&["clear"]).exits(0);
+    let reveals = |server: Server| {
+        let timeline = route.replace("/goals/", "/page/sections?tab=timeline&id=");
+        [format!("{route}/events"), timeline]
+            .map(|it| server.get(&it).text(200).contains("held-back"))
+    };
+    assert_eq!(reveals(Server::new(&sandbox)), [true; 2]);
+    let inside = Server::start(serve_command(&sandbox).env("GOAL_TURN", sandbox.read_out("turn")));
+    assert_eq!(reveals(inside), [false; 2]);
 }
 
 #[test]

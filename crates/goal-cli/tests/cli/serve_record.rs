@@ -37,6 +37,9 @@ fn summary_diff_undo_and_redo_are_those_of_the_commands() {
     let _runner = sandbox.spawn(&["resume", "--exec", SLEEPER]);
     sandbox.read_out("pid");
     post("undo", json!({"dryRun": false})).fails(409, "is running");
-    sandbox.goal(&["clear"]).exits(0);
-    get("diff").fails(409, "cleared");
+    sandbox.goal(&["set", "another", "--replace"]).exits(0);
+    assert_eq!(get("diff").json(200), command(&["diff", "--previous"]));
+    assert_eq!(get("patch?turn=2&path=a%20b%26c").text(200), patch);
+    get("summary").fails(409, "replaced");
+    post("undo", json!({"dryRun": true})).fails(409, "replaced");
 }

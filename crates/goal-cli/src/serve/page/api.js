@@ -46,4 +46,4 @@ export const readSections = (address, signal) => request(`/sections?${query(addr
 
 /** @type {(id: string, submission: Submission) => Promise<Receipt>} */
 export const submit = (id, submission) =>
-  request(`/goals/${encodeURIComponent(id)}`, { method: "POST", body: JSON.stringify(submission) });
+  request(`/controls/${encodeURIComponent(id)}`, { method: "POST", body: JSON.stringify(submission) });

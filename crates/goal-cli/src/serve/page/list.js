@@ -15,14 +15,13 @@ export function listView({ groups, owner }, { id: open, filter }) {
   if (groups.length === 0 && filter) {
     return html("p", { class: "aside" }, `No Goal matches “${filter}”.`);
   }
-  return groups.map(({ id, title, count, cards }) =>
+  return groups.map(({ id, title, count, cards, rest }) =>
     html(
       "section",
       { id: `group-${id}` },
       html("h2", {}, title, html("span", {}, String(count))),
       cards.map((card) => cardView(card, card.id === open || card.id === owner)),
-      count > cards.length &&
-        html("p", { class: "aside" }, `${count - cards.length} more; filter to find one.`),
+      rest && html("p", { class: "aside" }, rest),
     ),
   );
 }

@@ -5,7 +5,7 @@
 import { chartView } from "./chart.js";
 import { html } from "./dom.js";
 import { filesView } from "./files.js";
-import { capital, day, moment, time } from "./format.js";
+import { day, moment, time } from "./format.js";
 import { badge, button, link, prose, said } from "./parts.js";
 
 /**
@@ -52,7 +52,7 @@ function contentView(id, content) {
 
 /** @param {Note} note */
 function noteView(note) {
-  const { text, isCode, output, at } = note;
+  const { text, isCode, output, isOpen, at } = note;
   const line = [
     note.badge && badge(note.badge),
     isCode ? html("code", {}, text) : prose(text),
@@ -61,25 +61,18 @@ function noteView(note) {
   ];
   if (output === undefined) return html("div", { class: "note" }, line);
   const summary = html("summary", { class: "note" }, line);
-  return html("details", { open: note.badge?.tone === "bad" }, summary, html("pre", {}, output));
+  return html("details", { open: isOpen }, summary, html("pre", {}, output));
 }
 
 /** @param {Tile} tile */
-function tileView({ title, used, ceiling, percent }) {
-  const share = percent === 100 ? "spent" : `${percent}%`;
+function tileView({ title, share, used, of, percent, isSpent }) {
+  const bar = { value: percent, max: 100, "aria-label": `${title} used` };
   return html(
     "div",
-    { class: percent === 100 ? "meter spent" : "meter" },
-    html("h3", {}, title, percent !== undefined && html("span", {}, share)),
-    html(
-      "p",
-      {},
-      used ? html("strong", {}, used) : html("span", {}, "unknown"),
-      ceiling && html("span", {}, ` of ${ceiling}`),
-    ),
-    ceiling
-      ? html("progress", { value: percent ?? 0, max: 100, "aria-label": `${title} used` })
-      : html("small", {}, "no ceiling"),
+    { class: isSpent ? "meter spent" : "meter" },
+    html("h3", {}, title, html("span", {}, share)),
+    html("p", {}, html("strong", {}, used), of),
+    percent !== undefined && html("progress", bar),
   );
 }
 
@@ -88,7 +81,7 @@ function tileView({ title, used, ceiling, percent }) {
  * @param {Row[]} rows
  */
 function tableView(columns, rows) {
-  const head = [...columns, "remarks"].map((name) => html("th", { scope: "col" }, capital(name)));
+  const head = columns.map((name) => html("th", { scope: "col" }, name));
   const rowView = (/** @type {Row} */ { name, to, cells, badges, remark }) =>
     html(
       "tr",

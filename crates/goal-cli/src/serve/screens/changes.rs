@@ -1,6 +1,8 @@
 //! Changed files and their diffs, a page at a time, so that no size of change swamps the reader.
 
-use super::address::Address;
+use goal_core::Changes;
+
+use super::address::{Address, Tab};
 use super::paging::page;
 use super::parts::{Badge, Content, FileEntry, Link, Note, Section};
 use super::patch::{self, DiffLine, visible};
@@ -10,6 +12,8 @@ use crate::ops::record::view::{ChangeKind, ChangedFile, LeftOutFile};
 use crate::ui::words::Tone;
 
 pub const FILES: usize = 100;
+/// How many files the summary names.
+const OUTLINED: usize = 10;
 /// A file with a longer patch is folded, and has a screen of its own.
 const INLINE_LINES: usize = 500;
 const INLINE_BYTES: usize = 64 << 10;
@@ -36,7 +40,7 @@ pub fn entry(file: &ChangedFile) -> FileEntry {
 }
 
 /// With a link to its diff, on the screen of `address`.
-pub fn linked(file: &ChangedFile, address: &Address) -> FileEntry {
+fn linked(file: &ChangedFile, address: &Address) -> FileEntry {
     let to = Address { file: Some(file.path.clone()), page: None, filter: None, ..address.clone() };
     FileEntry { link: (!file.binary).then(|| Link::new("Show", to)), ..entry(file) }
 }
@@ -52,6 +56,22 @@ pub fn left_out(id: &'static str, title: &str, files: &[LeftOutFile]) -> Option<
     } else {
         section
     })
+}
+
+/// The first few files, which changed by `total` with the rest, and the way to them all.
+pub fn outline(diff: &Diff, total: Changes, address: &Address) -> Result<Option<Section>> {
+    let tab = address.tab(Tab::Changes);
+    let files = (0..OUTLINED).filter_map(|place| diff.file(place).transpose());
+    let files: Vec<_> = files.map(|file| Ok(linked(&file?, &tab))).collect::<Result<_>>()?;
+    if files.is_empty() {
+        return Ok(unchanged());
+    }
+    let section = Section::new("changes", "Changes", Content::Files { files });
+    Ok(Some(section.aside(total.to_string()).links([Link::new("The whole diff", tab)])))
+}
+
+fn unchanged() -> Option<Section> {
+    Section::notes("changes", "Changes", [Note::new("No file has changed.")])
 }
 
 /// The part of `diff` that the address asks for.
@@ -76,7 +96,7 @@ pub fn sections(title: &str, diff: &Diff, address: &Address) -> Result<Vec<Optio
         });
     }
     let section = match count {
-        0 => Section::notes("changes", title, [Note::new("No file has changed.")]),
+        0 => unchanged(),
         _ => Some(Section::new("changes", title, Content::Files { files }).links(links)),
     };
     let part = format!("files {} to {} of {count}", range.start + 1, range.end);

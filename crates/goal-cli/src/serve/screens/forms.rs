@@ -29,6 +29,18 @@ pub struct Offers {
     withdrawn: String,
 }
 
+impl Offers {
+    /// One control, which has no form.
+    pub fn only(action: Action, label: &'static str) -> Self {
+        Self { controls: vec![Offer { action, label, form: None }], ..Self::default() }
+    }
+
+    pub fn cannot_resume(why: &Error) -> Self {
+        let obstacle = Some(sentence(format!("it cannot be resumed from here: {why}")));
+        Self { obstacle, ..Self::default() }
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 struct Offer {
     action: Action,
@@ -132,9 +144,7 @@ pub fn offers(context: &Context, listed: &Listed) -> Offers {
     let mut quiet = context.clone();
     quiet.warn = drop;
     let obstacle = may_resume.then(|| launch::rehearse(&quiet, &listed.place, &store).err());
-    let obstacle = obstacle
-        .flatten()
-        .map(|error| sentence(format!("it cannot be resumed from here: {error}")));
+    let obstacle = obstacle.flatten().and_then(|error| Offers::cannot_resume(&error).obstacle);
     let can_resume = may_resume && obstacle.is_none();
 
     let form = |advice, fields, submit| {

@@ -1,5 +1,7 @@
 //! The head of a Goal's or a plan's screen: what it is, where it stands, and what can be done about it.
 
+use std::path::Path;
+
 use goal_core::text;
 use goal_journal::index::Tenure;
 use schemars::JsonSchema;
@@ -9,12 +11,10 @@ use super::address::{Address, Tab};
 use super::forms::{self, Offers};
 use super::list::ago;
 use super::parts::{Link, row};
-use super::plan;
+use super::plans::Plan;
 use super::standing::Standing;
+use super::{plan, plan_controls};
 use crate::ops::catalog::Listed;
-use crate::ops::context::Context;
-use crate::ops::plan::PlanView;
-use crate::ops::target::Target;
 use crate::serve::goals;
 use crate::serve::reply::Reply;
 use crate::ui::plan::status;
@@ -55,30 +55,28 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn of_plan(id: &str, plan: &PlanView) -> Reply<Self> {
-        let target = Target { directory: Some(plan.workspace.clone().into()), name: None };
-        let facts = [&plan.file, &format!("branch {}", plan.branch), &ago(plan.updated_at)];
+    pub fn of_plan(plan: &Plan) -> Reply<Self> {
+        let (view, context) = (&plan.view, plan.context()?);
+        let file = Path::new(&view.file);
+        let file = file.strip_prefix(&view.workspace).unwrap_or(file).display().to_string();
+        let facts = [file, format!("branch {}", view.branch), ago(view.updated_at)];
         Ok(Self {
-            id: id.to_owned(),
-            folder: text::plain(&plan.workspace),
-            facts: text::plain(&row(facts.map(|fact| Some(fact.clone())))),
-            title: plan::title(plan),
+            id: plan.id.clone(),
+            folder: text::plain(&view.workspace),
+            facts: text::plain(&row(facts.map(Some))),
+            title: plan.title(),
             objective: None,
             parent: None,
             standing: plan::standing(plan),
-            offers: Offers::default(),
-            next: status::next_step(&Context::new(target, drop)?, plan),
+            offers: plan_controls::offers(&context, plan),
+            next: status::next_step(&context, view).filter(|_| !plan.folder_is_gone()),
             tabs: Vec::new(),
             tab: 0,
-            stamp: blake3::hash(&serde_json::to_vec(plan)?).to_string(),
+            stamp: blake3::hash(&serde_json::to_vec(view)?).to_string(),
         })
     }
 
-    pub fn new(
-        listed: &Listed,
-        owner: Option<&(String, PlanView)>,
-        address: &Address,
-    ) -> Reply<Self> {
+    pub fn new(listed: &Listed, owner: Option<&Plan>, address: &Address) -> Reply<Self> {
         let (view, context) = (listed.view(), goals::context(&listed.place)?);
         let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
         let title = text::one_line(goal.objective.lines().next().unwrap_or_default(), TITLE_CHARS);
@@ -93,10 +91,8 @@ impl Screen {
         ];
         let copies = listed.also_in.iter().map(|place| Some(format!("a copy is in {place}")));
         let standing = Standing::of(goal, &view);
-        // As for the commands, only a current Goal's record can be read.
-        let has_record = goal.changes.is_some() && view.tenure == Tenure::Current;
         let mut tabs = TABS.to_vec();
-        tabs.retain(|(_, tab)| has_record || *tab != Tab::Changes);
+        tabs.retain(|(_, tab)| goal.changes.is_some() || *tab != Tab::Changes);
         let (open, progress) = match address.tab.unwrap_or_default() {
             Tab::Changes | Tab::Undo | Tab::Redo => (
                 Tab::Changes,
@@ -110,8 +106,7 @@ impl Screen {
             facts: text::plain(&row(facts.into_iter().chain(copies))),
             objective: (title != goal.objective).then(|| goal.objective.clone()),
             title,
-            parent: owner
-                .map(|(id, plan)| Link::new(format!("← {}", plan::title(plan)), Address::of(id))),
+            parent: owner.map(|it| Link::new(format!("← {}", it.title()), Address::of(&it.id))),
             stamp: format!("{} {} {progress}", view.tenure.as_str(), standing.badge.text),
             standing,
             offers: forms::offers(&context, listed),

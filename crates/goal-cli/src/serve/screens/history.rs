@@ -15,7 +15,9 @@ use super::turns::{Attempt, Ending, Spend};
 use super::verification::Checks;
 use crate::error::Result;
 use crate::ops::context::may_reach_agent;
+use crate::serve::feed::is_foreign;
 use crate::ui::Format;
+use crate::ui::passages::cancel_cause;
 use crate::ui::story::{self, Depth, Storyteller};
 
 /// How many Goals' histories are remembered.
@@ -75,11 +77,6 @@ pub fn storyteller(depth: Depth, reveals: bool) -> Storyteller {
     let mut teller = Storyteller::new(Format { json: false }, depth);
     teller.reveals = reveals;
     teller
-}
-
-/// Whether `record` is what a cancelled turn of an earlier Goal reported late.
-pub fn is_foreign(record: &Record, goal: GoalId) -> bool {
-    matches!(&record.event, Event::Spent { permit, .. } if permit.goal().id() != goal)
 }
 
 impl History {
@@ -143,8 +140,7 @@ impl History {
                 self.spend_of(None).add(Spend { millis, ..Spend::default() });
             }
             _ => {
-                let view = if self.reveals { EventView::revealing } else { EventView::new };
-                if let Some(event) = view(record) {
+                if let Some(event) = story::view(record, self.reveals) {
                     self.note(event);
                 }
             }
@@ -176,7 +172,7 @@ impl History {
                 attempt.ending = Ending::Finished { progress }
             }
             EventDetail::Cancelled { cause, .. } if attempt.ending == Ending::Open => {
-                attempt.ending = Ending::Cancelled(story::cancel_cause(cause));
+                attempt.ending = Ending::Cancelled(cancel_cause(cause));
             }
             EventDetail::Verdict { decision: Decision::Reject, reason, .. } => {
                 attempt.rejection =

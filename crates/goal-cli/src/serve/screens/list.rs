@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use goal_core::view::GoalView;
 use goal_core::{Budget, Timestamp, Usage, text};
@@ -13,10 +12,10 @@ use serde::Serialize;
 use super::address::Address;
 use super::folders::short_paths;
 use super::parts::{Badge, row, sentence};
-use super::plan::{self, Plans};
+use super::plan;
+use super::plans::{Plan, Plans};
 use super::standing::{Need, Standing};
 use crate::ops::catalog::{Catalog, Listed};
-use crate::ops::plan::PlanView;
 use crate::process::clock::now;
 use crate::ui::meters;
 use crate::ui::plan::status;
@@ -57,6 +56,9 @@ struct Group {
     /// With those that have no card here.
     count: usize,
     cards: Vec<Card>,
+    /// Says how to reach those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rest: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -80,7 +82,7 @@ struct Card {
 impl List {
     pub fn new(catalog: &Catalog, plans: &Plans, address: &Address) -> Self {
         let folders = catalog.goals.iter().map(|listed| &*listed.place.workspace);
-        let folders = short_paths(folders.chain(plans.folders()));
+        let folders = short_paths(folders.chain(plans.all.iter().map(|it| &*it.place.workspace)));
         let filter = address.filter.as_deref().unwrap_or_default().to_lowercase();
         let (mut groups, mut waiting) = (BTreeMap::<Need, Vec<_>>::new(), 0);
         let mut add = |need, card: Card, hidden: &[&str], created: Option<Timestamp>| {
@@ -91,11 +93,11 @@ impl List {
                 groups.entry(need).or_default().push((order, card));
             }
         };
-        for (id, view) in &plans.all {
-            let (standing, folder) = (plan::standing(view), &folders[Path::new(&view.workspace)]);
-            let tasks = view.tasks.iter().flat_map(|task| [&*task.name, &*task.title]);
-            let hidden: Vec<&str> = tasks.chain([&*view.workspace]).collect();
-            add(standing.need, Card::of_plan(id, view, standing, folder), &hidden, None);
+        for plan in &plans.all {
+            let (standing, folder) = (plan::standing(plan), &folders[&*plan.place.workspace]);
+            let tasks = plan.view.tasks.iter().flat_map(|task| [&*task.name, &*task.title]);
+            let hidden: Vec<&str> = tasks.chain([&*plan.view.workspace]).collect();
+            add(standing.need, Card::of_plan(plan, standing, folder), &hidden, None);
         }
         for listed in &catalog.goals {
             let view = listed.view();
@@ -124,7 +126,7 @@ impl List {
             title: if waiting > 0 { format!("({waiting}) goal") } else { "goal".to_owned() },
             tally: tally(catalog),
             notices: notices.chain(of_plans).collect(),
-            owner: address.id.as_ref().and_then(|id| plans.owner(id)).map(|(id, _)| id.clone()),
+            owner: address.id.as_ref().and_then(|id| plans.owner(id)).map(|it| it.id.clone()),
             has_goals: !catalog.goals.is_empty() || !plans.all.is_empty(),
             groups: groups.into_iter().map(group).collect(),
         }
@@ -143,7 +145,8 @@ impl Group {
         let open = cards.iter().position(|card| Some(&card.id) == address.id.as_ref());
         // Whole hundreds up to the open Goal and its successor, so that `j` reaches every one.
         let shown = (open.unwrap_or(0) + 2).next_multiple_of(GROUP_SIZE);
-        Self { id, title, count, cards: cards.into_iter().take(shown).collect() }
+        let rest = (count > shown).then(|| format!("{} more; filter to find one.", count - shown));
+        Self { id, title, count, cards: cards.into_iter().take(shown).collect(), rest }
     }
 }
 
@@ -163,10 +166,11 @@ impl Card {
         }
     }
 
-    fn of_plan(id: &str, view: &PlanView, standing: Standing, folder: &str) -> Self {
+    fn of_plan(plan: &Plan, standing: Standing, folder: &str) -> Self {
+        let view = &plan.view;
         Self {
-            id: id.to_owned(),
-            title: plan::title(view),
+            id: plan.id.clone(),
+            title: plan.title(),
             spend: row([Some(status::progress(view)), Some(status::used(view))]),
             ..Self::blank(standing, folder, view.updated_at)
         }

@@ -8,14 +8,23 @@ use crate::ui::meters::{amount, micros, shown_ceiling};
 
 impl Tile {
     pub fn new(budget: Budget, used: Option<u64>, ceiling: Option<u64>) -> Self {
-        let percent = |(used, ceiling): (u64, u64)| {
-            (u128::from(used) * 100 / u128::from(ceiling.max(1))).min(100) as u8
-        };
+        let percent = ceiling.map(|ceiling| {
+            (u128::from(used.unwrap_or(0)) * 100 / u128::from(ceiling.max(1))).min(100) as u8
+        });
+        let is_spent = percent == Some(100);
+        let of = |ceiling| format!(" of {}", shown_ceiling(budget, used, ceiling));
         Self {
             title: capital(budget.as_str()),
-            used: used.map(|used| amount(budget, used)),
-            ceiling: ceiling.map(|ceiling| shown_ceiling(budget, used, ceiling)),
-            percent: used.zip(ceiling).map(percent),
+            share: match (used, percent) {
+                _ if is_spent => "spent".to_owned(),
+                (_, None) => "no ceiling".to_owned(),
+                (None, _) => String::new(),
+                (_, Some(percent)) => format!("{percent}%"),
+            },
+            used: used.map_or("unknown".to_owned(), |used| amount(budget, used)),
+            of: ceiling.map(of).unwrap_or_default(),
+            percent,
+            is_spent,
         }
     }
 }

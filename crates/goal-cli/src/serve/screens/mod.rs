@@ -15,6 +15,8 @@ mod paging;
 mod parts;
 mod patch;
 mod plan;
+mod plan_controls;
+mod plans;
 mod plot;
 mod review;
 mod score;
@@ -34,7 +36,7 @@ use serde::Serialize;
 pub use self::address::Address;
 pub use self::history::Histories;
 pub use self::parts::Section;
-use self::plan::Plans;
+use self::plans::{Plan, Plans};
 pub use self::submission::{Receipt, Submission};
 use super::goals;
 use super::reply::Reply;
@@ -54,13 +56,14 @@ pub struct Frame {
 }
 
 pub fn frame(home: &Home, address: &Address) -> Reply<Frame> {
-    let (catalog, plans) = (Catalog::read(home, &Filter::default())?, Plans::read(home)?);
+    let catalog = Catalog::read(home, &Filter::default())?;
+    let plans = Plans::read(home, &catalog)?;
     let list = list::List::new(&catalog, &plans, address);
     let Some(id) = &address.id else { return Ok(Frame { list, screen: None, missing: None }) };
     let listed = catalog.goals.iter().find(|listed| listed.found.goal().id().to_string() == *id);
     let screen = match (listed, plans.get(id)) {
         (Some(listed), _) => Some(goal::Screen::new(listed, plans.owner(id), address)?),
-        (None, Some(plan)) => Some(goal::Screen::of_plan(id, plan)?),
+        (None, Some(plan)) => Some(goal::Screen::of_plan(plan)?),
         (None, None) => None,
     };
     let missing = screen.is_none().then(|| "No Goal or plan has this address.".to_owned());
@@ -69,9 +72,24 @@ pub fn frame(home: &Home, address: &Address) -> Reply<Frame> {
 
 /// The sections of the tab that the address names.
 pub fn sections(home: &Home, histories: &Histories, address: &Address) -> Reply<Vec<Section>> {
-    if !Plans::is_named(address) {
-        return sections::of_goal(home, histories, address);
+    let id = address.id.as_deref().unwrap_or_default();
+    match id.parse() {
+        Ok(goal) => sections::of_goal(home, histories, goal, address),
+        Err(_) => with_plan(home, id, plan::sections),
     }
-    let plans = Plans::read(home)?;
-    address.id.as_ref().and_then(|id| plans.get(id)).map(plan::sections).ok_or_else(goals::unknown)
+}
+
+/// Carries out a control of the Goal or the plan with this id.
+pub fn submit(home: &Home, id: &str, submission: Submission) -> Reply<Receipt> {
+    match id.parse() {
+        Ok(goal) => submission.apply(home, goal),
+        Err(_) => with_plan(home, id, |plan| {
+            plan_controls::carry_out(plan, submission.action).unwrap_or_else(Receipt::from)
+        }),
+    }
+}
+
+fn with_plan<T>(home: &Home, id: &str, act: impl FnOnce(&Plan) -> T) -> Reply<T> {
+    let catalog = Catalog::read(home, &Filter::default())?;
+    Plans::read(home, &catalog)?.get(id).map(act).ok_or_else(goals::unknown)
 }

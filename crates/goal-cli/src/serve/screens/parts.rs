@@ -8,6 +8,7 @@ use super::address::Address;
 use super::patch::DiffLine;
 use super::plot::Chart;
 use super::submission::Submission;
+use crate::ui::meters::SEPARATOR;
 use crate::ui::words::Tone;
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -62,9 +63,23 @@ pub enum Content {
     Notes { notes: Vec<Note> },
     Meters { tiles: Vec<Tile> },
     Chart { chart: Chart },
-    Table { columns: Vec<&'static str>, rows: Vec<Row> },
+    Table { columns: Vec<String>, rows: Vec<Row> },
     Timeline { lines: Vec<Line> },
     Files { files: Vec<FileEntry> },
+}
+
+impl Content {
+    /// `titles` are those of a row's name and of its cells. A column that is empty is left out.
+    pub fn table(titles: &[&str], mut rows: Vec<Row>) -> Self {
+        let mut columns: Vec<String> = titles.iter().chain(&["remarks"]).map(capital).collect();
+        for cell in (0..titles.len() - 1).rev() {
+            if rows.iter().all(|row| row.cells[cell].is_empty()) {
+                columns.remove(cell + 1);
+                rows.iter_mut().for_each(|row| _ = row.cells.remove(cell));
+            }
+        }
+        Self::Table { columns, rows }
+    }
 }
 
 impl Section {
@@ -104,9 +119,11 @@ pub struct Note {
     pub text: String,
     /// Whether the text is a command.
     pub is_code: bool,
-    /// What a program printed. It is folded unless the badge is a bad one.
+    /// What a program printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// Whether the output begins unfolded.
+    pub is_open: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,17 +152,20 @@ pub struct Row {
     pub remark: Option<String>,
 }
 
+/// A meter.
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Tile {
     pub title: String,
-    /// Absent if it is unknown.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub used: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ceiling: Option<String>,
-    /// How much of the ceiling is used, rounded down. At 100 it is spent.
+    /// Beside the title: how much of the ceiling is used, or that there is none.
+    pub share: String,
+    pub used: String,
+    /// To follow `used`.
+    pub of: String,
+    /// How full its bar is; without a ceiling it has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub percent: Option<u8>,
+    pub is_spent: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -198,5 +218,5 @@ pub fn sentence(words: impl ToString) -> String {
 
 /// Those of `parts` that there are, in a row.
 pub fn row(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    parts.into_iter().flatten().collect::<Vec<_>>().join(SEPARATOR)
 }

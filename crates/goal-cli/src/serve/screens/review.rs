@@ -1,12 +1,10 @@
-//! What `goal summary` has to say of the work.
+//! What `goal summary` says deserves a look.
 
 use std::cell::RefCell;
 
 use goal_core::Recorded;
 
-use super::address::{Address, Tab};
-use super::changes;
-use super::parts::{Content, Link, Note, Section};
+use super::parts::{Note, Section};
 use super::patch::visible;
 use crate::error::Result;
 use crate::ops::context::{Context, Current};
@@ -14,32 +12,29 @@ use crate::ops::record::summary::{Attention, AttentionKind, SummaryView};
 use crate::ops::record::undo::is_driven;
 use crate::ui::words::Tone;
 
-/// How many files are named here. The Changes tab has all.
+/// How many files a point names.
 const NAMED: usize = 10;
 
 /// A summary reads the whole history, and a running Goal's screen is asked for every second. So
 /// while it runs, one summary serves until the record moves.
 #[derive(Default)]
-pub struct Remembered(RefCell<Option<(Recorded, SummaryView)>>);
+pub struct Remembered(RefCell<Option<(Recorded, Vec<Attention>)>>);
 
-/// What deserves a look, and the files that changed.
-pub fn sections(
+pub fn attention(
     context: &Context,
     Current { place, store, goal }: &Current,
     remembered: &Remembered,
-    address: &Address,
-) -> Result<[Option<Section>; 2]> {
+) -> Result<Option<Section>> {
     let known = remembered.0.take().filter(|(at, _)| at == goal.recorded() && is_driven(store));
-    let summary = match known {
-        Some((_, summary)) => summary,
-        None => SummaryView::of(context, place, store, goal)?,
+    let points = match known {
+        Some((_, points)) => points,
+        None => SummaryView::of(context, place, store, goal)?.attention,
     };
     // The doubts have a section of their own.
-    let points = summary.attention.iter().filter(|it| it.kind != AttentionKind::Doubt);
-    let look = Section::notes("attention", "Deserves a look", points.map(point));
-    let sections = [look, files(&summary, &address.tab(Tab::Changes))];
-    remembered.0.replace(is_driven(store).then(|| (goal.recorded().clone(), summary)));
-    Ok(sections)
+    let own = points.iter().filter(|it| it.kind != AttentionKind::Doubt);
+    let section = Section::notes("attention", "Deserves a look", own.map(point));
+    remembered.0.replace(is_driven(store).then(|| (goal.recorded().clone(), points)));
+    Ok(section)
 }
 
 fn point(Attention { text, files, .. }: &Attention) -> Note {
@@ -47,14 +42,4 @@ fn point(Attention { text, files, .. }: &Attention) -> Note {
     let more = (files.len() > NAMED).then(|| format!("and {} more", files.len() - NAMED));
     let lines: Vec<String> = [text.clone()].into_iter().chain(names).chain(more).collect();
     Note::new(&lines.join("\n    ")).badge("look", Tone::Warning)
-}
-
-fn files(summary: &SummaryView, tab: &Address) -> Option<Section> {
-    let total = summary.goal.changes?;
-    if total.files == 0 {
-        return Section::notes("changes", "Changes", [Note::new("No file has changed.")]);
-    }
-    let files = summary.files.iter().take(NAMED).map(|it| changes::linked(it, tab)).collect();
-    let section = Section::new("changes", "Changes", Content::Files { files });
-    Some(section.aside(total.to_string()).links([Link::new("The whole diff", tab.clone())]))
 }

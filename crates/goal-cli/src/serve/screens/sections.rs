@@ -4,6 +4,7 @@
 use goal_core::view::GoalView;
 use goal_core::{GoalId, Status};
 use goal_journal::Store;
+use goal_journal::index::Tenure;
 
 use super::address::{Address, Tab};
 use super::history::{Histories, History};
@@ -15,7 +16,6 @@ use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::ops::catalog::{Listed, ListedView};
 use crate::ops::context::Context;
-use crate::ops::record::diff::Diff;
 use crate::ops::record::undo::is_driven;
 use crate::ops::target::Target;
 use crate::serve::goals;
@@ -25,9 +25,13 @@ use crate::ui::words::Tone;
 /// How many lines of the timeline the summary of a running Goal has.
 const LATEST_LINES: usize = 6;
 
-pub fn of_goal(home: &Home, histories: &Histories, address: &Address) -> Reply<Vec<Section>> {
-    let id: Option<GoalId> = address.id.as_ref().and_then(|id| id.parse().ok());
-    let listed = goals::find(home, id.ok_or_else(goals::unknown)?)?;
+pub fn of_goal(
+    home: &Home,
+    histories: &Histories,
+    id: GoalId,
+    address: &Address,
+) -> Reply<Vec<Section>> {
+    let listed = goals::find(home, id)?;
     let (view, context) = (listed.view(), goals::context(&listed.place)?);
     let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
     let trouble = |error: Error| {
@@ -92,10 +96,12 @@ impl Tabs<'_> {
         let Self { goal, history, attempts, address, .. } = self;
         let hand_off =
             if goal.status == Status::UsageLimited { "Hand-off" } else { "Last hand-off" };
-        let [attention, changes] = match goals::current(self.listed) {
-            Ok(current) => review::sections(self.context, &current, &history.review, address)?,
-            Err(_) => [None, None],
-        };
+        let attention = goals::current(self.listed)
+            .map_or(Ok(None), |it| review::attention(self.context, &it, &history.review))?;
+        // Why there is no diff is among what deserves a look.
+        let diff = goal.changes.zip(goals::diff(self.listed, None).ok());
+        let changes =
+            diff.map(|(total, diff)| changes::outline(&diff, total, address)).transpose()?;
         Ok(vec![
             attention,
             self.offer(),
@@ -103,7 +109,7 @@ impl Tabs<'_> {
             verification::section(goal),
             self.latest()?,
             Section::notes("hand-off", hand_off, goal.hand_off.as_deref().map(Note::new)),
-            changes,
+            changes.flatten(),
             self.score(),
             history.checks.section(address),
             turns::rejections(attempts, address),
@@ -128,42 +134,44 @@ impl Tabs<'_> {
         let links = neighbours.map(|it| Link::new(format!("Turn {it}"), address.turn(it)));
         let facts = turns::table(&title, &own, &address.turn(number)).links(links);
         let is_recorded = self.history.record.turns().contains_key(&number);
-        let changes = match is_recorded && goals::current(self.listed).is_ok() {
-            true => self.changes()?,
-            false => Vec::new(),
-        };
+        let changes = if is_recorded { self.changes()? } else { Vec::new() };
         Ok([Some(facts)].into_iter().chain(changes).chain([Some(self.timeline()?)]).collect())
     }
 
     /// Of the address's turn, or else of the whole Goal.
     fn changes(&self) -> Result<Vec<Option<Section>>> {
-        let Self { address, history, .. } = self;
-        let current = goals::current(self.listed);
-        let diff = current.and_then(|it| Diff::of(&it.store, &it.goal, address.turn));
-        let diff = match diff {
+        let address = self.address;
+        let diff = match goals::diff(self.listed, address.turn) {
             Ok(diff) => diff,
             Err(why) => {
                 return Ok(vec![Section::notes("changes", "Changes", [Note::new(&sentence(why))])]);
             }
         };
-        let what = match (address.turn, self.goal.changes) {
-            (None, Some(changes)) => format!("Since the start: {changes}."),
-            _ => "An undo is shown before it is done, and can itself be taken back.".to_owned(),
+        let total = self.goal.changes.filter(|_| address.turn.is_none());
+        let title = total.map_or("Changes".to_owned(), |it| format!("Since the start: {it}"));
+        let ways_back = address.file.is_none().then(|| self.ways_back()).flatten();
+        Ok([ways_back].into_iter().chain(changes::sections(&title, &diff, address)?).collect())
+    }
+
+    /// `None` where no undo is to be expected.
+    fn ways_back(&self) -> Option<Section> {
+        if self.view.tenure != Tenure::Current || self.view.workspace_is_gone {
+            return None;
+        }
+        let (words, links) = match goals::controlled(self.listed) {
+            Err(why) => (sentence(why), Vec::new()),
+            Ok(it) if is_driven(&it.store) => ("To undo, pause the Goal first.".into(), Vec::new()),
+            Ok(it) if !self.context.home.working_folder(&it.place, it.goal.branch()).exists() => (
+                "Its worktree is gone, and its work is committed: undo it with git.".into(),
+                Vec::new(),
+            ),
+            Ok(_) => (
+                "An undo is shown before it is done, and can itself be taken back.".into(),
+                Some(undo::links(&self.history.record, self.address))
+                    .filter(|it| !it.is_empty())?,
+            ),
         };
-        let (advice, links) = match goals::controlled(self.listed) {
-            Err(why) => (Some(sentence(why)), Vec::new()),
-            Ok(_) if self.view.workspace_is_gone => (None, Vec::new()),
-            Ok(it) if is_driven(&it.store) => {
-                (Some("To undo, pause the Goal first.".into()), Vec::new())
-            }
-            Ok(_) => (None, undo::links(&history.record, address)),
-        };
-        let words = [what].into_iter().chain(advice).collect::<Vec<_>>().join(" ");
-        let record = Section::notes("record", "The record", [Note::new(&words)]);
-        let mut sections =
-            vec![record.map(|it| it.links(links)).filter(|_| address.file.is_none())];
-        sections.extend(changes::sections("Changes", &diff, address)?);
-        Ok(sections)
+        Some(Section::notes("record", "Undo", [Note::new(&words)])?.links(links))
     }
 
     fn score(&self) -> Option<Section> {

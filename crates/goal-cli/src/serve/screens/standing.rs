@@ -37,7 +37,7 @@ pub struct Standing {
 }
 
 impl Standing {
-    fn new(need: Need, badge: Badge, text: &str) -> Self {
+    pub fn new(need: Need, badge: Badge, text: &str) -> Self {
         Self { need, badge, kind: None, text: text::plain(text), until: None }
     }
 

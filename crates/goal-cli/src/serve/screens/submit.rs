@@ -11,6 +11,7 @@ use crate::home::Home;
 use crate::ops::context::{Context, Current};
 use crate::ops::say::{Delivery, Timing};
 use crate::ops::target::Target;
+use crate::ops::worktree;
 use crate::serve::reply::Reply;
 use crate::serve::{goals, launch};
 use crate::ui::meters;
@@ -90,7 +91,9 @@ impl Submission {
         };
         let after = store.state().goal().filter(|goal| goal.id() == before.id());
         let ceilings = after.into_iter().flat_map(|after| changes.surprises(&before, after));
-        let warnings: Vec<String> = failure.into_iter().chain(ceilings).map(sentence).collect();
+        let abandoned = after.is_none().then(|| worktree::abandoned(context, &place, &before));
+        let warnings = failure.into_iter().chain(abandoned.flatten()).chain(ceilings);
+        let warnings: Vec<String> = warnings.map(sentence).collect();
         Ok(Receipt::Done {
             text: done.into_iter().chain(resumed).collect::<Vec<_>>().join(" "),
             warning: (!warnings.is_empty()).then(|| warnings.join(" ")),

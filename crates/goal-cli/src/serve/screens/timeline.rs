@@ -5,11 +5,12 @@ use goal_core::{Actor, Budget, Event, text};
 use goal_journal::{Position, Store};
 
 use super::address::Address;
-use super::history::{History, is_foreign, storyteller};
+use super::history::{History, storyteller};
 use super::paging::window;
 use super::parts::{Content, Line, Section, capital};
 use super::turns::{Ending, Spend};
 use crate::error::Result;
+use crate::serve::feed::is_foreign;
 use crate::ui::story::Depth;
 use crate::ui::words::Tone;
 

@@ -189,22 +189,19 @@ const COLUMNS: &[Column] = &[
     ("time", |it| it.spend.amount(Budget::Time)),
 ];
 
-/// A row for each of `attempts`, newest first. A column that would be empty is left out.
+/// A row for each of `attempts`, newest first.
 pub fn table(title: &str, attempts: &[Attempt], address: &Address) -> Section {
     let (range, links) = window(address, attempts.len(), TABLE_ROWS);
-    let shown = &attempts[range];
-    let columns = COLUMNS.iter().filter(|(_, cell)| shown.iter().any(|it| cell(it).is_some()));
-    let columns: Vec<&Column> = columns.collect();
     let row = |attempt: &Attempt| Row {
         name: attempt.number.to_string(),
         to: address.turn.is_none().then(|| address.turn(attempt.number)),
-        cells: columns.iter().map(|(_, cell)| cell(attempt).unwrap_or_default()).collect(),
+        cells: COLUMNS.iter().map(|(_, cell)| cell(attempt).unwrap_or_default()).collect(),
         badges: attempt.badges(),
         remark: attempt.remark(),
     };
-    let rows = shown.iter().rev().map(row).collect();
-    let columns = ["turn"].into_iter().chain(columns.iter().map(|(title, _)| *title)).collect();
-    Section::new("turns", title, Content::Table { columns, rows }).links(links)
+    let rows = attempts[range].iter().rev().map(row).collect();
+    let titles: Vec<_> = ["turn"].into_iter().chain(COLUMNS.iter().map(|it| it.0)).collect();
+    Section::new("turns", title, Content::table(&titles, rows)).links(links)
 }
 
 pub fn rejections(attempts: &[Attempt], address: &Address) -> Option<Section> {

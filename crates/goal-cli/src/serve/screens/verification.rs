@@ -5,6 +5,7 @@ use goal_core::{Assurance, Timestamp};
 
 use super::address::Address;
 use super::parts::{Link, Note, Section};
+use crate::ui::summary;
 use crate::ui::words::Tone;
 
 /// How many different checks are remembered.
@@ -73,6 +74,7 @@ impl Check {
         Note {
             is_code: true,
             output: Some(output.to_owned()),
+            is_open: !self.passed,
             link: self.turn.map(link),
             at: Some(self.at),
             ..Note::new(&self.command).badge(&format!("{hidden}{verdict}{when}"), tone)
@@ -87,9 +89,6 @@ pub fn section(goal: &GoalView) -> Option<Section> {
         _ => Note::new("It rests on the agent’s word.").badge("unverified", Tone::Warning),
     });
     let doubts = goal.doubts.iter().map(|it| Note::new(&it.reason).badge("doubt", Tone::Warning));
-    let tests = goal.tests.map(|tests| {
-        let before = goal.baseline_tests.map(|before| format!("; at the start, {before}"));
-        Note::new(&format!("{tests}{}", before.unwrap_or_default())).badge("tests", Tone::Faint)
-    });
+    let tests = summary::tests(goal).map(|it| Note::new(&it).badge("tests", Tone::Faint));
     Section::notes("verification", "Verification", assurance.into_iter().chain(doubts).chain(tests))
 }

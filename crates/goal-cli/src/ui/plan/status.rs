@@ -142,7 +142,9 @@ fn total_flag(budget: Budget) -> &'static str {
 }
 
 pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
-    let here = std::env::current_dir().unwrap_or_default();
+    // With -C, a plan's file is looked for in that folder first.
+    let elsewhere = context.is_elsewhere().then_some(&plan.workspace);
+    let here = elsewhere.map(Into::into).or(std::env::current_dir().ok()).unwrap_or_default();
     let file = Path::new(&plan.file);
     let file = shell_word(&file.strip_prefix(&here).unwrap_or(file).to_string_lossy());
     let again = context.named(None).command(&format!("plan run {file}"));
@@ -151,7 +153,10 @@ pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
         summary::next_step(&context.named(task.name.parse().ok()), task.status.as_ref()?)
     });
     match (plan.status, plan.spent_total) {
-        (PlanStatus::Complete, _) => Some(format!("git merge {}", plan.branch)),
+        (PlanStatus::Complete, _) => {
+            let folder = elsewhere.map(|folder| format!(" -C {}", shell_word(folder)));
+            Some(format!("git{} merge {}", folder.unwrap_or_default(), plan.branch))
+        }
         (PlanStatus::Running, _) => own,
         (_, Some(budget)) => Some(format!("{again} {} MORE", total_flag(budget))),
         _ => own.or(Some(again)),
