@@ -1517,6 +1517,8 @@ export type TaskState =
 export type TaskView = {
   /** The tasks that it comes after. */
   after: string[];
+  /** What its completion rested on, once it has landed. */
+  assurance?: Assurance;
   /** Its commit on the branch, once it has landed. */
   commit?: string;
   /** Dollars that it has spent. */

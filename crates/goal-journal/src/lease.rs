@@ -15,10 +15,11 @@ use crate::platform;
 
 /// The file is opened close-on-exec, so no program that the host starts keeps the lease alive.
 #[derive(Debug)]
-pub(crate) struct Lease(File);
+pub struct Lease(File);
 
 impl Lease {
-    pub(crate) fn take(journal: &Path) -> Result<Self> {
+    /// The lease on a journal, or on any other log.
+    pub fn take(journal: &Path) -> Result<Self> {
         let path = lease_path(journal);
         let take = || {
             let file = platform::private_file().create(true).open(&path)?;
@@ -34,7 +35,8 @@ impl Lease {
         take().map_err(Error::io("lock", &path))?.ok_or(Error::LeaseHeld)
     }
 
-    pub(crate) fn is_held(journal: &Path) -> Result<bool> {
+    /// Whether any process has taken it.
+    pub fn is_held(journal: &Path) -> Result<bool> {
         let path = lease_path(journal);
         match File::open(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),

@@ -63,6 +63,9 @@ mod window;
 pub use entry::{Entry, Position};
 pub use error::Error;
 pub use history::History;
+// It serves the `goal` command, and is no part of the stable interface.
+#[doc(hidden)]
+pub use lease::Lease;
 pub use log::TornWrite;
 pub use repair::{Repaired, repair};
 pub use store::{Store, new_goal_id};

@@ -109,6 +109,9 @@ pub fn admit(user: &Settings, task: &mut Settings, key: Key, text: &str) -> Resu
     let forbidden = |what: &str| {
         Objection::Forbidden(format!("a plan may not {what}; give --{flag} on the command line"))
     };
+    if key == Key::Worktree {
+        return Err(Objection::Overruled("ignored: every task has a worktree".to_owned()));
+    }
     if rule(key) == Rule::Never {
         return Err(forbidden(&format!("set `{flag}`")));
     }
@@ -117,7 +120,12 @@ pub fn admit(user: &Settings, task: &mut Settings, key: Key, text: &str) -> Resu
     let Some(wanted) = layer.values.remove(&key) else { return Ok(()) };
 
     let (given, is_users) = (user.get(key), *user.origin(key) != Origin::Default);
-    let overruled = || Objection::Overruled(format!("ignored: `{flag}` stays at your {given}"));
+    let overruled = || {
+        Objection::Overruled(match is_users {
+            true => format!("ignored: `{flag}` stays at your {given}"),
+            false => format!("ignored: a plan may only lower `{flag}`"),
+        })
+    };
     let is_limit = key.workspace_rule() == WorkspaceRule::Tighten;
     let value = match (rule(key), wanted) {
         (Rule::Add | Rule::Set, Value::List(more)) if key.arity() == Arity::Repeating => {

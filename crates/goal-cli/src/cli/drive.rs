@@ -11,7 +11,7 @@ use goal_settings::Layer;
 use super::detach::Detach;
 use super::exit::Exit;
 use crate::engine::{Config, Engine, Journal, OnStop, Stopped, UserCommand};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Current, status_of};
 use crate::ops::worktree;
@@ -55,14 +55,16 @@ pub fn drive(
             }
             live.follow(follower, opening, format, &done)
         })?;
-        let mut stopped = engine.drive(&sink, &shutdown).inspect_err(|error| {
-            let tell = |command| notify::tell_failure(command, error, context.command("run"));
-            sink.command.iter().filter_map(tell).for_each(ui::warn);
-        })?;
+        let mut stopped = (engine.drive(&sink, &shutdown))
+            .inspect_err(|error| tell_failure(context, sink.command.as_ref(), error))?;
         drop(finished);
         // A reader that has stalled holds up neither the commit, `--on-stop` nor a signal.
         let has_stalled = !shown.wait_timeout(DISPLAY_PATIENCE);
         let committed = worktree.map(|_| worktree::finish(context, place, &mut place.create()?));
+        if let Some(Err(error)) = &committed {
+            let command = stopped.on_stop.as_mut().and_then(|it| it.notify.take());
+            tell_failure(context, command.as_ref(), error);
+        }
         if has_stalled {
             run_on_stop(context, stopped.on_stop.take(), &stopped.state);
             if shutdown.cause().is_some() {
@@ -73,6 +75,11 @@ pub fn drive(
     })?;
     conclude(context, &state, format, on_stop);
     committed.transpose().map(|_| Exit::of(state.goal()).under(&shutdown))
+}
+
+fn tell_failure(context: &Context, command: Option<&UserCommand>, error: &Error) {
+    let tell = |command| notify::tell_failure(command, error, context.command("run"));
+    command.and_then(tell).into_iter().for_each(ui::warn);
 }
 
 /// Waits until `goal status` shows the runner, or the stop that it came to.

@@ -15,7 +15,7 @@ use super::options::{Flags, MAX_FILE_BYTES, read_bounded};
 use crate::engine::Shutdown;
 use crate::error::{Error, Result};
 use crate::home::PlanPlace;
-use crate::ops::context::Context;
+use crate::ops::context::{Context, is_in_turn};
 use crate::ops::plan::{self, Follower, Options, PlanView, Request, Runner};
 use crate::ops::target::shell_word;
 use crate::process::Cancel;
@@ -101,7 +101,9 @@ impl Plan {
             Self::Run(Run { plan, detach, json }) => {
                 return drive(context, plan.request(context)?, Format { json }, detach);
             }
-            Self::Check(check) => ui::print(ui::plan::preview(&check.request(context)?)),
+            Self::Check(check) => {
+                ui::print(ui::plan::preview(&check.request(context)?, !is_in_turn()))
+            }
             Self::Status(status) => status.run(context),
             Self::Pause(which) => {
                 let place = plan::find(context, which.plan.as_deref())?;

@@ -1,7 +1,7 @@
 //! How something larger than one Goal, such as a plan, has a say in that Goal's run.
 
 use goal_core::plan::Check;
-use goal_core::{Command, Failure, Goal, Verdict};
+use goal_core::{Command, Failure, Goal, Permit, Verdict};
 
 use super::config::Config;
 use crate::error::Result;
@@ -13,8 +13,8 @@ pub trait Overseer: Send + Sync {
     /// Commands to commit now. It is asked many times a second, and before work is concluded.
     fn orders(&self, goal: &Goal) -> Result<Vec<Command>>;
 
-    /// A failure that spares the agent a turn which is known to meet it.
-    fn before_turn(&self, agent: &str) -> Result<Option<Failure>>;
+    /// A command that ends the turn under `permit` before its agent starts.
+    fn before_turn(&self, goal: &Goal, permit: Permit) -> Result<Option<Command>>;
 
     /// The most that the next turn may cost, in millionths of a dollar.
     fn cost_limit(&self) -> Option<u64>;

@@ -71,8 +71,10 @@ impl Worker {
     ) -> Result {
         let job = monitor.job(turn.permit());
         let (overseer, agent) = (job.journal.overseer(), goal.agent().unwrap_or_default());
-        if let Some(failure) = overseer.map(|it| it.before_turn(agent)).transpose()?.flatten() {
-            return job.journal.report([Command::fail_turn(job.permit, failure)]);
+        if let Some(end) =
+            overseer.map(|it| it.before_turn(goal, job.permit)).transpose()?.flatten()
+        {
+            return job.journal.report([end]);
         }
         let ticket = self.ticket(monitor, goal, job.permit)?;
         let mut input = self.input(lifecycle, goal, turn, ticket);

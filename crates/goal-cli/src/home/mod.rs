@@ -22,7 +22,7 @@ use std::str::FromStr;
 use goal_journal::Store;
 use goal_settings::Sources;
 
-pub use self::plans::PlanPlace;
+pub use self::plans::{PLAN_NOTE, PlanPlace};
 use crate::error::{Error, Result};
 
 pub const HOME_VARIABLE: &str = "GOAL_HOME";
@@ -53,6 +53,15 @@ impl Name {
     /// `text` itself if that is a name, or else its words.
     pub fn after(text: &str) -> Option<Self> {
         text.parse().ok().or_else(|| Self::from_words(text, Self::MAX_BYTES))
+    }
+
+    /// Itself, or its words if git would not take it at the end of a branch's name.
+    pub fn for_branch(&self) -> Self {
+        let is_refused =
+            self.0.contains("..") || self.0.ends_with('.') || self.0.ends_with(".lock");
+        Self::from_words(&self.0, Self::MAX_BYTES)
+            .filter(|_| is_refused)
+            .unwrap_or_else(|| self.clone())
     }
 
     pub fn is_default(&self) -> bool {

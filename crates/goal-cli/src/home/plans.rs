@@ -6,6 +6,8 @@ use super::{Home, Name, Place, entries, files_in};
 use crate::error::{Error, Result};
 use crate::workspace::worktree::create_private_folder;
 
+/// The note that names the plan whose task a Goal is.
+pub const PLAN_NOTE: &str = "plan";
 const PLAN_EXTENSION: &str = "plan";
 
 /// One workspace and the name of a plan.

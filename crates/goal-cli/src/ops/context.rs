@@ -288,5 +288,10 @@ pub fn refuse_inside_turn(state: &State) -> Result {
 /// in its environment, so there any running turn counts.
 pub fn may_reach_agent(state: &State) -> bool {
     let is_hooked = !state.needs_lease() && matches!(state.task(), Some(Task::Turn(_)));
-    is_hooked || !matches!(Ticket::from_env(), Ok(None))
+    is_hooked || is_in_turn()
+}
+
+/// Whether a runner's agent or check has started this process.
+pub fn is_in_turn() -> bool {
+    !matches!(Ticket::from_env(), Ok(None))
 }

@@ -10,13 +10,11 @@ use super::context::Context;
 use super::record::summary::SummaryView;
 use crate::engine::{Config, take_lease};
 use crate::error::{Error, Result};
-use crate::home::{Name, Place};
+use crate::home::{Name, PLAN_NOTE, Place};
 use crate::process::clock::now;
 use crate::process::{Cancel, Supervisor, capture, shell};
 use crate::workspace::worktree::{Repository, Worktree};
 
-/// The note that names the plan whose task a Goal is.
-pub const PLAN_NOTE: &str = "plan";
 const BRANCH_NAME_BYTES: usize = 40;
 const SUBJECT_CHARS: usize = 72;
 /// How much of a failed setup's output is shown, and how many uncommitted files are named.
@@ -49,13 +47,14 @@ pub fn for_new_goal(
     // Nothing is made for a Goal that would be refused.
     let trial = Command::create(NewGoal::new(GoalId::from_u128(1), objective));
     goal_core::decide(&State::default(), trial, now())?;
+    config.settings.aim().map_err(Error::usage)?;
     take_lease(store, || false)?;
     let repository = context.home.repository(&place.workspace);
     repository.head()?;
     let branch = match config.branch {
         Some(branch) => branch,
         None => {
-            warn_of_uncommitted(context, &repository)?;
+            look_over(context, &repository, config.settings.setup().is_some())?;
             let words = if place.name.is_default() { objective } else { &place.name.to_string() };
             let name = Name::from_words(words, BRANCH_NAME_BYTES)
                 .map_or_else(|| "work".to_owned(), |it| it.to_string());
@@ -109,7 +108,15 @@ pub fn create(config: &Config, worktree: &Worktree, base: &str, cancel: &Cancel)
     worktree.create(base, config.settings.setup().map(|line| move || setup(line)))
 }
 
-pub fn warn_of_uncommitted(context: &Context, repository: &Repository) -> Result {
+/// For a branch that is about to start at the user's last commit: says what its worktrees will lack.
+pub fn look_over(context: &Context, repository: &Repository, has_setup: bool) -> Result {
+    repository.require_unignored()?;
+    if repository.has_submodules() && !has_setup {
+        (context.warn)(
+            "submodules are empty in a worktree; --setup \"git submodule update --init\" fills them"
+                .to_owned(),
+        );
+    }
     let files = repository.uncommitted()?;
     let (named, others) = files.split_at(files.len().min(NAMED_FILES));
     if !named.is_empty() {
@@ -179,7 +186,7 @@ fn own_worktree<'a>(
 /// Removes a worktree whose work is on its branch. Returns what the user should know.
 pub fn remove(worktree: &Worktree) -> Option<String> {
     match worktree.remove() {
-        Ok(aside) => aside.as_deref().map(ignored_files_are_in),
+        Ok(aside) => aside.as_deref().map(leftovers_are_in),
         Err(error) => Some(stays(worktree, &error)),
     }
 }
@@ -197,8 +204,11 @@ fn stays(worktree: &Worktree, why: &Error) -> String {
     format!("the worktree {} stays: {why}", worktree.root.display())
 }
 
-pub fn ignored_files_are_in(aside: &Path) -> String {
-    format!("files that git ignores are in no commit, and were moved to {}", aside.display())
+pub fn leftovers_are_in(aside: &Path) -> String {
+    format!(
+        "files that are in no commit, such as those that git ignores, were moved to {}",
+        aside.display()
+    )
 }
 
 /// The Goal's summary under `subject`, which takes the place of its title.

@@ -35,8 +35,12 @@ serve() {
 }
 "#;
 
-pub fn start(sandbox: &Sandbox, functions: &str, options: &[&str]) -> Running {
+pub fn write_agent(sandbox: &Sandbox, functions: &str) {
     std::fs::write(sandbox.out().join("agent.sh"), format!("{AGENT}{functions}\nserve\n")).unwrap();
+}
+
+pub fn start(sandbox: &Sandbox, functions: &str, options: &[&str]) -> Running {
+    write_agent(sandbox, functions);
     let judge: &[&str] = if options.contains(&"--judge") { &[] } else { &["--judge", "none"] };
     sandbox.spawn(&[&["run", "x", "--acp", r#"exec sh "$OUT/agent.sh""#], judge, options].concat())
 }

@@ -44,6 +44,7 @@ mod on_stop;
 mod opencode;
 mod plan_budgets;
 mod plan_crashes;
+mod plan_landing;
 mod plan_steering;
 mod plans;
 mod record;

@@ -1,6 +1,7 @@
 //! `--notify`.
 
 use crate::harness::{Sandbox, WORKER};
+use crate::supervision::beside_goal;
 
 const RECORD: [&str; 2] = ["--notify", r#"{ pwd; cat; echo; } >> "$OUT/notices""#];
 
@@ -60,4 +61,16 @@ fn a_plan_tells_of_each_task_that_stops_and_of_its_end() {
         "{task}"
     );
     assert!(end.starts_with("Status: stopped, 1 of 2 landed") && end.contains("no key"), "{end}");
+}
+
+#[test]
+fn it_tells_of_a_question_while_that_waits() {
+    let sandbox = Sandbox::new();
+    crate::acp::write_agent(&sandbox, "turn() { ask 'make clean' && touch done; finish; }");
+    let script = r#"until [ -e done ]; do grep -qs question "$OUT/notices" && echo y; sleep 0.2; done |
+        GOAL_NOTIFY=$0 script -qec '"$GOAL" run x --acp "sh $OUT/agent.sh" --until "test -e done"' /dev/null"#;
+    beside_goal(&sandbox, "sh", &["-c", script, RECORD[1]]).wait().exits(0);
+    let [question, end] = &notices(&sandbox)[..] else { panic!("{:?}", notices(&sandbox)) };
+    assert!(question.starts_with("Status: a question waits") && question.contains("make clean"));
+    assert!(end.starts_with("Status: complete"), "{end}");
 }

@@ -1,9 +1,7 @@
 //! Real kills of a plan's runner.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 
 use rustix::process::Signal;
 
@@ -87,18 +85,12 @@ fn after_a_signal_the_same_command_goes_on_with_the_work_that_was_there() {
     }
 }
 
-fn log_of(sandbox: &Sandbox) -> PathBuf {
-    let journal = sandbox.goal(&["journal", "path", "--name", "a"]).exits(0).stdout;
-    PathBuf::from(journal.trim_end()).with_file_name("plan.plan")
-}
-
 #[test]
 fn a_torn_last_line_of_the_log_is_dropped_and_damage_above_it_is_reported() {
     let sandbox = Sandbox::with_base_commit();
     sandbox.plan("## a\nuntil: test -e a", &[("a", "touch a"), ("b", "touch b")]);
     sandbox.start_plan(&[]).wait().exits(0);
-    let log = log_of(&sandbox);
-    fs::File::options().append(true).open(&log).unwrap().write_all(b"0badc0de [{\"Sta").unwrap();
+    let log = sandbox.append_to_plan_log("0badc0de [{\"Sta");
     sandbox.plan("## a\n## b\nuntil: test -e b", &[]);
     sandbox.start_plan(&[]).wait().exits(0);
     assert_eq!(sandbox.states(), ["landed", "landed"]);

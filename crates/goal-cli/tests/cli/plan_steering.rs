@@ -93,3 +93,43 @@ fn an_undo_to_before_a_merge_takes_nothing_off_the_branch() {
     sandbox.goal(&["resume", "--name", "b"]).exits(0);
     assert_eq!(sandbox.git("diff --name-status goal/plan~ goal/plan"), "A\tb\nA\tfit");
 }
+
+#[test]
+fn the_branch_follows_the_users_commits_until_a_task_has_landed() {
+    let sandbox = Sandbox::with_base_commit();
+    let plan = "## a\nsetup: test -e mended\nuntil: test -e a";
+    sandbox.plan(plan, &[("a", "touch a"), ("b", "touch b")]);
+    sandbox.start_plan(&[]).wait().exits(1);
+    sandbox.write("mended", "");
+    sandbox.commit();
+    sandbox.start_plan(&[]).wait().exits(0);
+
+    sandbox.git("merge -q goal/plan");
+    sandbox.git("commit -q --allow-empty -m later");
+    sandbox.plan(&format!("{plan}\n## b\nuntil: test -e b"), &[]);
+    sandbox.start_plan(&[]).wait().exits(0).says("lacks your latest commits");
+}
+
+#[test]
+fn a_replacement_that_is_refused_forgets_nothing() {
+    let sandbox = Sandbox::with_base_commit();
+    sandbox.plan("## a\nuntil: test -e a", &[("a", "touch a")]);
+    sandbox.start_plan(&[]).wait().exits(0);
+    sandbox.git("switch -q goal/plan");
+    sandbox.start_plan(&["--replace"]).wait().exits(6);
+    assert_eq!(sandbox.states(), ["landed"]);
+}
+
+#[test]
+fn an_undo_that_stops_short_of_a_merge_does_not_bring_its_conflict_back() {
+    let sandbox = Sandbox::with_base_commit();
+    let plan = "## a\nuntil: grep -q x base.txt\n## b\nuntil: grep -q y base.txt";
+    let late = r#"await_landed a; case $N in 1) echo y > base.txt;; 2) touch stray;; esac
+        if [ -e "$OUT/mend" ]; then echo xy > base.txt; fi"#;
+    sandbox.plan(plan, &[("a", "await b.1; echo x > base.txt"), ("b", late)]);
+    sandbox.start_plan(&["--jobs", "2"]).wait().exits(3);
+    sandbox.goal(&["undo", "--name", "b"]).exits(0);
+    sandbox.signal_file("mend");
+    sandbox.goal(&["resume", "--name", "b"]).exits(0);
+    assert_eq!(sandbox.git("diff --name-only goal/plan~ goal/plan"), "base.txt");
+}

@@ -205,3 +205,23 @@ fn a_landed_tasks_hidden_check_binds_later_ones_and_stays_hidden() {
     let told = sandbox.read_out("b.2");
     assert!(told.contains("hidden check") && !told.contains("secret"), "{told}");
 }
+
+#[test]
+fn check_keeps_a_remembered_hidden_check_from_an_agent() {
+    let sandbox = Sandbox::with_base_commit();
+    let asks = r#"goal -C "$GOAL_WORKSPACE" plan check "$OUT/plan.md" > "$OUT/shown"; touch a"#;
+    sandbox.plan("## a\nuntil: test -e a", &[("a", asks)]);
+    sandbox.start_plan(&["--hidden-check", "true # secret"]).wait().exits(0);
+    let shown = sandbox.read_out("shown");
+    assert!(shown.contains("until: test -e a") && !shown.contains("secret"), "{shown}");
+}
+
+#[test]
+fn a_file_whose_name_git_would_refuse_gets_a_branch_of_its_words() {
+    let sandbox = Sandbox::with_base_commit();
+    for (file, branch) in [("v1.2.md", "v1.2"), ("Cargo.lock.md", "cargo-lock"), ("a..b.md", "a-b")]
+    {
+        sandbox.write(file, "## a");
+        sandbox.goal(&["plan", "check", file]).exits(0).says(&format!("goal/{branch},"));
+    }
+}

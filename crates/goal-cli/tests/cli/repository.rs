@@ -1,11 +1,12 @@
 //! A sandbox whose workspace is a git repository, and plans in it.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::harness::{Running, Sandbox, eventually};
+use crate::harness::{Outcome, Running, Sandbox, eventually};
 
 /// An `--exec` agent that runs the script of its Goal's name. It keeps each prompt as
 /// `$OUT/NAME.N`, and gives the script that `$N`.
@@ -15,12 +16,31 @@ await() { until [ -e "$OUT/$1" ]; do sleep 0.02; done; }
 await_landed() { until git log --format=%s goal/plan | grep -q "^$1"; do sleep 0.02; done; }
 . "$OUT/$GOAL_NAME.sh""#;
 
+impl Outcome {
+    /// The folder that took what a removed worktree held beside its commit.
+    pub fn set_aside(&self) -> PathBuf {
+        self.stderr.lines().find_map(|line| line.split_once("moved to ")).unwrap().1.into()
+    }
+}
+
 impl Sandbox {
     /// With one commit, of `base.txt`, on `main`.
     pub fn with_base_commit() -> Self {
         let sandbox = Self::new();
         sandbox.git("init -q -b main");
         sandbox.write("base.txt", "base\n");
+        sandbox.commit();
+        sandbox
+    }
+
+    /// Also with the submodule `lib`, whose second commit adds `new`.
+    pub fn with_submodule() -> Self {
+        let sandbox = Self::with_base_commit();
+        sandbox.git("clone -q . ../out/lib");
+        fs::write(sandbox.out().join("lib/new"), "").unwrap();
+        sandbox.git("-C ../out/lib add new");
+        sandbox.git("-C ../out/lib commit -q -m new");
+        sandbox.git(r#"-c protocol.file.allow=always submodule -q add "$PWD/../out/lib" lib"#);
         sandbox.commit();
         sandbox
     }
@@ -105,6 +125,14 @@ impl Sandbox {
     /// How many prompts a task's agent has had.
     pub fn prompts_of(&self, task: &str) -> usize {
         (1..).take_while(|number| self.out().join(format!("{task}.{number}")).exists()).count()
+    }
+
+    /// Returns the log's path.
+    pub fn append_to_plan_log(&self, text: &str) -> PathBuf {
+        let journal = self.goal(&["journal", "path", "--name", "a"]).exits(0).stdout;
+        let log = PathBuf::from(journal.trim_end()).with_file_name("plan.plan");
+        fs::write(&log, fs::read_to_string(&log).unwrap() + text).unwrap();
+        log
     }
 
     pub fn signal_file(&self, name: &str) {

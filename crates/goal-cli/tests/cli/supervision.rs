@@ -12,7 +12,7 @@ use crate::harness::{Running, SLEEPER, Sandbox, assert_ends, eventually};
 use crate::scripted::Via;
 
 /// `program ARGS` in the sandbox's surroundings, with `goal` as `$GOAL`.
-fn beside_goal(sandbox: &Sandbox, program: &str, args: &[&str]) -> Running {
+pub fn beside_goal(sandbox: &Sandbox, program: &str, args: &[&str]) -> Running {
     let goal = sandbox.command(&[]);
     let mut command = Command::new(program);
     command.args(args).current_dir(sandbox.workspace()).env_clear().env("GOAL", goal.get_program());

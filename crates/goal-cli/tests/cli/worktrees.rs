@@ -1,5 +1,6 @@
 //! `--worktree`, `--setup`, `--follow-up` and `--continue`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -77,22 +78,37 @@ fn a_failed_or_killed_setup_starts_no_agent_and_leaves_nothing() {
 #[test]
 fn what_the_setup_made_is_not_committed_and_what_git_ignores_is_not_deleted() {
     let sandbox = Sandbox::with_base_commit();
-    sandbox.write(".gitignore", "*.bin\ndeps/\n");
+    sandbox.write(".gitignore", "*.bin\ndeps/\nout/\n");
     sandbox.commit();
     let options =
-        [&DONE[..], &["--setup", "echo secret > .env; mkdir deps; touch deps/a"]].concat();
-    let outcome = sandbox.run("cat .env > work.txt; echo weights > model.bin", &options).exits(0);
+        [&DONE[..], &["--setup", "echo secret > .env; mkdir deps out; touch deps/a out/a"]]
+            .concat();
+    let outcome = sandbox
+        .run("cat .env > work.txt; echo weights > model.bin; echo results > out/a", &options)
+        .exits(0);
     assert_eq!(sandbox.git("diff --name-only main goal/x"), "work.txt");
-    let aside = outcome.stderr.lines().find_map(|line| line.split_once("moved to ")).unwrap().1;
-    let kept: Vec<_> =
-        fs::read_dir(aside).unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    assert_eq!(kept, ["model.bin"]);
+    let kept = fs::read_dir(outcome.set_aside()).unwrap().map(|entry| entry.unwrap().file_name());
+    assert_eq!(BTreeSet::from_iter(kept), ["model.bin", "out"].map(Into::into).into());
+}
+
+#[test]
+fn work_in_a_submodule_is_not_deleted_whether_or_not_that_is_checked_out() {
+    let sandbox = Sandbox::with_submodule();
+    let agent = "echo mine > lib/notes; echo a > work.txt";
+    let outcome = sandbox.run(agent, &DONE).exits(0).says("submodules are empty");
+    assert!(outcome.set_aside().join("lib/notes").exists());
+
+    let setup = ["--setup", "git -c protocol.file.allow=always submodule update --init"];
+    sandbox.run(agent, &[&DONE[..], &setup].concat()).exits(0).says("a repository of its own");
+    assert!(Path::new(&sandbox.worktrees()[0]).join("lib/notes").exists());
 }
 
 #[test]
 fn work_that_cannot_be_committed_stays_until_it_can() {
     let sandbox = Sandbox::with_base_commit();
-    sandbox.run("echo a > work.txt; git init -q inner", &DONE).exits(1).says("is not on goal/x");
+    let options = [&DONE[..], &["--notify", r#"cat >> "$OUT/notices""#]].concat();
+    sandbox.run("echo a > work.txt; git init -q inner", &options).exits(1).says("is not on goal/x");
+    assert!(sandbox.read_out("notices").starts_with("Status: failed"));
     fs::remove_dir_all(Path::new(&sandbox.worktrees()[0]).join("inner")).unwrap();
     sandbox.goal(&["run"]).exits(0);
     assert_eq!(
@@ -135,6 +151,13 @@ fn a_project_below_the_top_works_in_its_counterpart() {
         .goal(&[&["-C", "app", "run", "x", "--exec", "cp a.txt work.txt"], &DONE[..]].concat())
         .exits(0);
     assert_eq!(sandbox.git("diff --name-only main goal/x"), "app/work.txt");
+
+    sandbox.write(".gitignore", "scratch\n");
+    sandbox.write("scratch/a.txt", "a");
+    sandbox
+        .goal(&["-C", "scratch", "run", "x", "--exec", WORKER, "--worktree"])
+        .exits(2)
+        .says("ignores");
 }
 
 #[test]

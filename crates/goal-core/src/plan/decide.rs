@@ -6,7 +6,7 @@ use super::event::{Event, Limit, Merge, Outline, Stop, Terms};
 use super::state::{Plan, Stage};
 use crate::limits::{MAX_PAUSE_REASON_CHARS, QUOTA_REST};
 use crate::time::millis;
-use crate::{Failure, GoalId, Timestamp, Usage, text};
+use crate::{Assurance, Failure, GoalId, Timestamp, Usage, text};
 
 /// What a plan's host reports. One that does not fit its task's stage changes nothing.
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ pub enum Command {
     /// The task does not land now.
     SendBack { task: String },
     /// The branch has moved.
-    Land { task: String, commit: String },
+    Land { task: String, commit: String, assurance: Option<Assurance> },
     /// The task has ended without landing.
     Stop { task: String, stop: Stop },
     /// The user has resumed a task that had stopped.
@@ -107,10 +107,10 @@ impl Plan {
                 is(&task, |stage| stage.is_busy() && *stage != Stage::Running)
                     .then_some(Event::SentBack { task })
             }
-            Command::Land { task, commit } => {
-                is(&task, |stage| matches!(stage, Stage::Approved(_)))
-                    .then_some(Event::Landed { task, commit })
-            }
+            Command::Land { task, commit, assurance } => is(&task, |stage| {
+                matches!(stage, Stage::Approved(_))
+            })
+            .then_some(Event::Landed { task, commit, assurance }),
             // An approved task may be on the branch already, so only `SendBack` gives that up.
             Command::Stop { task, stop } => {
                 is(&task, |stage| stage.is_busy() && !matches!(stage, Stage::Approved(_)))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, GoalId, StopKind, Timestamp, Usage};
+use crate::{Assurance, Budget, GoalId, StopKind, Timestamp, Usage};
 
 /// What the rules know of a task.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,7 +120,7 @@ pub enum Event {
     /// The task is back at work, and gives up its turn.
     SentBack { task: String },
     /// The branch holds the task's work.
-    Landed { task: String, commit: String },
+    Landed { task: String, commit: String, assurance: Option<Assurance> },
     /// The task ended without landing.
     Stopped { task: String, stop: Stop },
     /// A task that had stopped may start again.

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use super::state::Plan;
-use crate::{Budget, Command, Goal, LimitKind, PauseKind, StopKind, WaitKind};
+use crate::{Budget, Command, Goal, Grant, LimitKind, PauseKind, StopKind, WaitKind};
 
 /// Keeps a Goal's own ceiling while the plan has lowered it. It is 0 for none.
 fn ceiling_note(budget: Budget) -> String {
@@ -40,7 +40,14 @@ impl Plan {
         ]
     }
 
-    /// The most that one turn may cost, for an agent that states its cost only at the turn's end.
+    /// Spares a task whose setup or baseline has outlasted a total: it has nothing to hand off.
+    pub fn forestalling(&self, goal: &Goal) -> Option<Command> {
+        self.spent_budget()
+            .filter(|_| goal.meter(Budget::Turns).used() == 0)
+            .map(|_| Command::shut_down())
+    }
+
+    /// The most that one turn may cost, for an agent that holds itself to a limit.
     pub fn cost_share(&self) -> Option<u64> {
         Some(self.left(Budget::Cost).filter(|left| *left > 0)?.div_ceil(self.busy().max(1) as u64))
     }
@@ -57,6 +64,16 @@ pub fn restored_ceilings(goal: &Goal) -> Vec<Command> {
         ])
     };
     Budget::ALL.iter().filter_map(restore).flatten().collect()
+}
+
+/// The ceiling of a task whose budget is now `grant`. It moves by the difference, so that no series
+/// of edits adds up to more than the largest budget that a file may give.
+pub fn moved_ceiling(goal: &Goal, grant: Grant) -> Command {
+    let meter = goal.meter(grant.budget());
+    let renewed =
+        meter.ceiling().zip(meter.grant()).map_or(0, |(now, old)| now.saturating_sub(old));
+    let ceiling = grant.amount().map(|amount| amount.saturating_add(renewed));
+    Command::set_ceiling(goal.reference(), grant.budget(), ceiling)
 }
 
 /// Whether a task's Goal stays stopped when the same plan runs again.

@@ -19,6 +19,6 @@ mod state;
 
 pub use self::decide::Command;
 pub use self::event::{Check, Event, Limit, Merge, Outline, Stop, StopCause, Terms};
-pub use self::goals::{awaits_user, restored_ceilings, resumption};
+pub use self::goals::{awaits_user, moved_ceiling, restored_ceilings, resumption};
 pub use self::order::{Flaw, order};
 pub use self::state::{Outcome, Plan, Stage, Task};

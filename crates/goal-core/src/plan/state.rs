@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::event::{Check, Event, Limit, Merge, Outline, Stop, Terms};
-use crate::{Budget, GoalId, Timestamp, Tokens, Usage};
+use crate::{Assurance, Budget, GoalId, Timestamp, Tokens, Usage};
 
 /// How far a task has come.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +47,8 @@ pub struct Task {
     pub goal: Option<GoalId>,
     /// Its last stop, until it is worked on again.
     pub stop: Option<Stop>,
+    /// What its Goal's completion rested on, once it has landed.
+    pub assurance: Option<Assurance>,
 }
 
 /// How a run leaves a plan.
@@ -239,11 +241,12 @@ impl Plan {
             }
             Event::Merging { task } => self.enter(task, Stage::Merging),
             Event::Approved { task, merge } => self.enter(task, Stage::Approved(merge.clone())),
-            Event::Landed { task, commit } => {
+            Event::Landed { task, commit, assurance } => {
                 if let Some(Stage::Approved(merge)) = self.task(task).map(|it| it.stage.clone()) {
                     merge.checks.into_iter().for_each(|check| check.join(&mut self.checks));
                 }
                 self.enter(task, Stage::Landed(commit.clone()));
+                self.change(task, |task| task.assurance = *assurance);
                 (self.last_commit, self.has_news) = (Some(commit.clone()), true);
             }
             Event::Stopped { task, stop } => {
@@ -264,7 +267,9 @@ impl Plan {
             .map(|outline| match self.task(&outline.name) {
                 Some(known) if is_fixed(known) => known.clone(),
                 Some(known) => Task { outline, ..known.clone() },
-                None => Task { outline, stage: Stage::Pending, goal: None, stop: None },
+                None => {
+                    Task { outline, stage: Stage::Pending, goal: None, stop: None, assurance: None }
+                }
             })
             .collect();
         outlines.iter().for_each(|outline| _ = self.index.remove(&outline.name));

@@ -79,6 +79,7 @@ impl Aim {
             Some(Gain::Percent(percent)) => best.get().abs() * percent.get() / 100.0,
         };
         let gain = self.gain(score, best);
-        gain > 0.0 && (gain >= least * (1.0 - ROUNDING) || self.is_reached_by(score))
+        // At the target, only a failed check or a conflict is left to mend, and that gains nothing.
+        self.is_reached_by(score) || (gain > 0.0 && gain >= least * (1.0 - ROUNDING))
     }
 }

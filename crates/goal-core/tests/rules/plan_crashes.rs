@@ -72,7 +72,7 @@ impl World {
     /// One step of the landing of an approved task, as the world now is.
     fn settle(&mut self, task: String, merge: &Merge) {
         if let Some(position) = self.branch.iter().position(|landed| *landed == task) {
-            self.send(Command::Land { task, commit: (position + 1).to_string() });
+            self.send(Command::Land { task, commit: (position + 1).to_string(), assurance: None });
         } else if self.complete.contains(&task) {
             assert_eq!(
                 merge.parent,

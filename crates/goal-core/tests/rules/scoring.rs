@@ -163,3 +163,14 @@ fn the_users_changes_are_scored_afresh_and_never_taken_back() {
     rig.restore(rig.timeline().undo_to(0).unwrap());
     assert!(Contest::before_turn(rig.goal()).is_some());
 }
+
+#[test]
+fn a_turn_that_holds_the_target_is_kept_though_it_gains_nothing() {
+    let mut rig = Rig::scored(maximize().with_target(Some(score(20.0))));
+    assert_eq!(rig.attempt("there", "", &[20.0, 20.0], true), "there");
+    for (tree, scores, kept) in [("worse", &[19.0][..], "there"), ("mended", &[20.0; 2], "mended")]
+    {
+        rig.act(|permit| Command::give_verdict(permit, Verdict::reject("a conflict")));
+        assert_eq!(rig.attempt(tree, "", scores, true), kept);
+    }
+}

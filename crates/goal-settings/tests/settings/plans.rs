@@ -26,6 +26,8 @@ fn a_plan_sets_checks_and_lowers_limits_and_does_no_more() {
         (Key::MaxTurns, "6", "overruled"),
         (Key::MaxTurns, "-1", "overruled"),
         (Key::Judge, "none", "overruled"),
+        (Key::Overrun, "off", "overruled"),
+        (Key::Worktree, "false", "overruled"),
         (Key::MaxTurns, "many", "invalid"),
         (Key::Judge, "sh judge.sh", "forbidden"),
         (Key::Permissions, "all", "forbidden"),

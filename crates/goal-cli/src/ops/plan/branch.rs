@@ -2,18 +2,26 @@
 
 use goal_core::plan::Plan;
 
+use super::request::Request;
 use crate::error::{Error, Result};
-use crate::home::PlanPlace;
 use crate::ops::context::Context;
-use crate::ops::worktree::warn_of_uncommitted;
+use crate::ops::worktree::look_over;
 use crate::workspace::worktree::{Repository, Tip};
 
-/// Makes the branch ready for a run. `plan` is as its last run left it, and `replace` says that
-/// the user has asked to begin anew.
-pub fn prepare(context: &Context, place: &PlanPlace, plan: &Plan, replace: bool) -> Result {
-    let (repository, branch) = (context.home.repository(&place.workspace), place.branch());
+/// Makes the branch ready for a run. `plan` is as its last run left it.
+pub fn prepare(context: &Context, request: &Request, plan: &Plan) -> Result {
+    let (repository, branch) =
+        (context.home.repository(&request.place.workspace), request.place.branch());
     let head = repository.head()?;
     repository.require_merging()?;
+    let start_at_head = |from: Option<&str>| {
+        look_over(
+            context,
+            &repository,
+            request.tasks.iter().any(|it| it.settings.setup().is_some()),
+        )?;
+        repository.move_branch(&branch, from, &head)
+    };
     let Some(tip) = repository.tip(&branch)? else {
         if let Some(last) = plan.last_commit()
             && !repository.descends(&head, last)?
@@ -23,22 +31,24 @@ pub fn prepare(context: &Context, place: &PlanPlace, plan: &Plan, replace: bool)
                     "bring it back with `git branch {branch} {last}`, or begin anew with --replace"
                 )));
         }
-        warn_of_uncommitted(context, &repository)?;
-        return repository.move_branch(&branch, None, &head);
+        return start_at_head(None);
     };
     tip.require_free(&branch)?;
-    if plan.terms().is_none() && repository.descends(&head, &tip.commit)? {
-        warn_of_uncommitted(context, &repository)?;
-        return repository.move_branch(&branch, Some(&tip.commit), &head);
+    // Until a task lands, a commit that mends what stopped the plan counts.
+    let is_empty = plan.last_commit().is_none() && plan.approved().is_none();
+    if is_empty && repository.descends(&head, &tip.commit)? {
+        return start_at_head(Some(&tip.commit));
     }
-    if plan.terms().is_none() && !replace {
+    if plan.terms().is_none() && !request.replace {
         return Err(Error::refused(format!(
             "{branch} holds commits that no plan of this folder made"
         ))
         .hint("rename the file or the branch, or add to that branch with --replace"));
     }
-    if !repository.descends(&tip.commit, &head)? && !repository.descends(&head, &tip.commit)? {
-        (context.warn)(format!("tasks start from {branch}, which lacks your latest commits"));
+    if !repository.descends(&tip.commit, &head)? {
+        (context.warn)(format!(
+            "tasks start from {branch}, which lacks your latest commits until you merge them into it"
+        ));
     }
     Ok(())
 }

@@ -57,8 +57,10 @@ struct Source<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Heading,
-    /// In a code block or a comment.
+    /// In a fenced code block or a comment.
     Verbatim,
+    /// In an indented code block, which its author may not have meant as one.
+    Indented,
     Other,
 }
 
@@ -67,7 +69,7 @@ pub fn parse(text: &str) -> Result<PlanFile, Remark> {
     let lines = classify(&text)?;
     let mut parts = lines.chunk_by(|_, next| next.kind != Kind::Heading).peekable();
     let opening = parts.next_if(|part| part[0].kind != Kind::Heading).unwrap_or_default();
-    let mut warnings: Vec<Remark> = stray_options(opening).collect();
+    let mut warnings: Vec<Remark> = misplaced(opening).collect();
     let mut sections = Vec::new();
     for part in parts {
         if sections.len() == MAX_TASKS {
@@ -95,7 +97,10 @@ fn classify(text: &str) -> Result<Vec<Source<'_>>, Remark> {
         .collect();
     let is_heading = |line: &Source| line.text.trim_start().starts_with("##");
     let mut depth = 0;
-    for (event, bytes) in Parser::new(text).into_offset_iter() {
+    // A sentence that begins with `<form>` would take the next heading for a part of that.
+    let without_tags =
+        text.split("<!--").map(|it| it.replace('<', "(")).collect::<Vec<_>>().join("<!--");
+    for (event, bytes) in Parser::new(&without_tags).into_offset_iter() {
         let Event::Start(tag) = event else {
             depth -= usize::from(matches!(event, Event::End(_)));
             continue;
@@ -108,11 +113,15 @@ fn classify(text: &str) -> Result<Vec<Source<'_>>, Remark> {
             {
                 covered[0].kind = Kind::Heading;
             }
-            Tag::CodeBlock(CodeBlockKind::Fenced(_))
-                if !is_closed(covered) && covered.iter().any(is_heading) =>
+            Tag::CodeBlock(CodeBlockKind::Indented) => {
+                covered.iter_mut().for_each(|line| line.kind = Kind::Indented);
+            }
+            Tag::CodeBlock(_) | Tag::HtmlBlock
+                if !is_closed(&tag, covered) && covered.iter().any(is_heading) =>
             {
-                let why = "this code block is never closed, so it swallows the tasks below it";
-                return Err((covered[0].number, why.to_owned()));
+                let what = if tag == Tag::HtmlBlock { "comment" } else { "code block" };
+                let why = format!("this {what} is never closed, so it swallows the tasks below it");
+                return Err((covered[0].number, why));
             }
             Tag::CodeBlock(_) | Tag::HtmlBlock => {
                 covered.iter_mut().for_each(|line| line.kind = Kind::Verbatim);
@@ -124,10 +133,11 @@ fn classify(text: &str) -> Result<Vec<Source<'_>>, Remark> {
     Ok(lines)
 }
 
-fn is_closed(block: &[Source]) -> bool {
-    block[1..]
-        .last()
-        .is_some_and(|last| ["```", "~~~"].iter().any(|it| last.text.trim_end().ends_with(it)))
+fn is_closed(tag: &Tag, block: &[Source]) -> bool {
+    block[1..].last().is_some_and(|last| match tag {
+        Tag::HtmlBlock => last.text.contains("-->"),
+        _ => ["```", "~~~"].iter().any(|it| last.text.trim_end().ends_with(it)),
+    })
 }
 
 fn section(
@@ -174,7 +184,8 @@ fn section(
             Line::Unknown(word, value)
                 if is_amid_options || value.split_whitespace().count() <= OPTION_WORDS =>
             {
-                let why = "is neither `after` nor a flag of `goal run`; if it is text, begin it with a capital";
+                let why =
+                    "is no option that a task can have; if it is text, begin it with a capital";
                 return Err((*number, format!("`{word}` {why}")));
             }
             Line::Unknown(word, _) => {
@@ -185,7 +196,7 @@ fn section(
         }
         rest = below;
     }
-    warnings.extend(stray_options(rest));
+    warnings.extend(misplaced(rest));
     let prose = joined(rest);
     // A heading of one word is only a name.
     let title = prose.lines().next().filter(|_| !words.contains(' ')).unwrap_or(words);
@@ -199,13 +210,20 @@ fn section(
     })
 }
 
-fn stray_options<'a>(prose: &'a [Source]) -> impl Iterator<Item = Remark> + 'a {
-    let why = "this line is text: an option counts only right under a task's heading";
-    (prose.iter())
-        .filter(|line| {
-            line.kind == Kind::Other && matches!(lines::read(line.text), Line::Option(..))
-        })
-        .map(move |line| (line.number, why.to_owned()))
+/// The lines of `prose` that were likely meant as an option or a heading.
+fn misplaced<'a>(prose: &'a [Source]) -> impl Iterator<Item = Remark> + 'a {
+    prose.iter().filter_map(|line| {
+        let is_option = matches!(lines::read(line.text), Line::Option(..));
+        let is_heading =
+            line.text.strip_prefix("##").is_some_and(|it| it.starts_with(char::is_alphanumeric));
+        let why = match line.kind {
+            Kind::Indented if is_option => "an option is not indented",
+            Kind::Other if is_option => "an option counts only right under a task's heading",
+            Kind::Other if is_heading => "a heading has a blank after `##`",
+            _ => return None,
+        };
+        Some((line.number, format!("this line is text: {why}")))
+    })
 }
 
 fn joined(lines: &[Source]) -> String {

@@ -1,6 +1,6 @@
 //! A task's Goal: making it, and keeping it in step with the plan's file.
 
-use goal_core::plan::{restored_ceilings, resumption};
+use goal_core::plan::{moved_ceiling, restored_ceilings, resumption};
 use goal_core::{Command, Goal, GoalId, Status, text};
 use goal_journal::Store;
 use goal_settings::plan::differences;
@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::request::{TaskSpec, plan_of};
 use crate::engine::{Config, setup};
 use crate::error::{Error, Result};
-use crate::home::{Home, Place, PlanPlace};
-use crate::ops::worktree::PLAN_NOTE;
+use crate::home::{Home, PLAN_NOTE, Place, PlanPlace};
 
 const DEFINITION_NOTE: &str = "task";
 
@@ -88,6 +87,7 @@ pub fn take_up(
             ..config.clone()
         };
         let mut commands = setup::changes(&config, (store, &goal), &flags, warn)?;
+        commands.extend(flags.grants().into_iter().map(|grant| moved_ceiling(&goal, grant)));
         if earlier.objective_digest != definition.objective_digest && goal.objective() != objective
         {
             commands.push(Command::edit(goal.reference(), objective));

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use goal_core::plan::{Check, Command, Merge, Plan, Stage};
-use goal_core::{Budget, Event, Goal, Status, Verdict};
+use goal_core::{Budget, Goal, Verdict};
 use goal_journal::Store;
 
-use super::branch;
 use super::shared::Shared;
+use super::{base, branch};
 use crate::engine::{Checker, Config, setup};
 use crate::error::{Error, Result};
 use crate::home::{Name, Place};
 use crate::ops::worktree::commit_message;
-use crate::workspace::worktree::{Conflict, Merged, Worktree};
+use crate::workspace::worktree::{Conflict, Merged, Tip, Worktree};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -49,6 +49,7 @@ impl<'a> Landing<'a> {
         checker.doing("waiting for its turn to land");
         let has_turn =
             |plan: &Plan| plan.task(&self.name).is_some_and(|it| it.stage == Stage::Merging);
+        let must_wait = !self.shared.read(has_turn);
         while !self.shared.wait(POLL, has_turn) {
             if checker.is_cancelled() {
                 return Ok(Some(Verdict::missing("the landing was cancelled")));
@@ -58,7 +59,7 @@ impl<'a> Landing<'a> {
         checker.doing("merging");
         let tip = branch::tip(&self.worktree.repository, &self.worktree.branch)?;
         tip.require_free(&self.worktree.branch)?;
-        let merged = self.worktree.merge(&tip, turns, || self.was_restored())?;
+        let merged = self.merge(&tip, turns)?;
         self.bring_in(&merged, checker.config())?;
         if let Some(conflict) = &merged.conflict {
             return Ok(Some(self.to_resolve(conflict)));
@@ -68,34 +69,46 @@ impl<'a> Landing<'a> {
         let landed = self.shared.read(|plan| plan.checks().to_vec());
         own.iter().cloned().chain(landed).for_each(|check| check.join(&mut checks));
         // The task's own have just passed, so they need no repeat on the same files.
-        let has_passed = |check: &Check| {
-            merged.tree == merged.own && own.iter().any(|it| it.command == check.command)
-        };
-        for check in checks.iter().filter(|check| !has_passed(check)) {
-            if let Some(failure) = checker.run(check)? {
-                return Ok(Some(self.to_mend(&failure)));
-            }
+        let is_as_checked = !must_wait && merged.tree == merged.own;
+        let has_passed =
+            |check: &Check| is_as_checked && own.iter().any(|it| it.command == check.command);
+        let mut tree = merged.tree.clone();
+        let mut objection =
+            self.first_failure(checks.iter().filter(|it| !has_passed(it)), checker)?;
+        // A check may update a lock file, and a background job anything. What lands must be what
+        // passed, but a check that writes each time must not run for ever.
+        if objection.is_none()
+            && !checks.iter().all(has_passed)
+            && let Some(changed) = self.worktree.refreshed()?.filter(|now| *now != tree)
+        {
+            (tree, objection) = (changed, self.first_failure(&checks, checker)?);
         }
-        let merge = Merge { goal: goal.id(), parent: merged.onto, tree: merged.tree, checks: own };
-        self.shared.send([Command::Approve { task: task(), merge }]).map(|()| None)
+        if objection.is_none() {
+            let merge = Merge { goal: goal.id(), parent: merged.onto, tree, checks: own };
+            self.shared.send([Command::Approve { task: task(), merge }])?;
+        }
+        Ok(objection)
+    }
+
+    fn first_failure<'c>(
+        &self,
+        checks: impl IntoIterator<Item = &'c Check>,
+        checker: &mut dyn Checker,
+    ) -> Result<Option<Verdict>> {
+        let failure = checks.into_iter().find_map(|check| checker.run(check).transpose());
+        Ok(failure.transpose()?.map(|failure| self.to_mend(&failure)))
     }
 
     /// Brings what has landed into the worktree, unless that conflicts.
     pub fn catch_up(&self, config: &Config) -> Result {
         let tip = branch::tip(&self.worktree.repository, &self.worktree.branch)?;
-        let merged = self.worktree.merge(&tip, 0, || self.was_restored())?;
+        let merged = self.merge(&tip, 0)?;
         if merged.conflict.is_some() { Ok(()) } else { self.bring_in(&merged, config) }
     }
 
-    fn was_restored(&self) -> Result<bool> {
-        for entry in Store::open(&self.place.journal)?.read_back() {
-            match entry?.record().event {
-                Event::RestoreStarted { .. } => return Ok(true),
-                Event::Created { .. } => break,
-                _ => {}
-            }
-        }
-        Ok(false)
+    fn merge(&self, tip: &Tip, after_turn: u64) -> Result<Merged> {
+        let base = base::after_restores(&Store::open(&self.place.journal)?)?;
+        self.worktree.merge(base, tip, after_turn)
     }
 
     fn bring_in(&self, merged: &Merged, config: &Config) -> Result {
@@ -109,7 +122,10 @@ impl<'a> Landing<'a> {
             let mut store = Store::open(&self.place.journal)?;
             let accept =
                 setup::accept_changes(config, &store, || self.worktree.changed_by(merged))?;
-            Ok(store.dispatch_all(accept).map(drop)?)
+            let noted = store.state().goal().map(|goal| base::note(goal, merged));
+            Ok(store
+                .dispatch_all(accept.into_iter().chain(noted.into_iter().flatten()))
+                .map(drop)?)
         })
     }
 
@@ -148,26 +164,28 @@ impl<'a> Landing<'a> {
         };
         let Some((task, merge, title)) = self.shared.read(approved) else { return Ok(false) };
         let Worktree { repository, branch, .. } = &self.worktree;
-        let committed = self.commit(&merge, &title);
+        let store = Store::open_existing(&self.place.journal);
+        let goal = store.iter().flatten().find_map(|it| it.state().goal());
+        let assurance = goal.filter(|goal| goal.id() == merge.goal).and_then(Goal::stop);
+        let assurance = assurance.and_then(|stop| stop.kind().assurance());
+        let committed = match store {
+            Ok(Some(store)) if assurance.is_some() => self.commit(&store, &merge, &title).map(Some),
+            other => other.map(|_| None).map_err(Error::from),
+        };
         // A killed runner's `git` may have moved the branch, even just now.
         let found = match &committed {
             Ok(Some(commit)) => Some(commit.clone()),
             _ => repository.find_commit(branch, &merge.parent, &merge.tree).unwrap_or_default(),
         };
         if let Some(commit) = found {
-            return self.shared.send([Command::Land { task, commit }]).map(|()| true);
+            return self.shared.send([Command::Land { task, commit, assurance }]).map(|()| true);
         }
         self.shared.send([Command::SendBack { task }])?;
         committed.map(|_| false)
     }
 
-    fn commit(&self, merge: &Merge, title: &str) -> Result<Option<String>> {
+    fn commit(&self, store: &Store, merge: &Merge, title: &str) -> Result<String> {
         let Worktree { repository, branch, .. } = &self.worktree;
-        let Some(store) = Store::open_existing(&self.place.journal)? else { return Ok(None) };
-        let is_done = |goal: &Goal| goal.id() == merge.goal && goal.status() == Status::Complete;
-        if !store.state().goal().is_some_and(is_done) {
-            return Ok(None);
-        }
         let tip = branch::tip(repository, branch)?;
         tip.require_free(branch)?;
         if tip.commit != merge.parent {
@@ -175,8 +193,8 @@ impl<'a> Landing<'a> {
         }
         let subject =
             if title == self.name { title.to_owned() } else { format!("{}: {title}", self.name) };
-        let message = commit_message(&self.shared.context, &self.place, &store, &subject);
+        let message = commit_message(&self.shared.context, &self.place, store, &subject);
         let commit = repository.commit(&merge.tree, &merge.parent, &message)?;
-        repository.move_branch(branch, Some(&merge.parent), &commit).map(|()| Some(commit))
+        repository.move_branch(branch, Some(&merge.parent), &commit).map(|()| commit)
     }
 }

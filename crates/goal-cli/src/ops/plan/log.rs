@@ -3,13 +3,12 @@
 //! Only the holder of the plan's lease writes, and syncs each line before the next. So only the
 //! last line can be torn, and nobody has acted on it.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
-use std::thread;
-use std::time::Duration;
 
 use goal_core::plan::{Command, Event, Plan};
+use goal_journal::Lease;
 
 use crate::error::{Error, Result};
 use crate::home::PlanPlace;
@@ -21,14 +20,12 @@ pub struct Log {
     path: PathBuf,
     /// `None` after a failed write, as `plan` is then ahead of the file.
     file: Option<File>,
-    lease: File,
+    _lease: Lease,
 }
 
 impl Log {
-    /// Takes the plan's lease, which lasts as long as this or its process.
-    pub fn open(place: &PlanPlace) -> Result<Self> {
-        place.prepare()?;
-        let (path, lease) = (place.log.clone(), take_lease(place)?);
+    pub fn open(place: &PlanPlace, lease: Lease) -> Result<Self> {
+        let path = place.log.clone();
         let Follower { plan, sound, .. } = Follower::caught_up(place)?;
         let open = || {
             let file = File::options().create(true).append(true).open(&path)?;
@@ -38,18 +35,16 @@ impl Log {
             Ok(file)
         };
         let file = Some(open().map_err(Error::io("write", &path))?);
-        Ok(Self { plan, path, file, lease })
+        Ok(Self { plan, path, file, _lease: lease })
     }
 
     /// Sets the log aside, so that the plan begins anew.
-    pub fn forget(place: &PlanPlace) -> Result {
+    pub fn forget(place: &PlanPlace, _lease: &Lease) -> Result {
         if !place.log.exists() {
             return Ok(());
         }
-        let lease = take_lease(place)?;
         let aside = place.log.with_added_extension(now().as_millis().to_string());
-        fs::rename(&place.log, aside).map_err(Error::io("set aside", &place.log))?;
-        Ok(lease.unlock()?)
+        fs::rename(&place.log, aside).map_err(Error::io("set aside", &place.log))
     }
 
     pub fn plan(&self) -> &Plan {
@@ -73,13 +68,6 @@ impl Log {
     }
 }
 
-impl Drop for Log {
-    fn drop(&mut self) {
-        // Closing is not enough: a child between fork and exec shares the open file.
-        _ = self.lease.unlock();
-    }
-}
-
 /// The plan as its log has it. It changes nothing.
 pub fn read(place: &PlanPlace) -> Result<Plan> {
     Ok(Follower::caught_up(place)?.plan)
@@ -87,34 +75,19 @@ pub fn read(place: &PlanPlace) -> Result<Plan> {
 
 /// Whether a runner holds the plan's lease.
 pub fn is_running(place: &PlanPlace) -> bool {
-    File::open(lease_path(place)).is_ok_and(|file| is_held(&file))
+    Lease::is_held(&place.log).unwrap_or(false)
 }
 
-fn lease_path(place: &PlanPlace) -> PathBuf {
-    place.log.with_added_extension("lease")
-}
-
-fn is_held(lease: &File) -> bool {
-    let is_free = lease.try_lock_shared().is_ok();
-    _ = lease.unlock();
-    !is_free
-}
-
-fn take_lease(place: &PlanPlace) -> Result<File> {
-    let path = lease_path(place);
-    let lease = File::create(&path).map_err(Error::io("lock", &path))?;
-    loop {
-        match lease.try_lock() {
-            Ok(()) => return Ok(lease),
-            Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path)(cause)),
-            Err(TryLockError::WouldBlock) if is_held(&lease) => {
-                return Err(Error::refused(format!("the plan {} is running already", place.name))
-                    .hint("watch it with `goal plan status --follow`, or stop it with `goal plan pause`"));
-            }
-            // Only someone's look was in the way.
-            Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(1)),
+pub fn take_lease(place: &PlanPlace) -> Result<Lease> {
+    place.prepare()?;
+    Lease::take(&place.log).map_err(|error| match error {
+        goal_journal::Error::LeaseHeld => {
+            Error::refused(format!("the plan {} is running already", place.name)).hint(
+                "watch it with `goal plan status --follow`, or stop it with `goal plan pause`",
+            )
         }
-    }
+        other => other.into(),
+    })
 }
 
 /// Reads a log as it grows.

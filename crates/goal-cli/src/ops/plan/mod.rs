@@ -1,5 +1,6 @@
 //! Plans: reading one, running it, and saying where it stands.
 
+mod base;
 mod branch;
 mod file;
 mod goal;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use goal_core::plan::{Command, Plan};
-use goal_core::{Failure, Goal, GoalId, Verdict};
+use goal_core::{Failure, Goal, GoalId, Permit, Verdict};
 
 use super::landing::Landing;
 use super::shared::Shared;
@@ -32,10 +32,13 @@ impl Overseer for Oversight {
         Ok(self.shared.read(|plan| plan.binding(goal)))
     }
 
-    fn before_turn(&self, agent: &str) -> Result<Option<Failure>> {
+    fn before_turn(&self, goal: &Goal, permit: Permit) -> Result<Option<goal_core::Command>> {
         // An edit may have overtaken a verdict whose merge was approved.
         self.shared.send([Command::SendBack { task: self.task.to_string() }])?;
-        Ok(self.shared.read(|plan| plan.foreseen_failure(agent, now())))
+        Ok(self.shared.read(|plan| {
+            let failure = plan.foreseen_failure(goal.agent().unwrap_or_default(), now());
+            plan.forestalling(goal).or(failure.map(|it| goal_core::Command::fail_turn(permit, it)))
+        }))
     }
 
     fn cost_limit(&self) -> Option<u64> {

@@ -8,15 +8,14 @@ use goal_core::limits::MAX_OBJECTIVE_BYTES;
 use goal_core::plan::{Outline, Plan, Terms};
 use goal_core::{Goal, Grant};
 use goal_settings::plan::{Objection, admit, typed, with_hard_ceilings};
-use goal_settings::{Layer, Settings};
+use goal_settings::{Key, Layer, Settings};
 
 use super::file::{self, Section};
 use super::log;
 use crate::error::{Error, Result};
-use crate::home::{Home, Name, Place, PlanPlace};
+use crate::home::{Home, Name, PLAN_NOTE, Place, PlanPlace};
 use crate::ops::configure::naming_agent_on_path;
 use crate::ops::context::Context;
-use crate::ops::worktree::PLAN_NOTE;
 
 /// What was typed. The rest stays as in the plan's last run.
 #[derive(Default)]
@@ -59,7 +58,7 @@ pub fn find(context: &Context, wanted: Option<&Path>) -> Result<PlanPlace> {
     let here = context.here()?.workspace;
     let here = context.home.owner_of_worktree(&here).map_or(here, |owner| owner.workspace);
     let is_wanted = |plan: &PlanPlace| {
-        // A run that was refused leaves an empty log.
+        // A run that was killed at once leaves an empty log.
         plan.log.metadata().is_ok_and(|log| log.len() > 0)
             && wanted.is_none_or(|it| {
                 it == Path::new(&plan.name.to_string()) || name_of(it).as_ref() == Some(&plan.name)
@@ -79,7 +78,7 @@ pub fn find(context: &Context, wanted: Option<&Path>) -> Result<PlanPlace> {
 }
 
 fn name_of(file: &Path) -> Option<Name> {
-    Name::after(&file.file_stem()?.to_string_lossy())
+    Some(Name::after(&file.file_stem()?.to_string_lossy())?.for_branch())
 }
 
 impl Request {
@@ -116,7 +115,14 @@ impl Request {
                     Err(objection) => return Err(Error::usage(at((*line, objection.to_string())))),
                 }
             }
-            own.aim().map_err(|why| Error::usage(at((section.line, why.to_string()))))?;
+            let aim = own.aim().map_err(|why| Error::usage(at((section.line, why.to_string()))))?;
+            if aim.is_some()
+                && own.until().is_none()
+                && own.value(Key::Target).to_string().is_empty()
+            {
+                let why = "with a score but neither `target` nor `until`, this task can never land";
+                (context.warn)(at((section.line, why.to_owned())));
+            }
             if parsed.opening.len() + section.text.len() + 2 > MAX_OBJECTIVE_BYTES {
                 let why =
                     format!("this task and the opening text are over {MAX_OBJECTIVE_BYTES} bytes");

@@ -86,14 +86,17 @@ impl Runner {
                 .map(|store| goal::require_own_name(&context.home, &place, &own, &store))
                 .transpose()?;
         }
-        if request.replace {
-            Log::forget(&place)?;
-        }
-        let log = Log::open(&place)?;
+        let lease = log::take_lease(&place)?;
         _ = fs::remove_file(pause_file(&place));
         if has_work {
-            branch::prepare(context, &place, log.plan(), request.replace)?;
+            let plan = if request.replace { Plan::default() } else { log::read(&place)? };
+            branch::prepare(context, &request, &plan)?;
         }
+        // Last, so that a run which is refused forgets nothing.
+        if request.replace {
+            Log::forget(&place, &lease)?;
+        }
+        let log = Log::open(&place, lease)?;
         let runner =
             Self { shared: Arc::new(Shared::new(context.clone(), place, log)), request, config };
         runner.recover()?;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use goal_core::plan::{Command, Stop, StopCause};
-use goal_core::{Goal, PauseKind, Status};
+use goal_core::plan::{Command, Plan, Stop, StopCause};
+use goal_core::{Goal, PauseKind, Status, StopKind};
 use goal_journal::Store;
 use goal_settings::Layer;
 
@@ -17,6 +17,7 @@ use crate::engine::{Config, Engine, Shutdown, Stopped, take_lease};
 use crate::error::Result;
 use crate::ops::worktree;
 use crate::process::Cancel;
+use crate::process::clock::now;
 
 #[derive(Clone, Copy)]
 pub struct TaskRun<'a> {
@@ -47,13 +48,20 @@ impl TaskRun<'_> {
             worktree::remove(&landing.worktree).into_iter().for_each(|it| self.notice(it));
         }
         if let Ok(Stopped { state, on_stop: Some(mut on_stop) }) = driven {
-            // The plan's end tells of what has landed, and of what stops every task at once.
-            let is_ending = self.shutdown.cause().is_some()
-                || self.shared.read(|plan| plan.spent_budget().is_some());
-            on_stop.notify.take_if(|_| has_landed || is_ending);
+            on_stop.notify.take_if(|_| self.is_told_at_the_end(state.goal()));
             self.watcher.stopped(&self.task.name, &state, on_stop);
         }
         Ok(())
+    }
+
+    /// The plan's own notice tells of landings, and of what stops every task at once.
+    fn is_told_at_the_end(&self, goal: Option<&Goal>) -> bool {
+        let is_for_all = |plan: &Plan| match goal.and_then(Goal::stop).map(|stop| stop.kind()) {
+            Some(StopKind::Complete(_)) => true,
+            Some(StopKind::Paused(PauseKind::Provider)) if plan.limits(now()).count() > 0 => true,
+            _ => plan.spent_budget().is_some(),
+        };
+        self.shutdown.cause().is_some() || self.shared.read(is_for_all)
     }
 
     fn drive(&self, landing: &Landing) -> Result<Stopped> {
@@ -121,8 +129,8 @@ impl TaskRun<'_> {
     fn put_away_earlier_work(&self, landing: &Landing) -> Result {
         let mut tree = landing.worktree.clone();
         if tree.differs_from(None)? {
-            tree.branch =
-                tree.repository.unused_branch(&format!("{}-{}", tree.branch, self.task.name))?;
+            let wanted = format!("{}-{}", tree.branch, self.task.name.for_branch());
+            tree.branch = tree.repository.unused_branch(&wanted)?;
             tree.commit(&format!("Unfinished work on {}\n", self.task.name))?;
             self.notice(format!(
                 "it starts anew; its earlier work is on the branch {}",
@@ -131,7 +139,7 @@ impl TaskRun<'_> {
         }
         tree.remove()?
             .into_iter()
-            .for_each(|aside| self.notice(worktree::ignored_files_are_in(&aside)));
+            .for_each(|aside| self.notice(worktree::leftovers_are_in(&aside)));
         Ok(())
     }
 
@@ -155,7 +163,7 @@ impl TaskRun<'_> {
     }
 
     fn failure(&self, reason: String) -> Stop {
-        let interrupted = StopCause::Goal(goal_core::StopKind::Paused(PauseKind::Interrupted));
+        let interrupted = StopCause::Goal(StopKind::Paused(PauseKind::Interrupted));
         Stop {
             cause: if self.cancel.is_cancelled() { interrupted } else { StopCause::Failed },
             reason,

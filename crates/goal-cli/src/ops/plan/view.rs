@@ -4,7 +4,7 @@ use std::fs;
 
 use goal_core::plan::{Limit, Outcome, Plan, Stage, StopCause, Task, awaits_user};
 use goal_core::view::StatusView;
-use goal_core::{Budget, Timestamp, Tokens, Usage};
+use goal_core::{Assurance, Budget, Timestamp, Tokens, Usage};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -113,6 +113,9 @@ pub struct TaskView {
     /// Its commit on the branch, once it has landed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// What its completion rested on, once it has landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assurance: Option<Assurance>,
     /// Why it stopped, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -257,6 +260,7 @@ impl TaskView {
             } else {
                 None
             },
+            assurance: task.assurance,
             reason: stop.map(|stop| stop.reason.clone()),
             needs_user: state == TaskState::Stopped && goal.is_some_and(awaits_user),
             tokens_used,

@@ -93,7 +93,7 @@ fn line(event: &Event) -> Option<String> {
     let (name, words, tone) = match event {
         Event::Working { task, .. } => (task, "started".to_owned(), Tone::Plain),
         Event::SentBack { task } => (task, "did not land yet".to_owned(), Tone::Warning),
-        Event::Landed { task, commit } => {
+        Event::Landed { task, commit, .. } => {
             (task, format!("landed as {}", short(commit)), Tone::Good)
         }
         Event::Stopped { task, stop } => (task, format!("stopped: {}", stop.reason), Tone::Warning),

@@ -8,9 +8,11 @@ use serde_json::Value;
 use crate::ops::plan::{Request, TaskSpec};
 use crate::ui::words::counted;
 
-pub fn preview(request: &Request) -> String {
-    let task =
-        |(number, position): (usize, &usize)| describe(request, number, &request.tasks[*position]);
+/// Only if it `reveals` are hidden checks among them.
+pub fn preview(request: &Request, reveals: bool) -> String {
+    let task = |(number, position): (usize, &usize)| {
+        describe(request, number, &request.tasks[*position], reveals)
+    };
     let tasks: Vec<String> = (1..).zip(&request.order).map(task).collect();
     format!(
         "{} for the branch {}, in this order:\n\n{}",
@@ -20,7 +22,7 @@ pub fn preview(request: &Request) -> String {
     )
 }
 
-fn describe(request: &Request, number: usize, task: &TaskSpec) -> String {
+fn describe(request: &Request, number: usize, task: &TaskSpec, reveals: bool) -> String {
     let mut lines = vec![format!("{number}. {}  {}", style(&task.name).bold(), task.outline.title)];
     if request.has_landed(task) {
         lines.push("It has landed, and will not run again.".to_owned());
@@ -29,24 +31,22 @@ fn describe(request: &Request, number: usize, task: &TaskSpec) -> String {
     if !task.outline.after.is_empty() {
         lines.push(format!("after: {}", task.outline.after.join(", ")));
     }
-    lines.extend(options(&task.settings));
-    if task.settings.until().is_none()
-        && task.settings.checks().is_empty()
-        && task.settings.hidden_checks().is_empty()
+    let settings = &task.settings;
+    lines.extend(options(settings, reveals));
+    if settings.until().is_none()
+        && settings.checks().is_empty()
+        && settings.hidden_checks().is_empty()
     {
-        lines.push(
-            style("It has no check, so later tasks could break its work unseen.")
-                .yellow()
-                .to_string(),
-        );
+        let warning = "It has no check, so later tasks could break its work unseen.";
+        lines.push(style(warning).yellow().to_string());
     }
     lines.join("\n   ")
 }
 
 /// As they would stand in the file. A command is shown whole: this is where a stranger's is read.
-fn options(settings: &Settings) -> impl Iterator<Item = String> {
+fn options(settings: &Settings, reveals: bool) -> impl Iterator<Item = String> {
     let chosen = Key::ALL.iter().filter(|key| *settings.origin(**key) != Origin::Default);
-    chosen.flat_map(|key| {
+    chosen.filter(move |key| reveals || **key != Key::HiddenChecks).flat_map(|key| {
         let values = match serde_json::to_value(settings.value(*key)) {
             Ok(Value::Array(items)) => {
                 items.iter().filter_map(Value::as_str).map(str::to_owned).collect()

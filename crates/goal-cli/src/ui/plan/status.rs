@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use console::{Alignment, style};
-use goal_core::{Budget, text};
+use goal_core::{Assurance, Budget, text};
 
 use crate::ops::context::Context;
 use crate::ops::plan::{PlanStatus, PlanView, TaskState, TaskView};
@@ -64,9 +64,16 @@ pub fn short(commit: &str) -> &str {
     commit.get(..COMMIT_CHARS).unwrap_or(commit)
 }
 
+fn is_unverified(task: &TaskView) -> bool {
+    task.assurance == Some(Assurance::Unverified)
+}
+
 pub fn detail(task: &TaskView) -> String {
     let goal = task.status.as_ref().and_then(|status| Some((status.goal.as_ref()?, status)));
     match (task.state, &task.commit, goal) {
+        (_, Some(commit), _) if is_unverified(task) => {
+            format!("{} (unverified) {}", short(commit), task.title)
+        }
         (_, Some(commit), _) => format!("{} {}", short(commit), task.title),
         (TaskState::Waiting, ..) => format!("for {}", task.waits_for.join(", ")),
         (TaskState::Running, _, Some((goal, status))) => summary::activity(goal, status),
@@ -120,7 +127,11 @@ pub fn reason(plan: &PlanView) -> Option<String> {
 
 pub fn progress(plan: &PlanView) -> String {
     let landed = plan.tasks.iter().filter(|task| task.state == TaskState::Landed).count();
-    format!("{landed} of {} landed", plan.tasks.len())
+    let progress = format!("{landed} of {} landed", plan.tasks.len());
+    match plan.tasks.iter().filter(|task| is_unverified(task)).count() {
+        0 => progress,
+        unverified => format!("{progress} ({unverified} unverified)"),
+    }
 }
 
 pub fn used(plan: &PlanView) -> String {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::git::{Git, entries, git, paths};
+use super::git::{Git, entries, git, nested_repository, paths};
+use super::leftovers::{is_replaceable, stamp};
 use super::record::{Ready, Record};
 use super::repository::{Repository, clear_stale_lock, reference};
 use crate::error::{Error, Result};
@@ -20,9 +21,7 @@ pub struct Worktree {
 impl Worktree {
     /// The counterpart of the project's folder, which may lie below its repository's top.
     pub fn folder(&self) -> PathBuf {
-        let project = &self.repository.project;
-        let top = project.ancestors().find(|folder| folder.join(".git").exists());
-        let below = top.and_then(|top| project.strip_prefix(top).ok());
+        let below = self.repository.project.strip_prefix(self.repository.top());
         self.root.iter().chain(below.into_iter().flatten()).collect()
     }
 
@@ -61,7 +60,8 @@ impl Worktree {
             let mut ready = Ready { base: base.to_owned(), ..Ready::default() };
             if let Some(setup) = setup {
                 setup()?;
-                ready.setup_paths = self.unstaged()?.into_iter().collect();
+                let stamped = |path: String| (path.clone(), stamp(&self.root.join(path)));
+                ready.setup_paths = self.leftovers()?.into_iter().map(stamped).collect();
                 self.stage_all()?;
                 ready.from_setup = self.added_since(base)?.into_iter().collect();
                 self.write_index(&["read-tree", "--reset", base])?;
@@ -103,6 +103,16 @@ impl Worktree {
             remove.input(left_out.as_bytes()).run()?;
         }
         self.git(&["write-tree"]).text()
+    }
+
+    /// The tree that it held at the last snapshot or merge, with its files as they are now. `None`
+    /// if none of those has changed.
+    pub fn refreshed(&self) -> Result<Option<String>> {
+        if self.modified()?.is_empty() {
+            return Ok(None);
+        }
+        self.write_index(&["add", "--update"])?;
+        self.git(&["write-tree"]).text().map(Some)
     }
 
     /// Adds what is not yet committed to the branch, as one commit.
@@ -155,10 +165,33 @@ impl Worktree {
         self.write_index(&["read-tree", "-u", "--reset", "--no-recurse-submodules", tree])
     }
 
-    /// What its index lacks. A folder with nothing in the index is one path.
-    pub(super) fn unstaged(&self) -> Result<Vec<String>> {
+    /// What its index lacks, and no tool makes again. A folder with nothing in the index is one path.
+    pub(super) fn leftovers(&self) -> Result<Vec<String>> {
         let list = ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
-        Ok(paths(&self.git(&list).bytes()?))
+        let mut found = paths(&self.git(&list).bytes()?);
+        // Git does not look into the folder of a submodule that is not checked out.
+        found.extend(self.submodules()?.into_iter().filter(|path| {
+            let folder = self.root.join(path);
+            !folder.join(".git").exists()
+                && folder.read_dir().is_ok_and(|mut it| it.next().is_some())
+        }));
+        found.retain(|path| !is_replaceable(&self.root.join(path)));
+        Ok(found)
+    }
+
+    /// The files that differ from its index, or are gone.
+    pub(super) fn modified(&self) -> Result<Vec<String>> {
+        Ok(paths(&self.git(&["ls-files", "-z", "--modified"]).bytes()?))
+    }
+
+    fn submodules(&self) -> Result<Vec<String>> {
+        let index = paths(&self.git(&["ls-files", "-z", "--stage"]).bytes()?);
+        Ok(index.iter().filter_map(|entry| nested_repository(entry)).map(str::to_owned).collect())
+    }
+
+    /// The path of an entry that is a repository of its own, if its files are there.
+    pub(super) fn checked_out_repository<'a>(&self, entry: &'a str) -> Option<&'a str> {
+        nested_repository(entry).filter(|path| self.root.join(path).join(".git").exists())
     }
 
     pub(super) fn ready(&self) -> Result<Ready> {

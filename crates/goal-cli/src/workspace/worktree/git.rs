@@ -13,6 +13,8 @@ use crate::process::detach;
 const REPOSITORY_VARIABLES: [&str; 4] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
+const NESTED_REPOSITORY_MODE: &str = "160000";
+
 #[must_use]
 pub struct Git<'a> {
     command: Command,
@@ -100,4 +102,9 @@ pub fn entries(raw: &[u8]) -> Vec<String> {
     pairs
         .filter_map(|[change, path]| Some(format!("{}\t{path}", change.split_once(' ')?.1)))
         .collect()
+}
+
+/// The path of one of those, or of an entry of the index, if that is a repository of its own.
+pub fn nested_repository(entry: &str) -> Option<&str> {
+    Some(entry.strip_prefix(NESTED_REPOSITORY_MODE)?.split_once('\t')?.1)
 }

@@ -4,31 +4,19 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 
 use super::checkout::Worktree;
-use super::git::{failure, git, paths};
+use super::git::{entries, failure, git, paths};
 use super::record::{Conflict, Merged, Ready, Record};
 use super::repository::Tip;
 use crate::error::Result;
 
 impl Worktree {
-    /// Merges without touching a file. If its files were ever restored, as by an undo, an earlier
-    /// merge may be gone from them, which must not pass for work that takes landed changes back.
-    pub fn merge(
-        &self,
-        tip: &Tip,
-        after_turn: u64,
-        was_restored: impl FnOnce() -> Result<bool>,
-    ) -> Result<Merged> {
-        let (Ready { base, mut earlier_bases, .. }, own) = (self.ready()?, self.snapshot()?);
-        let base = match !earlier_bases.is_empty() && was_restored()? {
-            true => {
-                earlier_bases.push(base);
-                self.nearest(&own, earlier_bases)?
-            }
-            false => base,
-        };
+    /// Merges without touching a file. `base` is the commit that the files rest on, if they have
+    /// gone back to before their last merge.
+    pub fn merge(&self, base: Option<String>, tip: &Tip, after_turn: u64) -> Result<Merged> {
+        let (base, own) = (base.unwrap_or(self.ready()?.base), self.snapshot()?);
         let onto = tip.commit.clone();
         if base == onto {
-            return Ok(Merged { onto, tree: own.clone(), own, conflict: None });
+            return Ok(Merged { from: base, onto, tree: own.clone(), own, conflict: None });
         }
         // Both sides are put on the worktree's base, so a commit that the user has since taken off
         // the branch does not come back.
@@ -48,24 +36,14 @@ impl Worktree {
                 .map(|it| it.replace(&sides[0], "your work").replace(&sides[1], &self.branch))
                 .collect(),
         });
-        Ok(Merged { onto, own, tree, conflict })
-    }
-
-    /// The first of `commits` from which `tree` differs in the fewest lines.
-    fn nearest(&self, tree: &str, commits: Vec<String>) -> Result<String> {
-        let mut distances = Vec::new();
-        for commit in commits {
-            let patch = self.git(&["diff-tree", "-r", "-p", "-U0", &commit, tree]).bytes()?;
-            distances.push((patch.split(|byte| *byte == b'\n').count(), commit));
-        }
-        Ok(distances.into_iter().min_by_key(|(lines, _)| *lines).unwrap_or_default().1)
+        Ok(Merged { from: base, onto, own, tree, conflict })
     }
 
     /// Commits the worktree to `merged`. [`finish_merge`](Self::finish_merge) must follow, after a
     /// crash too.
     pub fn begin_merge(&self, merged: &Merged) -> Result {
         let ready = self.ready()?;
-        if ready.base == merged.onto && merged.tree == merged.own && merged.conflict.is_none() {
+        if ready.base == merged.onto && merged.from == merged.onto {
             return Ok(());
         }
         Record::from(Ready { merging: Some(merged.clone()), ..ready }).write(&self.root)
@@ -76,11 +54,25 @@ impl Worktree {
         let mut ready = self.ready()?;
         let Some(merged) = ready.merging.take() else { return Ok(()) };
         self.check_out(&merged.tree)?;
+        self.move_submodules(&merged)?;
         self.write("HEAD", &["update-ref", "--no-deref", "HEAD", &merged.onto])?;
         adopt(&merged)?;
-        ready.earlier_bases.push(ready.base.clone());
         let conflict = merged.conflict.or(ready.conflict);
         Record::from(Ready { base: merged.onto, conflict, ..ready }).write(&self.root)
+    }
+
+    /// Left where it was, a submodule would be checked in its old state, and then take that back
+    /// to the branch.
+    fn move_submodules(&self, merged: &Merged) -> Result {
+        if !self.root.join(".gitmodules").exists() {
+            return Ok(());
+        }
+        let changes = self.git(&["diff-tree", "-r", "-z", &merged.own, &merged.tree]).bytes()?;
+        entries(&changes).iter().filter_map(|it| self.checked_out_repository(it)).try_for_each(
+            |path| {
+                self.git(&["submodule", "update", "--checkout", "--recursive", "--", path]).run()
+            },
+        )
     }
 
     /// The paths that a merge changed, from the project's folder.

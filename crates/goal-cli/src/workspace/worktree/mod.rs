@@ -2,6 +2,7 @@
 
 mod checkout;
 mod git;
+mod leftovers;
 mod merge;
 mod record;
 mod removal;

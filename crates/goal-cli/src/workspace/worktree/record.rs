@@ -1,7 +1,7 @@
 //! The small file beside a worktree that says how far it has been made, merged into or removed.
 //! Each step is written there first, so after a crash it can be finished or taken back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -24,12 +24,10 @@ pub enum Record {
 pub struct Ready {
     /// The commit that its work is a change to.
     pub base: String,
-    /// Those before it, oldest first.
-    pub earlier_bases: Vec<String>,
     /// The index entries of the new files that its setup made.
     pub from_setup: BTreeSet<String>,
-    /// The files and folders that its setup made, ignored ones too.
-    pub setup_paths: BTreeSet<String>,
+    /// The files and folders that its setup made, ignored ones too, each with its stamp.
+    pub setup_paths: BTreeMap<String, u64>,
     /// A merge that may be only partly in its files.
     pub merging: Option<Merged>,
     /// Of the last merge that had any.
@@ -39,6 +37,8 @@ pub struct Ready {
 /// A worktree's work and the branch's, as one tree.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Merged {
+    /// The commit that both are a change to.
+    pub from: String,
     /// The branch's commit.
     pub onto: String,
     /// The worktree's files before.

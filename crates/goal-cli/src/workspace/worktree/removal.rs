@@ -1,26 +1,18 @@
 //! Removing a worktree, and losing nothing that is on no branch.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::checkout::Worktree;
 use super::git::entries;
+use super::leftovers::stamp;
 use super::record::{self, Record};
 use crate::error::{Error, Result};
 use crate::process::clock::now;
-use crate::workspace::by_products;
-
-const NESTED_REPOSITORY_MODE: &str = "160000";
-
-/// Whether a tool makes it again when it is missing.
-fn is_replaceable(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| by_products::is_cache(name) || name == "node_modules")
-        || [by_products::CACHE_TAG, "pyvenv.cfg"].iter().any(|sign| path.join(sign).exists())
-}
 
 impl Worktree {
-    /// Removes it, once its [`snapshot`](Self::snapshot) is on a branch. What git ignores may be
-    /// work too, so it is moved to a folder, which is returned.
+    /// Removes it, once its [`snapshot`](Self::snapshot) is on a branch. What git ignores, and
+    /// what has changed since, may be work too, so it is moved to a folder, which is returned.
     pub fn remove(&self) -> Result<Option<PathBuf>> {
         let mut aside = None;
         if self.exists()? {
@@ -50,10 +42,7 @@ impl Worktree {
         let base = self.ready()?.base;
         let compare = ["diff-index", "-z", "--no-renames", "--ignore-submodules=none", &base];
         let changed = entries(&self.git(&compare).bytes()?);
-        let nested = changed.iter().find_map(|entry| {
-            let (_, path) = entry.strip_prefix(NESTED_REPOSITORY_MODE)?.split_once('\t')?;
-            self.root.join(path).join(".git").exists().then_some(path)
-        });
+        let nested = changed.iter().find_map(|entry| self.checked_out_repository(entry));
         nested.map_or(Ok(()), |path| {
             Err(Error::refused(format!(
                 "{path} is a repository of its own, whose work is not on {}",
@@ -64,8 +53,11 @@ impl Worktree {
 
     fn set_aside_unstaged(&self) -> Result<Option<PathBuf>> {
         let from_setup = self.ready()?.setup_paths;
-        let mut paths = self.unstaged()?;
-        paths.retain(|path| !from_setup.contains(path) && !is_replaceable(&self.root.join(path)));
+        let mut paths = self.leftovers()?;
+        paths.retain(|path| {
+            from_setup.get(path).is_none_or(|it| *it != stamp(&self.root.join(path)))
+        });
+        paths.extend(self.modified()?.into_iter().filter(|it| self.root.join(it).is_file()));
         let aside = self.root.with_added_extension("ignored").join(now().as_millis().to_string());
         for path in paths.iter().map(|path| path.trim_end_matches('/')) {
             let (from, to) = (self.root.join(path), aside.join(path));

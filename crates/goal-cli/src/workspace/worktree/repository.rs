@@ -85,6 +85,25 @@ impl Repository {
         }
     }
 
+    /// No commit could hold the work in a folder that git ignores.
+    pub fn require_unignored(&self) -> Result {
+        if self.project == self.top() || !self.git(&["check-ignore", "--quiet", "."]).succeeds()? {
+            return Ok(());
+        }
+        let (project, top) = (self.project.display(), self.top().display());
+        Err(Error::usage(format!("the repository in {top} ignores {project}"))
+            .hint("run `git init` there, and commit your files"))
+    }
+
+    pub fn has_submodules(&self) -> bool {
+        self.top().join(".gitmodules").exists()
+    }
+
+    pub(super) fn top(&self) -> &Path {
+        let top = self.project.ancestors().find(|folder| folder.join(".git").exists());
+        top.unwrap_or(&self.project)
+    }
+
     /// The files that differ from the last commit, from the repository's top.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         let options = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];

@@ -30,6 +30,10 @@ fn only_a_real_heading_begins_a_task() {
                 <!--\n## no\n-->\n### no\nno\n---\n## Fix the parser\nafter: b\n## b";
     assert_eq!(names(text), ["a", "b", "fix-the-parser"]);
     assert_eq!(parse(text).unwrap().sections[0].text.matches("## no").count(), 6);
+    assert_eq!(
+        names("## a\n<form> lacks a label\n## b\n<script> is unescaped\n\n## c"),
+        ["a", "b", "c"]
+    );
 }
 
 #[test]
@@ -45,6 +49,7 @@ fn a_flaw_names_its_line() {
         ("## a\nverify: run all the tests\nuntil: x", 2, "`verify`"),
         ("## a\nuntil: x\nuntil: y", 3, "line 2"),
         ("## a\n```\n## b", 2, "never closed"),
+        ("## a\n<!-- later\n## b", 2, "comment is never closed"),
         ("## ???", 1, "needs a letter"),
     ] {
         let (found, why) = parse(text).unwrap_err();
@@ -58,6 +63,8 @@ fn what_only_looks_like_an_option_is_text_and_is_pointed_out() {
         parse("until: w\n## a\nfix: the date is off\n\nuntil: x\n```\nuntil: y\n```").unwrap();
     assert!(plan.sections[0].options.is_empty());
     assert_eq!(plan.warnings.iter().map(|(line, _)| *line).collect::<Vec<_>>(), [1, 3, 5]);
+    let plan = parse("## a\n\tuntil: x\n##b").unwrap();
+    assert_eq!(plan.warnings.iter().map(|(line, _)| *line).collect::<Vec<_>>(), [2, 3]);
 }
 
 #[test]

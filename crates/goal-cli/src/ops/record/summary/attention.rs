@@ -8,6 +8,7 @@ use super::lost_work::{self, Work};
 use super::turns::Story;
 use crate::engine::{Config, PROBLEM_NOTE, checks};
 use crate::error::{Error, Result};
+use crate::home::PLAN_NOTE;
 use crate::ops::record::view::ChangedFile;
 use crate::workspace::record::display_path;
 
@@ -125,7 +126,9 @@ pub(super) fn of_work(
         "Some files are too large to record, so no change to them is shown.",
         work.archive.oversized(latest)?,
     );
-    let commits = Some(origin.commits_since(work.folder)).filter(|count| *count > 0).map(|count| {
+    // Those in a task's worktree are other tasks' landings, and its own become one.
+    let commits = goal.note(PLAN_NOTE).is_none().then(|| origin.commits_since(work.folder));
+    let commits = commits.filter(|count| *count > 0).map(|count| {
         Attention::new(
             AttentionKind::Commits,
             format!("Commits made since the Goal began: {count}."),
