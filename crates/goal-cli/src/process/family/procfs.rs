@@ -1,7 +1,8 @@
 //! Linux: running processes, as `/proc` shows them.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal};
 use serde::{Deserialize, Serialize};
@@ -22,7 +23,8 @@ pub fn others() -> HashMap<u32, Vec<Process>> {
     let mut by_parent = HashMap::<_, Vec<_>>::new();
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    for (process, parent) in ids.filter(|id| *id != std::process::id()).filter_map(running) {
+    let own = std::process::id();
+    for (process, parent) in ids.filter(|id| *id != own).filter_map(running) {
         by_parent.entry(parent).or_default().push(process);
     }
     by_parent
@@ -30,7 +32,10 @@ pub fn others() -> HashMap<u32, Vec<Process>> {
 
 /// The process with this id and the id of its parent, unless it has exited.
 fn running(id: u32) -> Option<(Process, u32)> {
-    let stat = read(id, "stat")?;
+    // This is read of every process after each check, and one read gives all that is needed.
+    let mut stat = [0; 1024];
+    let length = File::open(format!("/proc/{id}/stat")).ok()?.read(&mut stat).ok()?;
+    let stat = String::from_utf8_lossy(&stat[..length]);
     // The name comes second and may hold anything, so count from its closing bracket.
     let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
     let numbered = |number: usize| fields.get(number - 3).copied();
