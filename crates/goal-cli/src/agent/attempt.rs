@@ -24,6 +24,9 @@ pub enum Outcome {
     Overflowed(String),
 }
 
+pub const CANCELLED: Outcome = Outcome::Ended(Ending::Cancelled);
+pub const INTERRUPTED: Outcome = Outcome::Ended(Ending::Interrupted);
+
 impl Outcome {
     pub fn finished(closing: impl Into<String>) -> Self {
         Self::Ended(Ending::Finished { closing: closing.into() })
@@ -31,6 +34,15 @@ impl Outcome {
 
     pub fn failed(message: impl Into<String>) -> Self {
         Self::Ended(Ending::Failed { message: message.into() })
+    }
+}
+
+/// The outcome that `control` asks for, as an error.
+pub fn heed(control: &Control) -> Result<(), Outcome> {
+    match (control.cancel.is_cancelled(), control.interrupt.is_cancelled()) {
+        (true, _) => Err(CANCELLED),
+        (_, true) => Err(INTERRUPTED),
+        _ => Ok(()),
     }
 }
 

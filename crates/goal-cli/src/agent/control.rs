@@ -26,7 +26,9 @@ pub struct Control {
 
 #[derive(Default)]
 struct Mail {
-    unread: Vec<Message>,
+    sent: Vec<Message>,
+    /// How many of them the driver has taken.
+    taken: usize,
     wake: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
@@ -50,7 +52,7 @@ impl Control {
 
     pub fn send(&self, message: Message) {
         let mut mail = self.mail.lock();
-        mail.unread.push(message);
+        mail.sent.push(message);
         let wake = mail.wake.clone();
         drop(mail);
         wake.inspect(|wake| wake());
@@ -58,7 +60,14 @@ impl Control {
 
     /// The messages that have come since the last call, oldest first.
     pub fn take_messages(&self) -> Vec<Message> {
-        std::mem::take(&mut self.mail.lock().unread)
+        let Mail { sent, taken, .. } = &mut *self.mail.lock();
+        sent[std::mem::replace(taken, sent.len())..].to_vec()
+    }
+
+    /// Likewise, after those that were taken before.
+    pub fn take_all_messages(&self) -> Vec<Message> {
+        self.mail.lock().taken = 0;
+        self.take_messages()
     }
 
     /// Calls `wake` at every request, on the thread that makes it. It replaces an earlier callback.

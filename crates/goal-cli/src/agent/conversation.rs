@@ -1,6 +1,6 @@
 //! Keeps one conversation going across turns and processes, and replaces it when it is beyond use.
 
-use super::attempt::{Agent, Attempt, Outcome};
+use super::attempt::{Agent, Attempt, CANCELLED, Outcome};
 use super::bookmark::Bookmark;
 use super::control::Control;
 use super::driver::{Abilities, Conversation, Driver, Ending, Observer, Signal, TurnInput};
@@ -32,23 +32,39 @@ impl Continuing {
         }
     }
 
-    fn attempt(
+    /// `saved` is the bookmark of the conversation that `attempt` goes on with.
+    fn attempt(&mut self, attempt: &Attempt, saved: Bookmark, observer: &dyn Observer) -> Outcome {
+        let mut relay = Relay::new(observer, self.role, saved);
+        let is_cancelled = attempt.control.cancel.is_cancelled();
+        let outcome =
+            if is_cancelled { CANCELLED } else { self.agent.attempt(attempt, &mut relay) };
+        self.bookmark = relay.into_bookmark();
+        outcome
+    }
+
+    /// The turn's messages went to the conversation that is lost, and its prompt is older than they.
+    fn start_over(
         &mut self,
-        saved: Option<Bookmark>,
         turn: &TurnInput,
         observer: &dyn Observer,
         control: &Control,
-    ) -> Outcome {
-        if control.cancel.is_cancelled() {
-            return Outcome::Ended(Ending::Cancelled);
+    ) -> Ending {
+        let messages = control.take_all_messages();
+        let texts = messages.iter().map(|message| message.text.as_str());
+        let prompt =
+            Vec::from_iter([turn.fresh_prompt.as_str()].into_iter().chain(texts)).join("\n\n");
+        let attempt = Attempt { prompt: &prompt, resume: None, turn, control };
+        match self.attempt(&attempt, Bookmark::default(), observer) {
+            Outcome::Ended(ending) => {
+                if !self.bookmark.id.is_empty() {
+                    messages.iter().for_each(|it| observer.signal(Signal::Delivered(it.id)));
+                }
+                ending
+            }
+            Outcome::Lost(why) | Outcome::Overflowed(why) => {
+                Ending::Failed { message: format!("a new conversation did not help: {why}") }
+            }
         }
-        let id = saved.as_ref().map(|saved| saved.id.clone());
-        let prompt = if id.is_some() { &turn.prompt } else { &turn.fresh_prompt };
-        let attempt = Attempt { prompt, resume: id.as_deref(), turn, control };
-        let mut relay = Relay::new(observer, self.role, saved.unwrap_or_default());
-        let outcome = self.agent.attempt(&attempt, &mut relay);
-        self.bookmark = relay.into_bookmark();
-        outcome
     }
 
     fn between_turns(
@@ -70,21 +86,21 @@ impl Driver for Continuing {
     }
 
     fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, control: &Control) -> Ending {
-        let start_over = |why: &str| {
+        let explain = |why: &str| {
             let why = why.lines().next().unwrap_or_default();
             let notice = format!("Starting a new conversation, as the last cannot go on: {why}");
             observer.signal(Signal::Notice(notice));
         };
         let saved = turn.conversation.as_ref();
-        let saved = saved.and_then(|saved| self.usable(saved).map_err(start_over).ok());
-        match self.attempt(saved, turn, observer, control) {
-            Outcome::Ended(ending) => return ending,
-            Outcome::Lost(why) | Outcome::Overflowed(why) => start_over(&why),
-        }
-        match self.attempt(None, turn, observer, control) {
+        let saved = saved.and_then(|saved| self.usable(saved).map_err(explain).ok());
+        let id = saved.as_ref().map(|saved| saved.id.clone());
+        let prompt = if id.is_some() { &turn.prompt } else { &turn.fresh_prompt };
+        let attempt = Attempt { prompt, resume: id.as_deref(), turn, control };
+        match self.attempt(&attempt, saved.unwrap_or_default(), observer) {
             Outcome::Ended(ending) => ending,
             Outcome::Lost(why) | Outcome::Overflowed(why) => {
-                Ending::Failed { message: format!("a new conversation did not help: {why}") }
+                explain(&why);
+                self.start_over(turn, observer, control)
             }
         }
     }
@@ -95,5 +111,39 @@ impl Driver for Continuing {
 
     fn settle(&mut self, observer: &dyn Observer) {
         self.between_turns(observer, |agent, relay| agent.settle(relay));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use goal_settings::Permissions;
+
+    use super::*;
+    use crate::agent::control::Message;
+    use crate::agent::replay::Recorder;
+
+    /// Overflows once it has taken a message, and otherwise repeats its prompt.
+    struct Small;
+
+    impl Agent for Small {
+        fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
+            relay.begin("id");
+            match attempt.control.take_messages()[..] {
+                [] => Outcome::finished(attempt.prompt),
+                _ => Outcome::Overflowed("it is full".into()),
+            }
+        }
+    }
+
+    #[test]
+    fn a_conversation_that_replaces_another_within_a_turn_gets_the_turn_s_messages() {
+        let (control, recorder) = (Control::default(), Recorder::default());
+        control.send(Message { id: 4, text: "leave the database alone".into() });
+        let turn = TurnInput { fresh_prompt: "go".into(), ..TurnInput::default() };
+        let role = Role::Worker(Permissions::All);
+        let mut driver = Continuing::new(Abilities::UNKNOWN, role, Box::new(Small));
+        let closing = "go\n\nleave the database alone".into();
+        assert_eq!(driver.run_turn(&turn, &recorder, &control), Ending::Finished { closing });
+        assert_eq!(recorder.signals().last(), Some(&Signal::Delivered(4)));
     }
 }

@@ -76,16 +76,21 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Compares the numbers of the two versions. One with no number is not known to be older.
     pub fn is_newer_than(&self, installed: &str) -> bool {
-        let numbers = |version: &str| -> Vec<u64> {
-            version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
-        };
-        let installed = numbers(installed);
-        !installed.is_empty() && installed < numbers(self.version_tried)
+        is_older(installed, self.version_tried)
     }
 }
 
+/// Compares the numbers of two versions. One with no number is not known to be older.
+pub fn is_older(installed: &str, wanted: &str) -> bool {
+    let numbers = |version: &str| -> Vec<u64> {
+        version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
+    };
+    let installed = numbers(installed);
+    !installed.is_empty() && installed < numbers(wanted)
+}
+
+#[derive(Default)]
 pub struct TurnInput {
     /// The prompt for a conversation that has seen the Goal's earlier turns.
     pub prompt: String,
@@ -140,8 +145,10 @@ pub enum Signal {
     ToolFinished(ToolCall),
     /// A call was refused for want of permission; one line that names it.
     Refused(String),
-    /// Something the user should know, such as a retry or a conversation that was lost.
+    /// Something the user should know, such as a conversation that was lost.
     Notice(String),
+    /// A model call failed for this reason, and the agent waits to try it again.
+    Retrying(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -193,4 +200,13 @@ pub enum Ending {
 pub enum Retry {
     After(Duration),
     At(Timestamp),
+}
+
+impl Retry {
+    pub fn moment(self, now: Timestamp) -> Timestamp {
+        match self {
+            Self::After(wait) => now.after(wait),
+            Self::At(reset) => reset,
+        }
+    }
 }

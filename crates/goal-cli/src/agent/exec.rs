@@ -1,8 +1,9 @@
 //! The `--exec` driver: any shell command, run once a turn.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::control::Control;
 use super::driver::{Abilities, Driver, Ending, Observer, Signal, TurnInput};
@@ -37,7 +38,7 @@ impl Driver for Exec {
         let [stdout, stderr] = [(); 2].map(|()| Mutex::new(Narrator::new(observer)));
         let narrate = |stream, bytes: &[u8]| {
             let narrator = if stream == Stream::Stdout { &stdout } else { &stderr };
-            narrator.lock().unwrap_or_else(PoisonError::into_inner).hear(bytes, Instant::now());
+            narrator.lock().hear(bytes, Instant::now());
         };
         // Each turn is a new process that remembers nothing.
         let prompt = turn.fresh_prompt.as_bytes();
@@ -142,32 +143,18 @@ impl<'a> Narrator<'a> {
 #[cfg(unix)]
 mod tests {
     use super::*;
-
-    #[derive(Default)]
-    struct Signals(Mutex<Vec<Signal>>);
-
-    impl Observer for Signals {
-        fn signal(&self, signal: Signal) {
-            self.0.lock().unwrap().push(signal);
-        }
-
-        fn allows(&self, _: &str) -> bool {
-            false
-        }
-    }
+    use crate::agent::replay::Recorder;
 
     fn run(script: &str) -> (Ending, Vec<Signal>) {
         let turn = TurnInput {
             prompt: "go on".into(),
             fresh_prompt: "from the top".into(),
-            conversation: None,
             turn_env: vec![("GOAL_TURN_NUMBER".into(), "7".into())],
-            session_env: Vec::new(),
-            cost_limit: None,
+            ..TurnInput::default()
         };
-        let signals = Signals::default();
+        let signals = Recorder::default();
         let mut exec = Exec::new(script.into(), "/".into(), Supervisor::start(None, None).unwrap());
-        (exec.run_turn(&turn, &signals, &Control::default()), signals.0.into_inner().unwrap())
+        (exec.run_turn(&turn, &signals, &Control::default()), signals.signals())
     }
 
     #[test]
@@ -196,14 +183,14 @@ mod tests {
 
     #[test]
     fn a_flood_is_thinned_and_whole_lines_return_after_it() {
-        let signals = Signals::default();
+        let signals = Recorder::default();
         let mut narrator = Narrator::new(&signals);
         let now = Instant::now();
         narrator.hear(b"...", now);
         narrator.hear("line\n".repeat(10_000).as_bytes(), now);
         narrator.hear(b"skipped\nla", now);
         narrator.hear(b"ter\n", now + Duration::from_secs(1));
-        let signals = signals.0.into_inner().unwrap();
+        let signals = signals.signals();
         assert_eq!(signals[..2], [Signal::Alive, Signal::Said("...line".into())]);
         assert_eq!(signals[101..], [Signal::Said("later".into())]);
     }

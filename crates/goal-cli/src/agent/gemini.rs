@@ -4,12 +4,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use goal_settings::AgentName;
 use jsonc_parser::JsonValue;
 
 use super::acp::dialects::gemini as dialect;
 use super::acp::{self, Preset};
 use super::attempt::Agent;
 use super::driver::Profile;
+use super::files;
 use super::role::Role;
 use super::setup::{Env, Setup};
 
@@ -81,8 +83,8 @@ fn uses_telemetry(workspace: &Path) -> bool {
     let system = named("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or(SYSTEM_SETTINGS.into());
     let defaults = named("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
         .unwrap_or(system.with_file_name("system-defaults.json"));
-    let user_folder = dialect::user_folder();
-    let folders = || workspace.ancestors().chain(user_folder.as_deref());
+    let own_folder = files::own_folder(AgentName::Gemini);
+    let folders = || workspace.ancestors().chain(own_folder.as_deref().and_then(Path::parent));
     let read = |file| std::fs::read_to_string(file).unwrap_or_default();
     let settings = folders().map(|folder| folder.join(".gemini/settings.json"));
     let dotenv = folders().flat_map(|folder| [".gemini/.env", ".env"].map(|it| folder.join(it)));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::attempt::{Agent, Attempt, Outcome};
+use super::attempt::{Agent, Attempt, Outcome, heed};
 use super::driver::Ending;
 use super::link::{EXIT_PATIENCE, Event, Link};
 use super::relay::Relay;
@@ -66,10 +66,8 @@ impl<D: Dialect> Agent for Headless<D> {
         link.close_input();
         follow(&mut link, &mut dialect, attempt, relay);
         let outcome = dialect.finish(relay);
-        if attempt.control.cancel.is_cancelled() {
-            return Outcome::Ended(Ending::Cancelled);
-        } else if attempt.control.interrupt.is_cancelled() {
-            return Outcome::Ended(Ending::Interrupted);
+        if let Err(outcome) = heed(attempt.control) {
+            return outcome;
         }
         match outcome.unwrap_or_else(|| Outcome::failed(link.describe_exit())) {
             Outcome::Ended(Ending::Failed { message })

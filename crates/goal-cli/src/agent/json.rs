@@ -1,5 +1,6 @@
 //! Lenient reading of agents' frames: a field that is missing or of another type reads as empty.
 
+use goal_core::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -51,6 +52,11 @@ impl Lenient for Value {
         let blocks = self.items().iter().filter_map(|block| block["text"].as_str());
         self.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
     }
+}
+
+/// A moment that is given in seconds since 1970.
+pub fn moment(seconds: &Value) -> Option<Timestamp> {
+    Some(Timestamp::from_millis(seconds.as_u64()?.saturating_mul(1000)))
 }
 
 /// A tool's input as evidence shows it: the command line if there is one, else compact JSON.

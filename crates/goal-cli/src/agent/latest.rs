@@ -2,36 +2,30 @@
 //!
 //! No agent promises to keep these places, so whatever is not understood is passed over.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use goal_core::Tokens;
 use goal_settings::AgentName;
 use serde_json::Value;
 
 use super::bookmark::Bookmark;
+use super::codex::tokens;
 use super::driver::Conversation;
-use super::json::{self, Lenient};
-use crate::process::{Line, Lines};
+use super::files::{entries, own_folder, records};
+use super::json::Lenient;
 
-const RECORD_LIMIT: usize = 4 << 20;
 /// Claude Code cuts a longer name for a folder here, and adds a hash.
 const CLAUDE_NAME_CHARS: usize = 200;
 
-/// `user` is the user's home folder. What the conversation has spent counts as charged.
-pub fn latest_conversation(agent: AgentName, folder: &Path, user: &Path) -> Option<Conversation> {
-    let home = |variable, default| {
-        std::env::var_os(variable)
-            .filter(|it| !it.is_empty())
-            .map_or_else(|| user.join(default), PathBuf::from)
-    };
+/// What the conversation has spent counts as charged.
+pub fn latest_conversation(agent: AgentName, folder: &Path) -> Option<Conversation> {
     let with_id = |id| Bookmark { id, ..Bookmark::default() };
     let bookmark = match agent {
-        AgentName::Claude => with_id(claude(&home("CLAUDE_CONFIG_DIR", ".claude"), folder)?),
-        AgentName::Codex => codex(&home("CODEX_HOME", ".codex"), folder)?,
-        AgentName::Qwen => with_id(qwen(&home("QWEN_HOME", ".qwen"), folder)?),
-        AgentName::Gemini => with_id(gemini(&home("GEMINI_CLI_HOME", "").join(".gemini"), folder)?),
+        AgentName::Claude => with_id(claude(&own_folder(agent)?, folder)?),
+        AgentName::Codex => codex(&own_folder(agent)?, folder)?,
+        AgentName::Qwen => with_id(qwen(&own_folder(agent)?, folder)?),
+        AgentName::Gemini => with_id(gemini(&own_folder(agent)?, folder)?),
         AgentName::Opencode => with_id(opencode(folder)?),
         _ => return None,
     };
@@ -41,11 +35,11 @@ pub fn latest_conversation(agent: AgentName, folder: &Path, user: &Path) -> Opti
 fn claude(home: &Path, folder: &Path) -> Option<String> {
     let name = dashed(folder);
     let cut = name.get(..CLAUDE_NAME_CHARS).filter(|cut| cut.len() < name.len());
-    let projects = children(&home.join("projects")).filter(|project| {
+    let projects = entries(&home.join("projects")).filter(|project| {
         let own = project.file_name().unwrap_or_default().to_string_lossy();
         cut.map_or(own == name, |cut| own.starts_with(cut))
     });
-    newest_first(projects.flat_map(|project| children(&project))).find_map(|file| {
+    newest_first(projects.flat_map(|project| entries(&project))).find_map(|file| {
         let first = records(&file).find(|record| record["type"] == "user")?;
         let is_main = first["isSidechain"] != true && is_in(&first["cwd"], folder);
         is_main.then(|| id(&first["sessionId"]))?
@@ -53,20 +47,17 @@ fn claude(home: &Path, folder: &Path) -> Option<String> {
 }
 
 fn codex(home: &Path, folder: &Path) -> Option<Bookmark> {
-    let days = children(&home.join("sessions"))
-        .flat_map(|year| children(&year))
-        .flat_map(|month| children(&month));
-    newest_first(days.flat_map(|day| children(&day))).find_map(|file| {
+    let days = entries(&home.join("sessions"))
+        .flat_map(|year| entries(&year))
+        .flat_map(|month| entries(&month));
+    newest_first(days.flat_map(|day| entries(&day))).find_map(|file| {
         let mut records = records(&file).map(|mut record| record["payload"].take());
         // A subagent's source is an object.
         let first =
             records.next().filter(|it| is_in(&it["cwd"], folder) && !it["source"].is_object())?;
         let total = |record: Value| {
             let totals = [&record["thread_token_usage"], &record["info"]["total_token_usage"]];
-            let total = totals.into_iter().find(|total| total.is_object())?;
-            let [input, cached, output] = ["input_tokens", "cached_input_tokens", "output_tokens"]
-                .map(|kind| total[kind].count());
-            Some(Tokens::new(input.saturating_sub(cached), cached, output))
+            totals.into_iter().find(|total| total.is_object()).map(tokens)
         };
         let tokens = records.filter_map(total).max_by_key(|it| it.total()).unwrap_or_default();
         Some(Bookmark { id: id(&first["id"])?, tokens, ..Bookmark::default() })
@@ -74,7 +65,7 @@ fn codex(home: &Path, folder: &Path) -> Option<Bookmark> {
 }
 
 fn qwen(home: &Path, folder: &Path) -> Option<String> {
-    newest_first(children(&home.join("projects").join(dashed(folder)).join("chats"))).find_map(
+    newest_first(entries(&home.join("projects").join(dashed(folder)).join("chats"))).find_map(
         |file| {
             id(&records(&file).next().filter(|first| is_in(&first["cwd"], folder))?["sessionId"])
         },
@@ -87,7 +78,7 @@ fn gemini(home: &Path, folder: &Path) -> Option<String> {
             .is_ok_and(|root| Path::new(root.trim_end()) == folder)
     };
     let chats =
-        children(&home.join("tmp")).filter(is_ours).flat_map(|it| children(&it.join("chats")));
+        entries(&home.join("tmp")).filter(is_ours).flat_map(|it| entries(&it.join("chats")));
     newest_first(chats).find_map(|file| {
         id(&records(&file).next().filter(|first| first["kind"] != "subagent")?["sessionId"])
     })
@@ -117,10 +108,6 @@ fn id(value: &Value) -> Option<String> {
     Some(value.text().to_owned()).filter(|id| !id.is_empty())
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
 fn newest_first(paths: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
     let mut files: Vec<PathBuf> =
         paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).collect();
@@ -128,19 +115,12 @@ fn newest_first(paths: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = Pa
     files.into_iter().rev()
 }
 
-fn records(file: &Path) -> impl Iterator<Item = Value> + use<> {
-    let lines = File::open(file).into_iter().flat_map(|file| Lines::new(file, RECORD_LIMIT));
-    let records = lines.map_while(Result::ok).filter_map(|line| match line {
-        Line::Whole(text) => json::parse::<Value>(&text).ok(),
-        Line::TooLong { .. } => None,
-    });
-    records.filter(Value::is_object)
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs::File;
     use std::time::{Duration, SystemTime};
 
+    use goal_core::Tokens;
     use serde_json::json;
 
     use super::*;

@@ -1,6 +1,6 @@
 //! Keeps one process running for a conversation, from turn to turn.
 
-use super::attempt::{Agent, Attempt, Outcome};
+use super::attempt::{Agent, Attempt, CANCELLED, Outcome};
 use super::driver::{Ending, Variables};
 use super::relay::Relay;
 use super::role::Role;
@@ -67,6 +67,7 @@ impl<V: Vendor> Agent for Live<V> {
                 Err(outcome) => return outcome,
             };
         let outcome = session.prompt(attempt, relay);
+        let outcome = if attempt.control.cancel.is_cancelled() { CANCELLED } else { outcome };
         let goes_on = matches!(
             outcome,
             Outcome::Ended(

@@ -12,6 +12,7 @@ mod conversation;
 pub mod driver;
 pub mod exec;
 mod fault;
+pub mod files;
 mod gemini;
 pub mod goal_tools;
 mod headless;

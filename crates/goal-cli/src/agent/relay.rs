@@ -96,6 +96,10 @@ impl<'a> Relay<'a> {
         self.observer.signal(Signal::Notice(one_line(text)));
     }
 
+    pub fn retrying(&self, cause: &str) {
+        self.observer.signal(Signal::Retrying(one_line(cause)));
+    }
+
     pub fn tool_started(&self, tool: &str, input: &str) {
         self.observer.signal(Signal::ToolStarted(one_line(&describe(tool, input))));
     }

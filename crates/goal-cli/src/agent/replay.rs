@@ -70,16 +70,28 @@ pub fn play_with(
     (recorder, outcome)
 }
 
-/// What `parse` makes of each run in the fixture `name`.
-pub fn fixture(name: &str, parse: impl Fn(&[Value], &mut Relay) -> Outcome) -> String {
+pub fn recording(name: &str) -> String {
     let path = format!("{}/tests/fixtures/agents/{name}.txt", env!("CARGO_MANIFEST_DIR"));
-    let mut report = String::new();
-    for run in format!("\n{}", std::fs::read_to_string(path).unwrap()).split("\n# ").skip(1) {
+    std::fs::read_to_string(path).unwrap()
+}
+
+/// The runs in a recording, each with its title and the permissions that it had.
+pub fn runs(name: &str) -> Vec<(String, Permissions, Vec<Value>)> {
+    let read = |run: &str| {
         let mut lines = run.lines();
-        let title = lines.next().unwrap();
+        let title = lines.next().unwrap().to_owned();
+        let permissions =
+            if title.contains("refusal") { Permissions::Default } else { Permissions::All };
+        (title, permissions, lines.map(|line| json::parse(line).unwrap()).collect())
+    };
+    format!("\n{}", recording(name)).split("\n# ").skip(1).map(read).collect()
+}
+
+/// What `parse` makes of each run in the recording `name`.
+pub fn fixture(name: &str, parse: impl Fn(&[Value], &mut Relay) -> Outcome) -> String {
+    let mut report = String::new();
+    for (title, permissions, frames) in runs(name) {
         writeln!(report, "# {title}").unwrap();
-        let permissions = if title == "refusal" { Permissions::Default } else { Permissions::All };
-        let frames: Vec<Value> = lines.map(|line| json::parse(line).unwrap()).collect();
         let (recorder, outcome) = play_with(permissions, &frames, &parse);
         for signal in recorder.signals() {
             if !matches!(signal, Signal::Spent(..) | Signal::Conversation(_)) {

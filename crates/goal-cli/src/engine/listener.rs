@@ -97,13 +97,14 @@ impl Observer for Listener<'_> {
     fn signal(&self, signal: Signal) {
         let (sink, permit) = (self.monitor.sink, self.permit);
         // A notice may be about the agent's silence.
-        if !matches!(signal, Signal::Notice(_)) {
+        if !matches!(signal, Signal::Notice(_) | Signal::Retrying(_)) {
             self.monitor.tell_timer(|timeouts, now| timeouts.heard(now));
         }
         match signal {
             Signal::Alive => {}
             Signal::Said(line) => sink.doing(&line),
             Signal::Notice(message) => sink.notice(message),
+            Signal::Retrying(cause) => sink.notice(format!("The agent is retrying: {cause}")),
             Signal::Abilities(abilities) => self.in_turn(|turn| turn.learn(abilities)),
             Signal::Conversation(conversation) => self.report(self.keep(Some(conversation))),
             Signal::Delivered(id) => self.in_turn(|turn| turn.steering.delivered(id)),

@@ -14,7 +14,7 @@ use super::monitor::Monitor;
 use super::steering::Steering;
 use super::ticket::Ticket;
 use crate::agent::control::Control;
-use crate::agent::driver::{Abilities, Conversation, Driver, Ending, Retry, TurnInput};
+use crate::agent::driver::{Abilities, Conversation, Driver, Ending, TurnInput};
 use crate::error::Result;
 use crate::process::Cancel;
 use crate::process::clock::now;
@@ -214,8 +214,7 @@ fn failure_of(ending: Ending) -> Failure {
         Ending::OutOfQuota { message } => Failure::OutOfQuota(message),
         Ending::PassingFault { message, retry } => match retry {
             None => Failure::Passing(message),
-            Some(Retry::After(wait)) => Failure::PassingUntil(message, now().after(wait)),
-            Some(Retry::At(reset)) => Failure::PassingUntil(message, reset),
+            Some(retry) => Failure::PassingUntil(message, retry.moment(now())),
         },
     }
 }

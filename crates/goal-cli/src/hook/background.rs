@@ -12,8 +12,9 @@ use serde_json::Value;
 
 use super::binding::Delivery;
 use super::protocol::Request;
+use crate::agent::files;
 use crate::agent::json::Lenient;
-use crate::agent::transcript::{self, Transcript};
+use crate::agent::transcript::Transcript;
 use crate::engine::{Journal, Monitor};
 use crate::error::Result;
 use crate::process::clock::now;
@@ -60,14 +61,14 @@ impl<'a> Jobs<'a> {
         if self.kind == Background::Subagents {
             return Ok(true);
         }
-        let path = self.transcript.filter(|path| transcript::mentions(path, &self.ids));
+        let path = self.transcript.filter(|path| files::mentions(path, &self.ids));
         if path.is_none() && wait.until().since(now()) > BRIEF_JOB_WAIT {
             return Ok(true);
         }
-        let mut watched = path.map(|path| (path, Transcript::resume(path, offset)));
+        let mut watched = path.map(|path| Transcript::resume(path, offset));
         while let Some(Task::Wait(_)) = monitor.next_task()? {
-            if let Some((path, transcript)) = &mut watched {
-                transcript.read(path).into_iter().flatten().for_each(drop);
+            if let Some(transcript) = &mut watched {
+                transcript.read().into_iter().flatten().for_each(drop);
                 if transcript.has_queued() {
                     return Ok(true);
                 }

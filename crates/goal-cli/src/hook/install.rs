@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
+use goal_settings::AgentName;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
+use crate::agent::files::own_folder;
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
-use crate::ops::target::Target;
-use crate::ops::target::shell_word;
-use crate::ui::{self};
+use crate::ops::target::{Target, shell_word};
+use crate::ui;
 
 /// Checks and waits have limits of their own, which the agent's limit must not undercut.
 const TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -27,12 +28,11 @@ enum Agent {
 }
 
 impl Agent {
-    /// Its folder in a home or a project, and the variable that moves the former.
-    fn folder(self) -> (&'static str, &'static str) {
+    fn name(self) -> AgentName {
         match self {
-            Self::Claude => (".claude", "CLAUDE_CONFIG_DIR"),
-            Self::Codex => (".codex", "CODEX_HOME"),
-            Self::Qwen => (".qwen", "QWEN_HOME"),
+            Self::Claude => AgentName::Claude,
+            Self::Codex => AgentName::Codex,
+            Self::Qwen => AgentName::Qwen,
         }
     }
 
@@ -103,14 +103,12 @@ impl Install {
     }
 
     fn settings_file(&self, context: &Context) -> Result<PathBuf> {
-        let (folder, variable) = self.agent.folder();
+        let name = self.agent.name();
         let folder = if self.project {
-            context.here()?.workspace.join(folder)
+            context.here()?.workspace.join(format!(".{name}"))
         } else {
-            let moved = env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
-            moved.or_else(|| Some(env::home_dir()?.join(folder))).ok_or_else(|| {
-                Error::usage("there is no home folder")
-                    .hint(format!("set {variable}, or pass --project"))
+            own_folder(name).ok_or_else(|| {
+                Error::usage("there is no home folder").hint("set HOME, or pass --project")
             })?
         };
         Ok(folder.join(self.agent.file(self.project)))

@@ -101,7 +101,7 @@ fn follow(
     let mut transcript = Transcript::resume(path, offset);
     let mut has_last_words = false;
     for _ in 0..CATCH_UP_TRIES {
-        let Ok(happenings) = transcript.read(path) else { break };
+        let Ok(happenings) = transcript.read() else { break };
         for (at, happening) in happenings {
             if !matches!(happening, Happening::Spent(_)) {
                 has_last_words = matches!(happening, Happening::Said(_));

@@ -41,8 +41,7 @@ pub fn take_over(config: &Config, id: GoalId) -> Result<Vec<Command>> {
         ))
         .hint(format!("pass {flag}=false")));
     }
-    let user = std::env::home_dir().unwrap_or_default();
-    let found = latest_conversation(agent, folder, &user).ok_or_else(|| {
+    let found = latest_conversation(agent, folder).ok_or_else(|| {
         Error::usage(format!("{agent} has no conversation in {}", folder.display()))
             .hint("run this where you talked to it, or leave out --continue")
     })?;

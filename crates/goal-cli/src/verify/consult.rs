@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use goal_core::{Timestamp, Usage, text};
 use goal_settings::Delegate;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::site::Site;
 use crate::agent::control::Control;
-use crate::agent::driver::{Ending, Observer, Retry, Signal, TurnInput};
+use crate::agent::driver::{Driver, Ending, Observer, Signal, TurnInput};
 use crate::agent::exec::PASSING_FAULT;
 use crate::agent::{self, Launch, Role, json};
 use crate::process::clock::{Stopwatch, now};
@@ -29,10 +30,19 @@ pub struct Question<'a> {
     pub on_spend: &'a (dyn Fn(Usage) + Sync),
 }
 
-impl Observer for Question<'_> {
+/// Hears the agent that is asked.
+struct Listener<'a> {
+    on_spend: &'a (dyn Fn(Usage) + Sync),
+    /// Why it last had to try a model call again.
+    retried: Mutex<Option<String>>,
+}
+
+impl Observer for Listener<'_> {
     fn signal(&self, signal: Signal) {
-        if let Signal::Spent(usage, _) = signal {
-            (self.on_spend)(usage);
+        match signal {
+            Signal::Spent(usage, _) => (self.on_spend)(usage),
+            Signal::Retrying(cause) => *self.retried.lock() = Some(cause),
+            _ => {}
         }
     }
 
@@ -96,24 +106,33 @@ pub fn ask_agent(site: &Site, question: &Question) -> Result<String, NoAnswer> {
     let input = TurnInput {
         prompt: question.prompt.clone(),
         fresh_prompt: question.prompt.clone(),
-        conversation: None,
         turn_env: site.variables.clone(),
         session_env: site.variables.clone(),
-        cost_limit: None,
+        ..TurnInput::default()
     };
-    let run = |cancel: &Cancel| driver.run_turn(&input, question, &Control::cancelled_by(cancel));
-    match within(question.limit, site.cancel, run) {
+    answer(&mut *driver, &input, question, site.cancel)
+}
+
+fn answer(
+    driver: &mut dyn Driver,
+    input: &TurnInput,
+    question: &Question,
+    cancel: &Cancel,
+) -> Result<String, NoAnswer> {
+    let listener = Listener { on_spend: question.on_spend, retried: Mutex::default() };
+    let run = |cancel: &Cancel| driver.run_turn(input, &listener, &Control::cancelled_by(cancel));
+    match within(question.limit, cancel, run) {
         Ending::Finished { closing } => Ok(closing),
-        Ending::Cancelled | Ending::Interrupted => Err(too_slow(question.limit)),
+        Ending::Cancelled | Ending::Interrupted => Err(match listener.retried.into_inner() {
+            // Its time went on waiting for the provider, so it is owed another try.
+            Some(cause) => NoAnswer::Later(cause, None),
+            None => too_slow(question.limit),
+        }),
         Ending::ProviderRefused { message }
         | Ending::OutOfQuota { message }
         | Ending::Failed { message } => Err(NoAnswer::Failed(format!("failed: {message}"))),
         Ending::PassingFault { message, retry } => {
-            let reset = retry.map(|retry| match retry {
-                Retry::After(wait) => now().after(wait),
-                Retry::At(reset) => reset,
-            });
-            Err(NoAnswer::Later(message, reset))
+            Err(NoAnswer::Later(message, retry.map(|retry| retry.moment(now()))))
         }
     }
 }
@@ -157,8 +176,41 @@ fn closing_json<A: DeserializeOwned>(reply: &str) -> Option<A> {
 mod tests {
     use goal_core::{JudgeAnswer, Verdict};
 
+    use super::*;
+    use crate::agent::driver::Abilities;
+
+    /// Gives this signal, and then no answer.
+    struct Stuck(Signal);
+
+    impl Driver for Stuck {
+        fn abilities(&self) -> Abilities {
+            Abilities::UNKNOWN
+        }
+
+        fn run_turn(
+            &mut self,
+            _: &TurnInput,
+            observer: &dyn Observer,
+            control: &Control,
+        ) -> Ending {
+            observer.signal(self.0.clone());
+            while !control.cancel.wait_timeout(Duration::from_secs(1)) {}
+            Ending::Cancelled
+        }
+    }
+
+    #[test]
+    fn time_that_runs_out_on_the_agent_s_own_retries_is_no_failure() {
+        let limit = Some(Duration::from_millis(1));
+        let question = Question { prompt: String::new(), limit, on_spend: &|_| {} };
+        let after =
+            |signal| answer(&mut Stuck(signal), &TurnInput::default(), &question, &Cancel::new());
+        assert!(matches!(after(Signal::Retrying("429".into())), Err(NoAnswer::Later(..))));
+        assert!(matches!(after(Signal::Alive), Err(NoAnswer::Failed(_))));
+    }
+
     fn accepts(reply: &str) -> Option<bool> {
-        super::closing_json::<JudgeAnswer>(reply).map(|answer| Verdict::from(answer).is_accepted())
+        closing_json::<JudgeAnswer>(reply).map(|answer| Verdict::from(answer).is_accepted())
     }
 
     #[test]

@@ -11,7 +11,7 @@ use super::mail::{Mail, Place, STEER};
 use super::peer::{PROMPT, text_blocks};
 use super::reply;
 use super::words::Words;
-use crate::agent::attempt::Outcome;
+use crate::agent::attempt::{INTERRUPTED, Outcome};
 use crate::agent::control::Message;
 use crate::agent::driver::{Ending, Support};
 use crate::agent::json::Lenient;
@@ -120,7 +120,7 @@ impl Client {
             _ if self.calls.changed_files && relay.role() == Role::ReadOnly => {
                 Outcome::failed("the agent changed a file in a conversation that may only read")
             }
-            _ if was_cut => Outcome::Ended(Ending::Interrupted),
+            _ if was_cut => INTERRUPTED,
             _ => Outcome::finished(closing),
         }
     }

@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::client::Client;
 use super::dialect::{Progress, Stage};
 use super::dialects;
-use crate::agent::attempt::Outcome;
+use crate::agent::attempt::{Outcome, heed};
 use crate::agent::control::Control;
-use crate::agent::driver::Ending;
 use crate::agent::link::{EXIT_PATIENCE, Event, Link};
 use crate::agent::relay::Relay;
 use crate::process::Cancel;
@@ -44,7 +43,8 @@ impl Connection {
     /// The next response, while the session is being opened.
     pub fn response(&mut self, control: &Control, relay: &mut Relay) -> Result<Value, Outcome> {
         let _wake = self.link.wake_on(control);
-        while !control.must_end() {
+        loop {
+            heed(control)?;
             match self.exchange(Duration::MAX, control, relay) {
                 Ok(Some(response)) => return Ok(response),
                 Ok(None) => {}
@@ -52,12 +52,11 @@ impl Connection {
                 Err(Closed) => return Err(Outcome::failed(self.link.describe_exit())),
             }
         }
-        Err(cut_short(control))
     }
 
     pub fn run_turn(&mut self, prompt: &str, control: &Control, relay: &mut Relay) -> Outcome {
-        if control.must_end() {
-            return cut_short(control);
+        if let Err(outcome) = heed(control) {
+            return outcome;
         }
         let _wake = self.link.wake_on(control);
         self.hear();
@@ -69,9 +68,7 @@ impl Connection {
             self.link.child.end();
         }
         let outcome = self.client.end_turn(relay);
-        if control.cancel.is_cancelled() {
-            Outcome::Ended(Ending::Cancelled)
-        } else if is_at_work && !was_stopped {
+        if is_at_work && !was_stopped {
             Outcome::failed(self.link.describe_exit())
         } else {
             outcome
@@ -190,9 +187,4 @@ impl Connection {
     fn flush(&mut self) {
         self.client.context.peer.outbox.drain(..).for_each(|frame| self.link.send(&frame));
     }
-}
-
-fn cut_short(control: &Control) -> Outcome {
-    let is_cancelled = control.cancel.is_cancelled();
-    Outcome::Ended(if is_cancelled { Ending::Cancelled } else { Ending::Interrupted })
 }

@@ -9,6 +9,7 @@ use super::connection::Connection;
 use super::{dialects, reply};
 use crate::agent::attempt::{Attempt, Outcome};
 use crate::agent::driver::{Ending, Signal, Support};
+use crate::agent::files;
 use crate::agent::goal_tools::{SERVER, Server};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
@@ -54,7 +55,7 @@ impl Opening<'_, '_> {
             )));
         }
         let client = &mut self.connection.client;
-        client.dialect = dialects::of(&agent, scratch);
+        client.dialect = dialects::of(&agent, scratch, files::own_folder);
         client.takes_steering = dialects::announces_steering(&agent);
         let mut abilities = client.dialect.abilities();
         if client.takes_steering {

@@ -4,7 +4,6 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::Value;
 use tempfile::TempDir;
 
 use super::client::Client;
@@ -45,8 +44,7 @@ impl<P: Preset> Vendor for Acp<P> {
     ) -> Result<Process, Outcome> {
         let scratch = tempfile::Builder::new().prefix("goal-agent-").tempdir()?;
         let command = self.0.command(setup, &attempt.turn.session_env, scratch.path())?;
-        let client =
-            Client::new(dialects::of(&Value::Null, scratch.path()), setup.workspace.clone());
+        let client = Client::new(dialects::unknown(), setup.workspace.clone());
         let mut connection = Connection::new(Link::spawn(&setup.supervisor, command)?, client);
         let opening = Opening { connection: &mut connection, setup, attempt, relay };
         opening.run(P::CONFINES, scratch.path())?;

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use goal_core::Timestamp;
 use serde_json::Value;
 
 use crate::agent::attempt::Outcome;
 use crate::agent::driver::{Ending, Retry};
 use crate::agent::fault;
-use crate::agent::json::Lenient;
+use crate::agent::json::{Lenient, moment};
 use crate::agent::relay::Relay;
 
 /// A longer wait is left to the engine, which shows it and keeps it across a restart.
@@ -41,7 +40,7 @@ impl Faults {
     pub fn read_limit(&mut self, limit: &Value) {
         // A plan that is used up still serves while it draws on credits.
         let blocks = limit["status"] == "rejected" && limit["isUsingOverage"] != true;
-        self.retry = at(&limit["resetsAt"]).filter(|_| blocks);
+        self.retry = moment(&limit["resetsAt"]).map(Retry::At).filter(|_| blocks);
     }
 
     /// Reads the news of a retry, and gives the turn's outcome if the wait is too long.
@@ -52,11 +51,12 @@ impl Faults {
             None => "connection error".to_owned(),
         };
         let known = self.retry.filter(|retry| matches!(retry, Retry::At(_)));
-        self.retry = at(&frame["usage_limit"]["resets_at"]).or(known).or(Some(Retry::After(delay)));
+        let reset = moment(&frame["usage_limit"]["resets_at"]).map(Retry::At);
+        self.retry = reset.or(known).or(Some(Retry::After(delay)));
         if delay > LONGEST_OWN_WAIT {
             return Some(fault::classify(None, &cause, self.retry));
         }
-        relay.notice(&format!("The agent is retrying in {}s: {cause}", delay.as_secs().max(1)));
+        relay.retrying(&format!("{cause} (in {}s)", delay.as_secs().max(1)));
         None
     }
 
@@ -89,10 +89,6 @@ impl Faults {
             _ => error(&self.kind, result["api_error_status"].as_u64(), message, self.retry),
         }
     }
-}
-
-fn at(seconds: &Value) -> Option<Retry> {
-    Some(Retry::At(Timestamp::from_millis(seconds.as_u64()?.saturating_mul(1000))))
 }
 
 /// Sorts an error by the kind that Claude Code gives it.

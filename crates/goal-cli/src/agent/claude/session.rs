@@ -8,8 +8,7 @@ use uuid::Uuid;
 use super::command;
 use super::meter::Totals;
 use super::protocol::Protocol;
-use super::turn::INTERRUPTED;
-use crate::agent::attempt::{Attempt, Outcome};
+use crate::agent::attempt::{Attempt, INTERRUPTED, Outcome};
 use crate::agent::control::Control;
 use crate::agent::driver::Ending;
 use crate::agent::link::{EXIT_PATIENCE, Event, Link};
@@ -170,9 +169,6 @@ impl Session for Process {
             self.link.child.end();
         }
         let outcome = self.protocol.finish(relay);
-        if attempt.control.cancel.is_cancelled() {
-            return Outcome::Ended(Ending::Cancelled);
-        }
         match outcome.unwrap_or_else(|| Outcome::failed(self.link.describe_exit())) {
             Outcome::Ended(Ending::Failed { message })
                 if self.resumed.is_some() && self.protocol.id.is_none() =>

@@ -10,14 +10,13 @@ use goal_settings::Permissions;
 use serde_json::{Value, json};
 
 use super::protocol::Protocol;
-use super::turn::INTERRUPTED;
-use crate::agent::attempt::Outcome;
+use crate::agent::attempt::{INTERRUPTED, Outcome};
 use crate::agent::bookmark::Bookmark;
 use crate::agent::control::Message;
 use crate::agent::driver::{Ending, Retry, Signal};
 use crate::agent::json::{self, Lenient};
 use crate::agent::relay::Relay;
-use crate::agent::replay::Recorder;
+use crate::agent::replay::{self, Recorder};
 use crate::agent::role::Role;
 
 #[derive(Default)]
@@ -32,8 +31,7 @@ struct Replay {
 }
 
 fn recording(name: &str) -> String {
-    let path = format!("{}/tests/fixtures/agents/claude/{name}.txt", env!("CARGO_MANIFEST_DIR"));
-    std::fs::read_to_string(path).unwrap()
+    replay::recording(&format!("claude/{name}"))
 }
 
 impl Replay {

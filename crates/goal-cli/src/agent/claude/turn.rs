@@ -6,10 +6,8 @@
 use std::collections::HashMap;
 
 use super::faults::Faults;
-use crate::agent::attempt::Outcome;
+use crate::agent::attempt::{INTERRUPTED, Outcome};
 use crate::agent::driver::Ending;
-
-pub const INTERRUPTED: Outcome = Outcome::Ended(Ending::Interrupted);
 
 #[derive(Default)]
 pub struct Turn {

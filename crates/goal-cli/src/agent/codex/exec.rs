@@ -1,17 +1,18 @@
 //! One run of `codex exec --json`, which prints only the main thread's items and its last total.
 
 use std::io;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use goal_core::{Timestamp, Tokens};
+use goal_settings::AgentName;
 use serde_json::Value;
 
 use super::records::{self, Reading, Records};
 use super::{config, failure, item};
 use crate::agent::attempt::{Attempt, Outcome};
 use crate::agent::driver::Signal;
+use crate::agent::files;
 use crate::agent::headless::{Dialect, Flow};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
@@ -67,8 +68,7 @@ impl Dialect for Run {
         command.args(config::overrides(setup, &attempt.turn.turn_env));
         command.args(attempt.resume.iter().flat_map(|&id| ["resume", id])).arg("-");
 
-        let home = std::env::var_os("CODEX_HOME").map(PathBuf::from);
-        let home = home.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".codex"));
+        let home = files::own_folder(AgentName::Codex).unwrap_or_default();
         let mut records = Records::new(home, jiff::Timestamp::now());
         attempt.resume.inspect(|id| records.follow_restored(id));
         let reviewed = args.contains(&"--approve-for-me");
@@ -97,7 +97,7 @@ impl Dialect for Run {
             }
             // Not fatal: only `turn.failed` is.
             "error" if frame["message"].text().starts_with("Reconnecting") => {
-                relay.notice(&format!("The agent is retrying: {}", frame["message"].text()));
+                relay.retrying(frame["message"].text());
             }
             "turn.completed" => self.end = Some(Ok(records::tokens(&frame["usage"]))),
             "turn.failed" => self.end = Some(Err(frame["error"]["message"].text().to_owned())),

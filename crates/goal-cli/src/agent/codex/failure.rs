@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::agent::attempt::Outcome;
 use crate::agent::driver::{Ending, Retry};
 use crate::agent::fault;
+use crate::agent::json::moment;
 
 const MINUTE_IN_MILLIS: u64 = 60_000;
 
@@ -14,9 +15,9 @@ pub fn reset(limits: &Value) -> Option<Timestamp> {
     let windows = [&limits["primary"], &limits["secondary"]].into_iter();
     let resets = windows.filter_map(|window| {
         let used = window.get("usedPercent").or(window.get("used_percent"))?.as_f64()?;
-        window.get("resetsAt").or(window.get("resets_at"))?.as_u64().filter(|_| used >= 100.0)
+        moment(window.get("resetsAt").or(window.get("resets_at"))?).filter(|_| used >= 100.0)
     });
-    resets.max().map(|seconds| Timestamp::from_millis(seconds.saturating_mul(1000)))
+    resets.max()
 }
 
 /// `kind` is a name, or an object that has the name as its one key.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use self::records::tokens;
+pub use self::records::{Answer, call_input, find_rollout, tokens};
 use self::server::{AppServer, Options};
 use super::attempt::{Agent, Attempt, Outcome};
 use super::driver::{Abilities, Profile, Signal, Support};

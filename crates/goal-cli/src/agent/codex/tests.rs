@@ -90,9 +90,7 @@ impl Trial {
             prompt: "go on".into(),
             fresh_prompt: "start".into(),
             conversation: self.conversation.take(),
-            turn_env: Vec::new(),
-            session_env: Vec::new(),
-            cost_limit: None,
+            ..TurnInput::default()
         };
         let control = Control::default();
         let ending =

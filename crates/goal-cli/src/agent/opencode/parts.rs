@@ -56,9 +56,6 @@ pub fn failure(error: &Value) -> Outcome {
     match name {
         "ContextOverflowError" => Outcome::Overflowed(message),
         "ProviderAuthError" => Outcome::Ended(Ending::ProviderRefused { message }),
-        "UnknownError" if message.starts_with("Model not found") => {
-            Outcome::Ended(Ending::ProviderRefused { message })
-        }
         "MessageOutputLengthError" => Outcome::finished(""),
         // Its loop detector asks for permission to go on.
         _ if is_refusal(&message) => Outcome::finished(""),
@@ -69,9 +66,9 @@ pub fn failure(error: &Value) -> Outcome {
 fn retry(data: &Value) -> Option<Retry> {
     // A ChatGPT plan names its reset in the body, which opencode does not read.
     let body: Value = json::parse(data["responseBody"].text()).unwrap_or_default();
-    let reset = body["error"]["resets_at"].as_u64().map(|seconds| seconds.saturating_mul(1000));
+    let reset = json::moment(&body["error"]["resets_at"]);
     let delay = data["responseHeaders"]["retry-after"].text().parse().map(Duration::from_secs);
-    reset.map(Timestamp::from_millis).map(Retry::At).or(delay.ok().map(Retry::After))
+    reset.map(Retry::At).or(delay.ok().map(Retry::After))
 }
 
 /// The fault behind a `retry` status, if opencode would have to wait beyond `patience` for it.

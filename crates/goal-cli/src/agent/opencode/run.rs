@@ -59,8 +59,11 @@ impl Dialect for Run {
     fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)> {
         let mut command = settings::command(setup, &attempt.turn.turn_env)?;
         command.arg("run").args(setup.user_args(WIDENING));
+        // Given twice, it would print no JSON.
+        let has_format = setup.args.iter().any(|arg| arg.starts_with("--format"));
+        command.args((!has_format).then_some("--format=json"));
         // Only its log tells of retries.
-        command.args(["--format=json", "--print-logs", "--log-level=ERROR"]);
+        command.args(["--print-logs", "--log-level=ERROR"]);
         match attempt.resume {
             Some(id) => command.arg(format!("--session={id}")),
             None if setup.args.iter().any(|arg| arg.starts_with("--title")) => &mut command,

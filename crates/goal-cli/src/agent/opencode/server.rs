@@ -12,9 +12,8 @@ use serde_json::{Value, json};
 use super::client::{Answer, Client, HOST, USER};
 use super::profile::PROFILE;
 use super::settings;
-use crate::agent::attempt::{Attempt, Outcome};
+use crate::agent::attempt::{Attempt, Outcome, heed};
 use crate::agent::control::{Control, Listening};
-use crate::agent::driver::Ending;
 use crate::agent::json::{self, Lenient};
 use crate::agent::link::{EXIT_PATIENCE, Event, FRAME_LIMIT, Link};
 use crate::agent::relay::Relay;
@@ -140,15 +139,6 @@ impl Server {
                 return Ok(frame);
             }
         }
-    }
-}
-
-/// The ending that `control` asks for, as an error.
-pub fn heed(control: &Control) -> Result<(), Outcome> {
-    match (control.cancel.is_cancelled(), control.interrupt.is_cancelled()) {
-        (true, _) => Err(Outcome::Ended(Ending::Cancelled)),
-        (_, true) => Err(Outcome::Ended(Ending::Interrupted)),
-        _ => Ok(()),
     }
 }
 

@@ -9,9 +9,9 @@ use super::parts::CUT_SHORT;
 use super::server::{self, Server};
 use super::settings::TITLE;
 use super::turn::Turn;
-use crate::agent::attempt::{Attempt, Outcome};
+use crate::agent::attempt::{Attempt, Outcome, heed};
 use crate::agent::control::Control;
-use crate::agent::driver::{Ending, Signal};
+use crate::agent::driver::Signal;
 use crate::agent::json::Lenient;
 use crate::agent::live::{self, Vendor};
 use crate::agent::relay::Relay;
@@ -65,11 +65,7 @@ impl live::Session for Session {
         if turn.close(relay) {
             self.server.end();
         }
-        if attempt.control.cancel.is_cancelled() {
-            Outcome::Ended(Ending::Cancelled)
-        } else {
-            outcome
-        }
+        outcome
     }
 
     fn watch_between_turns(&mut self, relay: &mut Relay, over: &Cancel) {
@@ -105,7 +101,7 @@ impl Session {
 
     /// Restores or creates the conversation of `attempt`.
     fn enter(&mut self, attempt: &Attempt, relay: &Relay) -> Result<(), Outcome> {
-        server::heed(attempt.control)?;
+        heed(attempt.control)?;
         let (path, body) = match attempt.resume {
             Some(id) if id == self.id => return Ok(()),
             Some(id) if !is_id(id) => return Err(Outcome::Lost("its id is malformed".into())),
@@ -158,7 +154,7 @@ impl Session {
         let _wake = self.server.wake_on(control);
         loop {
             turn.queue(control.take_messages());
-            if let Err(outcome) = server::heed(control) {
+            if let Err(outcome) = heed(control) {
                 turn.stop(outcome, now());
             }
             if let Some(outcome) = turn.advance(now()) {

@@ -10,7 +10,7 @@ use super::options::Options;
 use super::parts;
 use super::server::REPLY;
 use super::turn::Turn;
-use crate::agent::attempt::Outcome;
+use crate::agent::attempt::{INTERRUPTED, Outcome};
 use crate::agent::control::Message;
 use crate::agent::driver::{Ending, Retry, Signal};
 use crate::agent::json::Lenient;
@@ -18,7 +18,6 @@ use crate::agent::relay::Relay;
 use crate::agent::replay;
 
 const MAIN: &str = "ses_1";
-const INTERRUPTED: Outcome = Outcome::Ended(Ending::Interrupted);
 
 /// Plays a turn and the time after it. Its requests and its end show as notices.
 fn serve(frames: &[Value], relay: &mut Relay) -> Outcome {

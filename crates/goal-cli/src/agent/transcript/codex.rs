@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use goal_core::Tokens;
 use serde_json::Value;
 
-use super::file;
 use super::happening::{Calls, Happening};
-use crate::agent::codex::tokens;
-use crate::agent::json::{self, Lenient};
+use crate::agent::codex::{Answer, call_input, tokens};
+use crate::agent::files;
+use crate::agent::json::Lenient;
 
 const ID_LENGTH: usize = 36;
 /// Deeper than Codex lets subagents nest. It only ends a loop in damaged files.
@@ -46,7 +46,7 @@ fn thread_id(rollout: &Path) -> Option<&str> {
 }
 
 fn parent(rollout: &Path) -> Option<String> {
-    let head = file::records(rollout, 0..u64::MAX).ok()?.next()?;
+    let head = files::records(rollout).next()?;
     let (thread, spawn) =
         (&head["payload"], &head["payload"]["source"]["subagent"]["thread_spawn"]);
     [thread, spawn].iter().find_map(|it| it["parent_thread_id"].as_str()).map(str::to_owned)
@@ -86,9 +86,7 @@ impl Codex {
             (_, "AgentMessage") => Some(Happening::Said(item["content"].prose())),
             ("item_completed", "CommandExecution") => self.command(item, calls),
             ("function_call" | "custom_tool_call", _) => {
-                let input = payload["arguments"].as_str().unwrap_or(payload["input"].text());
-                let arguments: Value = json::parse(input).unwrap_or_default();
-                let input = arguments["cmd"].as_str().unwrap_or(input).to_owned();
+                let (input, _) = call_input(payload);
                 self.script_has_items = false;
                 calls.start(&payload["call_id"], payload["name"].text(), input)
             }
@@ -114,25 +112,11 @@ impl Codex {
     }
 
     fn output(&mut self, payload: &Value, calls: &mut Calls) -> Option<Happening> {
-        // The header of a command's output holds an id that is new each time.
         let text = payload["output"].prose();
-        let (header, output) = text.split_once("\nOutput:\n").unwrap_or(("", &text));
-        let (threw, is_script) =
-            (header.starts_with("Script failed"), header.starts_with("Script "));
-        let code = header.lines().find_map(|line| line.split("exited with code ").nth(1));
-        let (output, failed) = match is_script.then(|| printed_results(output)).flatten() {
-            Some((output, failed)) => (output, failed || threw),
-            None => (output.to_owned(), threw || code.is_some_and(|code| code != "0")),
-        };
-        let is_repeat = is_script && self.script_has_items && !threw;
-        calls.finish(&payload["call_id"], output, failed).filter(|_| !is_repeat)
+        let answer = Answer::of(&text);
+        let printed = answer.printed_results().reduce(|all, one| (all.0 + &one.0, all.1 || one.1));
+        let (output, failed) = printed.unwrap_or((answer.output.to_owned(), answer.exit_failed()));
+        let is_repeat = answer.is_of_script() && self.script_has_items && !answer.threw();
+        calls.finish(&payload["call_id"], output, failed || answer.threw()).filter(|_| !is_repeat)
     }
-}
-
-/// The output of the commands whose results a script printed as JSON, and whether one failed.
-fn printed_results(printed: &str) -> Option<(String, bool)> {
-    let results = printed.lines().filter_map(|line| json::parse::<Value>(line).ok());
-    let ended =
-        |result: Value| Some((result["output"].prose(), result["exit_code"].as_i64()? != 0));
-    results.filter_map(ended).reduce(|all, one| (all.0 + &one.0, all.1 || one.1))
 }

@@ -4,13 +4,12 @@
 
 mod claude;
 mod codex;
-mod file;
 mod happening;
 mod qwen;
 mod reader;
 mod subagents;
 
-pub use self::file::mentions;
 pub use self::happening::Happening;
+pub use self::qwen::tokens as qwen_tokens;
 pub use self::reader::Transcript;
 pub use self::subagents::Subagents;

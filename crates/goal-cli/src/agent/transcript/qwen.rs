@@ -26,7 +26,8 @@ impl Qwen {
         if event["event.name"] == "qwen-code.api_response" {
             self.records_calls = true;
             let fields = ["input", "cached_content", "output", "total"];
-            return vec![spent(fields.map(|kind| event[format!("{kind}_token_count")].count()))];
+            let counts = fields.map(|kind| event[format!("{kind}_token_count")].count());
+            return vec![Happening::Spent(tokens(counts))];
         }
         let parts = &record["message"]["parts"];
         let mut happenings: Vec<_> =
@@ -40,7 +41,8 @@ impl Qwen {
         let usage = &record["usageMetadata"];
         if usage.is_object() && !self.records_calls && record["isSidechain"] != true {
             let fields = ["prompt", "cachedContent", "candidates", "total"];
-            happenings.push(spent(fields.map(|kind| usage[format!("{kind}TokenCount")].count())));
+            let counts = fields.map(|kind| usage[format!("{kind}TokenCount")].count());
+            happenings.push(Happening::Spent(tokens(counts)));
         }
         happenings
     }
@@ -68,8 +70,8 @@ fn command_output(report: &str) -> &str {
     output.map_or(report, |output| if output == "(empty)" { "" } else { output })
 }
 
-fn spent([prompt, cached, reply, total]: [u64; 4]) -> Happening {
+pub fn tokens([prompt, cached, reply, total]: [u64; 4]) -> Tokens {
     // Providers differ on whether thoughts are within the reply; the total settles it.
     let output = total.saturating_sub(prompt).max(reply);
-    Happening::Spent(Tokens::new(prompt.saturating_sub(cached), cached, output))
+    Tokens::new(prompt.saturating_sub(cached), cached, output)
 }

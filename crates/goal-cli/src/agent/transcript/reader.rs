@@ -8,17 +8,16 @@ use serde_json::Value;
 
 use super::claude::Claude;
 use super::codex::Codex;
-use super::file::{finished_length, records};
 use super::happening::{Calls, Happening};
 use super::qwen::Qwen;
+use crate::agent::files::{self, Tail};
 use crate::agent::json::Lenient;
 
 /// How much is read again, to know what the records that follow belong to.
 const LOOK_BACK_BYTES: u64 = 1 << 20;
 
-#[derive(Default)]
 pub struct Transcript {
-    offset: u64,
+    tail: Tail,
     calls: Calls,
     claude: Claude,
     codex: Codex,
@@ -26,17 +25,16 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn from_offset(offset: u64) -> Self {
-        Self { offset, ..Self::default() }
+    pub fn new(tail: Tail) -> Self {
+        let (calls, claude, codex, qwen) = Default::default();
+        Self { tail, calls, claude, codex, qwen }
     }
 
     /// Goes on where another process stopped reading, which may be within a reply or a tool call.
     pub fn resume(path: &Path, offset: u64) -> Self {
-        let mut transcript = Self::from_offset(offset);
-        let before = offset.saturating_sub(LOOK_BACK_BYTES)..offset;
-        for record in
-            finished_length(path).and_then(|_| records(path, before)).into_iter().flatten()
-        {
+        let mut transcript = Self::new(Tail::from_offset(path.to_owned(), offset));
+        let before = files::lines(path, offset.saturating_sub(LOOK_BACK_BYTES)..offset);
+        for record in before.into_iter().flatten().filter_map(files::record) {
             transcript.mean(&record);
         }
         transcript
@@ -48,17 +46,12 @@ impl Transcript {
     }
 
     pub fn offset(&self) -> u64 {
-        self.offset
+        self.tail.offset()
     }
 
     /// What has been recorded since the last read, each with its time if it has one.
-    pub fn read(
-        &mut self,
-        path: &Path,
-    ) -> io::Result<impl Iterator<Item = (Option<Timestamp>, Happening)>> {
-        let end = finished_length(path)?;
-        let start = std::mem::replace(&mut self.offset, end).min(end);
-        Ok(records(path, start..end)?.flat_map(|record| {
+    pub fn read(&mut self) -> io::Result<impl Iterator<Item = (Option<Timestamp>, Happening)>> {
+        Ok(self.tail.lines()?.filter_map(files::record).flat_map(|record| {
             let at = record["timestamp"].text().parse::<jiff::Timestamp>().ok();
             let at =
                 at.and_then(|at| at.as_millisecond().try_into().ok()).map(Timestamp::from_millis);

@@ -9,10 +9,10 @@ use ignore::WalkBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::codex::Lineage;
-use super::file::finished_length;
 use super::happening::Happening;
 use super::reader::Transcript;
 use super::{claude, codex, qwen};
+use crate::agent::files::finished_length;
 
 /// Keeps what is stored small, however many subagents there have been.
 const PLACES_KEPT: usize = 128;
@@ -61,7 +61,7 @@ impl Subagents {
                 continue;
             }
             let mut transcript = Transcript::resume(&path, offset.unwrap_or_default());
-            let Ok(happenings) = transcript.read(&path) else { continue };
+            let Ok(happenings) = transcript.read() else { continue };
             let timed = happenings.map(|(at, happening)| (at.unwrap_or(now), happening));
             all.extend(timed.filter(|(at, happening)| {
                 use Happening::{Spent, ToolFinished, Uncounted};

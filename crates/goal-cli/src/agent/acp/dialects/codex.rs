@@ -1,11 +1,13 @@
 //! `codex-acp`, the adapter for Codex.
 //!
-//! It gives a bare total for each call. Those are charged, so that a ceiling binds inside a turn,
-//! although the response to the prompt would tell the kinds of tokens apart.
+//! Its frames give a bare total for each call, and the response to a prompt tells the kinds of tokens
+//! apart too late for a ceiling. So calls are charged from Codex's rollouts, where those are in reach.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use goal_core::Tokens;
+use goal_core::{Timestamp, Tokens};
 use serde_json::Value;
 
 use crate::agent::acp::dialect::{Charged, Context, Dialect, Next, Stage};
@@ -13,29 +15,88 @@ use crate::agent::acp::mail::Place;
 use crate::agent::acp::reply;
 use crate::agent::acp::words::MESSAGE_LIMIT;
 use crate::agent::attempt::Outcome;
+use crate::agent::codex::find_rollout;
 use crate::agent::driver::{Abilities, Signal, Support};
 use crate::agent::fault;
+use crate::agent::files::Tail;
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
+use crate::agent::transcript::{Happening, Transcript};
 use crate::process::Clipped;
+use crate::process::clock::now;
 
-#[derive(Default)]
+/// A frame tells of a call only when its commands have ended, and a rollout at once.
+const POLL: Duration = Duration::from_millis(200);
+
 pub struct Codex {
+    own_folder: PathBuf,
+    /// Older records are from another process.
+    since: Timestamp,
     /// It flags a failed turn, and then sends the error as ordinary text.
     error: Option<Clipped>,
     /// The sessions that have shown a model's output since their last `usage_update`. That is
     /// also sent with old figures, on a resume and with news of a rate limit.
     answered: HashSet<String>,
-    /// The agent's own calls since it started. A cancelled one is only in a later response.
-    by_frames: Tokens,
+    /// By session: the agent's own, and its subagents'.
+    accounts: HashMap<String, Account>,
+    /// It leaves subagents out, and has a cancelled call only in a later response.
     by_responses: Tokens,
+}
+
+/// What one session has spent in this process.
+#[derive(Default)]
+struct Account {
+    rollout: Option<Transcript>,
+    by_rollout: Tokens,
+    by_frames: Tokens,
     charged: Charged,
 }
 
+impl Account {
+    fn read_rollout(&mut self, since: Timestamp, relay: &mut Relay) {
+        for (at, happening) in self.rollout.iter_mut().flat_map(Transcript::read).flatten() {
+            if let (Happening::Spent(tokens), true) = (happening, at >= Some(since)) {
+                self.by_rollout = self.by_rollout + tokens;
+            }
+        }
+        self.charged.raise_to(self.by_rollout, relay);
+    }
+
+    fn charge_frames(&mut self, relay: &mut Relay) {
+        self.charged.raise_to(self.by_frames, relay);
+    }
+}
+
 impl Codex {
+    pub fn new(own_folder: Option<PathBuf>) -> Self {
+        let (error, answered, accounts, by_responses) = Default::default();
+        let own_folder = own_folder.unwrap_or_default();
+        Self { own_folder, since: now(), error, answered, accounts, by_responses }
+    }
+
+    /// `tail` says where in the session's rollout to begin, if that has not been found before.
+    fn account(&mut self, session: &str, tail: fn(PathBuf) -> Tail) -> &mut Account {
+        let account = self.accounts.entry(session.to_owned()).or_default();
+        let find = || find_rollout(&self.own_folder, session).map(tail).map(Transcript::new);
+        account.rollout = account.rollout.take().or_else(find);
+        account
+    }
+
+    fn charge_call(&mut self, session: &str, total: u64, relay: &mut Relay) {
+        let since = self.since;
+        let account = self.account(session, Tail::from_start);
+        account.read_rollout(since, relay);
+        // A rollout may be behind by this call, but not by the ones before.
+        account.charge_frames(relay);
+        account.by_frames = account.by_frames + Tokens::from_total(total);
+        if account.rollout.is_none() {
+            account.charge_frames(relay);
+        }
+    }
+
     fn read_status(&mut self, status: &Value, relay: &Relay) {
         if let Some(cause) = status["error"]["additionalDetails"].as_str() {
-            relay.notice(&format!("The agent is retrying: {cause}"));
+            relay.retrying(cause);
         }
         match status["threadStatus"]["type"].text() {
             "systemError" => self.error = Some(Clipped::new(MESSAGE_LIMIT)),
@@ -55,7 +116,8 @@ impl Dialect for Codex {
         }
     }
 
-    fn open(&mut self, _context: &mut Context, relay: &Relay) {
+    fn open(&mut self, context: &mut Context, relay: &Relay) {
+        self.account(&context.peer.session, Tail::from_end);
         relay.signal(Signal::Uncounted("the model call that titles a conversation".into()));
     }
 
@@ -80,15 +142,11 @@ impl Dialect for Codex {
                 relay.signal(Signal::ModelCalled);
                 // After an overflow it gives the size of the context.
                 let used = update["used"].as_u64().filter(|&used| update["size"] != used);
-                let tokens = Tokens::from_total(used.unwrap_or(0));
+                let session = if is_own { &context.peer.session } else { session };
+                self.charge_call(session, used.unwrap_or(0), relay);
                 if is_own {
                     // It comes when a call's tools have ended, as Codex takes in what it was sent.
                     context.mail.deliver(Place::Accepted, relay);
-                    self.by_frames = self.by_frames + tokens;
-                    self.charged.raise_to(self.by_frames, relay);
-                } else {
-                    // Responses leave subagents out.
-                    relay.charge(tokens, 0);
                 }
             }
             ("session_info_update", _) if is_own => {
@@ -102,17 +160,31 @@ impl Dialect for Codex {
     fn end_prompt(
         &mut self,
         response: &Value,
-        _: &mut Context,
+        context: &mut Context,
         relay: &mut Relay,
     ) -> Option<Outcome> {
         self.by_responses = self.by_responses + reply::tokens(&response["result"]["usage"]);
-        self.charged.raise_to(self.by_responses, relay);
-        self.by_frames = self.charged.total();
+        let own = self.accounts.entry(context.peer.session.clone()).or_default();
+        own.charged.raise_to(self.by_responses, relay);
+        if own.by_frames.total() < self.by_responses.total() {
+            own.by_frames = self.by_responses;
+        }
         let error = self.error.take().filter(|_| response.get("error").is_none())?;
         Some(fault::classify(None, &error.text(), None))
     }
 
+    fn poll_interval(&self, context: &Context) -> Option<Duration> {
+        (context.stage == Stage::Turn).then_some(POLL)
+    }
+
+    fn poll(&mut self, context: &mut Context, relay: &mut Relay) {
+        self.account(&context.peer.session, Tail::from_start);
+        self.accounts.values_mut().for_each(|account| account.read_rollout(self.since, relay));
+    }
+
     fn end_turn(&mut self, context: &mut Context, relay: &mut Relay) {
+        self.poll(context, relay);
+        self.accounts.values_mut().for_each(|account| account.charge_frames(relay));
         if context.stage == Stage::Stopping && self.answered.contains(&context.peer.session) {
             let what = "a model call that was cut short, unless another turn followed";
             relay.signal(Signal::Uncounted(what.into()));

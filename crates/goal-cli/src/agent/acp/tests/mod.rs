@@ -11,17 +11,13 @@ use super::calls::Calls;
 use crate::agent::bookmark::Bookmark;
 use crate::agent::driver::Signal;
 use crate::agent::relay::Relay;
-use crate::agent::replay::Recorder;
+use crate::agent::replay::{self, Recorder};
 use crate::agent::role::Role;
 
 /// Plays what the real `agent` sent against a scripted model. A line `# NAME` begins a run.
 fn captured_runs(agent: &str) {
-    let path = format!("{}/tests/fixtures/agents/{agent}.txt", env!("CARGO_MANIFEST_DIR"));
     let mut report = String::new();
-    for run in format!("\n{}", std::fs::read_to_string(path).unwrap()).split("\n# ").skip(1) {
-        let mut lines = run.lines();
-        let title = lines.next().unwrap();
-        let permissions = if title == "refusal" { Permissions::Default } else { Permissions::All };
+    for (title, permissions, lines) in replay::runs(agent) {
         let played = Playback::of(permissions, lines);
         let (spent, calls) = (played.recorder.spent(), played.count(&Signal::ModelCalled));
         let (story, tokens, cost) = (played.story.join("\n"), spent.tokens(), spent.cost_micros());
@@ -89,6 +85,32 @@ fn a_running_cost_is_charged_by_its_growth_even_if_it_starts_again() {
 }
 
 #[test]
+fn codex_s_adapter_is_charged_by_kind_from_its_rollout_even_if_that_lags() {
+    let session = "01a2b266-3636-7511-b3a9-18cc4d5310f5";
+    let recorded = |timestamp| {
+        let usage = json!({"input_tokens": 1000, "cached_input_tokens": 400, "output_tokens": 50});
+        let call = json!({"timestamp": timestamp, "type": "token_usage_record", "payload": {"usage": usage}});
+        let file = format!(".codex/sessions/2026/12/26/rollout-{session}.jsonl");
+        json!({"file": file, "text": format!("{call}\n")})
+    };
+    let call = [
+        update(json!({"sessionUpdate": "agent_thought_chunk"})),
+        update(json!({"sessionUpdate": "usage_update", "used": 1050})),
+        recorded("2999-01-01T00:00:00Z"),
+    ];
+    let opening = [
+        json!({"answers": "initialize", "result": {"agentInfo": {"name": "codex-acp"}}}),
+        json!({"answers": "session/new", "result": {"sessionId": session}}),
+        json!({"turn": "go"}),
+        // Another process made this call.
+        recorded("2001-01-01T00:00:00Z"),
+    ];
+    let ending = [response(json!({"stopReason": "cancelled"}))];
+    let played = Playback::of(Permissions::All, [&opening[..], &call, &call, &ending].concat());
+    assert_eq!(played.recorder.spent().tokens(), Some(Tokens::new(1_200, 800, 100)));
+}
+
+#[test]
 fn qwen_code_is_known_to_wait_after_a_failed_call_until_another_succeeds() {
     let totals = |asked: u64, failed: u64| {
         let api = json!({"totalRequests": asked, "totalErrors": failed});
@@ -103,7 +125,9 @@ fn qwen_code_is_known_to_wait_after_a_failed_call_until_another_succeeds() {
         ];
         let ending = [json!({"long silence": true}), response(json!({"stopReason": "cancelled"}))];
         let story = Playback::of(Permissions::All, [&opening, later, &ending].concat()).story;
-        story.last().unwrap().contains("PassingFault")
+        let has_given_up = story.last().unwrap().contains("PassingFault");
+        assert!(!has_given_up || story.iter().any(|line| line.starts_with("Retrying")));
+        has_given_up
     };
     assert!(!gives_up(&[totals(5, 2)]));
     assert!(gives_up(&[totals(7, 3), totals(7, 3)]));

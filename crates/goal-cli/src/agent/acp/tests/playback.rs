@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use crate::agent::acp::client::Client;
 use crate::agent::acp::dialect::{Progress, Stage};
-use crate::agent::acp::dialects::{self, gemini::Gemini};
+use crate::agent::acp::dialects;
 use crate::agent::attempt::Outcome;
 use crate::agent::bookmark::Bookmark;
 use crate::agent::control::Message;
@@ -36,7 +36,7 @@ impl Playback {
     pub fn of(permissions: Permissions, lines: impl IntoIterator<Item = impl ToString>) -> Self {
         let (recorder, home) = (Recorder::default(), tempfile::tempdir().unwrap());
         let mut player = Player {
-            client: Client::new(dialects::of(&Value::Null, home.path()), "/workspace".into()),
+            client: Client::new(dialects::unknown(), "/workspace".into()),
             relay: Relay::new(&recorder, Role::Worker(permissions), Bookmark::default()),
             recorder: &recorder,
             story: Vec::new(),
@@ -136,10 +136,7 @@ impl Player<'_> {
         let (client, result, home) = (&mut self.client, &response["result"], self.home.path());
         if method == "initialize" {
             client.takes_steering = dialects::announces_steering(result);
-            client.dialect = match result["agentInfo"]["name"].text() {
-                "gemini-cli" => Box::new(Gemini::new(Some(home.into()), home)),
-                _ => dialects::of(result, home),
-            };
+            client.dialect = dialects::of(result, home, |name| Some(home.join(format!(".{name}"))));
         } else if method == "session/new" {
             client.context.peer.session = result["sessionId"].text().into();
             client.dialect.open(&mut client.context, &self.relay);

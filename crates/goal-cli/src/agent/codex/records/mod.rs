@@ -5,6 +5,7 @@
 //! Those facts are read from the rollouts, the files in which Codex keeps its threads. A rollout is
 //! no stable interface, so all else works without one.
 
+mod call;
 mod meter;
 mod rollout;
 #[cfg(test)]
@@ -17,10 +18,12 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde_json::Value;
 
+pub use self::call::{Answer, call_input};
 use self::meter::Charged;
 pub use self::meter::{Meter, Reading, tokens};
-use self::rollout::Rollout;
+pub use self::rollout::find_rollout;
 use self::unshown::Unshown;
+use crate::agent::files::Tail;
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 
@@ -37,7 +40,8 @@ pub struct Records {
 }
 
 struct Thread {
-    rollout: Rollout,
+    /// `None` until Codex has made the file.
+    rollout: Option<Tail>,
     meter: Meter,
     unshown: Unshown,
     /// A turn from before this millisecond was another process's, or is a copy from the thread that
@@ -56,8 +60,9 @@ impl Records {
         self.thread(main, Charged::InTheBookmark);
     }
 
+    /// Likewise, and passes over the turns that are over.
     pub fn follow_restored(&mut self, main: &str) {
-        let rollout = Rollout::from_end(&self.home, main);
+        let rollout = find_rollout(&self.home, main).map(Tail::from_end);
         self.thread(main, Charged::InTheBookmark).rollout = rollout;
     }
 
@@ -80,14 +85,15 @@ impl Records {
         let home = self.home.clone();
         let Thread { rollout, meter, unshown, since, in_earlier_turn } =
             self.thread(id, Charged::Here(None));
-        _ = rollout.read(&home, id, |record| {
+        *rollout = rollout.take().or_else(|| find_rollout(&home, id).map(Tail::from_start));
+        for record in rollout.iter_mut().flat_map(Tail::records) {
             let payload = &record["payload"];
             if payload["type"] == "task_started" {
                 let began = rollout::created(payload["turn_id"].text());
                 *in_earlier_turn = began.is_some_and(|began| began.as_millisecond() < *since);
             }
             if *in_earlier_turn {
-                return;
+                continue;
             }
             if record["type"] == "token_usage_record" {
                 meter.recorded(
@@ -97,13 +103,13 @@ impl Records {
             }
             unshown.read(payload, relay);
             also(payload, meter, relay);
-        });
+        }
     }
 
     fn thread(&mut self, id: &str, charged: Charged) -> &mut Thread {
         let since = rollout::created(id).map_or(self.started, |created| created.max(self.started));
         self.threads.entry(id.to_owned()).or_insert_with(|| Thread {
-            rollout: Rollout::default(),
+            rollout: None,
             meter: Meter::new(charged),
             unshown: Unshown::default(),
             since: since.as_millisecond(),

@@ -3,9 +3,10 @@
 
 use serde_json::Value;
 
+use super::call::{Answer, call_input};
 use crate::agent::codex::item;
 use crate::agent::driver::ToolCall;
-use crate::agent::json::{self, Lenient};
+use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 
 /// In Codex's answer to a call that lacked permission.
@@ -56,7 +57,7 @@ impl Unshown {
             }
             "function_call_output" | "custom_tool_call_output" => {
                 let Some(call) = self.take(payload["call_id"].text()) else { return };
-                let failure = call.failure(&payload["output"].prose(), relay);
+                let failure = call.failure(&Answer::of(&payload["output"].prose()), relay);
                 let Call { tool, input, .. } = call;
                 match failure {
                     Some(Failure::Refused) => relay.refused(&tool, &input),
@@ -77,40 +78,34 @@ impl Unshown {
 
 impl Call {
     fn of(payload: &Value) -> Self {
-        let input = payload["arguments"].as_str().unwrap_or(payload["input"].text());
-        let arguments: Value = json::parse(input).unwrap_or_default();
-        let (tool, input) = match arguments["cmd"].as_str() {
-            Some(command) => ("shell", command),
-            None => (payload["name"].text(), input),
-        };
-        let id = payload["call_id"].text().into();
-        Self { id, tool: tool.into(), input: input.into(), partly_shown: false }
+        let (input, is_command) = call_input(payload);
+        let tool = if is_command { "shell" } else { payload["name"].text() };
+        Self { id: payload["call_id"].text().into(), tool: tool.into(), input, partly_shown: false }
     }
 
-    /// `answer` is what the model was told.
-    fn failure(&self, answer: &str, relay: &Relay) -> Option<Failure> {
-        let is_refusal = |text: &str| REFUSALS.iter().any(|words| text.contains(words));
-        let Some((head, output)) = answer.split_once("\nOutput:\n") else {
-            let is_rejection = REJECTIONS.iter().any(|start| answer.starts_with(start));
-            let rejection = is_rejection.then(|| Failure::Failed(answer.to_owned()));
-            return if is_refusal(answer) { Some(Failure::Refused) } else { rejection };
-        };
-        let threw = head.starts_with("Script failed");
+    fn failure(&self, answer: &Answer, relay: &Relay) -> Option<Failure> {
+        let (output, threw) = (answer.output, answer.threw());
+        let is_refusal = REFUSALS.iter().any(|words| output.contains(words));
+        if answer.header.is_empty() {
+            let is_rejection = REJECTIONS.iter().any(|start| output.starts_with(start));
+            let rejection = is_rejection.then(|| Failure::Failed(output.to_owned()));
+            return if is_refusal { Some(Failure::Refused) } else { rejection };
+        }
         // A command that runs on has an item, which will tell how it ended.
-        let runs_on = head.contains("\nProcess running") || self.looks_at_running_command();
+        let runs_on =
+            answer.header.contains("\nProcess running") || self.looks_at_running_command();
         if !threw && (runs_on || self.partly_shown) {
-            return None;
+            None
+        } else if item::hit_the_sandbox(output, relay) || threw && is_refusal {
+            (!self.partly_shown).then_some(Failure::Refused)
+        } else if threw {
+            Some(Failure::Failed(output.trim().to_owned()))
+        } else if answer.exit_failed() {
+            Some(Failure::Failed(output.to_owned()))
+        } else {
+            let (output, _) = answer.printed_results().find(|&(_, failed)| failed)?;
+            Some(Failure::Failed(output))
         }
-        if item::hit_the_sandbox(output, relay) || threw && is_refusal(output) {
-            return (!self.partly_shown).then_some(Failure::Refused);
-        }
-        let output = match head.lines().find_map(|l| l.strip_prefix("Process exited with code ")) {
-            Some(code) => (code != "0").then(|| output.to_owned()),
-            None if threw => Some(output.trim().to_owned()),
-            None if head.starts_with("Script ") => failed_in_script(output),
-            None => None,
-        };
-        output.map(Failure::Failed)
     }
 
     /// `wait` goes on with a script that has yielded.
@@ -118,12 +113,4 @@ impl Call {
         matches!(self.tool.as_str(), "write_stdin" | "wait")
             || self.input.contains("tools.write_stdin")
     }
-}
-
-/// The output of a command that failed. A script is given each result as JSON, and may print it.
-fn failed_in_script(printed: &str) -> Option<String> {
-    let mut results = printed.lines().filter_map(|line| json::parse::<Value>(line).ok());
-    let failed =
-        results.find(|result| result["exit_code"].as_i64().is_some_and(|code| code != 0))?;
-    Some(failed["output"].text().to_owned())
 }

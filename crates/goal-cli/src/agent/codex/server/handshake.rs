@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::approvals;
-use crate::agent::attempt::Outcome;
+use crate::agent::attempt::{Outcome, heed};
 use crate::agent::control::Control;
-use crate::agent::driver::Ending;
+use crate::agent::driver::is_older;
 use crate::agent::goal_tools::SERVER;
 use crate::agent::json::Lenient;
 use crate::agent::link::{Event, Link};
 use crate::agent::relay::Relay;
 
 /// The oldest version whose server was tried.
-const OLDEST: [u64; 2] = [0, 150];
+const OLDEST: &str = "0.150";
 /// A program that says nothing for this long is no server.
 const HELLO_PATIENCE: Duration = Duration::from_secs(60);
 /// A process that is being ended holds on to its thread for a moment.
@@ -36,7 +36,10 @@ pub enum Error {
     Unfit(String),
     /// The server answered with an error.
     Refused(String),
-    Ended(Ending),
+    /// The server is gone.
+    Exited(String),
+    /// The turn is to end.
+    Ended(Outcome),
 }
 
 impl Handshake<'_> {
@@ -49,15 +52,14 @@ impl Handshake<'_> {
         let server =
             self.call_within(HELLO_PATIENCE, "initialize", &hello).map_err(
                 |error| match error {
-                    Error::Refused(why) | Error::Ended(Ending::Failed { message: why }) => {
+                    Error::Refused(why) | Error::Exited(why) => {
                         Error::Unfit(format!("`codex app-server` did not start ({why})"))
                     }
                     error => error,
                 },
             )?;
         if is_too_old(server["userAgent"].text()) {
-            let [major, minor] = OLDEST;
-            return Err(Error::Unfit(format!("this Codex is older than {major}.{minor}")));
+            return Err(Error::Unfit(format!("this Codex is older than {OLDEST}")));
         }
         self.link.send(&json!({"method": "initialized"}));
         Ok(server["codexHome"].text().into())
@@ -127,11 +129,7 @@ impl Handshake<'_> {
         self.link.send(&json!({"id": method, "method": method, "params": params}));
         let asked = Instant::now();
         while let Some(left) = patience.checked_sub(asked.elapsed()) {
-            if self.control.cancel.is_cancelled() {
-                return Err(Error::Ended(Ending::Cancelled));
-            } else if self.control.must_end() {
-                return Err(Error::Ended(Ending::Interrupted));
-            }
+            heed(self.control).map_err(Error::Ended)?;
             match self.link.next(left, self.relay) {
                 Event::Frame(mut frame) if frame["id"] == method => {
                     return match frame.get("error") {
@@ -142,11 +140,7 @@ impl Handshake<'_> {
                 Event::Frame(frame) if frame.get("id").is_some() => {
                     self.link.send(&approvals::dismissal(&frame))
                 }
-                Event::Closed => {
-                    return Err(Error::Ended(Ending::Failed {
-                        message: self.link.describe_exit(),
-                    }));
-                }
+                Event::Closed => return Err(Error::Exited(self.link.describe_exit())),
                 _ => {}
             }
         }
@@ -160,14 +154,14 @@ impl From<Error> for Outcome {
             Error::Unfit(why) | Error::Refused(why) => {
                 Self::failed(format!("Codex could not start: {why}"))
             }
-            Error::Ended(ending) => Self::Ended(ending),
+            Error::Exited(why) => Self::failed(why),
+            Error::Ended(outcome) => outcome,
         }
     }
 }
 
 /// `user_agent` begins as "goal/0.177.3 (". A build from source has version 0.0.0.
 fn is_too_old(user_agent: &str) -> bool {
-    let version = user_agent.split_once('/').map_or("", |(_, version)| version);
-    let numbers: Vec<u64> = version.split('.').take(2).map_while(|n| n.parse().ok()).collect();
-    <[u64; 2]>::try_from(numbers).is_ok_and(|version| version != [0, 0] && version < OLDEST)
+    let version = user_agent.split(['/', ' ']).nth(1).unwrap_or_default();
+    version != "0.0.0" && is_older(version, OLDEST)
 }

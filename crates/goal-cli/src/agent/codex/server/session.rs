@@ -87,9 +87,6 @@ impl live::Session for Session {
         self.dialogue.begin(attempt.prompt, relay);
         let followed = self.follow(attempt.control, relay);
         let outcome = self.dialogue.end(Instant::now(), relay);
-        if attempt.control.cancel.is_cancelled() {
-            return Outcome::Ended(Ending::Cancelled);
-        }
         let Outcome::Ended(Ending::Finished { closing }) = &outcome else { return outcome };
         if followed.is_err() {
             return Outcome::failed(self.link.describe_exit());

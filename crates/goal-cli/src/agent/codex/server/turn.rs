@@ -6,7 +6,7 @@ use goal_core::Timestamp;
 use serde_json::Value;
 
 use super::input::Input;
-use crate::agent::attempt::Outcome;
+use crate::agent::attempt::{INTERRUPTED, Outcome};
 use crate::agent::codex::failure;
 use crate::agent::driver::{Ending, Retry};
 use crate::agent::json::Lenient;
@@ -81,7 +81,7 @@ impl Turn {
         match self.fault {
             Some(fault) if !self.interrupted => fault,
             fault if self.interrupted && (self.cut || fault.is_some() || !self.input.is_done()) => {
-                Outcome::Ended(Ending::Interrupted)
+                INTERRUPTED
             }
             _ => Outcome::finished(self.closing),
         }

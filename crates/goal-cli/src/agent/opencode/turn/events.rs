@@ -14,12 +14,10 @@ use crate::agent::json::Lenient;
 use crate::agent::opencode::parts::{self, OVERFLOW_LIMIT, TASK};
 use crate::agent::opencode::server::{self, REPLY};
 use crate::agent::relay::Relay;
-use crate::agent::role::{Answer, Need, Role};
+use crate::agent::role::{Answer, Need};
 
 /// The longest wait that is left to opencode. Its own back-off reaches 40 seconds.
 const RETRY_PATIENCE: Duration = Duration::from_secs(60);
-/// A judge has a time limit, which a wait outside its turn does not use up.
-const READER_RETRY_PATIENCE: Duration = Duration::from_secs(6);
 
 impl Turn {
     /// The error is a request that the server refused.
@@ -61,14 +59,9 @@ impl Turn {
             "idle" => worker.idle(relay),
             "retry" => {
                 worker.call_failed(true, relay);
-                let is_reader = relay.role() == Role::ReadOnly;
-                let patience = if is_reader { READER_RETRY_PATIENCE } else { RETRY_PATIENCE };
-                match parts::lasting_fault(status, now, patience) {
+                match parts::lasting_fault(status, now, RETRY_PATIENCE) {
                     Some(fault) => self.stop(fault, now),
-                    None => relay.notice(&format!(
-                        "A model call failed, and opencode will try again: {}",
-                        status["message"].text()
-                    )),
+                    None => relay.retrying(status["message"].text()),
                 }
             }
             _ => worker.busy(),
@@ -175,7 +168,10 @@ impl Turn {
             // Its loop detector asks whether to go on, which is no matter of permissions.
             approves_all
         } else {
-            relay.permits(Need::Other, permission, &subject)
+            // As under `opencode run`. Its defaults ask for much, such as any path outside the
+            // workspace, and a question would hold up a run that nobody watches.
+            relay.refused(permission, &subject);
+            false
         };
         worker.was_refused = !allowed;
         let path = format!("/permission/{}/reply", request["id"].text());

@@ -15,9 +15,8 @@ use serde_json::{Value, json};
 use self::inbox::{Inbox, Item};
 use self::worker::{Status, Worker};
 use super::options::Options;
-use crate::agent::attempt::Outcome;
+use crate::agent::attempt::{CANCELLED, INTERRUPTED, Outcome};
 use crate::agent::control::Message;
-use crate::agent::driver::Ending;
 use crate::agent::relay::Relay;
 
 /// How long an idle server may take to store a message or a subagent's result.
@@ -59,8 +58,7 @@ impl Turn {
 
     /// The time between two turns, in which whatever begins is stopped.
     pub fn between(main: &str, options: &Options, since: Timestamp) -> Self {
-        let outcome = Outcome::Ended(Ending::Interrupted);
-        Self { stop: Some(Stop { outcome, since }), ..Self::empty(main, options) }
+        Self { stop: Some(Stop { outcome: INTERRUPTED, since }), ..Self::empty(main, options) }
     }
 
     fn empty(main: &str, options: &Options) -> Self {
@@ -85,7 +83,7 @@ impl Turn {
 
     /// Ends the turn with `outcome`. The first reason holds, unless a cancellation follows.
     pub fn stop(&mut self, outcome: Outcome, now: Timestamp) {
-        let overrules = |stop: &Stop| is_cancellation(&outcome) && !is_cancellation(&stop.outcome);
+        let overrules = |stop: &Stop| outcome == CANCELLED && stop.outcome != CANCELLED;
         if self.stop.as_ref().is_none_or(overrules) {
             self.stop = Some(Stop { outcome, since: now });
         }
@@ -145,7 +143,7 @@ impl Turn {
         for id in due.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             self.abort(&id);
         }
-        let limit = if is_cancellation(&outcome) { CANCELLATION_LIMIT } else { INTERRUPTION_LIMIT };
+        let limit = if outcome == CANCELLED { CANCELLATION_LIMIT } else { INTERRUPTION_LIMIT };
         let has_stopped =
             !self.is_at_work() && self.unanswered_aborts == 0 && self.inbox.in_transit().is_none();
         (has_stopped || elapsed >= limit).then_some(outcome)
@@ -171,8 +169,4 @@ impl Turn {
         self.unanswered_aborts += 1;
         self.requests.push((format!("/session/{id}/abort"), json!({})));
     }
-}
-
-fn is_cancellation(outcome: &Outcome) -> bool {
-    *outcome == Outcome::Ended(Ending::Cancelled)
 }

@@ -5,7 +5,6 @@
 //! on the side, such as those of compaction.
 
 mod records;
-mod tail;
 mod telemetry;
 
 use std::path::{Path, PathBuf};
@@ -39,14 +38,8 @@ const POLL: Duration = Duration::from_millis(250);
 /// A command's result is recorded just after its frame is sent.
 const RECORD_PATIENCE: Duration = Duration::from_secs(2);
 
-/// The folder whose `.gemini` holds the user's settings and conversations.
-pub fn user_folder() -> Option<PathBuf> {
-    let moved = std::env::var_os("GEMINI_CLI_HOME").filter(|folder| !folder.is_empty());
-    moved.map(PathBuf::from).or_else(std::env::home_dir)
-}
-
 pub struct Gemini {
-    user_folder: Option<PathBuf>,
+    own_folder: Option<PathBuf>,
     records: Option<Records>,
     telemetry: Option<Telemetry>,
     prompt: Prompt,
@@ -67,9 +60,9 @@ struct Prompt {
 }
 
 impl Gemini {
-    pub fn new(user_folder: Option<PathBuf>, scratch: &Path) -> Self {
+    pub fn new(own_folder: Option<PathBuf>, scratch: &Path) -> Self {
         let (telemetry, prompt) = (Telemetry::within(scratch), Prompt::default());
-        Self { user_folder, records: None, telemetry, prompt, missed_a_result: false }
+        Self { own_folder, records: None, telemetry, prompt, missed_a_result: false }
     }
 
     fn read_records(&mut self, relay: &mut Relay) {
@@ -139,8 +132,7 @@ impl Dialect for Gemini {
 
     fn open(&mut self, context: &mut Context, relay: &Relay) {
         let session = &context.peer.session;
-        self.records =
-            self.user_folder.as_deref().and_then(|folder| Records::find(folder, session));
+        self.records = self.own_folder.as_deref().and_then(|folder| Records::find(folder, session));
         match &mut self.telemetry {
             Some(telemetry) => telemetry.session.clone_from(session),
             None => relay.signal(Signal::Uncounted(SIDE_CALLS.into())),
@@ -162,7 +154,7 @@ impl Dialect for Gemini {
                 }
             }
             "agent_thought_chunk" if text.starts_with("[Retry ") => {
-                relay.notice(&format!("The agent is retrying: {text}"));
+                relay.retrying(text);
             }
             "tool_call" | "tool_call_update" => self.read_tool(update, context.stage, relay),
             _ => {}

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use goal_core::Tokens;
 use serde_json::Value;
 
-use super::tail::Tail;
 use crate::agent::driver::ToolCall;
-use crate::agent::json::{self, Lenient, tool_input};
+use crate::agent::files::{Tail, entries};
+use crate::agent::json::{Lenient, tool_input};
 
 const SHELL: &str = "run_shell_command";
 
@@ -32,10 +32,10 @@ pub struct Records {
 
 impl Records {
     /// Finds the records of `session`, to be read from now on.
-    pub fn find(user_folder: &Path, session: &str) -> Option<Self> {
+    pub fn find(own_folder: &Path, session: &str) -> Option<Self> {
         let ending = format!("-{}.jsonl", session.get(..8)?);
         // The second is where it keeps them inside its sandbox on macOS.
-        let roots = [".gemini/tmp", ".cache/.gemini/tmp"].map(|root| user_folder.join(root));
+        let roots = [own_folder.join("tmp"), own_folder.with_file_name(".cache/.gemini/tmp")];
         let mut chats = roots.iter().flat_map(|root| entries(root)).map(|it| it.join("chats"));
         chats.find_map(|chats| {
             let files = entries(&chats).filter(|file| file.to_string_lossy().ends_with(&ending));
@@ -88,8 +88,7 @@ impl Record {
         of_call: fn(Tokens) -> Entry,
         of_result: fn(&str, ToolCall) -> Option<Entry>,
     ) {
-        self.tail.read(|line| {
-            let message: Value = json::parse(line).unwrap_or_default();
+        for message in self.tail.records() {
             if message["tokens"].is_object() && self.seen.insert(message["id"].text().into()) {
                 let kinds = ["input", "cached", "output", "thoughts", "tool"];
                 found.push(of_call(tokens(kinds.map(|kind| message["tokens"][kind].count()))));
@@ -100,7 +99,7 @@ impl Record {
                     found.extend(of_result(id, result(call)));
                 }
             }
-        });
+        }
     }
 }
 
@@ -130,8 +129,4 @@ fn result(call: &Value) -> ToolCall {
         output = output.strip_prefix("Output: ").unwrap_or(output);
     }
     ToolCall { tool: tool.into(), input: tool_input(&call["args"]), output: output.into(), failed }
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::records;
-use super::tail::Tail;
+use crate::agent::files::Tail;
 use crate::agent::json::{self, Lenient};
 use crate::agent::relay::Relay;
 
@@ -81,15 +81,17 @@ impl Telemetry {
 
     pub fn read(&mut self, relay: &mut Relay) {
         let mut responses: Vec<Value> = Vec::new();
-        self.tail.read(|line| match (line, &mut self.attributes) {
-            (r#"  "attributes": {"#, attributes) => *attributes = Some("{".into()),
-            ("  }" | "  },", attributes) => {
-                let text = attributes.take().filter(|text| text.contains(RESPONSE));
-                responses.extend(text.and_then(|text| json::parse(&(text + "}")).ok()));
+        for line in self.tail.lines().into_iter().flatten() {
+            match (line.as_str(), &mut self.attributes) {
+                (r#"  "attributes": {"#, attributes) => *attributes = Some("{".into()),
+                ("  }" | "  },", attributes) => {
+                    let text = attributes.take().filter(|text| text.contains(RESPONSE));
+                    responses.extend(text.and_then(|text| json::parse(&(text + "}")).ok()));
+                }
+                (_, Some(attributes)) => attributes.push_str(&line),
+                (_, None) => {}
             }
-            (_, Some(attributes)) => attributes.push_str(line),
-            (_, None) => {}
-        });
+        }
         self.tail.clear_beyond(FILE_LIMIT);
         for event in responses {
             match event["role"].text() {

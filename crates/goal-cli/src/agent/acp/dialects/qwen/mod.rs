@@ -14,6 +14,7 @@ use self::work::Work;
 pub use self::work::{WORK_REPORT, greeting};
 use crate::agent::acp::dialect::{Context, Dialect, Next, Progress, Stage};
 use crate::agent::acp::mail::Place;
+use crate::agent::acp::peer::PROMPT;
 use crate::agent::acp::reply;
 use crate::agent::attempt::Outcome;
 use crate::agent::driver::{Abilities, Support};
@@ -135,7 +136,12 @@ impl Dialect for Qwen {
     ) {
         match method {
             TOTALS => {
+                let was_waiting = self.spend.last_call_failed;
                 self.spend.read_totals(&frame["result"], relay);
+                let goes_on = context.peer.awaited(PROMPT).is_some();
+                if self.spend.last_call_failed && !was_waiting && goes_on {
+                    relay.retrying("a model call failed");
+                }
                 // It reads in order, so it has read the messages that were sent before the request.
                 if !self.needs_receipt && context.peer.awaited(TOTALS).is_none() {
                     context.mail.deliver(Place::Accepted, relay);
@@ -154,7 +160,10 @@ impl Dialect for Qwen {
     ) -> Option<Outcome> {
         // Leave that was given too late for a turn of its own is never followed by that turn's end.
         self.work.is_in_own_turn &= response.get("error").is_none();
-        context.peer.request(TOTALS, json!({}));
+        // A prompt that ends by itself ends with a call, after which they have been asked for.
+        if response["result"]["stopReason"] != "end_turn" {
+            context.peer.request(TOTALS, json!({}));
+        }
         None
     }
 

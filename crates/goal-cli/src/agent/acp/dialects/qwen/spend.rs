@@ -10,6 +10,7 @@ use crate::agent::acp::dialect::Charged;
 use crate::agent::driver::Signal;
 use crate::agent::json::Lenient;
 use crate::agent::relay::{Relay, shortfall};
+use crate::agent::transcript::qwen_tokens;
 
 #[derive(Clone, Copy, Default)]
 struct Account {
@@ -46,13 +47,11 @@ impl Spend {
         };
         let now = models.values().fold(Account::default(), |sum, model| {
             let [asked, failed] = ["totalRequests", "totalErrors"].map(|n| model["api"][n].count());
-            let [prompt, cached, candidates, total] = ["prompt", "cached", "candidates", "total"]
+            let counts = ["prompt", "cached", "candidates", "total"]
                 .map(|kind| model["tokens"][kind].count());
-            // Providers differ on whether thoughts are within the candidates; the total settles it.
-            let output = total.saturating_sub(prompt).max(candidates);
             Account {
                 calls: sum.calls.saturating_add(asked.saturating_sub(failed)),
-                tokens: sum.tokens + Tokens::new(prompt.saturating_sub(cached), cached, output),
+                tokens: sum.tokens + qwen_tokens(counts),
             }
         });
         let failed = models.values().map(|model| model["api"]["totalErrors"].count());

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use goal_core::Timestamp;
 use serde_json::Value;
 
+use crate::agent::files::{self, Tail};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::transcript::{Happening, Transcript};
@@ -49,18 +50,14 @@ impl Transcripts {
     }
 
     pub fn read(&mut self, relay: &Relay) {
-        let entries = self.folder.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
-        for entry in entries {
-            let (path, name) = (entry.path(), entry.file_name());
-            let name = name.to_string_lossy();
+        for path in self.folder.iter().flat_map(|folder| files::entries(folder)) {
+            let name = path.to_string_lossy();
             if !name.ends_with(".jsonl") || self.in_frames.iter().any(|end| name.ends_with(end)) {
                 continue;
             }
-            let file = self.files.entry(path.clone()).or_insert_with(|| Transcript::from_offset(0));
-            if entry.metadata().is_ok_and(|metadata| metadata.len() == file.offset()) {
-                continue;
-            }
-            for (at, happening) in file.read(&path).into_iter().flatten() {
+            let new = |path: &PathBuf| Transcript::new(Tail::from_start(path.clone()));
+            let file = self.files.entry(path).or_insert_with_key(new);
+            for (at, happening) in file.read().into_iter().flatten() {
                 match happening {
                     Happening::ToolFinished(call) if at.is_none_or(|at| at >= self.since) => {
                         relay.tool_finished(call);

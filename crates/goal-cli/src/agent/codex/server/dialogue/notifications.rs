@@ -73,7 +73,7 @@ impl Dialogue {
     fn retry(&mut self, thread: &str, error: &Value, now: Instant, relay: &Relay) {
         let cause = error["additionalDetails"].as_str().map(|cause| format!(" ({cause})"));
         let (message, cause) = (error["message"].text(), cause.unwrap_or_default());
-        relay.notice(&format!("The agent is retrying: {message}{cause}"));
+        relay.retrying(&format!("{message}{cause}"));
         if let Some(turn) = self.turn_of(thread) {
             turn.retries(error, now);
         }

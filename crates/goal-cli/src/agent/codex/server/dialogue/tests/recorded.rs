@@ -19,19 +19,9 @@ use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::replay::{self, Recorder};
 
-const RUNS: &str =
-    include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/agents/codex-server.txt"));
+const RUNS: &str = "codex-server";
 
-fn runs() -> impl Iterator<Item = (&'static str, Vec<Value>)> {
-    RUNS.strip_prefix("# ").unwrap().split("\n# ").map(|run| {
-        let mut lines = run.lines();
-        (lines.next().unwrap(), lines.map(|line| line.parse().unwrap()).collect())
-    })
-}
-
-fn play(name: &str, lines: &[Value]) -> Recorder {
-    let permissions =
-        if name.contains("refusal") { Permissions::Default } else { Permissions::All };
+fn play(permissions: Permissions, lines: &[Value]) -> Recorder {
     replay::play_with(permissions, lines, feed).0
 }
 
@@ -78,9 +68,9 @@ fn described(outcome: Outcome) -> String {
 #[test]
 fn recorded_runs() {
     let mut report = String::new();
-    for (name, lines) in runs() {
+    for (name, permissions, lines) in replay::runs(RUNS) {
         writeln!(report, "\n# {name}").unwrap();
-        for signal in play(name, &lines).signals() {
+        for signal in play(permissions, &lines).signals() {
             match signal {
                 Signal::Conversation(_) => Ok(()),
                 Signal::Spent(usage, _) => {
@@ -96,8 +86,8 @@ fn recorded_runs() {
 }
 
 /// The calls and tokens that were charged, and whether some were said to be uncounted.
-fn charged(name: &str, lines: &[Value]) -> ([u64; 2], bool) {
-    let recorder = play(name, lines);
+fn charged(permissions: Permissions, lines: &[Value]) -> ([u64; 2], bool) {
+    let recorder = play(permissions, lines);
     let signals = recorder.signals();
     let calls = signals.iter().filter(|&signal| *signal == Signal::ModelCalled).count();
     let tokens = recorder.spent().tokens().unwrap_or_default().total();
@@ -106,17 +96,17 @@ fn charged(name: &str, lines: &[Value]) -> ([u64; 2], bool) {
 
 #[test]
 fn the_bill_is_charged_and_what_an_interruption_hides_is_said() {
-    for (name, mut lines) in runs() {
+    for (name, permissions, mut lines) in replay::runs(RUNS) {
         let bill = ["calls", "tokens"].map(|field| lines[0][field].count());
         let was_interrupted = lines.iter().any(|line| line["engine"] == "interrupt");
-        let (with_rollouts, is_said) = charged(name, &lines);
+        let (with_rollouts, is_said) = charged(permissions, &lines);
         match lines[0]["cutOff"].as_u64() {
             None => assert_eq!(with_rollouts, bill, "{name}"),
             Some(lost) => assert!(is_said && with_rollouts == [bill[0] - 1, bill[1] - lost]),
         }
 
         lines.retain(|line| line.get("payload").is_none());
-        let (without, is_said) = charged(name, &lines);
+        let (without, is_said) = charged(permissions, &lines);
         assert_eq!(is_said, was_interrupted, "{name}");
         assert!(without == bill || is_said && without[1] <= bill[1], "{name}: {without:?}");
     }
