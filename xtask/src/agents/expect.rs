@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::calls::{self, Call, Usage};
 use super::runner::{Runner, wait_for};
@@ -71,6 +71,16 @@ impl Trial<'_> {
 
     pub fn expect_tokens(&self, calls: &[Usage]) -> Result<()> {
         self.expect("tokensUsed", calls::tokens(calls))
+    }
+
+    pub fn expect_kinds_of_tokens(&self) -> Result<()> {
+        let bill = self.bill()?;
+        let [input, cached, output]: Usage =
+            [0, 1, 2].map(|kind| bill.iter().map(|call| call[kind]).sum());
+        self.expect(
+            "tokensByKind",
+            json!({"input": input, "cachedInput": cached, "output": output}),
+        )
     }
 
     /// An agent cannot report a call that was cut short. Then the status has to say so.

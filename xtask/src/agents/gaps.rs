@@ -17,7 +17,7 @@ pub fn measure(goal: &Path, program: &Program) -> Result<Vec<Duration>> {
     let steps: Vec<_> = files
         .flat_map(|file| [shell(&format!("touch {file}")), say(&format!("I made {file}."))])
         .collect();
-    Trial::conduct(goal, program, |trial| {
+    Trial::conduct(goal, None, program, |trial| {
         trial.run(
             &trial.new_goal(&["--permissions", "all", "--until", "test -f done"]),
             &steps,

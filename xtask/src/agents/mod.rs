@@ -38,6 +38,9 @@ pub struct Agents {
     /// Try this build of `goal`, and not the checkout's.
     #[arg(long, value_name = "PATH")]
     goal: Option<PathBuf>,
+    /// For the case `upgrade`, take this build of the last release, and make none from git history.
+    #[arg(long, value_name = "PATH")]
+    released: Option<PathBuf>,
     /// How many cases run at once.
     #[arg(long, short, default_value = "3")]
     jobs: std::num::NonZeroUsize,
@@ -59,11 +62,19 @@ impl Agents {
             })
             .collect();
 
+        let released = match &self.released {
+            Some(path) => Some(std::path::absolute(path)?),
+            None if work.iter().any(|(_, case)| case.name == "upgrade") => {
+                Some(crate::compat::release()?)
+            }
+            None => None,
+        };
+
         let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let take_cases = || {
             while let Some(&(program, case)) = work.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let start = Instant::now();
-                let result = Trial::conduct(&goal, program, |trial| {
+                let result = Trial::conduct(&goal, released.as_deref(), program, |trial| {
                     (case.run)(trial).map(|()| trial.figures())
                 });
                 let verdict = if result.is_ok() { "ok" } else { "FAILED" };

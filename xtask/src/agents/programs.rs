@@ -29,7 +29,7 @@ pub struct Program {
     /// It has the model write a title, and does not report that.
     pub hides_titles: bool,
     /// It reports a model call only after the commands that the call asked for have ended.
-    pub reports_late: Late,
+    pub reports_late: bool,
     /// Arguments with which it answers one prompt by itself, running commands and its Stop hook.
     pub alone_with_hook: Option<&'static [&'static str]>,
 }
@@ -55,18 +55,10 @@ impl Program {
         self.family != Family::Gemini
     }
 
-    /// Whether its subagents can run in the background, and start their own.
-    pub fn has_independent_subagents(&self) -> bool {
-        self.is_named() && self.family != Family::Gemini
+    /// Whether a request for permission is put to a user at a terminal.
+    pub fn asks(&self) -> bool {
+        self.family != Family::Opencode
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Late {
-    Never,
-    /// It does report the call when it is cancelled.
-    UnlessCancelled,
-    Always,
 }
 
 const PROVIDERS_WORDS: &str = "mock error 401";
@@ -87,7 +79,7 @@ const CLAUDE: Program = Program {
     patience: 3,
     prices: Some([40, 2, 200]),
     hides_titles: false,
-    reports_late: Late::Never,
+    reports_late: false,
     alone_with_hook: Some(&["--print", "go", "--allowedTools", "Bash"]),
 };
 
@@ -110,9 +102,15 @@ const CODEX: Program = Program {
     patience: 6,
     prices: None,
     hides_titles: false,
-    reports_late: Late::Never,
-    // It runs a hook only after a person has trusted it at its terminal.
-    alone_with_hook: None,
+    reports_late: false,
+    // The flag is for automation that knows its hooks, and the only one here is the case's own.
+    alone_with_hook: Some(&[
+        "exec",
+        "--skip-git-repo-check",
+        "--sandbox=danger-full-access",
+        "--dangerously-bypass-hook-trust",
+        "go",
+    ]),
 };
 
 const QWEN: Program = Program {
@@ -128,7 +126,7 @@ const QWEN: Program = Program {
     patience: 7,
     prices: None,
     hides_titles: false,
-    reports_late: Late::Never,
+    reports_late: false,
     alone_with_hook: Some(&["--approval-mode", "yolo", "go"]),
 };
 
@@ -165,7 +163,7 @@ pub const PROGRAMS: &[Program] = &[
         prices: Some([10, 1, 100]),
         hides_titles: false,
         alone_with_hook: None,
-        reports_late: Late::Always,
+        reports_late: true,
     },
     Program {
         name: "claude-agent-acp",
@@ -180,13 +178,13 @@ pub const PROGRAMS: &[Program] = &[
         choice: ["--acp", "INITIAL_AGENT_MODE=read-only codex-acp"],
         lax_args: &[],
         hides_titles: true,
+        alone_with_hook: None,
         // The adapter cannot be told to ignore rules, so they would also hold for the judge.
         lax_settings: (
             "home/.codex/rules/default.rules",
             r#"prefix_rule(pattern=["touch", "done"], decision="allow")"#,
         ),
         complaint: "Authentication required",
-        reports_late: Late::UnlessCancelled,
         ..CODEX
     },
 ];

@@ -31,6 +31,7 @@ pub fn install_agents() -> Result<()> {
 pub struct Trial<'a> {
     pub program: &'a Program,
     goal: &'a Path,
+    released: Option<&'a Path>,
     root: PathBuf,
     figures: RefCell<Vec<String>>,
 }
@@ -39,12 +40,13 @@ impl<'a> Trial<'a> {
     /// Runs `case` in a new folder, which is kept if it fails.
     pub fn conduct<T>(
         goal: &Path,
+        released: Option<&Path>,
         program: &Program,
         case: impl Fn(&Trial) -> Result<T>,
     ) -> Result<T> {
         let folder = tempfile::Builder::new().prefix("goal-agents-").tempdir()?;
         let root = folder.path().canonicalize()?;
-        let trial = Trial { program, goal, root, figures: RefCell::default() };
+        let trial = Trial { program, goal, released, root, figures: RefCell::default() };
         fs::create_dir(trial.work(""))?;
         case(&trial)
             .and_then(|found| trial.expect_no_litter().map(|()| found))
@@ -58,6 +60,11 @@ impl<'a> Trial<'a> {
 
     pub fn figures(&self) -> String {
         self.figures.borrow().join("; ")
+    }
+
+    /// The last release's `goal`.
+    pub fn released(&self) -> Result<&Path> {
+        self.released.context("the release was not built for this case")
     }
 
     pub fn model_log(&self) -> PathBuf {

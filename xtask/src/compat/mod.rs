@@ -15,7 +15,7 @@ mod stored;
 use anyhow::{Context, Result, ensure};
 
 use self::released::Builds;
-pub use self::released::optimised_release;
+pub use self::released::{optimised_release, release};
 use self::sandbox::Sandbox;
 
 /// Check that what the last release stored, and programs written against it, still work

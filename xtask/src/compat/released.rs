@@ -28,6 +28,11 @@ pub struct Builds {
     target: PathBuf,
 }
 
+/// The release's `goal`.
+pub fn release() -> Result<PathBuf> {
+    Ok(Builds::make()?.old)
+}
+
 /// The release's `goal`, built in the same way as `today`, which is an optimised build.
 pub fn optimised_release(today: &Path) -> Result<PathBuf> {
     let options = ["--release", "--package", "goal-cli"];

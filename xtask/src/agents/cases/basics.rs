@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::{COMPLETE, MARK, PAUSED, UNTIL_DONE, USAGE_LIMITED, finishing, marking};
 use crate::agents::calls::Usage;
-use crate::agents::programs::Late;
 use crate::agents::runner::{Runner, wait_for};
 use crate::agents::script::{error, insist, propose, say, shell, verdict};
 use crate::agents::trial::Trial;
@@ -15,6 +14,7 @@ use crate::agents::trial::Trial;
 pub fn until(trial: &Trial) -> Result<()> {
     trial.run(&trial.new_goal(&UNTIL_DONE), &finishing(), COMPLETE)?;
     trial.expect("turnCount", 1)?;
+    trial.expect_kinds_of_tokens()?;
     trial.expect_exact_spend()
 }
 
@@ -46,6 +46,16 @@ pub fn resume(trial: &Trial) -> Result<()> {
     trial.run(&args, &steps, USAGE_LIMITED)?;
     trial.expect("handOff", "Over to you.")?;
     trial.expect_exact_spend()?;
+    trial.run(&["resume"], &finishing(), COMPLETE)?;
+    ensure!(trial.last_request_holds(MARK)?, "the conversation did not carry on");
+    trial.expect_exact_spend()
+}
+
+/// The release's `goal` begins the conversation, and today's goes on with it.
+pub fn upgrade(trial: &Trial) -> Result<()> {
+    let args = trial.new_goal(&[&UNTIL_DONE[..], &["--max-turns", "1"]].concat());
+    let steps = [marking(), say("One."), say("Over to you.")];
+    trial.start_program(trial.released()?, &args, &steps)?.expect_exit(USAGE_LIMITED)?;
     trial.run(&["resume"], &finishing(), COMPLETE)?;
     ensure!(trial.last_request_holds(MARK)?, "the conversation did not carry on");
     trial.expect_exact_spend()
@@ -89,16 +99,13 @@ pub fn pause(trial: &Trial) -> Result<()> {
     runner.expect_exit(PAUSED)?;
     trial.expect_no_process()?;
     trial.expect("turnCount", 0)?;
-    let reported = if trial.program.reports_late == Late::Always { 1 } else { 2 };
+    let reported = if trial.program.reports_late { 1 } else { 2 };
     trial.expect_tokens(&trial.bill()?[..reported])
 }
 
 pub fn crash(trial: &Trial) -> Result<()> {
     let runner = busy(trial)?;
-    let unreported = match trial.program.reports_late {
-        Late::Never => 0..0,
-        Late::Always | Late::UnlessCancelled => 1..2,
-    };
+    let unreported = if trial.program.reports_late { 1..2 } else { 0..0 };
     let reported = || -> Result<Vec<Usage>> {
         let mut calls = trial.bill()?;
         calls.drain(unreported.clone());
@@ -111,7 +118,7 @@ pub fn crash(trial: &Trial) -> Result<()> {
     trial.expect_no_process()?;
     trial.run(&["run"], &finishing(), COMPLETE)?;
     ensure!(trial.last_request_holds(MARK)?, "the conversation did not carry on");
-    if trial.program.reports_late == Late::Always {
+    if trial.program.reports_late {
         trial.expect_tokens_or_a_caveat()?;
     }
     trial.expect_tokens(&reported()?)

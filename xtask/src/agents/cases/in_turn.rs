@@ -125,6 +125,28 @@ pub fn interruption(trial: &Trial) -> Result<()> {
     trial.expect_tokens_or_a_caveat()
 }
 
+/// The second turn is interrupted in its first model call, when it has shown nothing yet.
+pub fn interrupted_call(trial: &Trial) -> Result<()> {
+    let steps = [
+        marking(),
+        shell("echo $PPID > before"),
+        say("One."),
+        with(say("Too late."), json!({"hang": 900})),
+        shell("echo $PPID > after; touch done"),
+        say("I made the file."),
+    ];
+    let mut runner = trial.start(&until_done(trial, &[]), &steps)?;
+    runner.wait_until("the second turn", || trial.calls().ok().filter(|it| it.len() == 4))?;
+    trial.control(&["say", "--interrupt", MESSAGE])?;
+    runner.expect_exit(COMPLETE)?;
+    let next = trial.calls()?.into_iter().nth(4).context("the model was not called again")?.body;
+    ensure!(next.matches(MESSAGE).count() == 1, "the next call did not hold the message once");
+    ensure!(next.contains(MARK), "the conversation did not carry on");
+    let [before, after] = ["before", "after"].map(|name| std::fs::read(trial.work(name)));
+    ensure!(before? == after?, "the agent was started anew");
+    trial.expect_tokens_or_a_caveat()
+}
+
 pub fn question(trial: &Trial) -> Result<()> {
     const AT_A_TERMINAL: &str =
         "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";

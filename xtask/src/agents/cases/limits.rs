@@ -12,8 +12,12 @@ use crate::agents::script::{aside, error, say, shell, verdict, whenever, with};
 use crate::agents::trial::Trial;
 
 const PLAN_WINDOW: Duration = Duration::from_secs(2 * 60 * 60);
-/// Claude Code heeds a plan's limits only when it is signed in with a plan.
-const ON_A_PLAN: [&str; 4] = ["env", "-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy"];
+/// Long enough to be worth a change of agent, even after a slow start.
+const SHORT_WINDOW: Duration = Duration::from_secs(150);
+/// Claude Code heeds a plan's limits only when it is signed in with a plan. There its default is a
+/// cheaper model than the one whose prices the cases know.
+const ON_A_PLAN: [&str; 5] =
+    ["env", "-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy", "ANTHROPIC_MODEL=opus"];
 
 pub fn plan_limit(trial: &Trial) -> Result<()> {
     let (began, limit) = (Timestamp::now(), trial.program.family.plan_limit(PLAN_WINDOW));
@@ -29,8 +33,7 @@ pub fn plan_limit(trial: &Trial) -> Result<()> {
     trial.control(&["pause"])?;
     runner.expect_exit(PAUSED)?;
     trial.expect("turnCount", 0)?;
-    // On a plan, Claude Code picks another model, with other prices.
-    trial.expect_tokens(&trial.bill()?)
+    trial.expect_exact_spend()
 }
 
 /// Each agent gives way to the next, so each also takes over once.
@@ -43,12 +46,39 @@ pub fn fallback(trial: &Trial) -> Result<()> {
     let limits = trial.events("agent_limited")?;
     ensure!(limits.iter().map(|it| &it["cause"]).eq(["plan_limit"]), "the limits are {limits:?}");
     ensure!(trial.last_request_holds("The-port-is-taken.")?, "{second} got no account of turn 1");
-    let mut agents = trial.events("turn_assigned")?;
-    agents.dedup_by(|a, b| a["agent"] == b["agent"]);
-    let agents: Vec<_> = agents.iter().map(|event| &event["agent"]).collect();
-    ensure!(agents == [first, second], "the log gives the turns to {agents:?}");
-    trial.expect("agent", second)?;
+    expect_agents(trial, &[first, second])?;
     trial.expect_tokens(&trial.bill()?)
+}
+
+/// The second agent asks for a wait, which a message ends once the first one's limit has lifted.
+pub fn fallback_return(trial: &Trial) -> Result<()> {
+    let (first, second) = (trial.program.name, trial.program.next_named().name);
+    let limit = whenever(MARK, trial.program.family.plan_limit(SHORT_WINDOW));
+    let wait = json!({"tool": "goal_wait", "args": {"duration": "30m"}});
+    let steps = [&[limit, marking(), wait, say("The-port-is-taken.")][..], &finishing()].concat();
+    let args = until_done(trial, &["--fallback", second]);
+    let mut runner = trial.start_through(&ON_A_PLAN, &args, &steps)?;
+    trial.await_status(&mut runner, |it| it["activity"] == "waiting")?;
+    trial.expect("agent", second)?;
+    let limits = trial.events("agent_limited")?;
+    let reset = limits.first().and_then(|it| it["until"].as_i64()).context("no limit is logged")?;
+    runner.wait_until("the reset", || (Timestamp::now().as_millisecond() > reset).then_some(()))?;
+    trial.control(&["say", "Go on."])?;
+    runner.expect_exit(COMPLETE)?;
+    ensure!(
+        trial.last_request_holds("The-port-is-taken.")?,
+        "{first} got no account of {second}'s turn"
+    );
+    expect_agents(trial, &[first, second, first])?;
+    trial.expect_tokens(&trial.bill()?)
+}
+
+fn expect_agents(trial: &Trial, expected: &[&str]) -> Result<()> {
+    let mut turns = trial.events("turn_assigned")?;
+    turns.dedup_by(|a, b| a["agent"] == b["agent"]);
+    let agents: Vec<_> = turns.iter().map(|event| &event["agent"]).collect();
+    ensure!(agents == expected, "the log gives the turns to {agents:?}");
+    trial.expect("agent", expected.last().copied())
 }
 
 /// The judge's agent gives up, and the proposal is judged later without another turn.
