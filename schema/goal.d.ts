@@ -96,7 +96,9 @@ export type CancelCause =
   /** The agent or its provider failed, or the host would not send the prompt. */
   | "failure"
   /** The grace period after a spent ceiling ran out. */
-  | "grace";
+  | "grace"
+  /** The agent was never started, since the baseline of a score reaches its target. */
+  | "unneeded";
 
 /** A new ceiling, or null to remove it. */
 export type Ceiling = number | null;
@@ -806,7 +808,7 @@ export type LeftOutFile = {
 };
 
 /** Why the record lacks a file's content. */
-export type LeftOutReason = "ignored" | "unreadable" | "too_large";
+export type LeftOutReason = "ignored" | "unreadable" | "too_large" | "edited";
 
 /** Why an agent cannot work for now. The first is the likeliest to be over soon. */
 export type LimitCause =

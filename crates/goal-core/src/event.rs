@@ -68,6 +68,8 @@ named_enum! {
         Failure = "failure",
         /// The grace period after a spent ceiling ran out.
         Grace = "grace",
+        /// The agent was never started, since the baseline of a score reaches its target.
+        Unneeded = "unneeded",
     }
 }
 

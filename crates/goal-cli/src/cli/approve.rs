@@ -84,8 +84,12 @@ impl Approve {
         let objective = offer.objective().to_owned();
         let config = context.config(&place, None, settings);
         let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
-        let commands =
-            setup::waiting_goal(&config, &objective, |new| Command::approve(offer, new), warn)?;
+        let commands = setup::waiting_goal(
+            (&config, &place.journal),
+            &objective,
+            |new| Command::approve(offer, new),
+            warn,
+        )?;
         let entries = store.dispatch_all(commands)?;
         store.release_lease();
         confirm(context, &store, &entries, format, &summary::goal_is_set(&status_of(&store)))

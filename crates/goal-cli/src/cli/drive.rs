@@ -14,6 +14,7 @@ use crate::engine::{Config, Engine, Journal, OnStop, Stopped, UserCommand};
 use crate::error::{Error, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Current, status_of};
+use crate::ops::record::neighbours::refuse_beside_score;
 use crate::ops::worktree;
 use crate::process::Cancel;
 use crate::process::clock::now;
@@ -33,6 +34,7 @@ pub fn drive(
     setup: Vec<Command>,
     (format, detach): (Format, Detach),
 ) -> Result<Exit> {
+    refuse_beside_score(context, place, &config)?;
     // First, so that a signal pauses the Goal from the moment that anyone can see a runner.
     let shutdown = signals::listen()?;
     let (live, done, shown) = (Live::default(), Cancel::new(), Cancel::new());

@@ -245,7 +245,8 @@ impl Set {
         let start = starter(context, &store, replace)?;
         let config = context.config(&place, None, settings);
         let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
-        let entries = store.dispatch_all(setup::waiting_goal(&config, &objective, start, warn)?)?;
+        let commands = setup::waiting_goal((&config, &place.journal), &objective, start, warn)?;
+        let entries = store.dispatch_all(commands)?;
         store.release_lease();
         confirm(context, &store, &entries, format, &summary::goal_is_set(&status_of(&store)))
     }

@@ -30,6 +30,9 @@ impl Lifecycle {
             return Ok(false);
         }
         let job = monitor.job(turn.permit());
+        // A check may alter the user's files, and must not meet a turn that is yet to be undone.
+        self.record_workspace(&job, None)?;
+        self.discard(&job)?;
         let mut workspace = self.fingerprinter.take().ok();
         let origin = noted_origin(goal).filter(|_| !state.needs_lease()).or(workspace);
         job.conclude(origin.map(|origin| Command::mark_origin(job.permit, origin)))?;
@@ -57,6 +60,7 @@ impl Lifecycle {
                 text::one_line(files, 200)
             ));
         }
+        self.record_workspace(&job, None)?;
         Ok(true)
     }
 }

@@ -122,12 +122,17 @@ impl Lifecycle {
         self.ledger = Some(ledger);
         let workspace = after_scoring.or(workspace);
         end = end.protected_compared(self.verifier(job).violation()?);
+        let mut has_by_products = after_scoring.is_some();
         if let Some(until) = self.config.settings.until().map(Check::new) {
+            has_by_products = true;
             let run = self.verifier(job).check(&until, workspace.map(|now| now.whole))?;
             end = end.objective_checked(&run);
             self.runs = Some((job.permit, vec![run]));
         }
-        self.record_by_products(job)?;
+        if has_by_products {
+            // Now, so that what the score's command and the checks wrote is not taken for the user's.
+            self.record_workspace(job, None)?;
+        }
         job.conclude(notes.into_iter().chain([Command::finish_turn(job.permit, end)]))
     }
 

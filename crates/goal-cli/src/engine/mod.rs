@@ -3,6 +3,7 @@
 //! [`Engine`] is the loop of a host that runs the agent itself. [`Lifecycle`] is the part that it
 //! shares with the Stop hook: how a turn begins and ends, and what happens between turns.
 
+mod aftermath;
 mod agents;
 mod baseline;
 mod ceilings;

@@ -3,10 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use goal_core::{Command, Fingerprint, Goal, Host, text};
+use bstr::BString;
+use goal_core::{
+    Changes, Command, Fingerprint, Goal, GoalId, Host, Recorded, Recording, TreeId, text,
+};
 use goal_settings::Settings;
 
 use super::config::Config;
+use super::environment::fingerprinter;
 use super::job::Job;
 use crate::error::{Error, Result};
 use crate::workspace::Fingerprinter;
@@ -14,12 +18,29 @@ use crate::workspace::record::{Archive, Binaries, Limits, Patch, Recorder, Taken
 
 /// Why the last attempt to record failed.
 pub const PROBLEM_NOTE: &str = "record problem";
+/// The state of the workspace when the Goal was set. A released runner can read a note.
+const START_NOTE: &str = "start";
 /// After a failure that took longer than this, the next attempt waits many times as long.
 const SLOW_FAILURE: Duration = Duration::from_secs(2);
 const NAMES_CHARS: usize = 600;
 
 pub fn limits(settings: &Settings) -> Limits {
     Limits { file_bytes: settings.record_file_bytes(), store_bytes: settings.record_store_bytes() }
+}
+
+/// Records the workspace for a Goal that may go to a Stop hook, whose agent is at work before the
+/// first turn. A failure is left for that turn to tell of.
+pub fn note_start(config: &Config, journal: &Path, goal: GoalId) -> Option<Command> {
+    (config.settings.record() && config.branch.is_none()).then_some(())?;
+    let workspace = (config, &mut fingerprinter(config, journal));
+    let taken = RecordKeeper::new(journal).take((goal, &Recorded::default()), workspace).ok()?;
+    Some(Command::note(goal, START_NOTE, Some(taken.recording.tree().as_str().to_owned())))
+}
+
+/// As many of `paths` as fit into a notice.
+pub(super) fn names<'a>(paths: impl IntoIterator<Item = &'a BString>) -> String {
+    let names: Vec<String> = paths.into_iter().map(|path| display_path(path)).collect();
+    text::one_line(&names.join(", "), NAMES_CHARS)
 }
 
 pub struct RecordKeeper {
@@ -55,6 +76,10 @@ impl RecordKeeper {
         (config, fingerprinter): (&Config, &mut Fingerprinter),
         then: Option<Command>,
     ) -> Result<Option<Fingerprint>> {
+        let noted_start = config.settings.record().then(|| self.noted_start(job)).flatten();
+        if let Some(start) = noted_start {
+            job.journal.report([start])?;
+        }
         let (state, began) = (job.journal.state(), Instant::now());
         let is_due = config.settings.record() && self.retry_at.is_none_or(|at| at <= began);
         let Some(goal) = state.goal().filter(|goal| is_due && goal.id() == job.permit.goal().id())
@@ -62,15 +87,15 @@ impl RecordKeeper {
             return Ok(None);
         };
         let note = |problem| Command::note(goal.id(), PROBLEM_NOTE, problem);
-        match self.take(job, goal, config, fingerprinter) {
+        if goal.recorded().start().is_none() {
+            job.sink.doing("recording the workspace");
+        }
+        let taken = self.take((goal.id(), goal.recorded()), (config, fingerprinter));
+        job.sink.doing("");
+        match taken {
             Ok(Taken { recording, fingerprint, oversized }) => {
                 if !oversized.is_empty() {
-                    let names: Vec<String> = oversized.iter().map(|it| display_path(it)).collect();
-                    job.sink.notice(format!(
-                        "too large to record, so undo leaves these alone (see the setting \
-                         record.maxFileMegabytes): {}",
-                        text::one_line(&names.join(", "), NAMES_CHARS)
-                    ));
+                    job.sink.notice(too_large(&oversized));
                 }
                 let recorded = Command::record_workspace(goal.id(), recording);
                 job.journal.report([recorded, note(None)].into_iter().chain(then))?;
@@ -99,28 +124,31 @@ impl RecordKeeper {
         }
     }
 
+    /// What makes the state from when the Goal was set its first. A runner starts its own agent, so
+    /// there all that has changed since is the user's.
+    fn noted_start(&mut self, job: &Job) -> Option<Command> {
+        let state = job.journal.state();
+        let is_hooked = state.host() == Some(Host::Intermittent);
+        let goal = state.goal().filter(|goal| is_hooked && goal.recorded().start().is_none())?;
+        let (tree, none) = (TreeId::new(goal.note(START_NOTE)?), Changes::default());
+        let archive = &self.recorder().ok()?.archive;
+        if let Some(oversized) = Some(archive.oversized(&tree).ok()?).filter(|it| !it.is_empty()) {
+            job.sink.notice(too_large(&oversized));
+        }
+        Some(Command::record_workspace(goal.id(), Recording::new(tree, none, none)))
+    }
+
     fn take(
         &mut self,
-        job: &Job,
-        goal: &Goal,
-        config: &Config,
-        fingerprinter: &mut Fingerprinter,
+        goal: (GoalId, &Recorded),
+        (config, fingerprinter): (&Config, &mut Fingerprinter),
     ) -> Result<Taken> {
         let root = fingerprinter.root();
         if root.parent().is_none() || config.user_home.iter().any(|home| home.starts_with(root)) {
             return Err(Error::usage(format!("{} is a home folder, or holds one", root.display()))
                 .hint("run the Goal in a project's own folder"));
         }
-        if goal.recorded().start().is_none() {
-            job.sink.doing("recording the workspace");
-        }
-        let taken = self.recorder()?.take(
-            fingerprinter,
-            (goal.id(), goal.recorded()),
-            limits(&config.settings),
-        );
-        job.sink.doing("");
-        taken
+        self.recorder()?.take(fingerprinter, goal, limits(&config.settings))
     }
 
     /// The Goal's changes so far, for a model to read. Files whose patch does not fit into
@@ -135,15 +163,23 @@ impl RecordKeeper {
             patch.write(&change, &mut shown).ok()?;
             if shown.len() > max_bytes {
                 shown.truncate(before);
-                omitted.push(display_path(&change.path));
+                omitted.push(change.path);
             }
         }
         let mut shown = text::plain(&String::from_utf8_lossy(&shown));
         if !omitted.is_empty() {
-            let names = text::one_line(&omitted.join(", "), NAMES_CHARS);
+            let names = names(&omitted);
             shown +=
                 &format!("\nAlso changed, but too long to show ({}): {names}\n", omitted.len());
         }
         Some(shown)
     }
+}
+
+fn too_large(paths: &[BString]) -> String {
+    format!(
+        "too large to record, so undo leaves these alone (see the setting \
+         record.maxFileMegabytes): {}",
+        names(paths)
+    )
 }

@@ -3,14 +3,16 @@
 
 use std::collections::HashSet;
 
-use goal_core::{Command, Goal, GoalId, Recording, Restore, TreeId};
+use bstr::{BString, ByteSlice};
+use goal_core::{Command, Goal, GoalId, Recording, Restore, RestoreKind, TreeId};
 use goal_settings::Settings;
 
+use super::aftermath::Aftermath;
 use super::journal::Journal;
 use super::record::limits;
 use crate::error::{Error, Result};
-use crate::workspace::Fingerprinter;
-use crate::workspace::record::{Limits, Recorder, Restoration};
+use crate::workspace::record::{Gap, Limits, Recorder, Restoration};
+use crate::workspace::{Fingerprinter, changed_after};
 
 pub struct Restorer<'a> {
     pub journal: &'a Journal,
@@ -44,19 +46,47 @@ impl Restorer<'_> {
     }
 
     pub fn plan(&self, present: &Present, restore: &Restore) -> Result<Restoration> {
-        Ok(self.recorder.archive.compare(&present.tree, restore.to())?.into())
+        let (archive, aftermath) = (&self.recorder.archive, Aftermath::read(self.journal)?);
+        // An earlier restore may have taken away the line that ignored a file.
+        let mut was_ignored = HashSet::new();
+        for state in &aftermath.states {
+            let gaps = archive.compare(state, &present.tree)?.gaps.into_iter();
+            was_ignored.extend(gaps.filter(Gap::was_ignored).map(|gap| gap.path));
+        }
+        let is_asked_for = !matches!(restore.kind(), RestoreKind::Discard(_));
+        let users_from = aftermath.abandoned_at.filter(|_| !is_asked_for);
+        let is_edited = |path: &BString| {
+            let file = self.fingerprinter.root().join(path.to_path_lossy());
+            users_from.is_some_and(|time| changed_after(&file, time))
+        };
+        Ok(Restoration::new(archive.compare(&present.tree, restore.to())?, &was_ignored, is_edited))
     }
 
-    pub fn carry_out(&mut self, present: Present, restore: Restore, plan: &Restoration) -> Result {
-        let Present { goal, record, unfinished, .. } = present;
-        let is_new = unfinished.as_ref() != Some(&restore);
+    pub fn carry_out(
+        &mut self,
+        Present { goal, record, unfinished, .. }: Present,
+        restore: Restore,
+        plan: &mut Restoration,
+    ) -> Result {
+        let (is_new, wanted) = (unfinished.as_ref() != Some(&restore), restore.to().clone());
         let start = is_new.then(|| Command::start_restore(goal, restore));
         self.journal.store().dispatch_all(record.into_iter().chain(start))?;
-        let state = self.journal.state();
-        let goal = state.goal().ok_or_else(|| Error::refused("the Goal has been cleared"))?;
+        let before = self.goal()?;
         plan.apply(&self.recorder.archive, self.fingerprinter.root())?;
-        let recording = self.take(goal)?;
-        self.journal.report([Command::finish_restore(goal.id(), recording)])
+        let reached = self.take(&before)?;
+        if self.recorder.archive.compare(reached.tree(), &wanted)?.files.is_empty() {
+            return self.journal.report([Command::finish_restore(goal, reached)]);
+        }
+        // What was left alone or edited meanwhile is a change of its own, which a redo must not drop.
+        let wanted = self.recorder.measure(wanted, before.recorded())?;
+        self.journal.report([Command::finish_restore(goal, wanted)])?;
+        let reached = self.recorder.measure(reached.tree().clone(), self.goal()?.recorded())?;
+        self.journal.report([Command::record_workspace(goal, reached)])
+    }
+
+    fn goal(&self) -> Result<Goal> {
+        let goal = self.journal.state().goal().cloned();
+        goal.ok_or_else(|| Error::refused("the Goal has been cleared"))
     }
 
     /// A full record must not stand in the way of an undo.
@@ -67,10 +97,12 @@ impl Restorer<'_> {
 
     /// Whether every file of `tree` is as `from` or `to` has it.
     fn is_between(&self, tree: &TreeId, from: &TreeId, to: &TreeId) -> Result<bool> {
-        let unlike = |other| -> Result<HashSet<_>> {
-            let changes = self.recorder.archive.compare(tree, other)?.files.into_iter();
-            Ok(changes.filter(|change| change.old.is_some()).map(|change| change.path).collect())
-        };
-        Ok(unlike(from)?.is_disjoint(&unlike(to)?))
+        let archive = &self.recorder.archive;
+        let (from, to) = (archive.compare(from, tree)?, archive.compare(to, tree)?);
+        let [unlike_from, unlike_to] = [&from, &to].map(|comparison| {
+            let present = comparison.files.iter().filter(|change| change.new.is_some());
+            present.map(|change| &change.path).collect::<HashSet<_>>()
+        });
+        Ok(unlike_from.is_disjoint(&unlike_to) && !from.gaps.iter().any(Gap::has_come_to_light))
     }
 }

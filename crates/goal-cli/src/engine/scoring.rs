@@ -5,9 +5,11 @@ use goal_core::{Command, Contest, ContestStep, Fingerprint, Goal, Turn};
 use super::job::Job;
 use super::lifecycle::Lifecycle;
 use super::monitor::Monitor;
+use super::record::names;
 use super::restore::Restorer;
 use crate::error::{Error, Result};
 use crate::verify;
+use crate::workspace::record::Restoration;
 
 impl Lifecycle {
     /// Sees to it that `turn` starts from the best state, and that its score is known. Returns
@@ -39,14 +41,6 @@ impl Lifecycle {
         Ok(self.fingerprint())
     }
 
-    /// Records what scoring and checking wrote, so that it does not pass for the user's edit.
-    pub(super) fn record_by_products(&mut self, job: &Job) -> Result {
-        if job.journal.state().goal().and_then(Goal::aim).is_some() {
-            self.record_workspace(job, None)?;
-        }
-        Ok(())
-    }
-
     /// Takes back the last turn if that is due. No agent may be at work.
     pub(super) fn discard(&mut self, job: &Job) -> Result {
         let state = job.journal.state();
@@ -59,8 +53,10 @@ impl Lifecycle {
             let fingerprinter = &mut self.fingerprinter;
             let mut restorer = Restorer { journal, recorder, fingerprinter, settings };
             let present = restorer.present(goal)?;
-            let plan = restorer.plan(&present, discard)?;
-            restorer.carry_out(present, discard.clone(), &plan)
+            let mut plan = restorer.plan(&present, discard)?;
+            restorer.carry_out(present, discard.clone(), &mut plan)?;
+            tell_of_discard(job, goal, &plan);
+            Ok(())
         });
         restored.or_else(|error| {
             let why = format!("the workspace could not return to its best state: {error}");
@@ -87,5 +83,21 @@ impl Lifecycle {
             }
         }
         Ok(())
+    }
+}
+
+/// Says what the user might not expect of it.
+fn tell_of_discard(job: &Job, goal: &Goal, done: &Restoration) {
+    if goal.stop().is_some() && !done.files.is_empty() {
+        job.sink.notice(format!(
+            "the turn was cut short, so its changes are undone; `goal redo` brings them back: {}",
+            names(done.files.iter().map(|change| &change.path))
+        ));
+    }
+    if !done.left_alone.is_empty() {
+        job.sink.notice(format!(
+            "the turn is undone, but for what has been edited since or is not recorded: {}",
+            names(done.left_alone.iter().map(|(path, _)| path))
+        ));
     }
 }

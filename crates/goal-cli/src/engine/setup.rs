@@ -1,6 +1,7 @@
 //! Turns settings into the commands that give them to a Goal.
 
 use std::num::NonZeroU64;
+use std::path::Path;
 
 use goal_core::{Command, Goal, GoalId, GoalRef, NewGoal, Rule, Status};
 use goal_journal::Store;
@@ -8,7 +9,7 @@ use goal_settings::{Delegate, Key, Layer, Settings};
 
 use super::config::{Config, OPTIONS_NOTE};
 use super::protection::Protection;
-use super::{baseline, checks};
+use super::{baseline, checks, record};
 use crate::error::{Error, Result};
 
 fn rules(settings: &Settings) -> [Rule; 3] {
@@ -31,7 +32,7 @@ pub fn new_goal(
 
 /// As [`new_goal`], for one that nothing drives yet.
 pub fn waiting_goal(
-    config: &Config,
+    (config, journal): (&Config, &Path),
     objective: &str,
     start: impl FnOnce(NewGoal) -> Command,
     warn: impl FnMut(String),
@@ -39,6 +40,7 @@ pub fn waiting_goal(
     let id = goal_journal::new_goal_id()?;
     let mut commands = goal_with_id(id, config, objective, start, warn)?;
     commands.extend(baseline::note_origin(config, id));
+    commands.extend(record::note_start(config, journal, id));
     Ok(commands)
 }
 

@@ -67,6 +67,7 @@ impl Verifier<'_> {
         let judge = checks::judge(settings, self.site.agent.as_ref().map(|(choice, _)| choice));
         let standard = checks::standard(settings, checks::judging(settings, &judge, task));
         let mut inquiry = Inquiry::new(task, standard, earlier);
+        let mut has_checked = false;
         let outcome = loop {
             match inquiry.step(|| self.fingerprinter.take().ok()) {
                 InquiryStep::CompareProtected => {
@@ -74,6 +75,7 @@ impl Verifier<'_> {
                 }
                 InquiryStep::RunCheck { check, workspace } => {
                     inquiry.checked(self.check(&check, workspace)?);
+                    has_checked = true;
                 }
                 InquiryStep::AskJudge => {
                     job.sink.doing("the judge is reading the evidence");
@@ -105,6 +107,10 @@ impl Verifier<'_> {
                 step => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }
         };
+        if has_checked {
+            // Before the verdict, so that what the checks wrote is not taken for the user's.
+            self.record.record(job, (self.config, self.fingerprinter), None)?;
+        }
         job.conclude(outcome)?;
         Ok(inquiry.into_runs())
     }

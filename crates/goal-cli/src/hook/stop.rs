@@ -17,6 +17,7 @@ use crate::engine::ticket::TURN;
 use crate::engine::{Journal, Lifecycle, Monitor, OnStop};
 use crate::error::Result;
 use crate::ops::context::Context;
+use crate::ops::record::neighbours::refuse_beside_score;
 use crate::ops::target::Target;
 use crate::process::clock::now;
 use crate::ui::live::Live;
@@ -57,6 +58,11 @@ pub fn run(target: Target, request: &Request) -> Result<Reply> {
     locate::remember(&context, conversation, &place)?;
 
     let config = context.config(&place, None, context.settings(&place, Some(&goal), Layer::new())?);
+    if binding.delivery.is_none()
+        && let Err(refusal) = refuse_beside_score(&context, &place, &config)
+    {
+        return Ok(Reply { prompt: None, messages: vec![refusal.to_string()] });
+    }
     let lifecycle = Lifecycle::take_over(config, &place.journal)?;
     let (journal, shutdown, live) = (Journal::new(store), signals::listen()?, Live::default());
     let (context, journal, messages) = (&context, &journal, Vec::new());

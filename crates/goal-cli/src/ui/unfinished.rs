@@ -1,6 +1,6 @@
 //! Spend that no turn's end tells of, so that a story adds up to the meters.
 
-use goal_core::{Event, Permit, Usage};
+use goal_core::{CancelCause, Event, Permit, Usage};
 
 use super::meters;
 use super::words::{Passage, Tone};
@@ -32,6 +32,14 @@ impl Unfinished {
             }
             (Event::Spent { usage, .. }, Self::Turn { .. } | Self::None) => {
                 let headline = format!("spent outside a turn: {}", meters::spend(*usage)?);
+                return Some(Passage { headline, tone: Tone::Faint, quoted: String::new() });
+            }
+            (Event::Cancelled { cause: CancelCause::Unneeded, .. }, turn) => {
+                let name = match std::mem::replace(turn, Self::None) {
+                    Self::Turn { number, .. } => format!("turn {number}"),
+                    _ => "the turn".to_owned(),
+                };
+                let headline = format!("{name} was not needed, so the agent was not started");
                 return Some(Passage { headline, tone: Tone::Faint, quoted: String::new() });
             }
             (Event::Cancelled { .. }, &mut Self::Turn { number, usage, .. }) => {

@@ -31,6 +31,13 @@ impl Stamp {
     }
 }
 
+/// Whether the file at `path` was written or put there after `time`, counted from the Unix epoch.
+pub fn changed_after(path: &Path, time: Duration) -> bool {
+    path.symlink_metadata().is_ok_and(|file| {
+        last_change(&file) > Some(time) || file.modified().is_ok_and(|at| at > UNIX_EPOCH + time)
+    })
+}
+
 /// The status-change time, which unlike the modification time cannot be set back.
 #[cfg(unix)]
 fn last_change(metadata: &Metadata) -> Option<Duration> {

@@ -17,6 +17,7 @@ mod tests;
 mod walk;
 pub mod worktree;
 
+pub use cache::changed_after;
 pub use fingerprint::Fingerprinter;
 pub use protect::{
     check_globs, covered_by, digest_matching, digest_paths, is_executable, list_matching,

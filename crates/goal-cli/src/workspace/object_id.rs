@@ -1,6 +1,7 @@
 //! Names for content, worked out as git does, so that a patch can cite them.
 
 use std::fmt;
+use std::io;
 use std::str::FromStr;
 
 use sha1::{Digest, Sha1};
@@ -38,6 +39,17 @@ impl Identifier {
     /// `None` if the content had another size, as has a file that shrank while it was read.
     pub fn finish(self) -> Option<ObjectId> {
         (self.seen == self.expected).then(|| ObjectId(self.hasher.finalize().into()))
+    }
+}
+
+impl io::Write for Identifier {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

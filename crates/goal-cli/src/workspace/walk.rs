@@ -1,7 +1,7 @@
 //! The one walk of a workspace, which serves its fingerprint and its record.
 
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
+use std::fs::{self, DirEntry, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -22,6 +22,19 @@ impl Mode {
     pub const FILE: Self = Self(0o100_644);
     pub const EXECUTABLE: Self = Self(0o100_755);
     pub const LINK: Self = Self(0o120_000);
+    pub const FOLDER: Self = Self(0o40_755);
+
+    fn of_folder(entry: &DirEntry) -> Self {
+        match entry.metadata() {
+            #[cfg(unix)]
+            Ok(it) => Self(std::os::unix::fs::MetadataExt::mode(&it) & 0o777 | 0o40_000),
+            _ => Self::FOLDER,
+        }
+    }
+
+    pub const fn is_folder(self) -> bool {
+        self.0 & !0o777 == 0o40_000
+    }
 
     /// `None` for a folder or a special file.
     fn of(metadata: &Metadata) -> Option<Self> {
@@ -35,7 +48,7 @@ impl Mode {
         }
     }
 
-    /// Which of the three constants it counts as.
+    /// Which of the constants a file or a link counts as.
     pub const fn kind(self) -> Self {
         match self {
             Self::LINK => self,
@@ -52,7 +65,7 @@ pub struct Folder {
 
 pub enum Found {
     /// Its place among the folders, which is after its parent's.
-    Folder(usize),
+    Folder(usize, Mode),
     File(FoundFile),
     Skipped(Skipped),
 }
@@ -112,7 +125,7 @@ impl Walk<'_> {
             level.clear();
             for (mut folder, inner) in visited {
                 for (_, found) in folder.entries.iter_mut().flatten() {
-                    if let Found::Folder(place) = found {
+                    if let Found::Folder(place, _) = found {
                         *place += next_level_begins + level.len();
                     }
                 }
@@ -165,7 +178,7 @@ impl Walk<'_> {
             } else if is_dir {
                 let (repository, rules) = (Arc::clone(repository), rules.cloned());
                 inner.push(Pending { path: path.clone(), repository, rules });
-                Found::Folder(inner.len() - 1)
+                Found::Folder(inner.len() - 1, Mode::of_folder(&entry))
             } else {
                 match if_accessible(entry.metadata()).map_err(reading(&path))? {
                     Some(metadata) => self.file(&path, &metadata, now, is_ignored),

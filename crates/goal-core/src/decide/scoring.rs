@@ -22,7 +22,7 @@ impl Draft {
         self.emit(Actor::Runtime, Event::Scored { result });
         let reached = self.state.goal().and_then(|goal| goal.scoring.as_ref()?.reached());
         if let Some(reason) = reached.filter(|_| needs_no_turn) {
-            self.cancel_work(Actor::Runtime, CancelCause::Control);
+            self.cancel_work(Actor::Runtime, CancelCause::Unneeded);
             let (permit, proposal) = (turn.permit, Proposal::complete_by_host(&reason));
             self.emit(
                 Actor::Runtime,

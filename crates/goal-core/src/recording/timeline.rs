@@ -156,6 +156,12 @@ impl Timeline {
         let Some(left) = self.present.clone() else { return };
         // It starts again only if someone has edited what it left half done.
         let is_repeat = self.restoring.replace(restore.clone()).as_ref() == Some(restore);
+        // Nobody asked for this one, so what was edited while the turn was scored stays in reach.
+        if let RestoreKind::Discard(turn) = restore.kind
+            && let Some(end) = self.ends.get_mut(&turn).filter(|_| !is_repeat)
+        {
+            end.tree = left.tree.clone();
+        }
         let goal = match restore.kind {
             _ if is_repeat => Some(Place { edited: false, ..left.clone() }),
             RestoreKind::UndoTo(turn) => self.ends.get(&turn).cloned(),

@@ -51,11 +51,6 @@ impl Aim {
         Self { min_gain, ..self }
     }
 
-    /// The command that prints the score.
-    pub fn command(&self) -> &str {
-        &self.command
-    }
-
     /// How much better `score` is than `other`.
     pub(super) fn gain(&self, score: Score, other: Score) -> f64 {
         match self.direction {

@@ -11,7 +11,7 @@ pub use self::contest::{Contest, ContestStep, ScoreOutcome, Scored};
 pub use self::score::Score;
 use crate::command::{Request, Step};
 use crate::limits::REMEMBERED_LOSSES;
-use crate::{Command, Event, Goal, Permit, Restore, RestoreKind, TreeId};
+use crate::{CancelCause, Command, Event, Goal, Permit, Restore, RestoreKind, TreeId};
 
 /// Where a Goal with a score stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,7 +77,11 @@ impl Scoring {
                 (self.trial, self.is_measured) = (None, false);
             }
             Event::RestoreFinished { .. } => self.trial = None,
-            Event::TurnFinished { .. } | Event::Stopped { .. } => self.is_between_turns = true,
+            Event::VerificationStarted { .. } => self.is_between_turns = false,
+            Event::TurnFinished { .. }
+            | Event::VerdictGiven { .. }
+            | Event::Cancelled { cause: CancelCause::HostGone, .. }
+            | Event::Stopped { .. } => self.is_between_turns = true,
             _ => {}
         }
     }

@@ -231,7 +231,7 @@ versions! {
     Assurance { Judge | Checks | Unverified => 1 }
     BlockerKind { Authority | External | Infeasible | Repeated => 1 }
     Budget { Tokens | Turns | Time | Cost => 1 }
-    CancelCause { Control | HostGone | Failure | Grace => 1 }
+    CancelCause { Control | HostGone | Failure | Grace => 1, Unneeded => 2 }
     CutCause { Overrun | HandOff | Loop | Message => 2 }
     CheckOutcome { Passed | Failed | CannotStart => 2 }
     DoubtKind { NoTests | FewerTests | MoreSkipped | Unchanged | Flaky | Hidden => 2 }

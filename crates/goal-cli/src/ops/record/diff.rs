@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::view::{ChangedFile, LeftOutFile};
 use crate::error::{Error, Result};
 pub use crate::workspace::record::Binaries;
-use crate::workspace::record::{Archive, Comparison, Patch, display_path};
+use crate::workspace::record::{Archive, Comparison, Patch, Spared, display_path};
 
 /// The files that a Goal, or one of its turns, has changed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -81,7 +81,8 @@ impl Diff {
 
     pub fn left_out(&self) -> Vec<LeftOutFile> {
         let gaps = self.comparison.gaps.iter();
-        gaps.filter_map(|gap| Some(LeftOutFile::new(&gap.path, gap.omission()?))).collect()
+        gaps.filter_map(|gap| Some(LeftOutFile::new(&gap.path, Spared::LeftOut(gap.omission()?))))
+            .collect()
     }
 
     /// Writes the patch of the file at this `place` among [`paths`](Self::paths), if there is one.

@@ -1,6 +1,7 @@
 //! The record of a Goal's work: what changed, taking it back, and telling of it.
 
 pub mod diff;
+pub mod neighbours;
 pub mod prune;
 pub mod summary;
 pub mod undo;

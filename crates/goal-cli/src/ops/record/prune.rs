@@ -46,7 +46,7 @@ pub fn prune(home: &Home, age: Duration, dry_run: bool) -> Result<PruneView> {
     let mut view = PruneView { dry_run, ..PruneView::default() };
     for (folder, place) in archives(home)? {
         let workspace = place.workspace.display().to_string();
-        let prune = |archive: Archive| archive.prune(age, || current_goals(&place), dry_run);
+        let prune = |archive: Archive| archive.prune(age, || current_goals(home, &place), dry_run);
         match Archive::open_existing(&folder).and_then(|archive| archive.map(prune).transpose()) {
             Ok(Some(freed)) if freed.goals() > 0 => {
                 view.workspaces.push(PrunedWorkspace {
@@ -69,8 +69,11 @@ fn archives(home: &Home) -> Result<BTreeMap<PathBuf, Place>> {
 
 /// The Goals of `place`'s workspace that a command can still reach. A complete one counts too, as
 /// long as there is a folder to undo it in.
-fn current_goals(place: &Place) -> Result<Vec<GoalId>> {
-    let is_current = |goal: &&Goal| goal.status() != Status::Complete || place.workspace.exists();
+fn current_goals(home: &Home, place: &Place) -> Result<Vec<GoalId>> {
+    // A path that is not UTF-8 is not kept exactly, so nothing is known of its folder.
+    let is_gone = home.place(&place.workspace, &place.name) == *place
+        && matches!(place.workspace.try_exists(), Ok(false));
+    let is_current = |goal: &&Goal| goal.status() != Status::Complete || !is_gone;
     let mut goals = Vec::new();
     for place in place.siblings()? {
         let store = Store::open_existing(&place.journal)?;

@@ -1,11 +1,13 @@
 //! The user's undo and redo.
 
-use goal_core::{Changes, Goal, Host, Restore, Task, Timeline, decide};
+use goal_core::{Changes, Goal, Restore, Timeline, decide};
 use goal_journal::Store;
 use goal_settings::Layer;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use super::neighbours::is_driven;
+use super::neighbours::refuse_beside_any;
 use super::view::{ChangedFile, LeftOutFile};
 use crate::engine::environment::{fingerprint_cache, fingerprinter};
 use crate::engine::{Config, Journal, Restorer, take_lease};
@@ -52,7 +54,7 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
             .hint(format!("what it committed is on the branch {branch}")));
     }
     refuse_during_turn(context, &store)?;
-    refuse_beside_other_turns(context, &place, &config)?;
+    refuse_beside_any(context, &place, &config)?;
     if !dry_run {
         // Also waits for a runner that is leaving, and keeps a new one from starting.
         take_lease(&mut store, || false)?;
@@ -70,30 +72,25 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
         timeline.apply(&record.event);
     }
     let restore = choose(&timeline, to)?;
-    let plan = restorer.plan(&present, &restore)?;
-    let archive = &restorer.recorder.archive;
-    let files = ChangedFile::all(archive, &plan.files)?;
-    let view = UndoView {
-        what: restore.kind().to_string(),
-        dry_run,
-        changes: ChangedFile::total(&files),
-        files,
-        left_alone: plan
-            .left_alone
-            .iter()
-            .map(|(path, why)| LeftOutFile::new(path, *why))
-            .collect(),
-        commits: archive.origin(goal.id())?.commits_since(&config.folder),
-    };
+    let (what, mut plan) = (restore.kind().to_string(), restorer.plan(&present, &restore)?);
     if !dry_run {
-        restorer.carry_out(present, restore, &plan).map_err(|error| match error.hint {
+        restorer.carry_out(present, restore, &mut plan).map_err(|error| match error.hint {
             Some(_) => error,
             None => error.hint("nothing is lost; mend that, and run the same command again"),
         })?;
         // A cache that cannot be saved only costs time.
         _ = fingerprinter.save(fingerprint_cache(&place.journal));
     }
-    Ok(view)
+    let files = ChangedFile::all(&recorder.archive, &plan.files)?;
+    let left_alone = plan.left_alone.iter().map(|(path, why)| LeftOutFile::new(path, *why));
+    Ok(UndoView {
+        what,
+        dry_run,
+        changes: ChangedFile::total(&files),
+        files,
+        left_alone: left_alone.collect(),
+        commits: recorder.archive.origin(goal.id())?.commits_since(&config.folder),
+    })
 }
 
 /// Records the workspace as a turn's end would, in a process of its own, for the benchmark.
@@ -109,7 +106,9 @@ pub fn record_now(context: &Context) -> Result {
 
 fn choose(timeline: &Timeline, to: Move) -> Result<Restore> {
     match to {
-        Move::Undo => timeline.undo().map_err(Error::refused),
+        Move::Undo => timeline.undo().map_err(|why| {
+            Error::refused(why).hint("`goal undo --to 0` takes back all else since the start")
+        }),
         Move::UndoTo(turn) => timeline.undo_to(turn).map_err(Error::usage),
         Move::Redo => timeline.redo().map_err(Error::refused),
     }
@@ -119,32 +118,10 @@ pub(super) fn config_of(context: &Context, place: &Place, goal: &Goal) -> Result
     Ok(context.config(place, goal.branch(), context.settings(place, Some(goal), Layer::new())?))
 }
 
-/// Whether an agent or a check may be working on the store's Goal.
-pub fn is_driven(store: &Store) -> bool {
-    let state = store.state();
-    let under_hook =
-        state.host() == Some(Host::Intermittent) && matches!(state.task(), Some(Task::Turn(_)));
-    under_hook || store.is_attached() && state.goal().is_some_and(|goal| goal.stop().is_none())
-}
-
 fn refuse_during_turn(context: &Context, store: &Store) -> Result {
     if is_driven(store) {
         return Err(Error::refused("the Goal is running, and its agent may be changing the files")
             .hint(format!("stop it first with `{}`", context.command("pause"))));
-    }
-    Ok(())
-}
-
-fn refuse_beside_other_turns(context: &Context, place: &Place, config: &Config) -> Result {
-    for name in place.neighbours() {
-        let other = context.home.place(&place.workspace, &name);
-        let Ok(Some(store)) = Store::open_existing(&other.journal) else { continue };
-        let works_here =
-            |goal| config_of(context, &other, goal).is_ok_and(|it| it.folder == config.folder);
-        if is_driven(&store) && store.state().goal().is_some_and(works_here) {
-            return Err(Error::refused(format!("the Goal `{name}` is running in the same folder"))
-                .hint(format!("pause it first: give --name {name} to the command `pause`")));
-        }
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::workspace::record::{Archive, FileChange, Omission, display_path};
+use crate::workspace::record::{Archive, FileChange, Omission, Spared, display_path};
 
 /// A file or link that differs between two states of the workspace.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -48,6 +48,7 @@ pub enum LeftOutReason {
     Ignored,
     Unreadable,
     TooLarge,
+    Edited,
 }
 
 impl ChangedFile {
@@ -92,11 +93,12 @@ impl ChangeKind {
 }
 
 impl LeftOutFile {
-    pub(super) fn new(path: &[u8], omission: Omission) -> Self {
-        let reason = match omission {
-            Omission::Ignored => LeftOutReason::Ignored,
-            Omission::Unreadable => LeftOutReason::Unreadable,
-            Omission::TooLarge(_) => LeftOutReason::TooLarge,
+    pub(super) fn new(path: &[u8], why: Spared) -> Self {
+        let reason = match why {
+            Spared::LeftOut(Omission::Ignored) => LeftOutReason::Ignored,
+            Spared::LeftOut(Omission::Unreadable) => LeftOutReason::Unreadable,
+            Spared::LeftOut(Omission::TooLarge(_)) => LeftOutReason::TooLarge,
+            Spared::Edited => LeftOutReason::Edited,
         };
         Self { path: display_path(path), reason }
     }
@@ -108,6 +110,7 @@ impl LeftOutReason {
             Self::Ignored => "ignored in one of the states",
             Self::Unreadable => "unreadable",
             Self::TooLarge => "too large to record",
+            Self::Edited => "edited just now",
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use goal_core::view::{Decision, EventDetail, EventView};
-use goal_core::{Event, GoalId, Record, ScoreOutcome, Timeline};
+use goal_core::{CancelCause, Event, GoalId, Record, ScoreOutcome, Timeline};
 use goal_journal::index::IndexedGoal;
 use goal_journal::{Entry, Position, Store};
 use parking_lot::Mutex;
@@ -135,6 +135,9 @@ impl History {
                 // A cancelled turn may report after the next has begun.
                 let own = self.attempts.iter().rposition(|attempt| attempt.permit == permit);
                 self.spend_of(own).add(Spend::of(usage));
+            }
+            Event::Cancelled { cause: CancelCause::Unneeded, .. } => {
+                self.early.add(self.attempts.pop().map(|it| it.spend).unwrap_or_default());
             }
             Event::TimeCharged { millis } => {
                 self.spend_of(None).add(Spend { millis, ..Spend::default() });

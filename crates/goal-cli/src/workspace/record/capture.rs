@@ -7,12 +7,12 @@ use super::tree::{Blob, Item, Omission, Tree};
 use crate::error::Result;
 use crate::workspace::fingerprint::open_content;
 use crate::workspace::object_id::{ObjectId, ObjectKind};
-use crate::workspace::walk::{Folder, Found, FoundFile, Skipped};
+use crate::workspace::walk::{Folder, Found, FoundFile, Mode, Skipped};
 
 pub struct Capture {
     folders: Vec<Folder>,
-    /// What each folder is as an entry, if its files are still as the walk saw them.
-    items: Vec<Item>,
+    /// The id of each folder, if its files are still as the walk saw them.
+    ids: Vec<Result<ObjectId, Skipped>>,
     max_file_bytes: u64,
 }
 
@@ -21,17 +21,17 @@ impl Capture {
         for entries in folders.iter_mut().flat_map(|folder| &mut folder.entries) {
             entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         }
-        let items = vec![Item::LeftOut(Omission::Unreadable); folders.len()];
-        let mut capture = Self { folders, items, max_file_bytes };
+        let ids = vec![Err(Skipped::Unreadable); folders.len()];
+        let mut capture = Self { folders, ids, max_file_bytes };
         for (place, folder) in capture.folders.iter().enumerate().rev() {
-            capture.items[place] = match &folder.entries {
+            capture.ids[place] = match &folder.entries {
                 Ok(entries) => {
                     let entries = entries.iter();
                     let entries =
                         entries.map(|(name, it)| (name.as_encoded_bytes(), capture.item(it)));
-                    Item::Folder(ObjectId::of(ObjectKind::Tree, &Tree::encode(entries)))
+                    Ok(ObjectId::of(ObjectKind::Tree, &Tree::encode(entries)))
                 }
-                Err(skipped) => left_out(*skipped),
+                Err(skipped) => Err(*skipped),
             };
         }
         capture
@@ -39,7 +39,7 @@ impl Capture {
 
     /// The state's id, unless a file changes before it is stored.
     pub fn expected(&self) -> Option<ObjectId> {
-        if let Some(Item::Folder(id)) = self.items.first() { Some(*id) } else { None }
+        self.ids.first()?.ok()
     }
 
     /// Every folder that was listed and holds something called `name`.
@@ -51,12 +51,12 @@ impl Capture {
 
     /// Call it within a transaction. `None` if the workspace cannot be read.
     pub fn store(&self, archive: &Archive) -> Result<Option<ObjectId>> {
-        Ok(if let Item::Folder(id) = self.store_folder(archive, 0)? { Some(id) } else { None })
+        Ok(self.store_folder(archive, 0)?.ok())
     }
 
     fn item(&self, found: &Found) -> Item {
         match *found {
-            Found::Folder(place) => self.items[place],
+            Found::Folder(place, mode) => folder_item(self.ids[place], mode),
             Found::Skipped(skipped) => left_out(skipped),
             Found::File(FoundFile { mode, bytes, digest, .. }) => match digest {
                 Some(it) if bytes > self.max_file_bytes => {
@@ -68,15 +68,17 @@ impl Capture {
         }
     }
 
-    fn store_folder(&self, archive: &Archive, place: usize) -> Result<Item> {
-        let (folder, expected) = (&self.folders[place], self.items[place]);
-        if !matches!(expected, Item::Folder(id) if archive.size_of(id)?.is_none()) {
+    fn store_folder(&self, archive: &Archive, place: usize) -> Result<Result<ObjectId, Skipped>> {
+        let (folder, expected) = (&self.folders[place], self.ids[place]);
+        if !matches!(expected, Ok(id) if archive.size_of(id)?.is_none()) {
             return Ok(expected);
         }
         let mut entries = Vec::new();
         for (name, found) in folder.entries.iter().flatten() {
             let item = match (found, self.item(found)) {
-                (Found::Folder(inner), _) => self.store_folder(archive, *inner)?,
+                (Found::Folder(inner, mode), _) => {
+                    folder_item(self.store_folder(archive, *inner)?, *mode)
+                }
                 (_, Item::File(blob)) if archive.size_of(blob.id)?.is_none() => {
                     self.store_file(archive, &folder.path.join(name), blob)?
                 }
@@ -86,7 +88,7 @@ impl Capture {
         }
         let tree = Tree::encode(entries);
         let id = archive.put(ObjectKind::Tree, tree.len() as u64, &*tree)?;
-        Ok(id.map_or(Item::LeftOut(Omission::Unreadable), Item::Folder))
+        Ok(id.ok_or(Skipped::Unreadable))
     }
 
     /// The file is read a second time, and is named by what that finds.
@@ -100,6 +102,10 @@ impl Capture {
         };
         Ok(id.map_or(Item::LeftOut(Omission::Unreadable), |id| Item::File(Blob { id, ..blob })))
     }
+}
+
+fn folder_item(id: Result<ObjectId, Skipped>, mode: Mode) -> Item {
+    id.map_or_else(left_out, |id| Item::Folder(id, mode))
 }
 
 const fn left_out(skipped: Skipped) -> Item {

@@ -9,6 +9,7 @@ use super::archive::Archive;
 use super::tree::{Blob, Item, Omission, Tree};
 use crate::error::Result;
 use crate::workspace::object_id::ObjectId;
+use crate::workspace::walk::Mode;
 
 /// Paths are relative to the workspace, with `/` between their parts.
 #[derive(Debug, Default)]
@@ -18,7 +19,7 @@ pub struct Comparison {
     /// Each before its parent.
     pub removed_folders: Vec<BString>,
     /// Each after its parent.
-    pub added_folders: Vec<BString>,
+    pub added_folders: Vec<(BString, Mode)>,
 }
 
 /// A file or link that was added, changed or deleted.
@@ -52,6 +53,15 @@ impl Gap {
         self.new.is_none()
     }
 
+    pub const fn was_ignored(&self) -> bool {
+        matches!(self.old, Some(Item::LeftOut(Omission::Ignored)))
+    }
+
+    /// Whether the second state has the content of what the first only names.
+    pub const fn has_come_to_light(&self) -> bool {
+        matches!(self.new, Some(Item::File(_) | Item::Folder(..)))
+    }
+
     /// Whether the second state is the first to find it too large.
     pub const fn has_outgrown_limit(&self) -> bool {
         matches!(self.new, Some(Item::LeftOut(Omission::TooLarge(_))))
@@ -74,7 +84,7 @@ impl Archive {
         while let Some((path, id)) = folders.pop() {
             for (name, item) in self.tree(id)?.0 {
                 match item {
-                    Item::Folder(id) => folders.push((join(&path, &name), id)),
+                    Item::Folder(id, _) => folders.push((join(&path, &name), id)),
                     Item::LeftOut(Omission::TooLarge(_)) => found.push(join(&path, &name)),
                     _ => {}
                 }
@@ -99,7 +109,6 @@ impl Archive {
                 entries.entry(name).or_default()[side] = Some(item);
             }
         }
-        found.added_folders.extend(ids[0].is_none().then(|| path.to_owned()));
         for (name, items @ [old, new]) in entries.into_iter().filter(|(_, [old, new])| old != new) {
             let path = join(path, &name);
             if items.iter().any(|item| matches!(item, Some(Item::LeftOut(_)))) {
@@ -112,7 +121,10 @@ impl Archive {
                 found.files.push(FileChange { path: path.clone(), old, new });
             }
             let folders =
-                items.map(|it| if let Some(Item::Folder(id)) = it { Some(id) } else { None });
+                items.map(|it| if let Some(Item::Folder(id, _)) = it { Some(id) } else { None });
+            if let ([None, _], Some(Item::Folder(_, mode))) = (folders, items[1]) {
+                found.added_folders.push((path.clone(), mode));
+            }
             self.compare_folders(path.as_bstr(), folders, found)?;
         }
         found.removed_folders.extend(ids[1].is_none().then(|| path.to_owned()));

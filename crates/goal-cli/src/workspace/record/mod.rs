@@ -12,12 +12,15 @@ mod prune;
 mod recorder;
 mod repository;
 mod restore;
+mod rewrite;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub use self::archive::Archive;
-pub use self::compare::{Comparison, FileChange};
+pub use self::compare::{Comparison, FileChange, Gap};
 pub use self::patch::{Binaries, Patch, display_path};
 pub use self::recorder::{Limits, Recorder, Taken};
 pub use self::repository::Origin;
-pub use self::restore::Restoration;
+pub use self::restore::{Restoration, Spared};
 pub use self::tree::Omission;

@@ -81,7 +81,7 @@ impl Archive {
             }
             for (_, item) in self.tree(folder)?.0 {
                 match item {
-                    Item::Folder(inner) => folders.push(inner),
+                    Item::Folder(inner, _) => folders.push(inner),
                     Item::File(blob) => _ = needed.insert(blob.id),
                     Item::LeftOut(_) => {}
                 }

@@ -10,13 +10,14 @@ use parking_lot::Mutex;
 
 use super::archive::Archive;
 use super::capture::Capture;
-use super::compare::Comparison;
+use super::compare::Gap;
 use super::repository::{Origin, Tracked};
 use super::tree::{Item, Tree};
 use crate::error::{Error, Result};
 use crate::workspace::Fingerprinter;
 use crate::workspace::ignores::GIT;
 use crate::workspace::object_id::ObjectId;
+use crate::workspace::walk::Mode;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -60,8 +61,7 @@ impl Recorder {
         (goal, recorded): (GoalId, &Recorded),
         limits: Limits,
     ) -> Result<Taken> {
-        let find = |tree: Option<&TreeId>| tree.map_or(Ok(None), |tree| self.archive.find(tree));
-        let (start, has_latest) = (find(recorded.start())?, find(recorded.latest())?.is_some());
+        let start = recorded.start().map_or(Ok(None), |start| self.archive.find(start))?;
         let root = fingerprinter.root().to_owned();
         self.tracked.forget_changed();
         let this = Mutex::new(&mut *self);
@@ -78,32 +78,39 @@ impl Recorder {
             recorded.start().is_none().then(|| Origin::find(&root, capture.folders_with(GIT)));
         let tree = TreeId::new(self.store(&capture, goal, origin, limits)?.to_string());
 
-        let latest = recorded.latest().filter(|_| has_latest);
-        let since_last = latest.map(|latest| self.archive.compare(latest, &tree)).transpose()?;
-        let oversized = match &since_last {
-            Some(Comparison { gaps, .. }) => gaps
-                .iter()
-                .filter(|gap| gap.has_outgrown_limit())
-                .map(|it| it.path.clone())
-                .collect(),
+        let oversized = match self.held(recorded.latest())? {
+            Some(latest) => {
+                let gaps = self.archive.compare(latest, &tree)?.gaps.into_iter();
+                gaps.filter(Gap::has_outgrown_limit).map(|gap| gap.path).collect()
+            }
             None => self.archive.oversized(&tree)?,
         };
-        let since_last = since_last.unwrap_or_default();
+        Ok(Taken { recording: self.measure(tree, recorded)?, fingerprint, oversized })
+    }
+
+    /// How the state `tree` differs from the latest and the first that are `recorded`.
+    pub fn measure(&mut self, tree: TreeId, recorded: &Recorded) -> Result<Recording> {
         let mut counts = Counts::new();
-        let since_start =
-            match recorded.start().filter(|_| start.is_some() && latest != Some(&tree)) {
-                Some(start) => self.measure(&self.archive.compare(start, &tree)?, &mut counts)?,
-                None => recorded.changes(),
-            };
+        let since_start = match self.held(recorded.start())? {
+            Some(start) if recorded.latest() != Some(&tree) => {
+                self.count(start, &tree, &mut counts)?
+            }
+            _ => recorded.changes(),
+        };
         if !counts.is_empty() {
             self.counts = counts;
         }
-        let since_last = self.measure(&since_last, &mut Counts::new())?;
-        Ok(Taken {
-            recording: Recording::new(tree, since_last, since_start),
-            fingerprint,
-            oversized,
-        })
+        let since_last = match self.held(recorded.latest())? {
+            Some(latest) => self.count(latest, &tree, &mut Counts::new())?,
+            None => Changes::default(),
+        };
+        Ok(Recording::new(tree, since_last, since_start))
+    }
+
+    /// `tree`, unless the archive has lost it.
+    fn held<'a>(&self, tree: Option<&'a TreeId>) -> Result<Option<&'a TreeId>> {
+        let Some(tree) = tree else { return Ok(None) };
+        Ok(self.archive.find(tree)?.map(|_| tree))
     }
 
     fn store(
@@ -129,7 +136,8 @@ impl Recorder {
     }
 
     /// Leaves in `counts` what it found for each file.
-    fn measure(&self, comparison: &Comparison, counts: &mut Counts) -> Result<Changes> {
+    fn count(&self, from: &TreeId, to: &TreeId, counts: &mut Counts) -> Result<Changes> {
+        let comparison = self.archive.compare(from, to)?;
         let each = comparison.files.iter().map(|change| {
             let key = [change.old, change.new].map(|blob| blob.map(|blob| blob.id));
             let count = match self.counts.get(&key) {
@@ -144,14 +152,14 @@ impl Recorder {
 
     /// Whether the state `tree` has the content of `path`.
     fn holds(&mut self, tree: ObjectId, path: &Path) -> bool {
-        let found = path.iter().try_fold(Item::Folder(tree), |item, name| {
-            let Item::Folder(id) = item else { return None };
+        let found = path.iter().try_fold(Item::Folder(tree, Mode::FOLDER), |item, name| {
+            let Item::Folder(id, _) = item else { return None };
             let folder = match self.folders.entry(id) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(self.archive.tree(id).ok()?),
             };
             folder.get(name.as_encoded_bytes())
         });
-        matches!(found, Some(Item::File(_) | Item::Folder(_)))
+        matches!(found, Some(Item::File(_) | Item::Folder(..)))
     }
 }

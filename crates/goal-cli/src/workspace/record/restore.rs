@@ -1,137 +1,83 @@
-//! Returns the workspace to a recorded state, by changing only what differs.
-//!
-//! Each file is replaced in one step, so that after a crash it is as one of the two states has it.
+//! What it takes to return the workspace to a recorded state, and what has to stay as it is.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
-use super::archive::Archive;
 use super::compare::{Comparison, FileChange, Gap};
-use super::tree::{Blob, Omission};
-use crate::error::{Error, Result};
+use super::tree::Omission;
 use crate::workspace::by_products::HALF_RESTORED;
-use crate::workspace::object_id::ObjectKind;
 use crate::workspace::walk::Mode;
 
-/// What it takes to get from the present state to another.
-#[derive(Debug, Default)]
-pub struct Restoration {
-    pub files: Vec<FileChange>,
-    /// What differs and is left alone, because one of the states has only its name.
-    pub left_alone: Vec<(BString, Omission)>,
-    leftovers: Vec<BString>,
-    removed_folders: Vec<BString>,
-    added_folders: Vec<BString>,
+/// Why something that differs is not touched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spared {
+    /// A state has only its name.
+    LeftOut(Omission),
+    /// Someone has changed it too lately for it to be what is being taken back.
+    Edited,
 }
 
-impl From<Comparison> for Restoration {
-    fn from(Comparison { files, gaps, removed_folders, added_folders }: Comparison) -> Self {
-        let is_leftover =
-            |gap: &Gap| gap.path.rsplit_str("/").next() == Some(HALF_RESTORED.as_bytes());
-        let (leftovers, gaps): (Vec<Gap>, _) = gaps.into_iter().partition(is_leftover);
-        let staying = gaps.iter().filter(|gap| gap.old.is_some()).map(|gap| &gap.path);
-        let staying: HashSet<&[u8]> = staying
-            .flat_map(|path| path.find_iter("/").map(|end| &path.as_bytes()[..end]))
-            .collect();
-        // A file cannot take the place of a folder that has to stay.
-        let (blocked, files): (Vec<_>, _) =
-            files.into_iter().partition(|change| staying.contains(change.path.as_bytes()));
-        let blocked = blocked.into_iter().map(|change| (change.path, Omission::Ignored));
-        let named = gaps.iter().filter_map(|gap| Some((gap.path.clone(), gap.omission()?)));
-        Self {
-            files,
-            left_alone: named.chain(blocked).collect(),
-            leftovers: leftovers.into_iter().map(|gap| gap.path).collect(),
-            removed_folders,
-            added_folders,
-        }
-    }
+/// The way from the present state to another.
+#[derive(Debug)]
+pub struct Restoration {
+    pub files: Vec<FileChange>,
+    pub left_alone: Vec<(BString, Spared)>,
+    /// What a restore that crashed was writing.
+    pub(super) leftovers: Vec<BString>,
+    pub(super) removed_folders: Vec<BString>,
+    pub(super) added_folders: Vec<(BString, Mode)>,
 }
 
 impl Restoration {
-    pub fn apply(&self, archive: &Archive, root: &Path) -> Result {
-        let mut paths = Paths { root, checked: PathBuf::new() };
-        let deleted = self.files.iter().filter(|it| it.new.is_none()).map(|change| &change.path);
-        for path in deleted.chain(&self.leftovers) {
-            let path = paths.resolve(path)?;
-            unless(ErrorKind::NotFound, fs::remove_file(&path))
-                .map_err(Error::io("remove", &path))?;
-        }
-        for path in &self.removed_folders {
-            // One that holds ignored files stays.
-            _ = fs::remove_dir(paths.resolve(path)?);
-        }
-        for path in &self.added_folders {
-            let path = paths.resolve(path)?;
-            unless(ErrorKind::AlreadyExists, fs::create_dir(&path))
-                .map_err(Error::io("create", &path))?;
-        }
-        for (path, blob) in self.files.iter().filter_map(|it| Some((&it.path, it.new?))) {
-            let path = paths.resolve(path)?;
-            replace(archive, &path, blob).map_err(|error| Error {
-                cause: format!("cannot restore {}: {}", path.display(), error.cause),
-                ..error
-            })?;
-        }
-        Ok(())
-    }
-}
+    /// It deletes nothing at or beneath a path that `was_ignored`, and touches no file that
+    /// `is_edited`.
+    pub fn new(
+        Comparison { files, gaps, removed_folders, mut added_folders }: Comparison,
+        was_ignored: &HashSet<BString>,
+        is_edited: impl Fn(&BString) -> bool,
+    ) -> Self {
+        let is_leftover =
+            |gap: &Gap| gap.path.rsplit_str("/").next() == Some(HALF_RESTORED.as_bytes());
+        let (leftovers, gaps): (Vec<Gap>, _) = gaps.into_iter().partition(is_leftover);
+        let named = |gap: &Gap| Some((gap.path.clone(), Spared::LeftOut(gap.omission()?)));
+        let mut left_alone: Vec<_> = gaps.iter().filter_map(named).collect();
+        let mut staying: HashSet<BString> =
+            gaps.into_iter().filter(|gap| gap.old.is_some()).map(|gap| gap.path).collect();
 
-struct Paths<'a> {
-    root: &'a Path,
-    /// The last folder that was found to be no link, nor behind one.
-    checked: PathBuf,
-}
-
-impl Paths<'_> {
-    /// The present state showed no link on the way, so this fails only if one has come since.
-    fn resolve(&mut self, relative: &BString) -> Result<PathBuf> {
-        let path = self.root.join(relative.to_path_lossy());
-        let folder = path.parent().unwrap_or(self.root);
-        if folder != self.checked {
-            let mut way = folder.ancestors().take_while(|folder| *folder != self.root);
-            if let Some(link) = way.find(|folder| folder.is_symlink()) {
-                return Err(Error::failure(format!("{} has just become a link", link.display())));
+        let mut free = Vec::new();
+        for change in files {
+            let ignored = way_to(&change.path).find(|path| was_ignored.contains(path.as_bstr()));
+            let spared = match ignored.filter(|_| change.new.is_none()) {
+                Some(path) => Some((path.into(), Spared::LeftOut(Omission::Ignored))),
+                None => (change.old.is_some() && is_edited(&change.path))
+                    .then(|| (change.path.clone(), Spared::Edited)),
+            };
+            match spared {
+                Some(spared) => {
+                    left_alone.push(spared);
+                    staying.insert(change.path);
+                }
+                None => free.push(change),
             }
-            folder.clone_into(&mut self.checked);
         }
-        Ok(path)
+
+        // A file cannot take the place of a folder that has to stay, nor a folder that of a file.
+        let holding: HashSet<&[u8]> = staying.iter().flat_map(|path| way_to(path)).collect();
+        let is_reachable = |path: &[u8]| !way_to(path).any(|it| staying.contains(it.as_bstr()));
+        let (blocked, mut files): (Vec<_>, Vec<_>) =
+            free.into_iter().partition(|change| holding.contains(change.path.as_bytes()));
+        files.retain(|change| is_reachable(&change.path));
+        added_folders.retain(|(path, _)| is_reachable(path));
+        let blocked = blocked.into_iter().map(|it| (it.path, Spared::LeftOut(Omission::Ignored)));
+        left_alone.extend(blocked);
+        left_alone.dedup();
+        let leftovers = leftovers.into_iter().map(|gap| gap.path).collect();
+        Self { files, left_alone, leftovers, removed_folders, added_folders }
     }
 }
 
-/// A new file takes the old one's name, so that nothing is written through a hard link either.
-fn replace(archive: &Archive, path: &Path, blob: Blob) -> Result {
-    let staged = path.with_file_name(HALF_RESTORED);
-    unless(ErrorKind::NotFound, fs::remove_file(&staged))?;
-    let outcome = create(archive, &staged, blob).and_then(|()| Ok(fs::rename(&staged, path)?));
-    outcome.inspect_err(|_| _ = fs::remove_file(&staged))
-}
-
-#[cfg(unix)]
-fn create(archive: &Archive, path: &Path, Blob { mode, id }: Blob) -> Result {
-    use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
-
-    if mode == Mode::LINK {
-        return Ok(symlink(archive.read(ObjectKind::Blob, id)?.to_path_lossy(), path)?);
-    }
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-    archive.copy(ObjectKind::Blob, id, &mut file)?;
-    Ok(file.set_permissions(fs::Permissions::from_mode(mode.0 & 0o777))?)
-}
-
-#[cfg(windows)]
-fn create(archive: &Archive, path: &Path, Blob { mode, id }: Blob) -> Result {
-    if mode == Mode::LINK {
-        let target = archive.read(ObjectKind::Blob, id)?;
-        return Ok(std::os::windows::fs::symlink_file(target.to_path_lossy(), path)?);
-    }
-    archive.copy(ObjectKind::Blob, id, &mut File::create_new(path)?)
-}
-
-fn unless(harmless: ErrorKind, outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| if error.kind() == harmless { Ok(()) } else { Err(error) })
+/// The folders that lead to `path`, and then `path`.
+fn way_to(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    path.find_iter("/").map(|end| &path[..end]).chain([path])
 }

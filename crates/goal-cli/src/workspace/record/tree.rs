@@ -5,7 +5,6 @@ use bstr::{BString, ByteSlice};
 use crate::workspace::object_id::ObjectId;
 use crate::workspace::walk::Mode;
 
-const FOLDER: Mode = Mode(0o40_000);
 /// In git, a name whose content is kept elsewhere.
 const LEFT_OUT: Mode = Mode(0o160_000);
 
@@ -35,7 +34,7 @@ pub enum Omission {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
     File(Blob),
-    Folder(ObjectId),
+    Folder(ObjectId, Mode),
     LeftOut(Omission),
 }
 
@@ -55,7 +54,7 @@ impl Tree {
         for (name, item) in entries {
             let (Mode(mode), id) = match item {
                 Item::File(blob) => (blob.mode, blob.id),
-                Item::Folder(id) => (FOLDER, id),
+                Item::Folder(id, mode) => (mode, id),
                 Item::LeftOut(omission) => (LEFT_OUT, omission.as_id()),
             };
             let digits = (0..=mode.ilog(8)).rev().map(|place| (mode >> (3 * place)) as u8 & 7);
@@ -80,7 +79,7 @@ impl Tree {
             }
             let item =
                 match (Mode(u32::from_str_radix(mode.to_str().ok()?, 8).ok()?), ObjectId(*id)) {
-                    (FOLDER, id) => Item::Folder(id),
+                    (mode, id) if mode.is_folder() => Item::Folder(id, mode),
                     (LEFT_OUT, id) => Item::LeftOut(Omission::from_id(id)?),
                     (mode, id) => Item::File(Blob { mode, id }),
                 };

@@ -1,6 +1,7 @@
 //! The record of the work: what it holds, and the commands that use it.
 
 mod diff;
+mod hazards;
 mod limits;
 mod round_trip;
 mod score;

@@ -65,7 +65,9 @@ fn it_ends_on_a_plateau_or_at_its_target() {
         let sandbox = scoring_ten();
         let options =
             ["--minimize", "cat score", "--target", target, "--min-gain", "20%", "--check", "true"];
-        sandbox.run(&writing("9 5 -2"), &options).exits(0).says("reaches the target");
+        let run = sandbox.run(&writing("9 5 -2"), &options).exits(0).says("reaches the target");
+        assert_eq!(run.stdout.contains("turn 1 was not needed"), turns == 0, "{run:?}");
+        assert!(!run.stdout.contains("cancelled"), "{run:?}");
         assert_has(&sandbox.current(), json!({"turnCount": turns, "assurance": "checks"}));
         assert!(sandbox.text("turn1").is_none());
     }

@@ -115,6 +115,12 @@ pub(super) fn of_work(
          shows it, and `goal undo` brings it back.",
         lost_work::find(work, &origin, latest, story)?,
     );
+    let by_checks = Attention::about(
+        AttentionKind::LostWork,
+        "A check deleted files of the user's. The record still has them: `goal diff` shows them, \
+         and `goal undo --to 0` brings them back.",
+        lost_work::deleted_by_checks(work, story)?,
+    );
     let gone = Attention::about(
         AttentionKind::LostUnrecorded,
         "Files that were ignored or too large to record have been deleted, and undo cannot bring \
@@ -146,5 +152,5 @@ pub(super) fn of_work(
             format!("The record begins only after turn {turns}."),
         )
     });
-    Ok([lost, gone, too_large, commits, stalled, late].into_iter().flatten().collect())
+    Ok([lost, by_checks, gone, too_large, commits, stalled, late].into_iter().flatten().collect())
 }

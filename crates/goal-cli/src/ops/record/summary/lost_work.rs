@@ -29,12 +29,11 @@ pub(super) fn find(
     story: &Story,
 ) -> Result<BTreeSet<BString>> {
     let (archive, undone) = (&work.archive, story.timeline.undone_turns());
+    let turns = story.timeline.turns().iter().filter(|(turn, _)| !undone.contains(turn));
+    let runs = turns.flat_map(|(_, runs)| runs).map(|run| (&run.from, &run.to));
     let mut by_turns = HashSet::new();
-    for (_, runs) in story.timeline.turns().iter().filter(|(turn, _)| !undone.contains(turn)) {
-        for run in runs {
-            by_turns
-                .extend(archive.compare(&run.from, &run.to)?.files.into_iter().map(|it| it.path));
-        }
+    for (from, to) in runs.chain(story.head_start.iter().map(|(from, to)| (from, to))) {
+        by_turns.extend(archive.compare(from, to)?.files.into_iter().map(|it| it.path));
     }
     // A file that was only moved is not lost.
     let moved: HashSet<_> = work.whole.files.iter().filter_map(|it| Some(it.new?.id)).collect();
@@ -68,6 +67,19 @@ pub(super) fn find(
         }
     }
     Ok(lost)
+}
+
+/// The files that were there at the start, and are gone because a check deleted them.
+pub(super) fn deleted_by_checks(work: &Work, story: &Story) -> Result<BTreeSet<BString>> {
+    let is_deleted = |change: &&FileChange| change.new.is_none();
+    let gone: HashSet<_> = work.whole.files.iter().filter(is_deleted).map(|it| &it.path).collect();
+    let mut deleted = BTreeSet::new();
+    for (before, after) in &story.by_products {
+        let files = work.archive.compare(before, after)?.files;
+        let paths = files.iter().filter(is_deleted).map(|change| &change.path);
+        deleted.extend(paths.filter(|path| gone.contains(path)).cloned());
+    }
+    Ok(deleted)
 }
 
 /// Whether `change` takes away most of what the user had done to `base`.

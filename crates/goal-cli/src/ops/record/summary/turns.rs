@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use goal_core::view::{EventDetail, EventView};
 use goal_core::{
-    Changes, Event, GoalId, Record, ScoreOutcome, TestCounts, Timeline, TreeId, TurnKind, text,
+    Changes, Event, GoalId, Host, Record, ScoreOutcome, TestCounts, Timeline, TreeId, TurnKind,
+    text,
 };
 use goal_journal::Store;
 use schemars::JsonSchema;
@@ -47,14 +48,26 @@ pub(super) struct Story {
     pub timeline: Timeline,
     /// The states before and after each edit that the user made between two turns.
     pub users_edits: Vec<(TreeId, TreeId)>,
+    /// The same for each time that a check changed files.
+    pub by_products: Vec<(TreeId, TreeId)>,
+    /// The same for what the agent of a Stop hook did before its first turn.
+    pub head_start: Option<(TreeId, TreeId)>,
     /// The state that the first undo or redo since the last verdict led away from.
     pub verified_state: Option<TreeId>,
     turns: BTreeMap<u64, TurnSummary>,
     /// The last counts of each check in the latest turn.
     tests: BTreeMap<String, TestCounts>,
     latest: Option<TreeId>,
-    /// A check has run since the latest state, and the Goal has not stopped since.
-    may_be_by_product: bool,
+    author: Author,
+}
+
+/// Whose work a change is that is recorded now, and belongs to no turn.
+#[derive(Clone, Copy, Default)]
+enum Author {
+    #[default]
+    User,
+    Check,
+    HookedAgent,
 }
 
 impl Story {
@@ -90,8 +103,15 @@ impl Story {
         match &record.event {
             Event::WorkspaceRecorded { recording, turn } => {
                 let before = self.latest.replace(recording.tree().clone());
-                let is_users = turn.is_none() && !self.may_be_by_product;
-                self.users_edits.extend(before.filter(|_| is_users).zip(self.latest.clone()));
+                let change = before.filter(|_| turn.is_none()).zip(self.latest.clone());
+                match self.author {
+                    Author::User => self.users_edits.extend(change),
+                    Author::Check => self.by_products.extend(change),
+                    Author::HookedAgent => self.head_start = change,
+                }
+            }
+            Event::Attached { host: Host::Intermittent } if self.latest.is_none() => {
+                self.author = Author::HookedAgent;
             }
             Event::RestoreFinished { recording, .. } => {
                 self.latest = Some(recording.tree().clone())
@@ -99,10 +119,11 @@ impl Story {
             Event::RestoreStarted { .. } if self.verified_state.is_none() => {
                 self.verified_state = self.latest.clone();
             }
-            Event::VerdictGiven { .. } => self.verified_state = None,
-            Event::WorkspaceHandedOver { .. } | Event::Stopped { .. } => {
-                self.may_be_by_product = false
-            }
+            Event::VerdictGiven { .. } => (self.verified_state, self.author) = (None, Author::User),
+            Event::WorkspaceHandedOver { .. }
+            | Event::TurnFinished { .. }
+            | Event::Cancelled { .. }
+            | Event::Stopped { .. } => self.author = Author::User,
             _ => {}
         }
         if let Some(view) = EventView::new(record) {
@@ -134,7 +155,7 @@ impl Story {
             EventDetail::AgentText { text, .. } => turn.said = text::one_line(&text, SAID_CHARS),
             EventDetail::Scored { score, outcome, .. } if outcome != ScoreOutcome::Baseline => {
                 (turn.score, turn.score_outcome) = (score, Some(outcome));
-                self.may_be_by_product = true;
+                self.author = Author::Check;
             }
             EventDetail::Tests { command, tests, .. } => {
                 self.tests.insert(command, tests);
@@ -143,7 +164,7 @@ impl Story {
             EventDetail::Scored { .. }
             | EventDetail::Check { .. }
             | EventDetail::Baseline { .. }
-            | EventDetail::HiddenCheck { .. } => self.may_be_by_product = true,
+            | EventDetail::HiddenCheck { .. } => self.author = Author::Check,
             _ => {}
         }
     }
