@@ -189,7 +189,7 @@ impl Prune {
             let goals = if it.goals == 1 { "Goal" } else { "Goals" };
             ui::print(format!("{verb} {size} from {} {goals} of {workspace}", it.goals))?;
         }
-        if view.workspaces.is_empty() {
+        if view.workspaces.is_empty() && view.problems.is_empty() {
             ui::print(format!(
                 "Nothing to free. A Goal keeps its states until it is cleared or replaced, and \
                  for {} days after the last (--older-than).",

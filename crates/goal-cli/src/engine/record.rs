@@ -22,10 +22,15 @@ pub const PROBLEM_NOTE: &str = "record problem";
 const START_NOTE: &str = "start";
 /// After a failure that took longer than this, the next attempt waits many times as long.
 const SLOW_FAILURE: Duration = Duration::from_secs(2);
+const SPARE_DISK_BYTES: u64 = 16_000_000;
 const NAMES_CHARS: usize = 600;
 
 pub fn limits(settings: &Settings) -> Limits {
-    Limits { file_bytes: settings.record_file_bytes(), store_bytes: settings.record_store_bytes() }
+    Limits {
+        file_bytes: settings.record_file_bytes(),
+        store_bytes: settings.record_store_bytes(),
+        spare_disk_bytes: SPARE_DISK_BYTES,
+    }
 }
 
 /// Records the workspace for a Goal that may go to a Stop hook, whose agent is at work before the

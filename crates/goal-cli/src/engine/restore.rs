@@ -91,7 +91,7 @@ impl Restorer<'_> {
 
     /// A full record must not stand in the way of an undo.
     fn take(&mut self, goal: &Goal) -> Result<Recording> {
-        let limits = Limits { store_bytes: u64::MAX, ..limits(self.settings) };
+        let limits = Limits { store_bytes: u64::MAX, spare_disk_bytes: 0, ..limits(self.settings) };
         Ok(self.recorder.take(self.fingerprinter, (goal.id(), goal.recorded()), limits)?.recording)
     }
 

@@ -4,6 +4,7 @@ mod by_products;
 mod cache;
 mod files;
 mod fingerprint;
+mod git;
 mod ignores;
 mod object_id;
 mod own_output;

@@ -6,8 +6,7 @@ use goal_settings::Layer;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use super::neighbours::is_driven;
-use super::neighbours::refuse_beside_any;
+use super::neighbours::{is_driven, refuse_beside_any};
 use super::view::{ChangedFile, LeftOutFile};
 use crate::engine::environment::{fingerprint_cache, fingerprinter};
 use crate::engine::{Config, Journal, Restorer, take_lease};

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::ops::catalog::{Listed, ListedView};
 use crate::ops::context::Context;
-use crate::ops::record::undo::is_driven;
+use crate::ops::record::neighbours::is_driven;
 use crate::ops::target::Target;
 use crate::serve::goals;
 use crate::serve::reply::Reply;

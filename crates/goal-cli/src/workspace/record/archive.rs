@@ -3,7 +3,7 @@
 //! A state is one transaction and one sync, so it is there whole or not at all. Whatever an object
 //! names is stored before it, so finding a folder's object means that all of it is there.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
 use goal_core::{GoalId, TreeId};
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
 
+use super::room::{Limits, Room, disk_is_full};
 use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::workspace::object_id::{Identifier, ObjectId, ObjectKind};
@@ -43,13 +44,16 @@ const SCHEMA: &str = "
 pub struct Archive {
     pub(super) database: Connection,
     compressor: RefCell<Compress>,
-    /// How many more bytes the present transaction may add.
-    room: Cell<u64>,
+    folder: PathBuf,
+    room: Room,
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::failure(format!("the record's database failed: {error}"))
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => disk_is_full(),
+            _ => Self::failure(format!("the record's database failed: {error}")),
+        }
     }
 }
 
@@ -86,18 +90,28 @@ impl Archive {
              PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152;",
         )?;
         let compressor = RefCell::new(Compress::new(Compression::fast(), true));
-        Ok(Self { database, compressor, room: Cell::new(0) })
+        Ok(Self { database, compressor, folder: folder.to_owned(), room: Room::default() })
     }
 
-    /// Begins to write. What is put must fit with the rest into `limit` bytes.
-    pub(super) fn begin(&self, limit: u64) -> Result<Transaction<'_>> {
-        let transaction =
-            Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
+    pub(super) fn begin(&self) -> Result<Transaction<'_>> {
+        Ok(Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?)
+    }
+
+    /// Does `work` as one transaction, in which what is put must stay within `limits`.
+    pub(super) fn write<T>(&self, limits: Limits, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction = self.begin()?;
         let pragma =
             |name| self.database.pragma_query_value(None, name, |row| row.get::<_, u64>(0));
         let used = (pragma("page_count")? - pragma("freelist_count")?) * pragma("page_size")?;
-        self.room.set(limit.saturating_sub(used));
-        Ok(transaction)
+        self.room.reset(limits, &self.folder, used);
+        let outcome = work().and_then(move |done| Ok(transaction.commit().map(|()| done)?));
+        if outcome.is_err() {
+            // The log keeps the space of what was rolled back. That is not worth waiting for.
+            self.database.busy_timeout(Duration::ZERO)?;
+            _ = self.database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+            self.database.busy_timeout(PATIENCE)?;
+        }
+        outcome
     }
 
     /// Keeps `tree` for as long as `goal` is not pruned.
@@ -164,11 +178,7 @@ impl Archive {
             return Ok(());
         }
         let body = body();
-        let room = self.room.get().checked_sub(body.len() as u64 + ROW_BYTES).ok_or_else(|| {
-            Error::failure("the record has reached its size limit")
-                .hint("run `goal prune`, or raise the setting record.maxStoreMegabytes")
-        })?;
-        self.room.set(room);
+        self.room.take(body.len() as u64 + ROW_BYTES)?;
         let mut insert = self.database.prepare_cached("INSERT INTO objects VALUES (?, ?, ?)")?;
         Ok(insert.execute((id.0, size, body)).map(drop)?)
     }

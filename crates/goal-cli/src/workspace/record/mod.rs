@@ -13,6 +13,7 @@ mod recorder;
 mod repository;
 mod restore;
 mod rewrite;
+mod room;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -20,7 +21,8 @@ mod tree;
 pub use self::archive::Archive;
 pub use self::compare::{Comparison, FileChange, Gap};
 pub use self::patch::{Binaries, Patch, display_path};
-pub use self::recorder::{Limits, Recorder, Taken};
+pub use self::recorder::{Recorder, Taken};
 pub use self::repository::Origin;
 pub use self::restore::{Restoration, Spared};
+pub use self::room::Limits;
 pub use self::tree::Omission;

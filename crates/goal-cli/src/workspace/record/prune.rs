@@ -33,7 +33,7 @@ impl Archive {
         current: impl FnOnce() -> Result<Vec<GoalId>>,
         dry_run: bool,
     ) -> Result<Unneeded> {
-        let transaction = self.begin(0)?;
+        let transaction = self.begin()?;
         let current: Vec<String> = current()?.iter().map(GoalId::to_string).collect();
         let old =
             "SELECT goal FROM states GROUP BY goal HAVING unixepoch() - max(recorded_at) >= ?";

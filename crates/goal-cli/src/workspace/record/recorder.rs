@@ -12,18 +12,13 @@ use super::archive::Archive;
 use super::capture::Capture;
 use super::compare::Gap;
 use super::repository::{Origin, Tracked};
+use super::room::Limits;
 use super::tree::{Item, Tree};
 use crate::error::{Error, Result};
 use crate::workspace::Fingerprinter;
 use crate::workspace::ignores::GIT;
 use crate::workspace::object_id::ObjectId;
 use crate::workspace::walk::Mode;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub file_bytes: u64,
-    pub store_bytes: u64,
-}
 
 pub struct Recorder {
     pub archive: Archive,
@@ -126,13 +121,13 @@ impl Recorder {
         {
             return Ok(id);
         }
-        let transaction = self.archive.begin(limits.store_bytes)?;
-        let id = capture.store(&self.archive)?;
-        let id = id.ok_or_else(|| Error::failure("the workspace cannot be read"))?;
-        self.archive.add_state(goal, id)?;
-        origin.map(|origin| self.archive.set_origin(goal, &origin)).transpose()?;
-        transaction.commit()?;
-        Ok(id)
+        self.archive.write(limits, || {
+            let id = capture.store(&self.archive)?;
+            let id = id.ok_or_else(|| Error::failure("the workspace cannot be read"))?;
+            self.archive.add_state(goal, id)?;
+            origin.map(|origin| self.archive.set_origin(goal, &origin)).transpose()?;
+            Ok(id)
+        })
     }
 
     /// Leaves in `counts` what it found for each file.

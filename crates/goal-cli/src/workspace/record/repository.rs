@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
@@ -13,22 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::Archive;
 use crate::error::Result;
-use crate::process::detach;
 use crate::workspace::cache::Stamp;
+use crate::workspace::git::git;
 use crate::workspace::ignores::{GIT, own_git_folder};
 
 fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-    let mut git = Command::new("git");
-    git.current_dir(folder).args(["-c", "core.fsmonitor=false"]).args(arguments);
-    git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
-    // Inside a git hook these name another repository.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
-        git.env_remove(name);
-    }
-    // A cancelled turn is recorded too, so Ctrl-C must not cut the answer short.
-    detach(&mut git);
-    let output = git.stdin(Stdio::null()).output().ok()?;
-    output.status.success().then_some(output.stdout)
+    let arguments = [&["-c", "core.fsmonitor=false"], arguments].concat();
+    git(folder, &arguments).env("GIT_NO_LAZY_FETCH", "1").bytes().ok()
 }
 
 fn ask_line(folder: &Path, arguments: &[&str]) -> Option<String> {
@@ -45,7 +35,7 @@ fn top(folder: &Path) -> Option<&Path> {
 }
 
 /// `path` from `folder` down, with `/` between its parts.
-pub(super) fn relative(folder: &Path, path: &Path) -> BString {
+fn relative(folder: &Path, path: &Path) -> BString {
     let parts = path.strip_prefix(folder).unwrap_or(path).iter();
     bstr::join("/", parts.map(|part| part.as_encoded_bytes())).into()
 }

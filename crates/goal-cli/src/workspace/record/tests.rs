@@ -1,10 +1,38 @@
 use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
 
-use goal_core::{GoalId, Recorded};
+use goal_core::{GoalId, Recorded, TreeId};
 
 use super::{Archive, Limits, Recorder, Restoration, Spared};
+use crate::error::Result;
 use crate::workspace::Fingerprinter;
+
+const UNLIMITED: Limits =
+    Limits { file_bytes: u64::MAX, store_bytes: u64::MAX, spare_disk_bytes: 0 };
+
+fn state_of(workspace: &Path, recorder: &mut Recorder, limits: Limits) -> Result<TreeId> {
+    let goal = (GoalId::from_u128(1), &Recorded::default());
+    Ok(recorder.take(&mut Fingerprinter::new(workspace), goal, limits)?.recording.tree().clone())
+}
+
+#[test]
+fn it_leaves_room_on_the_disk_and_a_state_that_fails_takes_none() {
+    let (workspace, record) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let mut noise = vec![0; 6_000_000];
+    blake3::Hasher::new().finalize_xof().fill(&mut noise);
+    fs::write(workspace.path().join("noise"), noise).unwrap();
+    let mut recorder = Recorder::new(Archive::open(record.path()).unwrap());
+    for (limits, cause) in [
+        (Limits { spare_disk_bytes: u64::MAX, ..UNLIMITED }, "too full"),
+        (Limits { store_bytes: 5_000_000, ..UNLIMITED }, "size limit"),
+    ] {
+        let error = state_of(workspace.path(), &mut recorder, limits).unwrap_err();
+        assert!(error.cause.contains(cause), "{error}");
+        assert!(Archive::size(record.path()) < 100_000, "{cause}");
+    }
+    state_of(workspace.path(), &mut recorder, UNLIMITED).unwrap();
+}
 
 #[test]
 fn a_file_that_is_edited_after_the_present_was_recorded_is_left_alone() {
@@ -14,12 +42,7 @@ fn a_file_that_is_edited_after_the_present_was_recorded_is_left_alone() {
         names.iter().for_each(|name| fs::write(file(name), text).unwrap());
     };
     let mut recorder = Recorder::new(Archive::open(&home.path().join("record")).unwrap());
-    let mut take = || {
-        let limits = Limits { file_bytes: u64::MAX, store_bytes: u64::MAX };
-        let goal = (GoalId::from_u128(1), &Recorded::default());
-        let taken = recorder.take(&mut Fingerprinter::new(&workspace), goal, limits);
-        taken.unwrap().recording.tree().clone()
-    };
+    let mut take = || state_of(workspace.path(), &mut recorder, UNLIMITED).unwrap();
     write(&["changed", "deleted", "untouched"], "first");
     let start = take();
     fs::remove_file(file("deleted")).unwrap();

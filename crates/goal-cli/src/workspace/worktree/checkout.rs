@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::git::{Git, entries, git, nested_repository, paths};
 use super::leftovers::{is_replaceable, stamp};
 use super::record::{Ready, Record};
 use super::repository::{Repository, clear_stale_lock, reference};
 use crate::error::{Error, Result};
 use crate::workspace::by_products;
+use crate::workspace::git::{Git, entries, git, nested_repository, paths};
 
 #[derive(Clone, Debug)]
 pub struct Worktree {

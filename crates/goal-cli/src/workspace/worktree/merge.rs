@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 
 use super::checkout::Worktree;
-use super::git::{entries, failure, git, paths};
 use super::record::{Conflict, Merged, Ready, Record};
 use super::repository::Tip;
 use crate::error::Result;
+use crate::workspace::git::{entries, failure, git, paths};
 
 impl Worktree {
     /// Merges without touching a file. `base` is the commit that the files rest on, if they have

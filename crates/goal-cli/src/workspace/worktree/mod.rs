@@ -1,7 +1,6 @@
 //! A git worktree that a Goal works in.
 
 mod checkout;
-mod git;
 mod leftovers;
 mod merge;
 mod record;

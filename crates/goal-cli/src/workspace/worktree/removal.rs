@@ -4,11 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::checkout::Worktree;
-use super::git::entries;
 use super::leftovers::stamp;
 use super::record::{self, Record};
 use crate::error::{Error, Result};
 use crate::process::clock::now;
+use crate::workspace::git::entries;
 
 impl Worktree {
     /// Removes it, once its [`snapshot`](Self::snapshot) is on a branch. What git ignores, and

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::git::{Git, git, paths};
 use super::record::create_private_folder;
 use crate::error::{Error, Result};
+use crate::workspace::git::{Git, git, paths};
 
 /// The first with `git merge-tree --write-tree`.
 const OLDEST_GIT_THAT_MERGES: (u32, u32) = (2, 38);

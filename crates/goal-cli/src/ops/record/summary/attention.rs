@@ -112,7 +112,7 @@ pub(super) fn of_work(
     let lost = Attention::about(
         AttentionKind::LostWork,
         "The agent removed uncommitted work of the user's. The record still has it: `goal diff` \
-         shows it, and `goal undo` brings it back.",
+         shows it, and `goal undo`, once for each turn since, brings it back.",
         lost_work::find(work, &origin, latest, story)?,
     );
     let by_checks = Attention::about(
