@@ -99,6 +99,10 @@ impl Verifier<'_> {
                     );
                 }
                 InquiryStep::Conclude(verdict) => {
+                    if has_checked {
+                        // What they wrote is not the user's. What a plan merges in next is not theirs.
+                        self.record.record(job, (self.config, self.fingerprinter), None)?;
+                    }
                     let further = FurtherChecks { job, config: self.config, site: &self.site };
                     let verdict = further.confirm(task, verdict)?;
                     let doubts = Command::set_doubts(job.permit, inquiry.doubts());
@@ -107,10 +111,6 @@ impl Verifier<'_> {
                 step => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }
         };
-        if has_checked {
-            // Before the verdict, so that what the checks wrote is not taken for the user's.
-            self.record.record(job, (self.config, self.fingerprinter), None)?;
-        }
         job.conclude(outcome)?;
         Ok(inquiry.into_runs())
     }

@@ -50,9 +50,11 @@ pub struct Archive {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
+        let failure = Self::failure(format!("the record's database failed: {error}"));
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => disk_is_full(),
-            _ => Self::failure(format!("the record's database failed: {error}")),
+            Some(ErrorCode::SystemIoFailure) => failure.hint("see whether its disk is full"),
+            _ => failure,
         }
     }
 }

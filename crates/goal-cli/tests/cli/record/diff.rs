@@ -137,3 +137,12 @@ fn at_a_terminal_it_is_coloured_paged_and_harmless() {
         "{paged:?}"
     );
 }
+
+#[test]
+fn what_a_plan_merges_into_a_task_as_it_lands_is_not_among_its_changes() {
+    let sandbox = Sandbox::with_base_commit();
+    let plan = "## a\nuntil: test -e a\n## b\nuntil: test -e b\ncheck: true";
+    sandbox.plan(plan, &[("a", "await b.1; touch a"), ("b", "await_landed a; touch b")]);
+    sandbox.start_plan(&["--jobs", "2"]).wait().exits(0);
+    assert_eq!(sandbox.changed(&["--name", "b"]), ["b"]);
+}
