@@ -3,7 +3,7 @@
 use super::attempt::{Agent, Attempt, CANCELLED, Outcome};
 use super::bookmark::Bookmark;
 use super::control::Control;
-use super::driver::{Abilities, Conversation, Driver, Ending, Observer, Signal, TurnInput};
+use super::driver::{Abilities, Conversation, Driver, Ending, Knows, Observer, Signal, TurnInput};
 use super::relay::Relay;
 use super::role::Role;
 use crate::process::Cancel;
@@ -51,8 +51,7 @@ impl Continuing {
     ) -> Ending {
         let messages = control.take_all_messages();
         let texts = messages.iter().map(|message| message.text.as_str());
-        let prompt =
-            Vec::from_iter([turn.fresh_prompt.as_str()].into_iter().chain(texts)).join("\n\n");
+        let prompt = texts.fold((turn.prompt)(Knows::Nothing), |all, text| all + "\n\n" + text);
         let attempt = Attempt { prompt: &prompt, resume: None, turn, control };
         match self.attempt(&attempt, Bookmark::default(), observer) {
             Outcome::Ended(ending) => {
@@ -94,7 +93,8 @@ impl Driver for Continuing {
         let saved = turn.conversation.as_ref();
         let saved = saved.and_then(|saved| self.usable(saved).map_err(explain).ok());
         let id = saved.as_ref().map(|saved| saved.id.clone());
-        let prompt = if id.is_some() { &turn.prompt } else { &turn.fresh_prompt };
+        let prompt =
+            &(turn.prompt)(if id.is_some() { Knows::EarlierTurns } else { Knows::Nothing });
         let attempt = Attempt { prompt, resume: id.as_deref(), turn, control };
         match self.attempt(&attempt, saved.unwrap_or_default(), observer) {
             Outcome::Ended(ending) => ending,
@@ -139,7 +139,7 @@ mod tests {
     fn a_conversation_that_replaces_another_within_a_turn_gets_the_turn_s_messages() {
         let (control, recorder) = (Control::default(), Recorder::default());
         control.send(Message { id: 4, text: "leave the database alone".into() });
-        let turn = TurnInput { fresh_prompt: "go".into(), ..TurnInput::default() };
+        let turn = TurnInput::saying("", "go");
         let role = Role::Worker(Permissions::All);
         let mut driver = Continuing::new(Abilities::UNKNOWN, role, Box::new(Small));
         let closing = "go\n\nleave the database alone".into();

@@ -90,12 +90,18 @@ pub fn is_older(installed: &str, wanted: &str) -> bool {
     !installed.is_empty() && installed < numbers(wanted)
 }
 
-#[derive(Default)]
+/// What a conversation knows as it gets a prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Knows {
+    EarlierTurns,
+    Nothing,
+}
+
+/// Words a prompt, once its driver has found out whether the conversation is a new one.
+pub type Prompt = Box<dyn Fn(Knows) -> String + Send + Sync>;
+
 pub struct TurnInput {
-    /// The prompt for a conversation that has seen the Goal's earlier turns.
-    pub prompt: String,
-    /// The prompt for a new conversation: it also carries the last hand-off or closing words.
-    pub fresh_prompt: String,
+    pub prompt: Prompt,
     /// The conversation to go on with. `None` starts a new one.
     pub conversation: Option<Conversation>,
     /// Variables for a process that lives for this turn only.
@@ -106,6 +112,21 @@ pub struct TurnInput {
     /// The most that the turn may cost, in millionths of a dollar. An agent that cannot report cost
     /// as it accrues is made to stop there by itself, and the turn ends as [`Ending::Interrupted`].
     pub cost_limit: Option<u64>,
+}
+
+#[cfg(test)]
+impl TurnInput {
+    pub fn saying(going_on: &'static str, anew: &'static str) -> Self {
+        Self {
+            prompt: Box::new(move |knows| {
+                if knows == Knows::Nothing { anew } else { going_on }.into()
+            }),
+            conversation: None,
+            turn_env: Variables::new(),
+            session_env: Variables::new(),
+            cost_limit: None,
+        }
+    }
 }
 
 /// All that a driver needs to pick a conversation up in a new process: its id, and any running

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::control::Control;
-use super::driver::{Abilities, Driver, Ending, Observer, Signal, TurnInput};
+use super::driver::{Abilities, Driver, Ending, Knows, Observer, Signal, TurnInput};
 use crate::process::{Cancel, Captured, Exit, Stream, Supervisor, capture_watching, shell};
 
 /// `EX_TEMPFAIL` of sysexits.h.
@@ -41,11 +41,12 @@ impl Driver for Exec {
             narrator.lock().hear(bytes, Instant::now());
         };
         // Each turn is a new process that remembers nothing.
-        let prompt = turn.fresh_prompt.as_bytes();
+        let prompt = (turn.prompt)(Knows::Nothing);
         // A command has no conversation to keep, so either request ends it.
         let end = Cancel::new();
         let _endings = [&control.cancel, &control.interrupt].map(|request| end.follow(request));
-        let outcome = capture_watching(&self.supervisor, command, prompt, None, &end, &narrate);
+        let outcome =
+            capture_watching(&self.supervisor, command, prompt.as_bytes(), None, &end, &narrate);
         for stream in [Stream::Stderr, Stream::Stdout] {
             narrate(stream, b"");
         }
@@ -147,10 +148,8 @@ mod tests {
 
     fn run(script: &str) -> (Ending, Vec<Signal>) {
         let turn = TurnInput {
-            prompt: "go on".into(),
-            fresh_prompt: "from the top".into(),
             turn_env: vec![("GOAL_TURN_NUMBER".into(), "7".into())],
-            ..TurnInput::default()
+            ..TurnInput::saying("go on", "from the top")
         };
         let signals = Recorder::default();
         let mut exec = Exec::new(script.into(), "/".into(), Supervisor::start(None, None).unwrap());

@@ -4,7 +4,7 @@ use goal_core::{Failure, Usage};
 
 use crate::agent::control::Control;
 use crate::agent::driver::{
-    Abilities, Driver, Ending, Observer, Retry, Signal, ToolCall, TurnInput,
+    Abilities, Driver, Ending, Knows, Observer, Retry, Signal, ToolCall, TurnInput,
 };
 
 /// An agent that lives in the host.
@@ -66,7 +66,7 @@ impl Driver for HostDriver {
 
     fn run_turn(&mut self, turn: &TurnInput, observer: &dyn Observer, control: &Control) -> Ending {
         let is_new = self.answered.as_ref() != Some(&turn.session_env);
-        let prompt = if is_new { &turn.fresh_prompt } else { &turn.prompt };
+        let prompt = &(turn.prompt)(if is_new { Knows::Nothing } else { Knows::EarlierTurns });
         let outcome = self.agent.run_turn(&AgentTurn { prompt, observer, control });
         if outcome.is_ok() {
             self.answered = Some(turn.session_env.clone());

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task};
+use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task, Turn};
 use goal_settings::AgentChoice;
 
 use super::checks;
@@ -15,6 +15,7 @@ use super::record::RecordKeeper;
 use super::ticket::Ticket;
 use super::turn::{Closed, OpenTurn};
 use super::verification::Verifier;
+use crate::agent::driver::{Knows, Prompt};
 use crate::error::Result;
 use crate::process::Supervisor;
 use crate::verify::Site;
@@ -60,11 +61,18 @@ impl Lifecycle {
         })
     }
 
-    /// Tells the agent how its work will be checked, then `how_to_act` within this host.
-    pub fn guidance(&self, how_to_act: Option<&str>) -> String {
+    /// The rules' prompt, with how the work will be checked and `how_to_act` within this host.
+    pub fn prompt(&self, turn: &Turn, how_to_act: Option<&str>) -> Prompt {
         let mut paragraphs = checks::guidance(&self.config.settings);
         paragraphs.extend(how_to_act.map(str::to_owned));
-        paragraphs.join("\n\n")
+        let (turn, guidance) = (turn.clone(), paragraphs.join("\n\n"));
+        Box::new(move |knows| {
+            let prompt = turn.prompt().with_guidance(&guidance);
+            match knows {
+                Knows::EarlierTurns => prompt.to_string(),
+                Knows::Nothing => prompt.for_new_conversation().to_string(),
+            }
+        })
     }
 
     pub fn fingerprint(&mut self) -> Option<Fingerprint> {

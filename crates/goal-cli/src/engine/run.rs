@@ -14,7 +14,7 @@ use super::worker::Worker;
 use crate::error::Result;
 
 /// Starts nothing yet, but fails if the agent is not installed.
-pub fn hire(lifecycle: &Lifecycle, recipe: Recipe) -> Result<Worker> {
+pub fn open_worker(lifecycle: &Lifecycle, recipe: Recipe) -> Result<Worker> {
     let driver = lifecycle.config.open_driver(&recipe, &lifecycle.supervisor)?;
     Ok(Worker::new(Some(recipe), driver))
 }
@@ -100,7 +100,7 @@ impl Run {
         let is_other_goal =
             self.goal.replace(goal.reference()).is_some_and(|last| last != goal.reference());
         if is_other_goal {
-            self.worker.dismiss(&self.lifecycle);
+            self.worker.end_agent(&self.lifecycle);
         }
         let options = goal.note(OPTIONS_NOTE);
         let has_new_options = options.is_some() && options != self.options.as_deref();
@@ -135,8 +135,8 @@ impl Run {
         let recipe = self.agents.get(place).and_then(|agent| agent.recipe.clone());
         if let Some(recipe) = recipe.as_ref().filter(|it| self.worker.recipe.as_ref() != Some(*it))
         {
-            let next = hire(&self.lifecycle, recipe.clone())?;
-            std::mem::replace(&mut self.worker, next).dismiss(&self.lifecycle);
+            let next = open_worker(&self.lifecycle, recipe.clone())?;
+            std::mem::replace(&mut self.worker, next).end_agent(&self.lifecycle);
         }
         // Whoever does the work is also the judge, so that a limited agent is not asked.
         let judge = recipe.map(|recipe| (recipe.choice, recipe.args));

@@ -18,7 +18,7 @@ use super::lifecycle::Lifecycle;
 use super::monitor::Monitor;
 use super::on_stop::OnStop;
 use super::overseer::Overseer;
-use super::run::{Run, hire, with_fallbacks};
+use super::run::{Run, open_worker, with_fallbacks};
 use super::shutdown::Shutdown;
 use super::worker::Worker;
 use super::{ceilings, setup};
@@ -111,7 +111,7 @@ impl Engine {
         let config = Config { folder, ..config };
         let lifecycle = Lifecycle::take_over(config, &path::absolute(store.path())?)?;
         let named = || Recipe::first(&lifecycle.config.settings).ok_or_else(no_agent);
-        let worker = worker.map_or_else(|| hire(&lifecycle, named()?), Ok)?;
+        let worker = worker.map_or_else(|| open_worker(&lifecycle, named()?), Ok)?;
         let first = Candidate { recipe: worker.recipe.clone(), abilities: worker.abilities() };
         let agents = with_fallbacks(&lifecycle, first)?;
         let journal = Journal::new(store);
@@ -162,7 +162,7 @@ impl Engine {
         let outcome = Monitor::over(&journal, sink, shutdown, |monitor| {
             run.work(monitor).inspect(|()| run.worker.settle(monitor))
         });
-        run.worker.dismiss(&run.lifecycle);
+        run.worker.end_agent(&run.lifecycle);
         outcome?;
         run.lifecycle.save_cache(&journal);
         let state = journal.state();

@@ -56,7 +56,7 @@ impl Worker {
     }
 
     /// Ends the agent and every command that it left running.
-    pub fn dismiss(&mut self, lifecycle: &Lifecycle) {
+    pub fn end_agent(&mut self, lifecycle: &Lifecycle) {
         lifecycle.supervisor.end_all();
         self.service = None;
     }
@@ -124,7 +124,7 @@ impl Worker {
             (Some(Failure::Passing(_) | Failure::PassingUntil(..)), Some(service)) => {
                 service.outlives_turn = true;
             }
-            _ => self.dismiss(lifecycle),
+            _ => self.end_agent(lifecycle),
         }
         overseer
             .zip(failure.as_ref())
@@ -147,7 +147,7 @@ impl Worker {
         })
     }
 
-    /// Charges what the agent is slow to record, before it is dismissed.
+    /// Charges what the agent is slow to record, before it is ended.
     pub fn settle(&mut self, monitor: &Monitor) {
         if let Some(service) = self.service {
             self.driver.settle(&self.listener(monitor, service.last, Cancel::new()));
@@ -173,15 +173,12 @@ impl Worker {
     fn input(&self, lifecycle: &Lifecycle, goal: &Goal, turn: &Turn, ticket: Ticket) -> TurnInput {
         let has_tools = lifecycle.config.goal_program.is_some() && self.recipe.is_some();
         let how_to_act = has_tools.then_some(if self.is_command() { BY_COMMAND } else { BY_TOOL });
-        let guidance = lifecycle.guidance(how_to_act);
-        let prompt = turn.prompt().with_guidance(&guidance);
         let settings = &lifecycle.config.settings;
         let is_out_of_date = turn.follows_other_agent() && !settings.fallbacks().is_empty();
         let conversation =
             goal.note(&self.conversation_note()).filter(|_| !settings.fresh() && !is_out_of_date);
         TurnInput {
-            prompt: prompt.to_string(),
-            fresh_prompt: prompt.for_new_conversation().to_string(),
+            prompt: lifecycle.prompt(turn, how_to_act),
             conversation: conversation.map(|kept| Conversation(kept.to_owned())),
             turn_env: lifecycle.environment.for_turn(turn),
             session_env: lifecycle.environment.with_ticket(ticket),

@@ -12,6 +12,7 @@ use super::binding::{Binding, Delivery};
 use super::locate::{self, concern};
 use super::protocol::{Reply, Request};
 use super::review::{end_of_transcript, review};
+use crate::agent::driver::Knows;
 use crate::agent::transcript::Subagents;
 use crate::engine::ticket::TURN;
 use crate::engine::{Journal, Lifecycle, Monitor, OnStop};
@@ -237,13 +238,13 @@ impl Call<'_> {
 
         let used = self.status().goal.as_ref().map(meters::line).unwrap_or_default();
         self.messages.insert(0, format!("Goal turn {}: {used}", turn.number()));
-        let guidance = self.lifecycle.guidance(Some(&format!(
+        let how_to_wait = format!(
             "If you must wait for a long job, start it in the background, run `{TURN}={permit} {}` \
              (such as 10m), and end your turn.",
             self.context.command("wait DURATION")
-        )));
-        let prompt = turn.prompt().with_guidance(&guidance);
-        Ok(Some(if is_first { prompt.for_new_conversation() } else { prompt }.to_string()))
+        );
+        let prompt = self.lifecycle.prompt(turn, Some(&how_to_wait));
+        Ok(Some(prompt(if is_first { Knows::Nothing } else { Knows::EarlierTurns })))
     }
 
     /// Leaves the Goal to a later chain or to a runner, and says where it stands.

@@ -103,12 +103,13 @@ pub fn ask_agent(site: &Site, question: &Question) -> Result<String, NoAnswer> {
         tool_server: None,
     };
     let mut driver = agent::open(launch).map_err(could_not_start)?;
+    let prompt = question.prompt.clone();
     let input = TurnInput {
-        prompt: question.prompt.clone(),
-        fresh_prompt: question.prompt.clone(),
+        prompt: Box::new(move |_| prompt.clone()),
+        conversation: None,
         turn_env: site.variables.clone(),
         session_env: site.variables.clone(),
-        ..TurnInput::default()
+        cost_limit: None,
     };
     answer(&mut *driver, &input, question, site.cancel)
 }
@@ -203,8 +204,9 @@ mod tests {
     fn time_that_runs_out_on_the_agent_s_own_retries_is_no_failure() {
         let limit = Some(Duration::from_millis(1));
         let question = Question { prompt: String::new(), limit, on_spend: &|_| {} };
-        let after =
-            |signal| answer(&mut Stuck(signal), &TurnInput::default(), &question, &Cancel::new());
+        let after = |signal| {
+            answer(&mut Stuck(signal), &TurnInput::saying("", ""), &question, &Cancel::new())
+        };
         assert!(matches!(after(Signal::Retrying("429".into())), Err(NoAnswer::Later(..))));
         assert!(matches!(after(Signal::Alive), Err(NoAnswer::Failed(_))));
     }

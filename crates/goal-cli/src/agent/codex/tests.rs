@@ -87,10 +87,8 @@ impl Trial {
 
     fn turn_with(&mut self, meddle: fn(&Control)) -> Ending {
         let turn = TurnInput {
-            prompt: "go on".into(),
-            fresh_prompt: "start".into(),
             conversation: self.conversation.take(),
-            ..TurnInput::default()
+            ..TurnInput::saying("go on", "start")
         };
         let control = Control::default();
         let ending =
