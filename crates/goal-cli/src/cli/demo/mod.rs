@@ -37,8 +37,8 @@ pub fn run() -> Result {
 
     narrate(
         "This agent is scripted: no model is called, and its token counts are made up. The runner, \
-         the journal and the checks are real.\nIt has three bugs to fix and a budget of 10,000 tokens. \
-         It will claim to be done too early, and then start a turn that never ends.",
+         the journal and the checks are real.\nIt has three bugs to fix and a budget of 10,000 tokens, \
+         which it counts with `goal report`, as the first warning asks. It will claim to be done too early, and then start a turn that never ends.",
     )?;
     let run = ["run", OBJECTIVE, "--exec", "goal internal scripted-agent", "--check", "sh test.sh"];
     let limits = ["--protect", "test.sh", "--max-tokens", "10k", "--overrun", "10"];
