@@ -78,8 +78,7 @@ impl Draft {
             Next::Turn(kind) => self.start_turn(&goal, kind),
             Next::UsageLimited(budget) => {
                 let kind = StopKind::UsageLimited(Some(budget.into()));
-                let reason = reasons::budget_spent(budget, goal.meter(budget));
-                self.stop(Actor::Runtime, kind, scoring::at_ceiling(&goal, reason));
+                self.stop(Actor::Runtime, kind, reasons::at_ceiling(&goal, budget));
             }
             Next::Pause(streak) => self.pause_for_getting_nowhere(&goal, streak),
             Next::CannotCheck(reason) => {

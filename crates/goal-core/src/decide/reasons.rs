@@ -6,8 +6,7 @@ use crate::admission::Denied;
 use crate::limits::{CANNOT_START_TURNS, CHECKPOINT_STALL_LIMIT, MAX_PAUSE_REASON_CHARS};
 use crate::state::Stall;
 use crate::{
-    Assurance, BlockerKind, Budget, CheckResult, Goal, LimitKind, Meter, Proposal, StopKind,
-    Verdict, text,
+    Assurance, BlockerKind, Budget, CheckResult, Goal, LimitKind, Proposal, StopKind, Verdict, text,
 };
 
 pub(super) const INTERRUPTED: &str = "Interrupted by the user. Resume to go on.";
@@ -32,33 +31,30 @@ pub(super) fn paused_by_user(reason: Option<&str>) -> String {
     }
 }
 
-pub(super) fn budget_spent(budget: Budget, meter: Meter) -> String {
+pub(super) fn at_ceiling(goal: &Goal, budget: Budget) -> String {
+    let meter = goal.meter(budget);
     let ceiling = budget.describe(meter.ceiling().unwrap_or(0));
     let next = match meter.grant() {
         Some(grant) => format!("Resume to allow another {}.", budget.describe(grant)),
         None => "Resume to go on without that ceiling.".to_owned(),
     };
-    format!("The budget of {ceiling} is spent. {next}")
+    let spent = format!("The budget of {ceiling} is spent. {next}");
+    match &goal.scoring {
+        Some(scoring) => format!("It stopped at a ceiling. {} {spent}", scoring.standing()),
+        None => spent,
+    }
 }
 
 /// Why the Goal is stopped now. A ceiling that has moved since has outdated the stop's own words.
 pub(crate) fn present(goal: &Goal) -> Option<String> {
     let stop = goal.stop()?;
-    let is_of = |limit, budget: &&Budget| LimitKind::from(**budget) == limit;
-    let still_holds = |budget: &Budget| {
-        let meter = goal.meter(*budget);
-        meter.is_spent() && stop.reason.contains(&budget.describe(meter.ceiling().unwrap_or(0)))
+    let limit = match stop.kind {
+        StopKind::UsageLimited(limit) if limit != Some(LimitKind::EvidenceCatalog) => limit,
+        _ => return Some(stop.reason.clone()),
     };
-    let holds = match stop.kind {
-        StopKind::UsageLimited(Some(limit)) => {
-            Budget::ALL.iter().find(|budget| is_of(limit, budget)).is_none_or(still_holds)
-        }
-        StopKind::UsageLimited(None) => false,
-        _ => true,
-    };
-    Some(match goal.spent_budget() {
-        _ if holds => stop.reason.clone(),
-        Some(budget) => budget_spent(budget, goal.meter(budget)),
+    let named = goal.meters.spent().find(|budget| Some(LimitKind::from(*budget)) == limit);
+    Some(match named.or(goal.spent_budget()) {
+        Some(budget) => at_ceiling(goal, budget),
         None => room(goal),
     })
 }

@@ -61,14 +61,6 @@ pub(super) fn admit(
     proposal.filter(|proposal| may_complete || proposal.status() != Status::Complete)
 }
 
-/// The `reason` for a spent budget, with the best score if there is one.
-pub(super) fn at_ceiling(goal: &Goal, reason: String) -> String {
-    match &goal.scoring {
-        Some(scoring) => format!("It stopped at a ceiling. {} {reason}", scoring.standing()),
-        None => reason,
-    }
-}
-
 pub(super) fn plateau(scoring: &Scoring, turns: u32) -> String {
     format!(
         "The score is on a plateau: no new best in {}. {} Send a hint, then resume.",
