@@ -170,3 +170,24 @@ proptest! {
         prop_assert_eq!(forwards, digests(lines.join("x\n") + "x"));
     }
 }
+
+#[test]
+fn only_a_short_refusal_counts_as_a_failure_whatever_was_tried() {
+    let gist =
+        |input: &str, output: &str| Gist::of(&ToolResult::ok("shell", input, output)).unwrap();
+    let refusal = |name: &str| gist(&format!("cat {name}"), &format!("{name}: No such file"));
+    assert!(refusal("a").failed && refusal("a").digest == refusal("b").digest);
+    let document = "one\ntwo\nthree\nNo such file";
+    assert!(!gist("cat a", document).failed);
+    assert_ne!(gist("cat a", document).digest, gist("cat b", document).digest);
+    assert!(
+        Gist::of(&ToolResult::failed("shell", "make", "one\ntwo\nthree\nfour")).unwrap().failed
+    );
+}
+
+#[test]
+fn what_only_looks_like_noise_is_kept() {
+    assert_ne!(ok(" Compiling a"), ok(" Compiling b"));
+    assert_ne!(ok("12:00:01 12:00:02 12:00:03 7"), ok("12:00:01 12:00:02 12:00:03 7 up"));
+    assert_ne!(ok("1 2 3 4 5 6 7 8 9 10 11 12"), ok("1 2 3 4 5 6 7 8 9 10 11 13"));
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use goal_core::limits::{LASTING_LIMIT, MAX_AGENTS, OUTAGE_FAULTS, OUTAGE_REST, QUOTA_REST};
-use goal_core::{Budget, Command, Failure, PauseKind};
+use goal_core::{Budget, Command, Event, Failure, PauseKind};
 
 use crate::rig::{MINUTE, Rig, SECOND, live};
 
@@ -141,4 +141,31 @@ fn too_many_agents_are_refused() {
     let mut rig = Rig::running();
     rig.send(agents(MAX_AGENTS));
     assert!(rig.refusal(agents(MAX_AGENTS + 1)).contains("up to 16 agents"));
+}
+
+#[test]
+fn a_lone_agent_is_never_passed_over_for_an_outage_or_a_quota() {
+    let mut rig = Rig::assigned(&[live("only")], |goal| goal);
+    for _ in 0..OUTAGE_FAULTS {
+        fail(&mut rig, Failure::Passing("overloaded".into()));
+        sit_out_wait(&mut rig);
+    }
+    fail(&mut rig, Failure::OutOfQuota("no credit".into()));
+    assert_eq!(rig.count(|event| matches!(event, Event::AgentLimited { .. })), 0);
+    assert_eq!(rig.pause_kind(), Some(PauseKind::Provider));
+}
+
+#[test]
+fn a_running_turn_keeps_its_agent_when_the_terms_change_and_the_log_tells_of_each_change() {
+    let mut rig = pair();
+    assert_eq!(rig.send(Command::declare_agents([live("first"), live("second")])), []);
+    rig.send(Command::declare_agents([live("second"), live("first").steerable(false)]));
+    assert_eq!(working(&rig), "first");
+    rig.finish("work", 1);
+    rig.finish("work", 1);
+    let changes = rig.history.iter().filter_map(|record| match record.event {
+        Event::TurnAssigned { changed, .. } => Some(changed),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(changes), [true, false, true, false]);
 }

@@ -91,3 +91,50 @@ fn an_edit_keeps_the_messages_and_forgets_the_work() {
     rig.edit("Another objective");
     assert!(rig.fresh_prompt().contains("database") && !rig.fresh_prompt().contains("Turn 1:"));
 }
+
+#[test]
+fn a_turn_is_told_by_its_latest_three_failures_each_once() {
+    let mut rig = remembering();
+    for command in ["one", "two", "three", "four", "three"] {
+        rig.act(|permit| Command::add_evidence(permit, ToolResult::failed("sh", command, "")));
+    }
+    rig.finish("", 1);
+    let prompt = rig.fresh_prompt();
+    assert!(
+        prompt.contains("Turn 1:\nFailed: `two`\nFailed: `four`\nFailed: `three`\n"),
+        "{prompt}"
+    );
+}
+
+#[test]
+fn a_check_is_remembered_in_brief_and_a_pass_without_its_output() {
+    let mut rig = remembering();
+    let bare = rig.fresh_prompt().len();
+    let (command, output) = ("c".repeat(1_900), "o".repeat(6_000));
+    rig.act(|permit| Command::add_evidence(permit, Evidence::failed_check(&command, &output)));
+    assert!((2_000..2_500).contains(&(rig.fresh_prompt().len() - bare)));
+    rig.act(|permit| Command::add_evidence(permit, Evidence::passed_check("make", "all is well")));
+    assert!(rig.fresh_prompt().contains("`make` passed.\n```"));
+}
+
+#[test]
+fn old_turns_make_room_before_the_check_does_and_that_before_any_message() {
+    let mut rig = remembering();
+    let message = "m".repeat(MEMORY_BYTES - 3_000);
+    answer(&mut rig, &message);
+    rig.act(|permit| Command::add_evidence(permit, Evidence::failed_check("make", "2 failed")));
+    (0..4).for_each(|turn| drop(rig.finish(&format!("closing {turn}: {}", "x".repeat(900)), 1)));
+    let prompt = rig.fresh_prompt();
+    assert!(prompt.contains(&message) && prompt.contains("2 failed"));
+    assert!(prompt.contains("closing 2:") && !prompt.contains("closing 0:"));
+}
+
+#[test]
+fn a_message_is_remembered_only_once_its_turn_is_over() {
+    let mut rig = remembering();
+    rig.say("use tabs");
+    rig.finish("work", 1);
+    assert_eq!(rig.fresh_prompt().matches("use tabs").count(), 1);
+    rig.finish("understood", 1);
+    assert!(rig.fresh_prompt().contains("(earlier) use tabs"));
+}

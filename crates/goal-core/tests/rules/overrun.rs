@@ -175,3 +175,19 @@ fn a_missing_hand_off_is_written_from_the_records_and_says_so() {
     rig.finish("my own words", 0);
     assert_eq!(rig.goal().hand_off(), Some("my own words"));
 }
+
+#[test]
+fn a_turn_for_a_message_that_begins_under_the_ceiling_has_the_usual_room() {
+    let mut rig = with_tokens(live("a"));
+    rig.say("use tabs");
+    rig.finish("work", 1);
+    assert_eq!((rig.next(), rig.turn().allowance(Budget::Tokens)), ("user", Some(1_100)));
+}
+
+#[test]
+fn a_turn_in_a_loop_is_cut() {
+    let mut rig = with_tokens(live("a"));
+    rig.act(|permit| Command::cut_loop(permit, "`make` kept failing"));
+    assert!(rig.turn().is_cut());
+    assert_eq!(cuts(&rig), [CutCause::Loop]);
+}

@@ -148,3 +148,11 @@ fn a_change_resumes_a_task_that_got_nowhere_but_none_that_the_user_paused() {
     rig.pause();
     assert!(resumption(rig.goal(), true).is_empty());
 }
+
+#[test]
+fn a_spent_total_lowers_the_ceiling_of_the_same_budget() {
+    let mut rig = Rig::running();
+    rig.spend(7);
+    obey(&mut rig, |goal| spent_plan().binding(goal));
+    assert_eq!(rig.goal().meter(Budget::Tokens).ceiling(), Some(7));
+}

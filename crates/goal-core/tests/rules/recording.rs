@@ -160,3 +160,65 @@ fn a_restore_is_refused_during_a_turn_and_told_to_the_next() {
     rig.finish("", 1);
     assert!(!rig.prompt().contains("undid"));
 }
+
+#[test]
+fn a_redo_from_a_state_that_nobody_edited_adds_nothing_to_undo() {
+    let mut rig = after_three_turns();
+    rig.restore(rig.timeline().undo_to(1).unwrap());
+    rig.record("1");
+    assert_eq!([rig.redo(), rig.undo()], ["3", "2"]);
+
+    rig.undo();
+    assert_eq!([rig.redo(), rig.redo()], ["2", "3"]);
+    assert_eq!(rig.timeline().undo().unwrap().kind(), RestoreKind::Undo(Some(3)));
+}
+
+#[test]
+fn a_turn_that_runs_again_after_the_users_edit_is_undone_only_as_far_as_that() {
+    let mut rig = Rig::running();
+    rig.hand_over("0");
+    rig.pause();
+    rig.record("cancelled");
+    rig.resume();
+    rig.work("edited", "1");
+    rig.pause();
+    assert_eq!([rig.undo(), rig.undo()], ["edited", "0"]);
+}
+
+#[test]
+fn an_undo_that_is_finished_after_an_edit_goes_no_further_back() {
+    let mut rig = after_three_turns();
+    rig.send(Command::start_restore(rig.goal().id(), rig.timeline().undo().unwrap()));
+    rig.record("half, edited");
+    assert_eq!([rig.undo(), rig.undo()], ["2", "1"]);
+}
+
+#[test]
+fn an_undo_that_was_cut_short_is_over_once_a_turn_has_the_workspace() {
+    let mut rig = after_three_turns();
+    rig.send(Command::start_restore(rig.goal().id(), rig.timeline().undo().unwrap()));
+    rig.resume();
+    rig.work("half", "4");
+    rig.pause();
+    assert_eq!(rig.undo(), "half");
+}
+
+#[test]
+fn a_new_goal_has_a_record_of_its_own() {
+    let mut rig = after_three_turns();
+    rig.control(|goal| Command::replace(goal, crate::rig::new_goal(2).branch("goal/next")));
+    assert!(rig.timeline().undo().is_err() && rig.timeline().begins_after().is_none());
+    rig.hand_over("3");
+    assert_eq!(rig.goal().recorded().open_turn(), Some(1));
+    rig.record("4");
+    let recorded = rig.goal().recorded();
+    assert_eq!((recorded.start(), recorded.open_turn()), (Some(&TreeId::new("3")), None));
+    assert_eq!((recorded.changes().files, rig.goal().branch()), (1, Some("goal/next")));
+}
+
+#[test]
+fn changes_add_up_and_name_lines_only_if_there_are_any() {
+    let parts = [Changes::new(1, 0, 0), Changes::new(2, 10, 3)];
+    assert_eq!(parts[0].to_string(), "1 file");
+    assert_eq!(parts.into_iter().sum::<Changes>().to_string(), "3 files, +10 -3");
+}

@@ -76,6 +76,8 @@ fn the_score_is_the_last_number() {
         ("1,2,30", Some(30.0)),
         ("loss 2.5e-3", Some(0.0025)),
         ("-.5", Some(-0.5)),
+        ("it took 3 and was -.", Some(3.0)),
+        ("4 runs, 5elapsed", Some(5.0)),
         ("done...7", Some(7.0)),
         ("12 ms (p95, x86_64)", Some(12.0)),
         ("real 0m1.25s", Some(1.25)),
@@ -173,4 +175,65 @@ fn a_turn_that_holds_the_target_is_kept_though_it_gains_nothing() {
         rig.act(|permit| Command::give_verdict(permit, Verdict::reject("a conflict")));
         assert_eq!(rig.attempt(tree, "", scores, true), kept);
     }
+}
+
+#[test]
+fn the_worse_of_two_scores_counts_in_either_order() {
+    let mut rig = Rig::scored(maximize());
+    rig.attempt("a", "", &[12.0, 30.0], true);
+    assert_eq!(
+        rig.view().goal.unwrap().score.unwrap().to_string(),
+        "best 12 (turn 1), baseline 10"
+    );
+}
+
+#[test]
+fn a_new_target_keeps_the_scores_and_a_new_measure_does_not() {
+    let mut rig = Rig::scored(maximize());
+    let with_target = maximize().with_target(Some(score(50.0)));
+    rig.act(|permit| Command::set_aim(permit, Some(with_target.clone())));
+    assert_eq!((rig.goal().aim(), rig.figures().1), (Some(&with_target), Some(10.0)));
+    assert!(rig.prompt().contains("Higher is better"));
+    rig.act(|permit| Command::set_aim(permit, Some(Aim::new("bench", Direction::Minimize))));
+    assert_eq!(rig.figures(), (None, None, None, None));
+    assert!(rig.prompt().contains("Lower is better"));
+}
+
+#[test]
+fn neither_what_scoring_writes_nor_a_turn_that_is_taken_back_calls_for_a_new_baseline() {
+    let mut rig = Rig::scored(maximize());
+    rig.record("start, with a report");
+    assert!(Contest::before_turn(rig.goal()).is_none());
+    rig.attempt("a", "", &[9.0], true);
+    assert!(Contest::before_turn(rig.goal()).is_none());
+}
+
+#[test]
+fn only_turns_that_changed_something_are_told_as_lost() {
+    let mut rig = Rig::scored(maximize());
+    rig.attempt("start", "only looked", &[10.0], true);
+    assert!(rig.prompt().contains("no new best score (no file changed)"), "{}", rig.prompt());
+    assert!(!rig.prompt().contains("tried and lost"));
+}
+
+#[test]
+fn a_start_that_has_no_score_is_a_baseline_that_any_score_beats() {
+    let mut rig = Rig::running();
+    rig.act(|permit| Command::set_aim(permit, Some(maximize())));
+    rig.record("start");
+    rig.contest(Contest::before_turn(rig.goal()).unwrap(), &[f64::NAN], true);
+    assert!(Contest::before_turn(rig.goal()).is_none() && !rig.prompt().contains("tried and lost"));
+    assert_eq!(rig.attempt("a", "", &[-5.0, -5.0], true), "a");
+}
+
+#[test]
+fn a_start_that_reaches_the_target_is_verified_with_no_turn() {
+    let rig = Rig::scored(maximize().with_target(Some(score(10.0))));
+    assert!(rig.verification().reached_target().unwrap().contains("reaches the target of 10"));
+}
+
+#[test]
+fn only_a_huge_or_tiny_score_is_written_with_an_exponent() {
+    let written = [0.0, 0.25, 1e-9, -2e20].map(|value| score(value).to_string());
+    assert_eq!(written, ["0", "0.25", "1e-9", "-2e20"]);
 }

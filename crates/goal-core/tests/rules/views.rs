@@ -80,3 +80,11 @@ fn a_whole_story() {
     assert!(snapshot.get("V1").is_some());
     assert_eq!(serde_json::from_value::<State>(snapshot).unwrap(), rig.state);
 }
+
+#[test]
+fn an_offer_outlasts_a_snapshot_of_the_newer_form() {
+    let mut rig = Rig::assigned(&[crate::rig::live("a")], |goal| goal);
+    rig.send(Command::suggest("Next, the docs"));
+    let stored = serde_json::to_string(&rig.state).unwrap();
+    assert_eq!(serde_json::from_str::<goal_core::State>(&stored).unwrap(), rig.state);
+}

@@ -127,3 +127,12 @@ fn a_providers_wait_is_not_ended_by_a_job() {
     rig.send(Command::end_wait());
     assert_eq!(rig.next(), "wait");
 }
+
+#[test]
+fn a_message_makes_the_wait_for_a_command_brief_again() {
+    let mut rig = Rig::running();
+    let first = leave(&mut rig, Background::Commands, "", 0);
+    rig.say("is it done?");
+    rig.finish("", 0);
+    assert_eq!((rig.next(), leave(&mut rig, Background::Commands, "", 0)), ("user", first));
+}
