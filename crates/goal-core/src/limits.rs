@@ -37,13 +37,13 @@ pub const LOOP_WINDOW: usize = 64;
 /// Of a longer input or output, it reads this much: the two ends.
 pub const LOOP_READ_BYTES: usize = 256 * 1024;
 /// The points that bring a warning. A repeat scores 2 if its call is a repeat too, and otherwise 1.
-pub const LOOP_WARNING_POINTS: usize = 4;
+pub(crate) const LOOP_WARNING_POINTS: usize = 4;
 /// How often one result must have come back, with nothing new between, for a warning.
-pub const LOOP_WARNING_ROUNDS: usize = 2;
+pub(crate) const LOOP_WARNING_ROUNDS: usize = 2;
 /// The further points, after the warning, that cut the turn.
-pub const LOOP_CUT_POINTS: usize = 6;
+pub(crate) const LOOP_CUT_POINTS: usize = 6;
 /// How often one result must have come back, with nothing new between, for a cut.
-pub const LOOP_CUT_ROUNDS: usize = 4;
+pub(crate) const LOOP_CUT_ROUNDS: usize = 4;
 
 /// The longest wait that an agent may ask for.
 pub const MAX_WAIT: Duration = Duration::from_secs(60 * 60);
@@ -53,7 +53,7 @@ pub const MAX_IDLE_WAITS: u32 = 12;
 /// server, which never ends.
 pub const BRIEF_JOB_WAIT: Duration = Duration::from_secs(2);
 /// The next such wait, and the first for a subagent. It doubles with each further one.
-pub const JOB_WAIT: Duration = Duration::from_secs(10 * 60);
+pub(crate) const JOB_WAIT: Duration = Duration::from_secs(10 * 60);
 
 /// The pause before the first retry of a passing fault. It doubles with each further one.
 pub const FIRST_BACKOFF: Duration = Duration::from_secs(1);
@@ -83,7 +83,7 @@ pub const MAX_AGENTS: usize = 16;
 /// The overrun that hosts should give an agent unless the user chooses another.
 pub const DEFAULT_OVERRUN_PERCENT: u32 = 10;
 /// A running turn is told to wrap up when this share of a grant is left.
-pub const WRAP_UP_PERCENT: u32 = 10;
+pub(crate) const WRAP_UP_PERCENT: u32 = 10;
 /// The most model calls in a wind-down that is bounded.
 pub const HAND_OFF_CALLS: u32 = 3;
 /// The longest that it may take.
@@ -134,6 +134,6 @@ pub const MAX_HOOK_BLOCKING_CAP: u32 = 100;
 /// How many turns in a row without a new best pause a Goal with a score, unless the user says.
 pub const DEFAULT_PLATEAU_TURNS: u32 = 10;
 /// How many of the latest turns that lost to the best score a prompt lists.
-pub const REMEMBERED_LOSSES: usize = 20;
+pub(crate) const REMEMBERED_LOSSES: usize = 20;
 /// How much of such a turn's closing words it quotes.
-pub const MAX_TRIED_CHARS: usize = 300;
+pub(crate) const MAX_TRIED_CHARS: usize = 300;

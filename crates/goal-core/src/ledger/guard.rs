@@ -14,6 +14,7 @@ use crate::{ToolResult, text};
 /// What a host should do after a tool's result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub enum LoopAdvice {
     /// Nothing.
     GoOn,
@@ -29,8 +30,7 @@ pub enum LoopAdvice {
 /// A result is a repeat if a recent call was the same and showed the same but for noise. A failure
 /// or an empty search is a repeat if a recent one gave the same answer, whatever was tried. Repeats
 /// in a row bring a warning and then a cut; anything new, and any call that polls a job, starts the
-/// count again. The numbers are the `LOOP_` constants of [`limits`](crate::limits), and they bound
-/// its memory and the time that a result takes.
+/// count again. Its memory, and the time that a result takes, are bounded.
 ///
 /// Show every result to the [`Ledger`](crate::Ledger) too, also those that arrive after the cut, and
 /// finish the turn with [`Ledger::end_guarded_turn`](crate::Ledger::end_guarded_turn).
