@@ -34,7 +34,10 @@ fn approve(plan: &mut Plan, task: &str, check: Check) -> Merge {
 
 fn land(plan: &mut Plan, task: &str, check: Check) {
     approve(plan, task, check);
-    send(plan, Command::Land { task: task.into(), commit: format!("commit of {task}") });
+    send(
+        plan,
+        Command::Land { task: task.into(), commit: format!("commit of {task}"), assurance: None },
+    );
 }
 
 fn stop(task: &str) -> Command {
@@ -55,7 +58,7 @@ fn an_approved_task_outlasts_its_host_and_cannot_be_stopped() {
     assert_eq!(send(&mut plan, Command::Close), [Event::Closed]);
     assert_eq!((plan.approved(), plan.last_commit()), (Some(("b", &merge)), None));
     assert_eq!(plan.task("a").unwrap().stage, Stage::Pending);
-    send(&mut plan, Command::Land { task: "b".into(), commit: "c".into() });
+    send(&mut plan, Command::Land { task: "b".into(), commit: "c".into(), assurance: None });
     assert_eq!((plan.approved(), plan.last_commit()), (None, Some("c")));
     for late in [stop("b"), Command::SendBack { task: "b".into() }, Command::Close] {
         assert_eq!(send(&mut plan, late), []);
