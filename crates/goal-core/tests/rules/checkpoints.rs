@@ -150,7 +150,11 @@ fn three_stalls_stop_the_goal_and_resume_starts_an_empty_window() {
     rig.finish("more", 1);
     fail(&mut rig);
     assert_eq!(rig.stop().kind().limit_kind(), Some(LimitKind::EvidenceCatalog));
-    assert!(rig.stop().reason().contains("Resume to start with an empty window"));
+    let reason = rig.view().goal.unwrap().last_reason.unwrap();
+    assert!(
+        reason == rig.stop().reason() && reason.contains("Resume to start with an empty window")
+    );
+    assert!(goal_core::plan::awaits_user(rig.goal()));
     rig.resume();
     rig.finish(COMPLETE, 1);
     assert_eq!((stalls(&rig), &rig.judge_json()["evidence"]), (0, &json!([])));

@@ -17,6 +17,8 @@ struct Host {
     /// The step that changes the workspace.
     changes: usize,
     is_blind: bool,
+    /// How many in a row each check needs.
+    passes: u32,
 }
 
 impl Host {
@@ -25,7 +27,8 @@ impl Host {
         let mut rig = Rig::running();
         rig.finish(self.closing.unwrap_or(COMPLETE), 1);
         let judging = if self.has_judge { Judging::Always } else { Judging::Never };
-        let standard = Standard::new(["a", "b"].map(Check::new).into(), judging);
+        let standard =
+            Standard::new(["a", "b"].map(Check::new).into(), judging).passes(self.passes);
         let mut inquiry = Inquiry::new(&rig.verification(), standard, self.earlier);
         let mut steps: Vec<String> = Vec::new();
         loop {
@@ -123,4 +126,11 @@ fn a_blocker_goes_only_to_the_judge() {
     assert_eq!(Host { closing, ..judged() }.verify().0, "judge");
     let unjudged = Host { closing, ..Host::default() }.verify();
     assert_eq!(unjudged, (String::new(), Verdict::accept(Assurance::Unverified, "")));
+}
+
+#[test]
+fn a_check_that_the_judge_broke_rejects_however_often_it_had_passed() {
+    let (steps, verdict) = Host { passes: 2, changes: 6, fails: 8, ..judged() }.verify();
+    assert_eq!(steps, "files a a b b judge files a");
+    assert_eq!(verdict, Verdict::failed_check("a", "output"));
 }

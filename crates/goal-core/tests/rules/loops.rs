@@ -297,3 +297,11 @@ proptest! {
         prop_assert_eq!(ledger.clone().end_guarded_turn(Some(1), &guard), ledger.end_turn(Some(1)));
     }
 }
+
+#[test]
+fn a_stream_editor_writes_only_in_place() {
+    let cut =
+        |command: &str| watch(|n| failed(format!("{command} {n}.rs"), "error: undefined a")).1;
+    assert_eq!(cut("perl -pi -e s/a/b/"), None);
+    assert!(cut("sed -n 1p").is_some() && cut("make -i").is_some());
+}
