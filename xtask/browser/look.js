@@ -65,5 +65,5 @@ export const count = (page, selector, wanted) =>
  */
 export const overflow = (page) =>
   page
-    .locator("html, nav, main, #tally")
+    .locator("html, nav, main, #tally, .table")
     .evaluateAll((all) => all.reduce((sum, it) => sum + it.scrollWidth - it.clientWidth, 0));

@@ -5,8 +5,8 @@ import fs from "node:fs";
 import { createInterface } from "node:readline";
 
 /**
- * A frame, or a note of the recording on what it `answers` or on what was `send` to the agent.
- * @typedef {{ id?: number, method?: string, answers?: string, send?: string, result?: unknown, error?: unknown }} Line
+ * A frame, or a note of the recording. One with an id waited for the other side.
+ * @typedef {{ id?: number, method?: string, answers?: string, result?: unknown, error?: unknown }} Line
  */
 
 const RECORDINGS = "../../crates/goal-cli/tests/fixtures/agents/claude-agent-acp.txt";

@@ -107,7 +107,7 @@ export default {
     await see(page, ".goal", "Paused");
     assert.equal(await overflow(page), 0);
     await page.locator(".goal").click();
-    await see(page, ".reading", "quiet");
+    await see(page, ".reading", "no progress");
     for (const tab of await page.locator("#tabs a").all()) {
       await tab.click();
       await page.locator("#sections:not([aria-busy])").waitFor();

@@ -120,7 +120,7 @@ export default {
     await count(page, '.plot .bar[data-mark="quiet"]', 1);
     assert.equal(await overflow(page), 0);
     await page.locator('.plot .bar[data-mark="quiet"]').click({ force: true });
-    await see(page, "#turns tr", /^7777.*Quiet/);
+    await see(page, "#turns tr", /^7777.*No progress/);
     await follow(page, "Turns");
     await count(page, "#turns tbody tr", 100);
   },

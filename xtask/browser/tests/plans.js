@@ -6,7 +6,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 
-import { click, count, follow, gone, see, texts } from "../look.js";
+import { click, count, follow, gone, overflow, see, texts } from "../look.js";
 import { eventually } from "../world.js";
 
 const PLAN = `# Clean-up
@@ -51,6 +51,8 @@ export default {
     await texts(page, ".goal strong", ["Plan: night"]);
     await follow(page, "docs");
     await see(page, "#standing", "verified by its checks");
+    await texts(page, "h1, #tally", ["1 plan · $0.50", "docs: Describe."]);
+    assert.match(await world.goal("a", "list"), /^docs Describe\.$/m);
     await see(page, ".goal[aria-current]", "Plan: night");
     await follow(page, "← Plan: night");
     await see(page, "#tasks tr", /^docs.*Landed/);
@@ -92,6 +94,9 @@ export default {
     await see(page, "#standing code", '--name ask say "YOUR DECISION"');
     await count(page, "#controls button", 0);
     await see(page, "#tasks tr", /^guess11 file.*LandedUnverified/);
+    await page.setViewportSize({ width: 320, height: 640 });
+    assert.equal(await overflow(page), 0);
+    await page.setViewportSize({ width: 1280, height: 720 });
     await follow(page, "ask");
     await click(page, "Message");
     await page.keyboard.type("blue");

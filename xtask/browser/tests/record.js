@@ -38,6 +38,17 @@ export default {
     await see(page, "#changes", /pruned/);
   },
 
+  async "a Goal that completed in a worktree offers its merge, and no undo"(world, page) {
+    world.repository("a");
+    await world.goal("a", "run", "x", "--exec", WRITER, "--until", "test -f notes.txt", "--worktree");
+    await page.goto(await world.serve());
+    await see(page, "#standing code", `git -C ${world.workspace("a")} merge goal/x`);
+    assert.match(await world.goal("a", "status"), /Next +git merge goal\/x/);
+    await follow(page, "Changes");
+    await see(page, ".added", "turn 1");
+    await count(page, "#record a", 0);
+  },
+
   async "clearing a Goal says, as the command does, where its worktree stays"(world, page) {
     world.repository("a");
     await world.goal("a", "run", "x", "--exec", WRITER, "--max-turns", "1", "--worktree");
@@ -86,7 +97,7 @@ export default {
     await follow(page, "2");
     await texts(page, ".diff :is(.removed, .added)", ["turn 1", "turn 2"]);
     await follow(page, "Undo to before this turn…");
-    await see(page, "#undo", "returned to the end of turn 1");
+    await see(page, "#undo", "as they were at the end of turn 1");
     await texts(page, ".file code", ["notes.txt"]);
     fs.writeFileSync(mine, "written meanwhile");
     await click(page, "Undo");

@@ -105,7 +105,7 @@ fn entry(listed: &Listed, zone: &TimeZone) -> Option<String> {
     place.extend(view.workspace_is_gone.then_some(", which is gone"));
     place.extend(listed.also_in.iter().map(|other| format!("; a copy is in {}", name(other))));
     let mut lines = vec![
-        style(text::one_line(&goal.objective, OBJECTIVE_CHARS)).bold().to_string(),
+        style(text::one_line(listed.subject(), OBJECTIVE_CHARS)).bold().to_string(),
         format!("{} · {}", outcome(goal, &view), meters::line(goal)),
     ];
     let reason = summary::reason(goal, view.workspace_is_gone && view.tenure == Tenure::Current);

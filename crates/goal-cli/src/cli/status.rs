@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::ops::context::Context;
-use crate::ops::plan;
+use crate::ops::plan::{self, PlanView};
 use crate::ui::Format;
 use crate::ui::{self, summary};
 
@@ -20,11 +20,13 @@ impl Status {
             return ui::print_json(&status);
         }
         if status.goal.is_none() && status.offer.is_none() {
-            if let Ok(plan) = plan::find(context, None) {
-                let status = context.named(None).command("plan status");
-                ui::print(format!("The plan {} has run here; see `{status}`.", plan.name))?;
-            }
-            return ui::print(format!("No Goal here; {}.", context.how_to_begin(&found.place)));
+            // Whoever left a plan running here is asking about that.
+            let plan = plan::find(context, None).ok().filter(|_| context.name().is_default());
+            let plan = plan.map_or(Ok(None), |place| PlanView::read(&context.home, &place))?;
+            return ui::print(match plan {
+                Some(plan) => ui::plan::status(context, &plan),
+                None => format!("No Goal here; {}.", context.how_to_begin(&found.place)),
+            });
         }
         ui::print(summary::status(context, &status))
     }

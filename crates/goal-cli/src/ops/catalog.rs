@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::target::Target;
+use super::worktree::PLAN_NOTE;
 use crate::error::Result;
 use crate::home::{Home, Place};
 use crate::process::clock::now;
@@ -120,6 +121,13 @@ fn choose_copies<'a>(
 }
 
 impl Listed {
+    /// Its objective, but for the opening text that it shares with a plan's other tasks.
+    pub fn subject(&self) -> &str {
+        let goal = self.found.goal();
+        let own = goal.note(PLAN_NOTE).and_then(|_| goal.objective().split_once("\n## "));
+        own.map_or(goal.objective(), |(_, own)| own)
+    }
+
     pub fn view(&self) -> ListedView {
         ListedView {
             status: self.found.status(now()),

@@ -241,6 +241,11 @@ impl Context {
         self.target.command(words)
     }
 
+    /// Likewise one that merges `branch`, if there is a folder to do so in.
+    pub fn merge(&self, branch: &str) -> Option<String> {
+        (!self.folder_is_gone()).then(|| self.target.merge(branch))
+    }
+
     /// The settings for a place: its files, what `goal` remembers, then `flags`.
     pub fn settings(&self, place: &Place, goal: Option<&Goal>, flags: Layer) -> Result<Settings> {
         engine::remembered(self.home.settings(&place.workspace), goal, flags)

@@ -33,12 +33,19 @@ impl Target {
     }
 
     pub fn command(&self, words: &str) -> String {
-        let Self { directory, name } = self;
-        let directory =
-            directory.iter().map(|dir| format!(" -C {}", shell_word(&dir.to_string_lossy())));
-        let name =
-            name.iter().filter(|name| !name.is_default()).map(|name| format!(" --name {name}"));
-        format!("goal{} {words}", directory.chain(name).collect::<String>())
+        let name = self.name.as_ref().filter(|name| !name.is_default());
+        let name = name.map(|name| format!(" --name {name}")).unwrap_or_default();
+        format!("goal{}{name} {words}", self.folder_flag())
+    }
+
+    /// The command that takes the work on `branch` into the user's own.
+    pub fn merge(&self, branch: &str) -> String {
+        format!("git{} merge {}", self.folder_flag(), shell_word(branch))
+    }
+
+    fn folder_flag(&self) -> String {
+        let folder = self.directory.as_ref().map(|dir| shell_word(&dir.to_string_lossy()));
+        folder.map(|folder| format!(" -C {folder}")).unwrap_or_default()
     }
 
     /// Makes the commands in a hint reach this Goal, if its author could not know which that is.

@@ -31,9 +31,7 @@ pub fn tell_stop(context: &Context, status: &StatusView, mut on_stop: OnStop) ->
 
 fn stop_rows(context: &Context, status: &StatusView) -> Vec<(&'static str, String)> {
     let Some(goal) = &status.goal else { return vec![("Status", "cleared".to_owned())] };
-    let next = summary::next_step(context, status)
-        .or_else(|| Some(format!("git merge {}", goal.branch.as_ref()?)))
-        .unwrap_or_else(|| context.command("log"));
+    let next = summary::next_step(context, status).unwrap_or_else(|| context.command("log"));
     vec![
         ("Status", summary::standing(goal, status)),
         ("Goal", text::one_line(&goal.objective, OBJECTIVE_CHARS)),

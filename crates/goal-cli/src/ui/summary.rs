@@ -167,7 +167,7 @@ pub fn next_step(context: &Context, view: &StatusView) -> Option<String> {
         |first: &str| format!("{} && {}", context.command(first), context.command("resume"));
     let has_message = !goal.unanswered_messages.is_empty();
     Some(match (goal.status, goal.pause_kind, goal.blocker_kind) {
-        (Status::Complete, ..) => return None,
+        (Status::Complete, ..) => context.merge(goal.branch.as_ref()?)?,
         _ if context.folder_is_gone() => context.command("clear"),
         (Status::Active, ..) if view.host.is_some() => return None,
         (Status::Active, ..) => context.command("run"),

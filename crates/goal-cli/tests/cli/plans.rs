@@ -25,6 +25,7 @@ fn each_task_lands_as_one_commit_and_starts_from_what_has_landed() {
         (head, String::new())
     );
     assert!(sandbox.worktrees().is_empty());
+    sandbox.goal(&["status"]).exits(0).says("2 of 2 landed");
     let status = sandbox.plan_status();
     assert_has(&status, json!({"status": "complete", "branch": "goal/plan"}));
     assert_has(

@@ -65,7 +65,8 @@ function standingView({ standing, next }, { controls, oldSince, copied }) {
         "footer",
         {},
         html("span", {}, "In a terminal"),
-        html("code", {}, next),
+        // A line must not break after a flag's dash.
+        html("code", {}, next.split(/( )/).map((word) => (word === " " ? word : html("span", {}, word)))),
         button("copy", next, copied === next ? "Copied" : "Copy", { id: "copy" }),
       ),
   );

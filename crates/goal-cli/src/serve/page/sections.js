@@ -87,7 +87,7 @@ function tableView(columns, rows) {
       "tr",
       {},
       html("th", { scope: "row" }, to ? link({ label: name, to }, { id: `row-${name}` }) : name),
-      cells.map((cell) => html("td", {}, cell)),
+      cells.map((cell, index) => html("td", { "data-title": columns[index + 1] }, cell)),
       html("td", { class: "remarks" }, badges.map(badge), remark && said("p", remark)),
     );
   const table = [html("thead", {}, html("tr", {}, head)), html("tbody", {}, rows.map(rowView))];

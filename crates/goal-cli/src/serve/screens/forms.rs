@@ -148,7 +148,7 @@ pub fn offers(context: &Context, listed: &Listed) -> Offers {
     let can_resume = may_resume && obstacle.is_none();
 
     let form = |advice, fields, submit| {
-        let subject = text::one_line(goal.objective(), SUBJECT_CHARS);
+        let subject = text::one_line(listed.subject(), SUBJECT_CHARS);
         let place = text::one_line(&listed.place.to_string(), usize::MAX);
         let and_resume = can_resume.then(|| format!("{submit} and resume"));
         Form { subject, place, advice, fields, submit, and_resume }

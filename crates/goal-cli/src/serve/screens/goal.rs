@@ -79,8 +79,15 @@ impl Screen {
     pub fn new(listed: &Listed, owner: Option<&Plan>, address: &Address) -> Reply<Self> {
         let (view, context) = (listed.view(), goals::context(&listed.place)?);
         let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
-        let title = text::one_line(goal.objective.lines().next().unwrap_or_default(), TITLE_CHARS);
         let name = &listed.place.name;
+        let task =
+            owner.and_then(|plan| plan.view.tasks.iter().find(|it| it.name == name.to_string()));
+        let title = match task {
+            Some(task) => format!("{name}: {}", task.title),
+            None => {
+                text::one_line(listed.subject().lines().next().unwrap_or_default(), TITLE_CHARS)
+            }
+        };
         let facts = [
             view.workspace_is_gone.then(|| "folder gone".to_owned()),
             (!name.is_default()).then(|| format!("--name {name}")),

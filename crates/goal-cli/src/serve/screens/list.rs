@@ -19,6 +19,7 @@ use crate::ops::catalog::{Catalog, Listed};
 use crate::process::clock::now;
 use crate::ui::meters;
 use crate::ui::plan::status;
+use crate::ui::words::counted;
 
 /// Of a longer group, the rest is reached through the filter.
 const GROUP_SIZE: usize = 100;
@@ -124,7 +125,7 @@ impl List {
         let of_plans = plans.problems.iter().map(|it| Notice { text: sentence(it), command: None });
         Self {
             title: if waiting > 0 { format!("({waiting}) goal") } else { "goal".to_owned() },
-            tally: tally(catalog),
+            tally: tally(catalog, plans),
             notices: notices.chain(of_plans).collect(),
             owner: address.id.as_ref().and_then(|id| plans.owner(id)).map(|it| it.id.clone()),
             has_goals: !catalog.goals.is_empty() || !plans.all.is_empty(),
@@ -156,7 +157,7 @@ impl Card {
         Self {
             id: goal.goal_id.clone(),
             name: (!name.is_default()).then(|| name.to_string()),
-            title: text::one_line(&goal.objective, CARD_CHARS),
+            title: text::one_line(listed.subject(), CARD_CHARS),
             spend: row([
                 Some(meters::quantity(Budget::Turns, goal.turn_count)),
                 Some(meters::amount(Budget::Time, goal.active_time_ms)),
@@ -208,14 +209,15 @@ impl Card {
     }
 }
 
-fn tally(catalog: &Catalog) -> String {
+/// A plan's tasks are in the spend, and not in the count.
+fn tally(catalog: &Catalog, plans: &Plans) -> String {
     let current = catalog.goals.iter().filter(|listed| listed.found.tenure() == Tenure::Current);
-    let spend = current.clone().fold(Usage::default(), |sum, it| sum + it.found.goal().usage());
-    match current.count() {
-        0 => String::new(),
-        1 => row([Some("1 current Goal".to_owned()), meters::spend(spend)]),
-        count => row([Some(format!("{count} current Goals")), meters::spend(spend)]),
-    }
+    let current = current.map(|listed| listed.found.goal());
+    let spend = current.clone().fold(Usage::default(), |sum, goal| sum + goal.usage());
+    let goals = current.filter(|goal| plans.owner(&goal.id().to_string()).is_none()).count();
+    let counts = [(goals, "current Goal"), (plans.all.len(), "plan")];
+    let counts = counts.map(|(count, noun)| (count > 0).then(|| counted(count, noun)));
+    row(counts.into_iter().chain([meters::spend(spend)]))
 }
 
 pub fn ago(at: Timestamp) -> String {

@@ -74,7 +74,7 @@ impl Mark {
             Self::Undone => "undone",
             Self::Rejected => "proposal rejected",
             Self::Cut => "cut short",
-            Self::Quiet => "quiet",
+            Self::Quiet => "no progress",
         }
     }
 }

@@ -146,7 +146,7 @@ impl Attempt {
             (self.ending == Ending::Open, "unfinished", Tone::Active),
             (matches!(self.ending, Ending::Cancelled(_)), "cancelled", Tone::Warning),
             (self.cut.is_some(), "cut", Tone::Warning),
-            (self.is_quiet(), "quiet", Tone::Warning),
+            (self.is_quiet(), "no progress", Tone::Warning),
             (matches!(self.score, Some((_, ScoreOutcome::Best))), "new best", Tone::Good),
             (self.is_undone, "undone", Tone::Faint),
             (self.rejection.is_some(), "proposal rejected", Tone::Bad),

@@ -55,7 +55,8 @@ pub fn preview(
         _ => (Action::Undo, "Undo"),
     };
     let back = || [Link::new("Back to the changes", address.tab(Tab::Changes))];
-    let view = current.and_then(|it| restore(context, it, move_of(action, address.turn), true));
+    let to = move_of(action, address.turn);
+    let view = current.and_then(|it| restore(context, it, to, true));
     let (digest, view) = match view.and_then(|view| Ok((digest(&view)?, view))) {
         Ok(both) => both,
         Err(error) => {
@@ -63,9 +64,15 @@ pub fn preview(
             return vec![Section::notes("undo", title, [refusal]).map(|it| it.links(back()))];
         }
     };
+    let goal = match to {
+        Move::Undo => "before the last turn".to_owned(),
+        Move::UndoTo(0) => "at the start".to_owned(),
+        Move::UndoTo(turn) => format!("at the end of turn {turn}"),
+        Move::Redo => "before the last undo".to_owned(),
+    };
     let notes = [
-        Some(format!("Nothing is changed yet. If you go on: {} ({}).", view.what, view.changes)),
-        Some("The files as they are now, with your own edits, are recorded first.".to_owned()),
+        Some(format!("{title} puts the files back as they were {goal} ({}).", view.changes)),
+        Some("Nothing is changed yet. The files as they are now, with your own edits, are recorded first.".to_owned()),
         (view.commits > 0).then(|| {
             format!(
                 "Git’s history is left alone, with the commits made since the Goal began ({}).",

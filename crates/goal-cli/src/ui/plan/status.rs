@@ -164,10 +164,7 @@ pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
         summary::next_step(&context.named(task.name.parse().ok()), task.status.as_ref()?)
     });
     match (plan.status, plan.spent_total) {
-        (PlanStatus::Complete, _) => {
-            let folder = elsewhere.map(|folder| format!(" -C {}", shell_word(folder)));
-            Some(format!("git{} merge {}", folder.unwrap_or_default(), plan.branch))
-        }
+        (PlanStatus::Complete, _) => context.merge(&plan.branch),
         (PlanStatus::Running, _) => own,
         (_, Some(budget)) => Some(format!("{again} {} MORE", total_flag(budget))),
         _ => own.or(Some(again)),
