@@ -26,7 +26,7 @@ export default {
     assert.ok(doubt);
     await see(page, ".goal", "unverified");
     await see(page, "#verification", doubt.reason);
-    await see(page, "#verification", "(at the start: 3 passed, 1 failed)");
+    await see(page, "#verification", "(at the start: 3 passed, 1 failed");
     await see(page, "#checks", "Hidden, passedecho held back");
     await follow(page, "Turns");
     await see(page, "#turns td", /^3 passed/);

@@ -84,6 +84,27 @@ export default {
     await count(page, "#controls button", 0);
   },
 
+  async "a task that its plan holds up says so, and offers no resume"(world, page) {
+    writePlan(world, "## first\nAsk.\n\n## second\nSpend.\n");
+    const go = `${world.root}/go`;
+    const agent = `touch f; [ $GOAL_NAME = first ] && echo 'GOAL BLOCKED (authority): may I?' && exit
+      until [ -f ${go} ]; do sleep 0.1; done; goal report --cost 3`;
+    await world.goal("a", "plan", "run", "night.md", "--exec", agent, "--total-cost", "2", "--detach");
+    await page.goto(await world.serve());
+    try {
+      await see(page, "#tasks tr", /^second.*Running/);
+      await follow(page, "first");
+      await click(page, "Resume");
+      await see(page, "#standing", "Its plan goes on with it");
+      await gone(page, "#toggle");
+    } finally {
+      fs.writeFileSync(go, "");
+    }
+    await see(page, "#standing", "--total-cost is spent");
+    await see(page, "#standing code", "plan run night.md --total-cost MORE");
+    await texts(page, "#controls button", ["Message", "Edit", "Budget", "Clear"]);
+  },
+
   async "a plan that a resume would not move shows the command that would"(world, page) {
     writePlan(world, "## guess\nGuess.\n\n## ask\nafter: guess\nAsk.\n");
     const agent = `touch $GOAL_NAME; [ $GOAL_NAME = ask ] && ! grep -q blue &&

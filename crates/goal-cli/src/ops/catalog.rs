@@ -124,8 +124,9 @@ impl Listed {
     /// Its objective, but for the opening text that it shares with a plan's other tasks.
     pub fn subject(&self) -> &str {
         let goal = self.found.goal();
-        let own = goal.note(PLAN_NOTE).and_then(|_| goal.objective().split_once("\n## "));
-        own.map_or(goal.objective(), |(_, own)| own)
+        let all = goal.objective();
+        let own = || all.strip_prefix("## ").or_else(|| Some(all.split_once("\n## ")?.1));
+        goal.note(PLAN_NOTE).and_then(|_| own()).unwrap_or(all)
     }
 
     pub fn view(&self) -> ListedView {

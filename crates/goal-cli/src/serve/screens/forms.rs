@@ -127,7 +127,8 @@ impl Ceiling {
     }
 }
 
-pub fn offers(context: &Context, listed: &Listed) -> Offers {
+/// A Goal that `is_held` by its plan is offered no resume.
+pub fn offers(context: &Context, listed: &Listed, is_held: bool) -> Offers {
     let Current { store, goal, .. } = match goals::controlled(listed) {
         Ok(current) => current,
         Err(error) => {
@@ -139,7 +140,7 @@ pub fn offers(context: &Context, listed: &Listed) -> Offers {
     let (at, is_driven) = (goal.reference(), status_of(&store).host.is_some());
     let allows = |command| goal_core::decide(store.state(), command, now()).is_ok();
     let has_folder = listed.place.workspace.is_dir();
-    let may_resume = has_folder && launch::resumption(&store, at).is_ok();
+    let may_resume = has_folder && !is_held && launch::resumption(&store, at).is_ok();
     // This is asked every second, and so must not warn.
     let mut quiet = context.clone();
     quiet.warn = drop;

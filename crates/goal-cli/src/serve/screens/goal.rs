@@ -97,7 +97,15 @@ impl Screen {
             (goal.revision > 1).then(|| format!("revision {}", goal.revision)),
         ];
         let copies = listed.also_in.iter().map(|place| Some(format!("a copy is in {place}")));
-        let standing = Standing::of(goal, &view);
+        let is_current = view.tenure == Tenure::Current;
+        let hold =
+            owner.zip(task).filter(|_| is_current).and_then(|(it, task)| plan::hold(it, task));
+        let next = match owner.filter(|_| hold.is_some()) {
+            Some(plan) => status::next_step(&context, &plan.view),
+            None => summary::next_step(&context, &view.status).filter(|_| is_current),
+        };
+        let offers = forms::offers(&context, listed, hold.is_some());
+        let standing = hold.unwrap_or_else(|| Standing::of(goal, &view));
         let mut tabs = TABS.to_vec();
         tabs.retain(|(_, tab)| goal.changes.is_some() || *tab != Tab::Changes);
         let (open, progress) = match address.tab.unwrap_or_default() {
@@ -116,9 +124,8 @@ impl Screen {
             parent: owner.map(|it| Link::new(format!("← {}", it.title()), Address::of(&it.id))),
             stamp: format!("{} {} {progress}", view.tenure.as_str(), standing.badge.text),
             standing,
-            offers: forms::offers(&context, listed),
-            next: summary::next_step(&context, &view.status)
-                .filter(|_| view.tenure == Tenure::Current),
+            offers,
+            next,
             tab: tabs.iter().position(|(_, tab)| *tab == open).unwrap_or(0),
             tabs: tabs.iter().map(|&(label, tab)| Link::new(label, address.tab(tab))).collect(),
         })

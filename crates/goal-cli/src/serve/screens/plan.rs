@@ -53,6 +53,20 @@ pub fn standing(plan: &Plan) -> Standing {
     }
 }
 
+/// Where a task stands if its plan keeps it from running, so that no resume of its own would help.
+pub fn hold(plan: &Plan, task: &TaskView) -> Option<Standing> {
+    let (word, tone) = status::state(task.state);
+    let (need, text) = match (task.state, plan.view.status) {
+        (TaskState::Landed, _) => return None,
+        (_, PlanStatus::UsageLimited) => (Need::Attention, status::reason(&plan.view)?),
+        (TaskState::Ready | TaskState::Waiting, PlanStatus::Running) => {
+            (Need::Running, "Its plan goes on with it when its turn comes.".to_owned())
+        }
+        _ => return None,
+    };
+    Some(Standing::new(need, Badge::new(word, tone), &text))
+}
+
 pub fn sections(plan: &Plan) -> Vec<Section> {
     let view = &plan.view;
     let rows = view.tasks.iter().map(|it| task(plan, it)).collect();
