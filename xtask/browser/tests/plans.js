@@ -114,7 +114,7 @@ export default {
     await see(page, "#group-attention .goal", "which colour?");
     await see(page, "#standing code", '--name ask say "YOUR DECISION"');
     await count(page, "#controls button", 0);
-    await see(page, "#tasks tr", /^guess11 file.*LandedUnverified/);
+    await see(page, "#tasks tr", /^guess11 file.*Landed.*\(unverified\)/);
     await page.setViewportSize({ width: 320, height: 640 });
     assert.equal(await overflow(page), 0);
     await page.setViewportSize({ width: 1280, height: 720 });

@@ -11,9 +11,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::target::Target;
-use super::worktree::PLAN_NOTE;
 use crate::error::Result;
-use crate::home::{Home, Place};
+use crate::home::{Home, PLAN_NOTE, Place};
 use crate::process::clock::now;
 
 pub struct Catalog {

@@ -29,7 +29,7 @@ pub fn standing(plan: &Plan) -> Standing {
     let usual = Badge::new(spaced(word), tone);
     let landed = format!("Every task has landed on {}.", view.branch);
     let (need, badge, text) = match (view.status, why, limit) {
-        (PlanStatus::Complete, ..) if view.tasks.iter().any(|task| plan.is_unverified(task)) => {
+        (PlanStatus::Complete, ..) if view.tasks.iter().any(status::is_unverified) => {
             (Need::Complete, Badge::new("complete, unverified", Tone::Warning), landed)
         }
         (PlanStatus::Complete, ..) => (Need::Complete, usual, landed),
@@ -92,9 +92,8 @@ pub fn sections(plan: &Plan) -> Vec<Section> {
 fn task(plan: &Plan, task: &TaskView) -> Row {
     let (word, tone) = status::state(task.state);
     let badges = [
-        Some(Badge::new(word, tone)),
+        Some(Badge::new(word, if status::is_unverified(task) { Tone::Warning } else { tone })),
         question(task).map(|_| Badge::new("asks you", Tone::Warning)),
-        plan.is_unverified(task).then(|| Badge::new("unverified", Tone::Warning)),
     ];
     let detail = match (question(task), task.state) {
         (Some(question), _) => question.to_owned(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use goal_core::{Assurance, Goal};
+use goal_core::Goal;
 
 use crate::error::Result;
 use crate::home::{Home, PlanPlace};
@@ -59,11 +59,6 @@ impl Plan<'_> {
 
     pub fn goal_of(&self, task: &TaskView) -> Option<&Goal> {
         self.goals.get(task.goal_id.as_ref()?).copied()
-    }
-
-    pub fn is_unverified(&self, task: &TaskView) -> bool {
-        let assurance = self.goal_of(task).and_then(|goal| goal.stop()?.kind().assurance());
-        assurance == Some(Assurance::Unverified)
     }
 
     pub fn folder_is_gone(&self) -> bool {

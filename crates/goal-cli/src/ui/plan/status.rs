@@ -64,7 +64,7 @@ pub fn short(commit: &str) -> &str {
     commit.get(..COMMIT_CHARS).unwrap_or(commit)
 }
 
-fn is_unverified(task: &TaskView) -> bool {
+pub fn is_unverified(task: &TaskView) -> bool {
     task.assurance == Some(Assurance::Unverified)
 }
 
