@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-/// Gemini CLI alone retries for three and a half minutes.
-const RUN_LIMIT: Duration = Duration::from_secs(420);
+/// Gemini CLI alone retries for three and a half minutes, and a busy machine takes far longer.
+const RUN_LIMIT: Duration = Duration::from_secs(840);
 
 /// A `goal` that drives an agent. Dropping it kills it.
 pub struct Runner {

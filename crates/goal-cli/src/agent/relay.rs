@@ -100,6 +100,11 @@ impl<'a> Relay<'a> {
         self.observer.signal(Signal::Retrying(one_line(cause)));
     }
 
+    /// A provider may bill a call that was cut off, and no agent reports one.
+    pub fn cut_off_a_call(&self) {
+        self.signal(Signal::Uncounted("any model call that an interruption cut off".into()));
+    }
+
     pub fn tool_started(&self, tool: &str, input: &str) {
         self.observer.signal(Signal::ToolStarted(one_line(&describe(tool, input))));
     }

@@ -33,11 +33,16 @@ impl Calls {
 
     pub fn begin_turn(&mut self) {
         (self.silent_since_refusal, self.used_tools, self.changed_files) = (false, false, false);
-        self.open.retain(|(_, call)| call.as_ref().is_some_and(Call::may_outlive_turn));
+        // Codex's adapter reports the end of a command in whichever turn that comes.
+        self.open.retain(|(_, call)| call.as_ref().is_some_and(Call::is_command));
     }
 
     pub fn any_is_running(&self) -> bool {
         self.open.iter().any(|(_, call)| call.is_some())
+    }
+
+    pub fn any_command_is_running(&self) -> bool {
+        self.open.iter().any(|(_, call)| call.as_ref().is_some_and(Call::is_command))
     }
 
     /// Whether `update` is the first that is heard of a call.

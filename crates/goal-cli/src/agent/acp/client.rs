@@ -26,12 +26,21 @@ pub struct Client {
     pub takes_steering: bool,
     /// The agent ended its last prompt by itself, and no other work had to be cut short.
     is_whole: bool,
+    /// When it was told to stop, it or a subagent may have been in a model call.
+    may_be_in_a_call: bool,
 }
 
 impl Client {
     pub fn new(dialect: Box<dyn Dialect>, workspace: PathBuf) -> Self {
         let (context, calls) = (Context::default(), Calls::new(workspace));
-        Self { context, calls, dialect, takes_steering: false, is_whole: false }
+        Self {
+            context,
+            calls,
+            dialect,
+            takes_steering: false,
+            is_whole: false,
+            may_be_in_a_call: false,
+        }
     }
 
     pub fn begin_turn(&mut self, prompt: &str) {
@@ -71,6 +80,7 @@ impl Client {
         self.is_whole &= self.progress() != Progress::Working;
         if self.context.stage == Stage::Turn {
             self.context.stage = Stage::Stopping;
+            self.may_be_in_a_call = !self.calls.any_command_is_running() && !self.context.gives_up;
         }
         self.context.peer.cancel(None);
         self.context.subagents.cancel(&mut self.context.peer);
@@ -115,6 +125,9 @@ impl Client {
         // The last words may come in the same moment as the request to stop.
         let was_cut = context.stage == Stage::Stopping && (!self.is_whole || closing.is_empty());
         context.stage = Stage::BetweenTurns;
+        if was_cut && self.may_be_in_a_call {
+            relay.cut_off_a_call();
+        }
         match context.fault.take() {
             Some(fault) if context.gives_up || !was_cut => fault,
             _ if self.calls.changed_files && relay.role() == Role::ReadOnly => {
@@ -182,6 +195,8 @@ impl Client {
                 if context.stage == Stage::Stopping && update["status"] == "failed" {
                     self.calls.withdraw(update);
                 }
+                // One that ended in time has gone on to the model.
+                self.may_be_in_a_call |= update["status"] == "completed";
                 self.calls.read(update, relay);
                 // The end of a background job can set an agent to work again.
                 if kind == "tool_call" && context.stage == Stage::BetweenTurns {

@@ -91,8 +91,7 @@ impl Call {
         !self.input.is_empty()
     }
 
-    /// Codex's adapter reports the end of a command in whichever turn that comes.
-    pub fn may_outlive_turn(&self) -> bool {
+    pub fn is_command(&self) -> bool {
         self.kind == "execute"
     }
 

@@ -24,12 +24,14 @@ pub struct Claude {
     faults: Faults,
     /// What the last result says, if it tells of a fault.
     verdict: Option<Outcome>,
+    /// A request has gone to the model, and its answer has not ended.
+    is_in_call: bool,
 }
 
 impl Claude {
     pub fn new(plain: Plain) -> Self {
         let (calls, meter, faults) = Default::default();
-        Self { plain: Some(plain), calls, meter, faults, verdict: None }
+        Self { plain: Some(plain), calls, meter, faults, verdict: None, is_in_call: false }
     }
 
     fn read_passed_on(&mut self, frame: &Value, context: &mut Context, relay: &mut Relay) {
@@ -40,6 +42,7 @@ impl Claude {
                 if seen.is_new_call && is_own {
                     context.mail.deliver(Place::Accepted, relay);
                 }
+                self.is_in_call &= !is_own || frame["event"]["type"] != "message_delta";
                 self.meter.call(seen, relay);
             }
             "assistant" if is_own => self.faults.read_reply(frame),
@@ -47,7 +50,9 @@ impl Claude {
                 self.meter.call(self.calls.reply(&frame["message"]), relay);
             }
             "rate_limit_event" => self.faults.read_limit(&frame["rate_limit_info"]),
+            "system" if frame["status"] == "requesting" => self.is_in_call = true,
             "system" if frame["subtype"] == "api_retry" => {
+                self.is_in_call = false;
                 let too_long = self.faults.read_retry(frame, relay);
                 if too_long.is_some() && context.stage == Stage::Turn {
                     (context.fault, context.gives_up) = (too_long, true);
@@ -57,6 +62,9 @@ impl Claude {
                 self.meter.read_result(frame, relay);
                 // A message or a cancellation cuts a reply short, and that is marked as an error.
                 let was_cut = frame["terminal_reason"].text().starts_with("aborted");
+                if std::mem::take(&mut self.is_in_call) && was_cut {
+                    relay.cut_off_a_call();
+                }
                 self.verdict = Some(self.faults.verdict(frame)).filter(|verdict| {
                     !was_cut && !matches!(verdict, Outcome::Ended(Ending::Finished { .. }))
                 });
@@ -79,7 +87,8 @@ impl Dialect for Claude {
     fn session_options(&self, role: Role) -> Option<Value> {
         let kinds = ["stream_event", "assistant", "rate_limit_event", "result"];
         let mut passed_on = Vec::from(kinds.map(|kind| json!({"type": kind})));
-        passed_on.push(json!({"type": "system", "subtype": "api_retry"}));
+        passed_on
+            .extend(["api_retry", "status"].map(|it| json!({"type": "system", "subtype": it})));
         // Without a title it has a model write one, and may report that too late.
         let mut options = json!({"title": "goal"});
         if role == Role::ReadOnly {

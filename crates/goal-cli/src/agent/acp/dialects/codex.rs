@@ -185,7 +185,9 @@ impl Dialect for Codex {
     fn end_turn(&mut self, context: &mut Context, relay: &mut Relay) {
         self.poll(context, relay);
         self.accounts.values_mut().for_each(|account| account.charge_frames(relay));
-        if context.stage == Stage::Stopping && self.answered.contains(&context.peer.session) {
+        let own = &context.peer.session;
+        let is_recorded = self.accounts.get(own).is_some_and(|account| account.rollout.is_some());
+        if context.stage == Stage::Stopping && self.answered.contains(own) && !is_recorded {
             let what = "a model call that was cut short, unless another turn followed";
             relay.signal(Signal::Uncounted(what.into()));
         }

@@ -111,6 +111,47 @@ fn codex_s_adapter_is_charged_by_kind_from_its_rollout_even_if_that_lags() {
 }
 
 #[test]
+fn a_call_that_claude_code_s_adapter_drops_for_a_message_is_said_not_to_be_counted() {
+    let passed_on = |frame| json!({"method": "_claude/sdkMessage", "params": {"message": frame}});
+    let is_said = |meanwhile: &[Value]| {
+        let opening = [
+            json!({"answers": "initialize", "result": {"agentInfo": {"name": "claude-agent-acp"}}}),
+            json!({"turn": "go"}),
+            passed_on(json!({"type": "system", "subtype": "status", "status": "requesting"})),
+        ];
+        let ending = [
+            passed_on(json!({"type": "result", "terminal_reason": "aborted_streaming"})),
+            response(json!({"stopReason": "end_turn"})),
+        ];
+        let story = Playback::of(Permissions::All, [&opening, meanwhile, &ending].concat()).story;
+        story.iter().any(|line| line.starts_with("Uncounted"))
+    };
+    assert!(is_said(&[]));
+    assert!(!is_said(&[passed_on(
+        json!({"type": "stream_event", "event": {"type": "message_delta"}})
+    )]));
+}
+
+#[test]
+fn an_interruption_is_said_to_hide_a_call_unless_it_meets_a_running_command() {
+    let command = |status| {
+        update(
+            json!({"sessionUpdate": "tool_call", "toolCallId": "c", "kind": "execute", "status": status}),
+        )
+    };
+    let (interrupt, end) =
+        (json!({"interrupt": true}), response(json!({"stopReason": "cancelled"})));
+    for (frames, is_said) in [
+        (vec![interrupt.clone()], true),
+        (vec![command("in_progress"), interrupt.clone(), command("failed")], false),
+        (vec![command("in_progress"), interrupt, command("completed")], true),
+    ] {
+        let story = turn(&[frames, vec![end.clone()]].concat()).story;
+        assert_eq!(story.iter().any(|line| line.starts_with("Uncounted")), is_said, "{story:?}");
+    }
+}
+
+#[test]
 fn qwen_code_is_known_to_wait_after_a_failed_call_until_another_succeeds() {
     let totals = |asked: u64, failed: u64| {
         let api = json!({"totalRequests": asked, "totalErrors": failed});

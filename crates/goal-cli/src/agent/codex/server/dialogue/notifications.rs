@@ -100,7 +100,7 @@ impl Dialogue {
         // Even a call that has come as far as its tools may be in the rollout only.
         let is_charged = !running.awaited.is_empty() && self.records.meter(thread).has_records();
         if !is_charged && !was_retrying {
-            relay.signal(Signal::Uncounted("any model call that an interruption cut off".into()));
+            relay.cut_off_a_call();
         }
         if !running.told_to_stop {
             return;
