@@ -21,6 +21,9 @@ use crate::process::Supervisor;
 use crate::verify::Site;
 use crate::workspace::Fingerprinter;
 
+const IN_WORKTREE: &str = "Your folder is a git worktree of its own. Work only there, and do not \
+    switch or move any branch: your files are committed for you once they are verified.";
+
 pub struct Lifecycle {
     pub config: Config,
     pub supervisor: Supervisor,
@@ -64,6 +67,7 @@ impl Lifecycle {
     /// The rules' prompt, with how the work will be checked and `how_to_act` within this host.
     pub fn prompt(&self, turn: &Turn, how_to_act: Option<&str>) -> Prompt {
         let mut paragraphs = checks::guidance(&self.config.settings);
+        paragraphs.extend(self.config.branch.as_ref().map(|_| IN_WORKTREE.to_owned()));
         paragraphs.extend(how_to_act.map(str::to_owned));
         let (turn, guidance) = (turn.clone(), paragraphs.join("\n\n"));
         Box::new(move |knows| {

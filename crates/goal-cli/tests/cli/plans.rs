@@ -17,6 +17,7 @@ fn each_task_lands_as_one_commit_and_starts_from_what_has_landed() {
     let prompt = sandbox.read_out("b.1");
     assert!(
         prompt.contains("For all.")
+            && prompt.contains("do not switch or move any branch")
             && prompt.contains("Only for b.")
             && !prompt.contains("Only for a.")
     );
