@@ -168,6 +168,11 @@ pub const PROGRAMS: &[Program] = &[
     Program {
         name: "claude-agent-acp",
         choice: ["--acp", "claude-agent-acp"],
+        // In its default mode a model decides each request, and nobody is asked.
+        strict_settings: Some((
+            "home/.claude/settings.json",
+            r#"{"permissions": {"defaultMode": "default"}}"#,
+        )),
         lax_args: &[],
         alone_with_hook: None,
         ..CLAUDE
