@@ -57,7 +57,7 @@ impl Program {
 
     /// Whether a request for permission is put to a user at a terminal.
     pub fn asks(&self) -> bool {
-        self.family != Family::Opencode
+        !matches!(self.name, "codex" | "opencode")
     }
 }
 

@@ -121,11 +121,20 @@ impl<'a> Relay<'a> {
 
     /// Answers a permission request, and reports a refusal.
     pub fn permits(&self, need: Need, tool: &str, input: &str) -> bool {
+        // In full: nobody should approve a command whose end they cannot see.
+        self.answer(need, (tool, input), || self.observer.allows(&describe(tool, input)))
+    }
+
+    /// The same, for an agent whose users count on a run that never waits for them.
+    pub fn permits_unasked(&self, need: Need, tool: &str, input: &str) -> bool {
+        self.answer(need, (tool, input), || false)
+    }
+
+    fn answer(&self, need: Need, (tool, input): (&str, &str), ask: impl FnOnce() -> bool) -> bool {
         let allowed = match self.role.answer(need) {
             Answer::Allow => true,
             Answer::Refuse => false,
-            // In full: nobody should approve a command whose end they cannot see.
-            Answer::AskUser => self.observer.allows(&describe(tool, input)),
+            Answer::AskUser => ask(),
         };
         if !allowed {
             self.refused(tool, input);

@@ -41,7 +41,7 @@ impl Approvals {
         let params = &request["params"];
         let mut open = self.open.iter_mut();
         let decide = |call: Option<&mut Call>, tool: &str, input: &str| {
-            let allowed = relay.permits(Need::Other, tool, input);
+            let allowed = relay.permits_unasked(Need::Other, tool, input);
             call.into_iter().for_each(|call| call.allowed = Some(allowed));
             if allowed { "accept" } else { "decline" }
         };
@@ -73,7 +73,7 @@ impl Approvals {
             }
             "item/permissions/requestApproval" => {
                 let (what, wanted) = ("access for the rest of the turn", &params["permissions"]);
-                let allowed = relay.permits(Need::Other, what, &wanted.to_string());
+                let allowed = relay.permits_unasked(Need::Other, what, &wanted.to_string());
                 let granted = if allowed { wanted.clone() } else { json!({}) };
                 json!({"permissions": granted, "scope": "turn"})
             }
