@@ -17,7 +17,7 @@ use super::job::Job;
 use super::protection::Protection;
 use super::record::RecordKeeper;
 use crate::error::{Error, Result};
-use crate::verify::{self, NoAnswer, Question, Site};
+use crate::verify::{self, NoAnswer, Question, Site, Spend};
 use crate::workspace::Fingerprinter;
 
 /// How much of the Goal's diff is read, for the rules to choose a judge's share from.
@@ -158,7 +158,12 @@ impl Verifier<'_> {
         prompt: String,
     ) -> Result<A, NoAnswer> {
         let Job { journal, permit, .. } = *self.job;
-        let charge = |usage| journal.defer(journal.report([Command::spend(permit, usage)]));
+        let charge = |spend| {
+            journal.defer(journal.report([match spend {
+                Spend::Counted(usage) => Command::spend(permit, usage),
+                Spend::Uncounted(what) => Command::note_uncounted(permit, what),
+            }]));
+        };
         let question = Question { prompt, limit: Some(JUDGE_TIMEOUT), on_spend: &charge };
         verify::ask(&self.site, delegate, request, &question)
     }

@@ -27,12 +27,20 @@ pub enum NoAnswer {
 pub struct Question<'a> {
     pub prompt: String,
     pub limit: Option<Duration>,
-    pub on_spend: &'a (dyn Fn(Usage) + Sync),
+    pub on_spend: &'a (dyn Fn(Spend) + Sync),
+}
+
+/// What an answer costs.
+#[derive(Debug, PartialEq)]
+pub enum Spend {
+    Counted(Usage),
+    /// In words that can follow "Not counted:".
+    Uncounted(String),
 }
 
 /// Hears the agent that is asked.
 struct Listener<'a> {
-    on_spend: &'a (dyn Fn(Usage) + Sync),
+    on_spend: &'a (dyn Fn(Spend) + Sync),
     /// Why it last had to try a model call again.
     retried: Mutex<Option<String>>,
 }
@@ -40,7 +48,8 @@ struct Listener<'a> {
 impl Observer for Listener<'_> {
     fn signal(&self, signal: Signal) {
         match signal {
-            Signal::Spent(usage, _) => (self.on_spend)(usage),
+            Signal::Spent(usage, _) => (self.on_spend)(Spend::Counted(usage)),
+            Signal::Uncounted(what) => (self.on_spend)(Spend::Uncounted(what)),
             Signal::Retrying(cause) => *self.retried.lock() = Some(cause),
             _ => {}
         }
@@ -209,6 +218,16 @@ mod tests {
         };
         assert!(matches!(after(Signal::Retrying("429".into())), Err(NoAnswer::Later(..))));
         assert!(matches!(after(Signal::Alive), Err(NoAnswer::Failed(_))));
+    }
+
+    #[test]
+    fn spend_that_the_agent_does_not_report_is_passed_on() {
+        let (heard, limit) = (Mutex::new(Vec::new()), Some(Duration::from_millis(1)));
+        let question =
+            Question { prompt: String::new(), limit, on_spend: &|it| heard.lock().push(it) };
+        let mut agent = Stuck(Signal::Uncounted("a call".into()));
+        _ = answer(&mut agent, &TurnInput::saying("", ""), &question, &Cancel::new());
+        assert_eq!(*heard.lock(), [Spend::Uncounted("a call".into())]);
     }
 
     fn accepts(reply: &str) -> Option<bool> {
