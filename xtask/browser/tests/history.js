@@ -70,7 +70,7 @@ export default {
     await see(
       page,
       "#timeline",
-      "Turn 1 was cancelled: the Goal was paused or changed · 700 tokens",
+      "Turn 1 was cancelled: the Goal was paused, changed or interrupted · 700 tokens",
     );
   },
 

@@ -1,7 +1,7 @@
 //! `goal status`. It reads no settings and writes nothing, so that it can sit in a shell prompt.
 
 use crate::error::Result;
-use crate::ops::context::Context;
+use crate::ops::context::{Context, Found};
 use crate::ops::plan::{self, PlanView};
 use crate::ui::Format;
 use crate::ui::{self, summary};
@@ -15,7 +15,7 @@ pub struct Status {
 impl Status {
     pub fn run(self, context: &Context) -> Result {
         let found = context.find()?;
-        let status = found.status();
+        let mut status = found.status();
         if self.format.json {
             return ui::print_json(&status);
         }
@@ -28,6 +28,19 @@ impl Status {
                 None => format!("No Goal here; {}.", context.how_to_begin(&found.place)),
             });
         }
+        if let Some((plan, goal)) = spent_plan(context, &found).zip(status.goal.as_mut()) {
+            goal.last_reason = ui::plan::status::reason(&plan);
+            let next = ui::plan::status::next_step(context, &plan);
+            return ui::print(summary::status_leading_to(context, &status, next));
+        }
         ui::print(summary::status(context, &status))
     }
+}
+
+/// The plan whose spent total has stopped this task, so that no resume of its own would help.
+fn spent_plan(context: &Context, found: &Found) -> Option<PlanView> {
+    let goal = found.store.as_ref()?.state().goal()?;
+    goal.stop().filter(|_| goal.status() != goal_core::Status::Complete)?;
+    let place = plan::plan_of(&context.home, &found.place, goal)?;
+    PlanView::read(&context.home, &place).ok()?.filter(|plan| plan.spent_total.is_some())
 }

@@ -200,7 +200,7 @@ impl Wording {
 
 pub fn cancel_cause(cause: CancelCause) -> &'static str {
     match cause {
-        CancelCause::Control => "the Goal was paused or changed",
+        CancelCause::Control => "the Goal was paused, changed or interrupted",
         CancelCause::HostGone => "the runner stopped",
         CancelCause::Grace => "the grace period ran out",
         _ => "the turn could not finish",

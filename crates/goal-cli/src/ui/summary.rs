@@ -22,6 +22,10 @@ const FOLDER_GONE: &str =
 
 /// All that `goal status` shows, and how a run ends.
 pub fn status(context: &Context, view: &StatusView) -> String {
+    status_leading_to(context, view, next_step(context, view))
+}
+
+pub fn status_leading_to(context: &Context, view: &StatusView, next: Option<String>) -> String {
     let mut rows: Vec<(&str, String)> = Vec::new();
     if let Some(goal) = &view.goal {
         rows.push(("Goal", text::one_line(&goal.objective, OBJECTIVE_CHARS)));
@@ -56,7 +60,7 @@ pub fn status(context: &Context, view: &StatusView) -> String {
         let review = context.command("approve");
         rows.push(("Offer", format!("{} (see `{review}`)", text::one_line(offer, 80))));
     }
-    rows.extend(next_step(context, view).map(|next| ("Next", style(next).bold().to_string())));
+    rows.extend(next.map(|next| ("Next", style(next).bold().to_string())));
     labelled(&rows)
 }
 

@@ -47,5 +47,5 @@ fn the_log_tells_of_what_a_cancelled_turn_spent() {
     let mut late = sandbox.command(&["report", "--tokens", "40"]);
     assert!(late.env("GOAL_TURN", sandbox.read_out("turn").trim()).status().unwrap().success());
     let log = sandbox.goal(&["log"]).says("spent outside a turn: 40 tokens");
-    log.says("turn 1 was cancelled: the Goal was paused or changed · 700 tokens");
+    log.says("turn 1 was cancelled: the Goal was paused, changed or interrupted · 700 tokens");
 }
