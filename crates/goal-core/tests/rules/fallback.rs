@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use goal_core::limits::{LASTING_LIMIT, MAX_AGENTS, OUTAGE_FAULTS, OUTAGE_REST, QUOTA_REST};
+use goal_core::limits::{LASTING_LIMIT, MAX_AGENTS, OUTAGE_FAULTS};
 use goal_core::{Budget, Command, Event, Failure, PauseKind};
 
 use crate::rig::{MINUTE, Rig, SECOND, live};
@@ -97,7 +97,10 @@ fn faults_in_a_row_are_an_outage() {
         sit_out_wait(&mut rig);
     }
     assert_eq!(working(&rig), "second");
-    rig.advance(OUTAGE_REST);
+    rig.advance(14 * MINUTE);
+    rig.finish("early work", 1);
+    assert_eq!(working(&rig), "second");
+    rig.advance(MINUTE);
     rig.finish("work", 1);
     assert_eq!(working(&rig), "first");
 }
@@ -121,7 +124,10 @@ fn a_spent_quota_pauses_the_goal_only_when_no_agent_is_left() {
     let mut rig = pair();
     fail(&mut rig, no_credit());
     assert_eq!(working(&rig), "second");
-    rig.advance(QUOTA_REST);
+    rig.advance(59 * MINUTE);
+    rig.finish("work", 1);
+    assert_eq!(working(&rig), "second");
+    rig.advance(MINUTE);
     fail(&mut rig, no_credit());
     assert_eq!(working(&rig), "first");
     fail(&mut rig, no_credit());

@@ -156,6 +156,10 @@ fn only_the_ends_of_a_huge_output_are_read() {
     assert!(is_warned(&|word| format!("{half}{word}\n{half}")));
     assert!(!is_warned(&|word| format!("{word}\n{half}{half}")));
     assert!(!is_warned(&|word| format!("{half}{half}{word}")));
+
+    // A long build log is not huge: a change in its middle is news.
+    let log = "compiling\n".repeat(10_000);
+    assert!(!is_warned(&|word| format!("{log}{word}\n{log}")));
 }
 
 #[test]

@@ -148,8 +148,8 @@ fn a_hand_off_is_bounded_by_calls_and_by_time_but_not_by_tokens() {
     assert_eq!(cuts(&rig), [CutCause::Overrun, CutCause::HandOff]);
 
     let mut rig = winding_down();
-    assert_eq!(rig.state.next_tick(rig.now), Some(HAND_OFF_TIME));
-    rig.tick_after(HAND_OFF_TIME);
+    assert_eq!(rig.state.next_tick(rig.now), Some(3 * MINUTE));
+    rig.tick_after(3 * MINUTE);
     assert_eq!(cuts(&rig), [CutCause::Overrun, CutCause::HandOff]);
 }
 
