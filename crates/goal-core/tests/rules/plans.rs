@@ -116,6 +116,18 @@ fn a_spent_total_winds_a_task_down_and_a_later_run_gives_its_own_ceiling_back() 
 }
 
 #[test]
+fn a_spent_total_spares_only_a_task_that_has_had_no_turn() {
+    let mut rig = Rig::running();
+    assert!(Plan::default().forestalling(rig.goal()).is_none());
+    rig.send(spent_plan().forestalling(rig.goal()).unwrap());
+    assert_eq!(rig.pause_kind(), Some(PauseKind::Interrupted));
+
+    let mut rig = Rig::running();
+    rig.finish("work", 1);
+    assert!(spent_plan().forestalling(rig.goal()).is_none());
+}
+
+#[test]
 fn a_spent_total_does_not_wait_for_a_provider() {
     let mut rig = Rig::running();
     let reset = rig.now.after(MINUTE * 90);

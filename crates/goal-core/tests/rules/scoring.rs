@@ -237,3 +237,26 @@ fn only_a_huge_or_tiny_score_is_written_with_an_exponent() {
     let written = [0.0, 0.25, 1e-9, -2e20].map(|value| score(value).to_string());
     assert_eq!(written, ["0", "0.25", "1e-9", "-2e20"]);
 }
+
+#[test]
+fn what_a_verification_writes_calls_for_no_new_baseline() {
+    let mut rig = Rig::scored(maximize().with_target(Some(score(20.0))));
+    rig.attempt("there", "", &[20.0, 20.0], true);
+    rig.record("there, with a report");
+    rig.verdict(Verdict::reject("a conflict"));
+    assert!(Contest::before_turn(rig.goal()).is_none());
+}
+
+#[test]
+fn an_edit_made_while_a_lost_turn_was_scored_stays_in_reach() {
+    let mut rig = Rig::scored(maximize());
+    rig.act(Command::hand_over_workspace);
+    rig.record("a");
+    rig.contest(Contest::after_turn(rig.goal(), "").unwrap(), &[9.0], true);
+    rig.record("a edited");
+    let discard = rig.goal().due_discard().unwrap().clone();
+    rig.send(Command::start_restore(rig.goal().id(), discard.clone()));
+    rig.record("half restored, and edited");
+    assert_eq!(rig.restore(discard), "start");
+    assert_eq!(rig.timeline().undo_to(1).unwrap().to().as_str(), "a edited");
+}
