@@ -19,6 +19,7 @@ pub const KEY_ARGUMENT: &str = "key";
 const WIDEST_VALUE: usize = 40;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Config {
     /// Show every setting, its value, and where that comes from
     List(Format),

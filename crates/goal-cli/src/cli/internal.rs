@@ -10,6 +10,7 @@ use crate::process::watchdog;
 use crate::workspace::Fingerprinter;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Internal {
     /// Ends a runner's processes once that runner is gone.
     Watchdog,

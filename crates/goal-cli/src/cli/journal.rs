@@ -16,6 +16,7 @@ use crate::ops::context::{Context, may_reach_agent, refuse_inside_turn};
 use crate::ui::{self, Format};
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Journal {
     /// Print the path of the journal's file
     Path,

@@ -27,7 +27,7 @@ pub struct Cli {
     pub target: Target,
 }
 
-// Deferred: building every command's arguments would be a large share of `goal status`.
+// Deferred, as each family of commands is: building all arguments would be much of `goal status`.
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum Command {

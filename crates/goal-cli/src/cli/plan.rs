@@ -25,6 +25,7 @@ use crate::ui::{self, Format, notify, signals};
 const MAX_JOBS: u64 = 256;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Plan {
     /// Run a plan's tasks, and land each on the branch goal/NAME once it is verified there
     #[command(after_help = Exit::help())]

@@ -16,6 +16,7 @@ use crate::ops::target::Target;
 use crate::ui;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Hook {
     /// Add the Stop hook to an agent's settings, and keep the rest as it is
     Install(install::Install),
