@@ -18,8 +18,8 @@ use crate::workspace::check_globs;
 pub const KEY_ARGUMENT: &str = "key";
 const WIDEST_VALUE: usize = 40;
 
+// Not deferred: completions add the names of settings to these arguments.
 #[derive(Debug, clap::Subcommand)]
-#[command(defer = true)]
 pub enum Config {
     /// Show every setting, its value, and where that comes from
     List(Format),

@@ -27,7 +27,7 @@ pub struct Cli {
     pub target: Target,
 }
 
-// Deferred, as each family of commands is: building all arguments would be much of `goal status`.
+// Deferred, as most families of commands are: building arguments is much of `goal status`.
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum Command {
