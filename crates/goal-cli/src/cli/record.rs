@@ -158,7 +158,11 @@ impl Summary {
     pub fn run(self, context: &Context) -> Result {
         let Current { place, store, goal } = current(context)?;
         let summary = SummaryView::of(context, &place, &store, &goal)?;
-        if self.format.json { ui::print_json(&summary) } else { ui::print(summary.markdown()) }
+        if self.format.json {
+            ui::print_json(&summary)
+        } else {
+            ui::print(summary.markdown(&place.name))
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use goal_journal::index::{Filter, Index, IndexedGoal, Listing, Tenure};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::subject::section;
 use super::target::Target;
 use crate::error::Result;
 use crate::home::{Home, PLAN_NOTE, Place};
@@ -124,8 +125,7 @@ impl Listed {
     pub fn subject(&self) -> &str {
         let goal = self.found.goal();
         let all = goal.objective();
-        let own = || all.strip_prefix("## ").or_else(|| Some(all.split_once("\n## ")?.1));
-        goal.note(PLAN_NOTE).and_then(|_| own()).unwrap_or(all)
+        goal.note(PLAN_NOTE).and_then(|_| section(all, &self.place.name)).unwrap_or(all)
     }
 
     pub fn view(&self) -> ListedView {

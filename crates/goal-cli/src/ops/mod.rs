@@ -8,5 +8,6 @@ pub mod in_turn;
 pub mod plan;
 pub mod record;
 pub mod say;
+pub mod subject;
 pub mod target;
 pub mod worktree;

@@ -216,7 +216,9 @@ pub fn commit_message(context: &Context, place: &Place, store: &Store, subject: 
     // Work is committed even if its record cannot be read.
     let body =
         store.state().goal().map(|goal| match SummaryView::of(context, place, store, goal) {
-            Ok(summary) => summary.markdown().split_once("\n\n").unwrap_or_default().1.to_owned(),
+            Ok(summary) => {
+                summary.markdown(&place.name).split_once("\n\n").unwrap_or_default().1.to_owned()
+            }
             Err(_) => goal.objective().to_owned(),
         });
     format!(

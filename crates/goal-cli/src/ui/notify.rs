@@ -10,6 +10,7 @@ use goal_core::view::StatusView;
 use super::{meters, summary};
 use crate::engine::{OnStop, Sink, UserCommand};
 use crate::ops::context::Context;
+use crate::ops::subject::subject;
 use crate::process::Cancel;
 
 const LINE_CHARS: usize = 300;
@@ -34,7 +35,7 @@ fn stop_rows(context: &Context, status: &StatusView) -> Vec<(&'static str, Strin
     let next = summary::next_step(context, status).unwrap_or_else(|| context.command("log"));
     vec![
         ("Status", summary::standing(goal, status)),
-        ("Goal", text::one_line(&goal.objective, OBJECTIVE_CHARS)),
+        ("Goal", text::one_line(subject(goal, &context.name()), OBJECTIVE_CHARS)),
         ("Reason", goal.last_reason.clone().unwrap_or_default()),
         ("Used", meters::line(goal)),
         ("Next", next),

@@ -11,6 +11,7 @@ use super::output::hang;
 use super::words::{status_style, turn_kind_note};
 use super::{meters, story};
 use crate::ops::context::Context;
+use crate::ops::subject::subject;
 use crate::process::clock::now;
 
 const LABEL_WIDTH: usize = 10;
@@ -28,7 +29,7 @@ pub fn status(context: &Context, view: &StatusView) -> String {
 pub fn status_leading_to(context: &Context, view: &StatusView, next: Option<String>) -> String {
     let mut rows: Vec<(&str, String)> = Vec::new();
     if let Some(goal) = &view.goal {
-        rows.push(("Goal", text::one_line(&goal.objective, OBJECTIVE_CHARS)));
+        rows.push(("Goal", text::one_line(subject(goal, &context.name()), OBJECTIVE_CHARS)));
         rows.push(("Status", standing(goal, view)));
         rows.extend(view.question.iter().map(|question| ("Question", text::plain(question))));
         rows.extend(goal.agent.iter().map(|agent| ("Agent", text::plain(agent))));

@@ -39,6 +39,28 @@ fn each_task_lands_as_one_commit_and_starts_from_what_has_landed() {
     assert_eq!((sandbox.prompts_of("a"), sandbox.landed().len()), (1, 2));
 }
 
+#[test]
+fn a_task_is_shown_by_its_own_text_and_not_by_the_opening() {
+    let sandbox = Sandbox::with_base_commit();
+    sandbox.plan(
+        "# Title\n```\n## Sample\n```\n## Fix it\nuntil: false\nOnly for it.",
+        &[("fix-it", "")],
+    );
+    sandbox.start_plan(&["--notify", r#"grep Goal: >> "$OUT/notices""#]).wait().exits(3);
+    assert_eq!(sandbox.read_out("notices"), "Goal: Fix it Only for it.\n");
+    sandbox.goal(&["status", "--name", "fix-it"]).says("Goal      Fix it Only for it.");
+    sandbox.goal(&["summary", "--name", "fix-it"]).says("# Fix it\n\n> # Title\n");
+    assert!(sandbox.goal(&["list"]).stdout.starts_with("Fix it Only for it.\n"));
+}
+
+#[test]
+fn a_goal_that_is_no_task_is_shown_from_the_start_of_its_objective() {
+    let sandbox = Sandbox::new();
+    sandbox.goal(&["set", "# Title\n## api\nMore.", "--name", "api"]).exits(0);
+    sandbox.goal(&["status", "--name", "api"]).says("Goal      # Title ## api More.");
+    assert!(sandbox.goal(&["summary", "--name", "api"]).stdout.starts_with("# Title\n"));
+}
+
 const APART: &str = "## a\nuntil: test -e a && ! test -e b\n## b\nuntil: test -e b || test -e c";
 
 #[test]

@@ -15,6 +15,7 @@ use super::plans::Plan;
 use super::standing::Standing;
 use super::{plan, plan_controls};
 use crate::ops::catalog::Listed;
+use crate::ops::subject::first_line;
 use crate::serve::goals;
 use crate::serve::reply::Reply;
 use crate::ui::plan::status;
@@ -84,9 +85,7 @@ impl Screen {
             owner.and_then(|plan| plan.view.tasks.iter().find(|it| it.name == name.to_string()));
         let title = match task {
             Some(task) => format!("{name}: {}", task.title),
-            None => {
-                text::one_line(listed.subject().lines().next().unwrap_or_default(), TITLE_CHARS)
-            }
+            None => text::one_line(first_line(listed.subject()), TITLE_CHARS),
         };
         let facts = [
             view.workspace_is_gone.then(|| "folder gone".to_owned()),

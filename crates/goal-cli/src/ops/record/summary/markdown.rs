@@ -6,16 +6,18 @@ use goal_core::{Assurance, Budget, ScoreOutcome, Status, TurnKind, text};
 use super::attention::Attention;
 use super::turns::TurnSummary;
 use super::view::SummaryView;
+use crate::home::Name;
 use crate::ops::record::view::ChangedFile;
+use crate::ops::subject::{first_line, subject};
 
 const TITLE_CHARS: usize = 100;
 /// A pull request's text has a limit. The JSON has everything.
 const MAX_ITEMS: usize = 100;
 
 impl SummaryView {
-    pub fn markdown(&self) -> String {
+    pub fn markdown(&self, name: &Name) -> String {
         let Self { goal, attention, files, turns } = self;
-        let title = text::one_line(goal.objective.lines().next().unwrap_or_default(), TITLE_CHARS);
+        let title = text::one_line(first_line(subject(goal, name)), TITLE_CHARS);
         let mut parts = vec![format!("# {}", inline(&title))];
         parts.extend((title != goal.objective).then(|| quote(&goal.objective)));
         parts.push(outcome(goal));
