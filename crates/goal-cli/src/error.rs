@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::io;
+use std::panic::Location;
 use std::path::Path;
 
 use goal_core::{InputError, Refusal};
@@ -53,6 +54,25 @@ impl Error {
     #[must_use]
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+}
+
+/// For an error that the caller can do without.
+pub trait OrLog<T> {
+    /// The value, or `None` after the error has gone to the diagnostic log. `action` says what was
+    /// tried, as in "remove the stale lock".
+    fn or_log(self, action: &str) -> Option<T>;
+}
+
+impl<T, E: Display> OrLog<T> for Result<T, E> {
+    #[track_caller]
+    fn or_log(self, action: &str) -> Option<T> {
+        let at = Location::caller();
+        // The debug form escapes control characters, which an error may quote from an agent.
+        self.inspect_err(
+            |error| tracing::debug!(%at, error = ?error.to_string(), "cannot {action}"),
+        )
+        .ok()
     }
 }
 

@@ -7,6 +7,7 @@ mod contract;
 mod control;
 mod demo;
 mod detach;
+mod diagnostics;
 mod doctor;
 mod draft;
 mod drive;
@@ -39,6 +40,7 @@ use crate::{hook, mcp, ui};
 /// Runs the `goal` command. It is no part of the library's interface.
 pub fn main() -> ExitCode {
     let cli = Cli::read().unwrap_or_else(|error| hook::exit_on_bad_usage(&error));
+    diagnostics::start();
     let target = cli.target.clone();
     let exit = dispatch(cli).unwrap_or_else(|error| {
         let kind = error.kind;
