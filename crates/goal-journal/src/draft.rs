@@ -55,16 +55,6 @@ impl Draft {
         self.write_state(&self.fold.state_frame(self.salt, Kind::Anchor)?)
     }
 
-    /// Keeps the version of the journal that this is a copy of, even if nothing that was copied
-    /// needs it.
-    pub(crate) fn raise_version(&mut self, version: u8) -> Result<()> {
-        if self.fold.version >= version {
-            return Ok(());
-        }
-        self.fold.version = version;
-        self.write_state(&self.fold.state_frame(self.salt, Kind::Snapshot)?)
-    }
-
     fn write_state(&mut self, frame: &Encoded) -> Result<()> {
         self.fold.pass(&frame.head);
         self.write(&frame.bytes)

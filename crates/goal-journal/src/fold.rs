@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::codec;
 use crate::error::{Error, Result};
-use crate::frame::{FIRST_VERSION, Head, Kind, MAX_PAYLOAD_LEN, Salt};
+use crate::frame::{Head, Kind, MAX_PAYLOAD_LEN, Salt};
 use crate::reader::{Boundary, Reader};
 
 /// A snapshot is due after this many records or bytes, which bounds the work of opening.
@@ -26,21 +26,13 @@ pub(crate) struct Fold {
     pub(crate) state: State,
     /// The end of the frames that `state` reflects.
     pub(crate) end: Boundary,
-    /// The highest among them. No later frame gets a lower one, or an earlier release could open
-    /// the journal from a snapshot and never meet the frame that it cannot read.
-    pub(crate) version: u8,
     /// The end of the newest snapshot among them.
     snapshot: Boundary,
 }
 
 impl Default for Fold {
     fn default() -> Self {
-        Self {
-            state: State::default(),
-            end: Boundary::FIRST,
-            version: FIRST_VERSION,
-            snapshot: Boundary::FIRST,
-        }
+        Self { state: State::default(), end: Boundary::FIRST, snapshot: Boundary::FIRST }
     }
 }
 
@@ -74,7 +66,6 @@ impl Fold {
     /// Moves past a frame whose content `state` already reflects.
     pub(crate) fn pass(&mut self, head: &Head) {
         self.end = Boundary::after(head);
-        self.version = self.version.max(head.version);
         if head.kind() != Some(Kind::Commit) {
             self.snapshot = self.end;
         }
@@ -88,12 +79,12 @@ impl Fold {
 
     /// The frame that would commit `records` next.
     pub(crate) fn commit_frame(&self, salt: Salt, records: &[Record]) -> Result<Encoded> {
-        self.frame(salt, Kind::Commit, records, Record::format_version)
+        self.frame(salt, Kind::Commit, records)
     }
 
     /// The frame that would store the state next.
     pub(crate) fn state_frame(&self, salt: Salt, kind: Kind) -> Result<Encoded> {
-        self.frame(salt, kind, slice::from_ref(&self.state), State::format_version)
+        self.frame(salt, kind, slice::from_ref(&self.state))
     }
 
     /// The next frame, if it should be a snapshot. A large state waits until the commits since the
@@ -108,19 +99,16 @@ impl Fold {
         due.then(|| self.state_frame(salt, Kind::Snapshot).ok())?
     }
 
-    /// The next frame, at the lowest version that holds both the journal so far and `values`.
-    pub(crate) fn frame<T: Serialize + DeserializeOwned>(
+    fn frame<T: Serialize + DeserializeOwned>(
         &self,
         salt: Salt,
         kind: Kind,
         values: &[T],
-        version_of: impl Fn(&T) -> u8,
     ) -> Result<Encoded> {
-        let version = values.iter().map(version_of).fold(self.version, u8::max);
         let count = if kind == Kind::Commit { values.len() } else { 0 };
         let encoded = codec::encode(values).and_then(|payload| {
             let Boundary { offset, sequence } = self.end;
-            let head = Head::new(offset, version, kind, sequence, count, &payload)?;
+            let head = Head::new(offset, kind, sequence, count, &payload)?;
             Some(Encoded { bytes: head.frame(salt, &payload), head })
         });
         encoded.ok_or(Error::TooLarge { limit: MAX_PAYLOAD_LEN as u64 })

@@ -5,12 +5,9 @@ use goal_core::FORMAT_VERSION;
 /// Of the layout of frames. What they hold has a version of its own, in each frame.
 pub(crate) const LAYOUT_VERSION: u32 = 1;
 
-/// That of a journal with no frames.
-pub(crate) const FIRST_VERSION: u8 = 1;
-
 /// Whether this release reads frames and exports of this version.
 pub(crate) fn is_readable(version: u8) -> bool {
-    (FIRST_VERSION..=FORMAT_VERSION).contains(&version)
+    (1..=FORMAT_VERSION).contains(&version)
 }
 
 const MAGIC: &[u8; 8] = b"GOALJRNL";
@@ -123,7 +120,6 @@ impl Head {
     /// The head of a new frame; `None` if the payload does not fit in one.
     pub(crate) fn new(
         offset: u64,
-        version: u8,
         kind: Kind,
         sequence: u64,
         count: usize,
@@ -132,7 +128,7 @@ impl Head {
         (payload.len() <= MAX_PAYLOAD_LEN).then_some(Self {
             offset,
             len: u32::try_from(MIN_FRAME_LEN + payload.len()).ok()?,
-            version,
+            version: FORMAT_VERSION,
             kind: kind as u8,
             sequence,
             count: u32::try_from(count).ok()?,

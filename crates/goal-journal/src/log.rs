@@ -112,10 +112,6 @@ impl Log {
         self.fold.end
     }
 
-    pub(crate) fn version(&self) -> u8 {
-        self.fold.version
-    }
-
     pub(crate) fn is_poisoned(&self) -> bool {
         self.standing == Standing::Poisoned
     }

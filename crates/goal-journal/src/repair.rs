@@ -81,7 +81,6 @@ fn salvage(scan: &mut Scan, draft: &mut Draft) -> Result<bool> {
             }
             Content::Snapshot(_) | Content::Anchor(_) => {}
         }
-        draft.raise_version(head.version)?;
     }
     Ok(exact && scan.findings.damage().iter().all(|damage| damage.lost_records().is_some()))
 }

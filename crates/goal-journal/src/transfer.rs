@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use goal_core::{Record, State};
+use goal_core::{FORMAT_VERSION, Record, State};
 use serde::{Deserialize, Serialize};
 
 use crate::draft::{self, Draft};
@@ -38,7 +38,7 @@ pub(crate) fn export(log: &Log, output: impl Write) -> Result<()> {
         serde_json::to_writer(&mut output, &line).map_err(io::Error::from)?;
         output.write_all(b"\n")
     };
-    write(Line::GoalJournal { version: log.version().into() }).map_err(failed)?;
+    write(Line::GoalJournal { version: FORMAT_VERSION.into() }).map_err(failed)?;
     let mut reader = log.reader(Window::FAR);
     let mut at = Boundary::FIRST;
     while at.offset < log.end().offset {
@@ -118,13 +118,13 @@ pub fn import(
 
 fn read_into(draft: &mut Draft, mut lines: Lines<'_, impl BufRead>) -> Result<()> {
     let version = match lines.next() {
-        Ok(Some(Line::GoalJournal { version })) => u8::try_from(version)
-            .ok()
-            .filter(|&version| frame::is_readable(version))
-            .ok_or_else(|| Error::newer_version(Path::new(STREAM)))?,
+        Ok(Some(Line::GoalJournal { version })) => version,
         Err(error @ Error::Io { .. }) => return Err(error),
         _ => return Err(lines.bad(r#"an export is UTF-8 text that begins with {"goalJournal":…}"#)),
     };
+    if !u8::try_from(version).is_ok_and(frame::is_readable) {
+        return Err(Error::newer_version(Path::new(STREAM)));
+    }
     let expected = loop {
         match lines.next()? {
             Some(Line::Commit(records)) if records.is_empty() => {}
@@ -139,6 +139,5 @@ fn read_into(draft: &mut Draft, mut lines: Lines<'_, impl BufRead>) -> Result<()
         let found = draft.records();
         return Err(lines.bad(format!("it should have {expected} records but has {found}")));
     }
-    draft.raise_version(version)?;
     lines.next::<Line>()?.map_or(Ok(()), |_| Err(lines.bad("there is more after its end line")))
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::counts::{TestCounts, TestReport};
-use super::doubt::{Doubt, DoubtKind};
+use super::doubt::Doubt;
 use super::run::{Check, CheckOutcome, CheckResult, CheckRun, Workspace, Yardstick};
 use crate::limits::{CANNOT_START_TURNS, MAX_PAUSE_REASON_CHARS, PASSES_AGAINST_LUCK};
 use crate::{Event, text};
@@ -191,19 +191,6 @@ impl CheckMemory {
             turns.first() == Some(&turn) && turns.len() >= CANNOT_START_TURNS as usize
         });
         track.map(|track| &track.latest)
-    }
-
-    /// Every outcome that is stored here.
-    pub(crate) fn outcomes(&self) -> impl Iterator<Item = &CheckOutcome> {
-        self.tracks.iter().flat_map(|Track { latest, baseline, runs }| {
-            let results = baseline.iter().chain([latest]).map(|result| &result.outcome);
-            results.chain(runs.iter().map(|run| &run.outcome))
-        })
-    }
-
-    /// Every kind of doubt that is stored here.
-    pub(crate) fn kinds(&self) -> impl Iterator<Item = &DoubtKind> {
-        self.told.iter().chain(&self.doubts).map(|doubt| &doubt.kind)
     }
 
     /// The tests of the checks that counted any in the latest turn, then those of their baselines.

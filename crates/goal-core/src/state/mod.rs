@@ -5,7 +5,6 @@ mod apply_in_turn;
 mod goal;
 mod in_turn;
 mod snapshot;
-mod version;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,8 +14,8 @@ use serde::{Deserialize, Serialize};
 pub use self::goal::Goal;
 pub(crate) use self::goal::{Phase, RunningTurn, Stall, Work};
 pub(crate) use self::in_turn::Assignment;
+pub use self::snapshot::FORMAT_VERSION;
 use self::snapshot::Snapshot;
-pub use self::version::FORMAT_VERSION;
 use crate::limits::{HEARTBEAT, SLEEP_GAP};
 use crate::{AgentTerms, Budget, GoalRef, Host, Permit, Task, Timestamp};
 

@@ -12,6 +12,10 @@ use super::{Goal, Offer, Phase, RunningTurn, State, Work};
 use crate::memory::Memory;
 use crate::{AgentTerms, Host, Timestamp};
 
+/// The version of the stored format that this release writes. It reads every version from 1 up to
+/// this one.
+pub const FORMAT_VERSION: u8 = 3;
+
 /// Declares an enum with one variant for each later field, and the code that stores and restores
 /// them. A field that has its default value is not stored.
 macro_rules! extras {
@@ -22,7 +26,7 @@ macro_rules! extras {
         }
 
         impl $extra {
-            pub(super) fn all_of(state: &State) -> Vec<Self> {
+            fn all_of(state: &State) -> Vec<Self> {
                 let extras: [Option<Self>; _] = [$(
                     $owner::within(state)
                         .map(|owner| &owner$(.$field)+)
@@ -62,13 +66,13 @@ extras! {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Snapshot {
+    /// What earlier releases wrote for a state with no extra. It is read, and never written.
     V1 {
         goal: Option<Arc<Goal>>,
         host: Option<Host>,
         last_recorded: Timestamp,
         offer: Option<Offer>,
     },
-    /// Only for a state that has an extra, so that any other stays readable by the first release.
     V2 {
         goal: Option<Arc<Goal>>,
         host: Option<Host>,
@@ -82,10 +86,7 @@ impl From<State> for Snapshot {
     fn from(state: State) -> Self {
         let extras = Extra::all_of(&state);
         let State { goal, host, last_recorded, offer, .. } = state;
-        match extras.is_empty() {
-            true => Self::V1 { goal, host, last_recorded, offer },
-            false => Self::V2 { goal, host, last_recorded, offer, extras },
-        }
+        Self::V2 { goal, host, last_recorded, offer, extras }
     }
 }
 
@@ -193,11 +194,12 @@ mod tests {
     }
 
     #[test]
-    fn a_state_with_no_extra_is_read_in_either_form_and_written_in_the_first() {
+    fn a_state_with_no_extra_is_read_in_either_form() {
         let state = in_a_turn([]);
-        let first = serde_json::to_value(&state).unwrap();
-        let mut second = serde_json::json!({"V2": first.get("V1").unwrap()});
-        second["V2"]["extras"] = serde_json::json!([]);
+        let second = serde_json::to_value(&state).unwrap();
+        let mut fields = second["V2"].as_object().unwrap().clone();
+        assert_eq!(fields.remove("extras"), Some(serde_json::json!([])));
+        let first = serde_json::json!({"V1": fields});
         assert_eq!(serde_json::from_value::<State>(first).unwrap(), state);
         assert_eq!(serde_json::from_value::<State>(second).unwrap(), state);
     }

@@ -91,7 +91,7 @@ fn a_gap_in_the_sequence_is_damage_from_either_end() {
     let whole = open(&bytes).unwrap();
     let state = codec::encode(std::slice::from_ref(whole.state())).unwrap();
     let (offset, sequence) = (whole.end().offset, whole.end().sequence + 1);
-    let head = Head::new(offset, 1, Kind::Snapshot, sequence, 0, &state).unwrap();
+    let head = Head::new(offset, Kind::Snapshot, sequence, 0, &state).unwrap();
     bytes.extend(head.frame(whole.reader(0).salt, &state));
     let log = open(&bytes).unwrap();
     for history in [History::after(&log, Position::START), History::backward(&log)] {

@@ -9,7 +9,7 @@ use goal_core::{
 };
 
 use super::variants::{self, Variants};
-use super::{fixture_folder, fixtures};
+use super::{export, fixture_folder, fixtures};
 use crate::fold::{Encoded, Fold};
 use crate::frame::{FileHeader, HEAD_LEN, Head, Kind, Salt};
 use crate::testing::StoredTypes;
@@ -84,7 +84,7 @@ impl Script {
     /// Adds an intact frame that this release would not write.
     fn foreign(self, payload: &[u8], change: impl FnOnce(&mut Head)) -> Self {
         let end = self.fold.end;
-        let mut head = Head::new(end.offset, 1, Kind::Commit, end.sequence, 1, payload).unwrap();
+        let mut head = Head::new(end.offset, Kind::Commit, end.sequence, 1, payload).unwrap();
         change(&mut head);
         self.push(Encoded { bytes: head.frame(SALT, payload), head })
     }
@@ -177,11 +177,15 @@ fn write_missing_fixtures() {
         ("crash-in-wind-down", in_a_turn().finish_turn("One.").finish_turn("Two.").bytes),
         ("crash-in-verification", in_a_turn().finish_turn("GOAL COMPLETE: all pass").bytes),
     ];
-    let golden = format!("golden-{}", fixtures(true).len() + 1);
-    for (name, bytes) in listed.into_iter().chain(next_golden().map(|bytes| (&*golden, bytes))) {
+    for (name, bytes) in listed {
         let path = fixture_folder().join(format!("{name}.journal"));
         if !path.exists() {
             fs::write(path, bytes).unwrap();
         }
+    }
+    if let Some(bytes) = next_golden() {
+        let path = fixture_folder().join(format!("golden-{}", fixtures(true).len() + 1));
+        fs::write(path.with_extension("jsonl"), export(&bytes)).unwrap();
+        fs::write(path.with_extension("journal"), bytes).unwrap();
     }
 }

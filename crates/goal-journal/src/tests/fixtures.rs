@@ -1,13 +1,13 @@
 //! What recovery makes of the committed files in `tests/fixtures`.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, slice};
 
-use goal_core::{Budget, Host, State, Task};
+use goal_core::{Budget, FORMAT_VERSION, Host, State, Task};
+use serde_json::{Value, json};
 
-use super::{contents, fixtures, open, variants};
-use crate::fold::Fold;
-use crate::frame::{FileHeader, Kind, LAYOUT_VERSION};
+use super::{export, fixture_folder, fixtures, frames, open, variants};
+use crate::frame::{FileHeader, HEAD_LEN, LAYOUT_VERSION, TRAILER_LEN};
 use crate::reader::Content;
 use crate::testing::StoredTypes;
 use crate::{Error, Findings, IfNotEmpty, Store, codec, import, repair, verify};
@@ -82,33 +82,41 @@ fn describe_findings(findings: &Findings) -> String {
 }
 
 #[test]
-fn golden_journals_read_as_they_always_did() {
+fn golden_journals_and_their_exports_read_as_they_always_did() {
     for (name, bytes) in fixtures(true) {
-        let log = open(&bytes).unwrap();
-        let mut export = Vec::new();
-        crate::transfer::export(&log, &mut export).unwrap();
-        insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
-            insta::assert_snapshot!(name, String::from_utf8_lossy(&export));
-        });
+        let stored = fs::read_to_string(fixture_folder().join(format!("{name}.jsonl"))).unwrap();
+        let expected: Vec<Value> = json_lines(&stored).into_iter().map(in_todays_form).collect();
+        assert_eq!(json_lines(&export(&bytes)), expected, "the journal {name}");
 
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("journal");
-        import(&path, &export[..], IfNotEmpty::Refuse).unwrap();
-        let mut again = Vec::new();
-        Store::open(&path).unwrap().export(&mut again).unwrap();
-        assert!(again == export, "JSON loses something");
+        import(&path, stored.as_bytes(), IfNotEmpty::Refuse).unwrap();
+        let imported = fs::read(&path).unwrap();
+        assert_eq!(json_lines(&export(&imported)), expected, "the export {name}");
     }
 }
 
+fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| line.parse().unwrap()).collect()
+}
+
+/// A line of an earlier export, with today's version and today's variant of `Snapshot`.
+fn in_todays_form(line: Value) -> Value {
+    if line.get("goalJournal").is_some() {
+        return json!({"goalJournal": {"version": FORMAT_VERSION}});
+    }
+    let Some(mut fields) = line.pointer("/anchor/V1").cloned() else { return line };
+    fields["extras"] = json!([]);
+    json!({"anchor": {"V2": fields}})
+}
+
 #[test]
-fn golden_records_encode_and_fold_as_they_always_did() {
+fn golden_records_fold_as_they_always_did() {
     for (_, bytes) in fixtures(true) {
         let mut folded = State::default();
-        for (content, payload) in contents(&bytes) {
-            match &content {
-                Content::Commit(records) => assert_eq!(codec::encode(records).unwrap(), payload),
-                Content::Snapshot(state) => assert_eq!(&folded, state),
-                Content::Anchor(_) => {}
+        for (_, content) in frames(&bytes) {
+            if let Content::Snapshot(state) = &content {
+                assert_eq!(&folded, state);
             }
             content.apply_to(&mut folded);
         }
@@ -116,25 +124,30 @@ fn golden_records_encode_and_fold_as_they_always_did() {
 }
 
 #[test]
-fn golden_journals_are_written_again_byte_for_byte() {
+fn golden_journals_encode_as_they_always_did() {
     for (name, bytes) in fixtures(true) {
         let salt = open(&bytes).unwrap().reader(0).salt;
-        let (mut fold, mut written) = (Fold::default(), FileHeader::encode(LAYOUT_VERSION, salt));
-        for (content, _) in contents(&bytes) {
-            let frame = match &content {
-                Content::Commit(records) => fold.commit_frame(salt, records),
-                Content::Snapshot(_) => fold.state_frame(salt, Kind::Snapshot),
-                Content::Anchor(state) => {
-                    fold.state = state.clone();
-                    fold.state_frame(salt, Kind::Anchor)
+        let mut written = FileHeader::encode(LAYOUT_VERSION, salt);
+        for (head, content) in frames(&bytes) {
+            let stored = &bytes[head.offset as usize + HEAD_LEN..head.end() as usize - TRAILER_LEN];
+            match content {
+                Content::Commit(records) => assert_eq!(codec::encode(&records).unwrap(), stored),
+                Content::Snapshot(state) | Content::Anchor(state) => {
+                    let encoded = codec::encode(slice::from_ref(&state)).unwrap();
+                    assert_eq!(encoded, as_snapshot_v2(stored));
                 }
-            };
-            let frame = frame.unwrap();
-            content.apply_to(&mut fold.state);
-            fold.pass(&frame.head);
-            written.extend(frame.bytes);
+            }
+            written.extend(head.frame(salt, stored));
         }
-        assert!(written == bytes, "{name} would now be written differently");
+        assert!(written == bytes, "{name} would now be framed differently");
+    }
+}
+
+/// A `Snapshot::V1` (tag 0) becomes a `V2` (tag 1) with an empty list of extras.
+fn as_snapshot_v2(payload: &[u8]) -> Vec<u8> {
+    match payload {
+        [0, fields @ ..] => [&[1], fields, &[0]].concat(),
+        _ => payload.to_vec(),
     }
 }
 
@@ -143,9 +156,8 @@ fn golden_journals_have_every_variant_of_every_stored_enum() {
     let types = StoredTypes::trace().unwrap();
     let mut missing = variants::all(&types);
     assert!(missing.contains(&("Event", "Created")) && missing.contains(&("Work", "Checkpoint")));
-    if types.enums["Extra"].is_empty() {
-        missing.remove(&("Snapshot", "V2"));
-    }
+    // Variants are found by writing a value again, and this one is only read. `golden-1` has it.
+    missing.remove(&("Snapshot", "V1"));
     for (_, bytes) in fixtures(true) {
         missing = &missing - &variants::in_journal(&types, &bytes);
     }

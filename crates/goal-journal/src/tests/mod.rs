@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use goal_core::{Record, State};
 
 use crate::error::Result;
-use crate::frame::{HEAD_LEN, TRAILER_LEN};
+use crate::frame::Head;
 use crate::log::Log;
 use crate::reader::{Boundary, Content};
 use crate::testing::Workload;
@@ -77,7 +77,8 @@ fn fixture_folder() -> PathBuf {
 /// The names and bytes of the fixtures that are, or are not, golden journals.
 fn fixtures(golden: bool) -> Vec<(String, Vec<u8>)> {
     let files = fs::read_dir(fixture_folder()).unwrap().map(|entry| entry.unwrap().path());
-    let named = files.map(|path| {
+    let journals = files.filter(|path| path.extension().unwrap() == "journal");
+    let named = journals.map(|path| {
         (path.file_stem().unwrap().to_str().unwrap().to_owned(), fs::read(path).unwrap())
     });
     let found: Vec<_> = named.filter(|(name, _)| name.starts_with("golden") == golden).collect();
@@ -85,17 +86,24 @@ fn fixtures(golden: bool) -> Vec<(String, Vec<u8>)> {
     found
 }
 
-/// Each frame's content with its payload.
-fn contents(bytes: &[u8]) -> Vec<(Content, &[u8])> {
+/// The head and the content of each frame.
+fn frames(bytes: &[u8]) -> Vec<(Head, Content)> {
     let log = open(bytes).unwrap();
-    let (mut reader, mut at, mut contents) = (log.reader(Window::FAR), Boundary::FIRST, Vec::new());
+    let mut reader = log.reader(Window::FAR);
+    let mut at = Boundary::FIRST;
+    let mut frames = Vec::new();
     while at != log.end() {
         let head = reader.frame_after(at).unwrap();
         at = Boundary::after(&head);
-        let payload = &bytes[head.offset as usize + HEAD_LEN..head.end() as usize - TRAILER_LEN];
-        contents.push((reader.content(&head).unwrap(), payload));
+        frames.push((head, reader.content(&head).unwrap()));
     }
-    contents
+    frames
+}
+
+fn export(bytes: &[u8]) -> String {
+    let mut text = Vec::new();
+    crate::transfer::export(&open(bytes).unwrap(), &mut text).unwrap();
+    String::from_utf8(text).unwrap()
 }
 
 fn open(bytes: &[u8]) -> Result<Log> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use goal_core::{Record, State};
 use serde_json::{Value, to_value};
 
-use super::contents;
+use super::frames;
 use crate::reader::Content;
 use crate::testing::StoredTypes;
 use crate::testing::shapes::{Name, Shape};
@@ -33,13 +33,13 @@ pub(super) fn in_state(types: &StoredTypes, state: &State) -> Variants {
 }
 
 pub(super) fn in_journal(types: &StoredTypes, bytes: &[u8]) -> Variants {
-    let in_frame = |(content, _)| match content {
+    let in_frame = |(_, content)| match content {
         Content::Commit(records) => {
             records.iter().flat_map(|record| in_record(types, record)).collect()
         }
         Content::Snapshot(state) | Content::Anchor(state) => in_state(types, &state),
     };
-    contents(bytes).into_iter().flat_map(in_frame).collect()
+    frames(bytes).into_iter().flat_map(in_frame).collect()
 }
 
 fn collect(types: &StoredTypes, shape: &Shape, value: &Value, found: &mut Variants) {
