@@ -89,7 +89,7 @@ mod imp {
 
     /// A lock here bars reads of the locked file, so another file carries it.
     pub(crate) fn lock_file(journal: &Path) -> io::Result<Option<File>> {
-        private_file().create(true).open(crate::file::sibling(journal, ".lock")).map(Some)
+        private_file().create(true).open(journal.with_added_extension("lock")).map(Some)
     }
 
     /// Access is inherited from the folder, which in a user's profile is private.

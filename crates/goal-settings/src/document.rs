@@ -7,11 +7,12 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseError;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
-use crate::error::{Error, Finding, Problem, Warning, excerpt};
-use crate::key::{UnknownKey, WorkspaceRule};
+use crate::error::{Error, Finding, Problem, Warning};
+use crate::excerpt::excerpt;
+use crate::key::UnknownKey;
 use crate::layer::Layer;
 use crate::origin::Origin;
-use crate::table::Key;
+use crate::table::{Key, WorkspaceRule};
 
 /// Of errors and of warnings, each. More would bury the first, and cost a pass over the text each.
 const MOST_REPORTED: usize = 25;
@@ -43,6 +44,15 @@ pub(crate) struct Reading {
 impl From<Error> for Reading {
     fn from(error: Error) -> Self {
         Self { errors: vec![error], ..Self::default() }
+    }
+}
+
+impl Layer {
+    /// Reads what [`Settings::remember`](crate::Settings::remember) wrote, in this release or
+    /// any other. Settings that only a later release knows are passed over.
+    pub fn from_remembered(json: &str) -> Result<Self, Error> {
+        let reading = read(json, &Origin::Remembered);
+        reading.errors.into_iter().next().map_or(Ok(reading.layer), Err)
     }
 }
 

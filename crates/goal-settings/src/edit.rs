@@ -13,7 +13,7 @@ use crate::sources::Sources;
 use crate::table::Key;
 
 /// Editing the syntax tree takes time that grows with the square of an object's members.
-pub(crate) const MAX_MEMBERS: usize = 1000;
+const MAX_MEMBERS: usize = 1000;
 
 /// Which file to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +101,7 @@ fn rewrite(
     let root = root.ok_or(Problem::NotAnObject { section: None }).map_err(here)?;
     let within = |member: &CstObjectProp| member.object_value().map_or(0, |o| o.properties().len());
     if root.properties().iter().map(|member| 1 + within(member)).sum::<usize>() > MAX_MEMBERS {
-        return Err(here(Problem::TooManyMembers));
+        return Err(here(Problem::TooManyMembers { max_members: MAX_MEMBERS }));
     }
     let before = tree.to_string();
     change(&root, &contents.text).map_err(here)?;

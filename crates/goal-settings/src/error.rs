@@ -2,14 +2,11 @@
 
 use std::{fmt, io};
 
-use crate::edit::MAX_MEMBERS;
-use crate::file::MAX_BYTES;
+use crate::excerpt::excerpt;
 use crate::key::UnknownKey;
 use crate::origin::Origin;
 use crate::table::Key;
 use crate::value::Value;
-
-const EXCERPT_CHARS: usize = 60;
 
 /// Settings that cannot be used or saved. The message names the place, the key and what it takes.
 #[derive(Debug, thiserror::Error)]
@@ -56,8 +53,8 @@ pub(crate) enum Problem {
     Read(io::Error),
     Write(io::Error),
     NoFile,
-    TooLarge,
-    TooManyMembers,
+    TooLarge { max_bytes: usize },
+    TooManyMembers { max_members: usize },
     NotUtf8,
     Syntax { message: String, column: usize },
     NotAnObject { section: Option<String> },
@@ -121,11 +118,11 @@ impl Finding {
             Problem::Read(error) => format!("cannot be read: {error}"),
             Problem::Write(error) => format!("cannot be saved: {error}"),
             Problem::NoFile => "no settings file was given for that scope".to_owned(),
-            Problem::TooLarge => {
-                format!("is larger than the {} KiB that a settings file may be", MAX_BYTES / 1024)
+            Problem::TooLarge { max_bytes } => {
+                format!("is larger than the {} KiB that a settings file may be", max_bytes / 1024)
             }
-            Problem::TooManyMembers => {
-                format!("has over {MAX_MEMBERS} members; change it in an editor")
+            Problem::TooManyMembers { max_members } => {
+                format!("has over {max_members} members; change it in an editor")
             }
             Problem::NotUtf8 => "is not UTF-8 text (UTF-16, perhaps); save it as UTF-8".to_owned(),
             Problem::Syntax { message, column } => {
@@ -175,20 +172,4 @@ impl fmt::Display for Place<'_> {
             (None, _) => Ok(()),
         }
     }
-}
-
-/// Someone else's text, made short and safe to print, with invisible characters spelled out.
-pub(crate) fn excerpt(text: &str) -> String {
-    let mut chars = text.chars();
-    let mut shown = String::new();
-    for c in chars.by_ref().take(EXCERPT_CHARS) {
-        match c {
-            '"' | '\'' | '\\' => shown.push(c),
-            _ => shown.extend(c.escape_debug()),
-        }
-    }
-    if chars.next().is_some() {
-        shown.push('…');
-    }
-    shown
 }

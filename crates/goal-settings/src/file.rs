@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Problem;
 
-pub(crate) const MAX_BYTES: usize = 1024 * 1024;
+const MAX_BYTES: usize = 1024 * 1024;
 const BOM: &str = "\u{feff}";
 /// As many as Linux follows; past that, opening the path reports the loop.
 const MAX_LINKS: usize = 40;
@@ -27,7 +27,7 @@ pub(crate) fn read(path: &Path) -> Result<Contents, Problem> {
         Err(error) => return Err(Problem::Read(error)),
     };
     if bytes.len() > MAX_BYTES {
-        return Err(Problem::TooLarge);
+        return Err(Problem::TooLarge { max_bytes: MAX_BYTES });
     }
     let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or(Problem::NotUtf8)?;
@@ -79,7 +79,7 @@ impl Locked {
     pub(crate) fn save(self, contents: &Contents) -> Result<(), Problem> {
         let text = [if contents.has_bom { BOM } else { "" }, &contents.text].concat();
         if text.len() > MAX_BYTES {
-            return Err(Problem::TooLarge);
+            return Err(Problem::TooLarge { max_bytes: MAX_BYTES });
         }
         self.replace(text.as_bytes()).map_err(Problem::Write)
     }

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use goal_core::Budget;
 
-use crate::error::excerpt;
+use crate::excerpt::excerpt;
 use crate::kind::Kind;
-use crate::table::Key;
+use crate::table::{Key, WorkspaceRule};
 use crate::value::Value;
 
 /// Below this likeness a suggestion would mislead more than help.
@@ -22,31 +22,6 @@ pub enum Arity {
     Single,
     /// Each use adds an item to a list.
     Repeating,
-}
-
-/// What a workspace's file, which may come from a stranger's repository, can do with a setting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum WorkspaceRule {
-    /// Set any value.
-    Free,
-    /// Lower the limit that applies without it.
-    Tighten,
-    /// Add to the list.
-    Add,
-    /// Nothing.
-    Never,
-}
-
-impl fmt::Display for WorkspaceRule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Free => "may set it",
-            Self::Tighten => "may only lower it",
-            Self::Add => "may only add to it",
-            Self::Never => "may not set it",
-        })
-    }
 }
 
 impl Key {

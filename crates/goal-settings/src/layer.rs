@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use goal_core::Grant;
 
-use crate::document;
 use crate::error::{Error, Problem};
 use crate::key::Arity;
 use crate::kind::Kind;
@@ -22,13 +21,6 @@ impl Layer {
     /// A layer that sets nothing.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Reads what [`Settings::remember`](crate::Settings::remember) wrote, in this release or
-    /// any other. Settings that only a later release knows are passed over.
-    pub fn from_remembered(json: &str) -> Result<Self, Error> {
-        let reading = document::read(json, &Origin::Remembered);
-        reading.errors.into_iter().next().map_or(Ok(reading.layer), Err)
     }
 
     /// A layer that sets `key` alone, from words typed as for its flag; an error names the key.

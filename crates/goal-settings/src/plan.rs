@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use crate::choices::{Delegate, Permissions};
 use crate::error::Error;
-use crate::key::{Arity, WorkspaceRule};
+use crate::key::Arity;
 use crate::layer::Layer;
 use crate::origin::Origin;
 use crate::settings::Settings;
-use crate::table::Key;
+use crate::table::{Key, WorkspaceRule};
 use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,17 +6,16 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use goal_core::limits::DEFAULT_OVERRUN_PERCENT;
-use goal_core::{Grant, Price};
+use goal_core::{Aim, Direction, Grant, Price};
 use serde::Serialize;
 
 use crate::choices::{AgentChoice, AgentName, Delegate, ModelProposed, Permissions};
 use crate::error::{Problem, Warning};
-use crate::key::WorkspaceRule;
 use crate::layer::Layer;
 use crate::origin::Origin;
-use crate::price;
-use crate::table::Key;
+use crate::table::{Key, WorkspaceRule};
 use crate::value::{OFF, Value};
+use crate::{price, score};
 
 /// A valid value for every setting, and where each came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -212,6 +211,29 @@ impl Settings {
     /// The size to which the record of one workspace may grow.
     pub fn record_store_bytes(&self) -> u64 {
         self.megabytes(Key::RecordStoreMegabytes)
+    }
+
+    /// How the workspace is scored, if it is; or how the settings for that contradict each other.
+    pub fn aim(&self) -> Result<Option<Aim>, &'static str> {
+        let (target, min_gain) = (self.text(Key::Target), self.text(Key::MinGain));
+        let aim = match (self.text(Key::Maximize), self.text(Key::Minimize)) {
+            (Some(command), None) => Aim::new(command, Direction::Maximize),
+            (None, Some(command)) => Aim::new(command, Direction::Minimize),
+            (Some(_), Some(_)) => {
+                return Err(
+                    "a Goal has one score: drop --maximize or --minimize, or give it as \"\"",
+                );
+            }
+            (None, None) if target.or(min_gain).is_some() => {
+                return Err("--target and --min-gain need a score: add --maximize or --minimize");
+            }
+            (None, None) => return Ok(None),
+        };
+        if !self.record() {
+            return Err("a Goal with a score undoes turns, so it needs the record: give --record");
+        }
+        let aim = aim.with_target(target.and_then(score::parse));
+        Ok(Some(aim.with_min_gain(min_gain.and_then(score::parse_gain))))
     }
 
     /// How many blocks in a row by the Stop hook pause a Goal; at least 1.

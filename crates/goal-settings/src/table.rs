@@ -1,5 +1,6 @@
 //! The table of settings. Adding one takes a row here and a getter on `Settings`.
 
+use std::fmt;
 use std::time::Duration;
 
 use goal_core::Budget;
@@ -9,7 +10,6 @@ use goal_core::limits::{
 };
 
 use crate::choices::{AgentName, Delegate, ModelProposed, Permissions};
-use crate::key::WorkspaceRule::{self, Add, Free, Never, Tighten};
 use crate::kind::Kind;
 use crate::value::OFF;
 
@@ -17,6 +17,31 @@ const ON: &str = "on";
 const MAX_SESSION_TURNS: u32 = 1_000_000;
 const MAX_PASSES: u32 = 1_000;
 const HALF_AN_HOUR: Option<Duration> = Some(Duration::from_mins(30));
+
+/// What a workspace's file, which may come from a stranger's repository, can do with a setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WorkspaceRule {
+    /// Set any value.
+    Free,
+    /// Lower the limit that applies without it.
+    Tighten,
+    /// Add to the list.
+    Add,
+    /// Nothing.
+    Never,
+}
+
+impl fmt::Display for WorkspaceRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Free => "may set it",
+            Self::Tighten => "may only lower it",
+            Self::Add => "may only add to it",
+            Self::Never => "may not set it",
+        })
+    }
+}
 
 pub(crate) struct Row {
     pub(crate) name: &'static str,
@@ -51,7 +76,7 @@ macro_rules! settings {
                         env: $env,
                         about: $about,
                         kind: $kind,
-                        workspace: $workspace,
+                        workspace: WorkspaceRule::$workspace,
                     },)+
                 }
             }

@@ -100,15 +100,16 @@ impl Visit<'_> for Source {
     }
 }
 
-/// Every file that is compiled outside tests, by its module.
-fn sources() -> BTreeMap<Name, Source> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let mut unread: Vec<Name> = LAYERS.concat().iter().map(|name| vec![name.to_string()]).collect();
+/// Every file of a crate's library that is compiled outside tests, by its module.
+fn sources(package: &str) -> BTreeMap<Name, Source> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(package).join("src");
+    let mut unread = vec![Name::new()];
     let mut sources = BTreeMap::new();
     while let Some(module) = unread.pop() {
         let stem = root.join(module.join("/"));
         let text = fs::read_to_string(stem.with_extension("rs"))
-            .or_else(|_| fs::read_to_string(stem.join("mod.rs")));
+            .or_else(|_| fs::read_to_string(stem.join("mod.rs")))
+            .or_else(|_| fs::read_to_string(stem.join("lib.rs")));
         let file = syn::parse_file(&text.unwrap()).unwrap();
         let children = file.items.iter().filter_map(|item| match item {
             syn::Item::Mod(child) if child.content.is_none() && !is_for_tests(&child.attrs) => {
@@ -129,7 +130,7 @@ fn sources() -> BTreeMap<Name, Source> {
 /// The file that defines `name`.
 fn home_of<'a>(sources: &'a BTreeMap<Name, Source>, name: &[String]) -> Option<&'a Name> {
     let (module, source) =
-        (1..=name.len()).rev().find_map(|n| sources.get_key_value(&name[..n]))?;
+        (0..=name.len()).rev().find_map(|n| sources.get_key_value(&name[..n]))?;
     match name.get(module.len()).and_then(|item| source.exports.get(item)) {
         Some(origin) => home_of(sources, &source.absolute(origin)?),
         None => Some(module),
@@ -145,8 +146,10 @@ fn imports(sources: &BTreeMap<Name, Source>) -> BTreeSet<(&Name, &Name)> {
     pairs.filter(|(from, to)| from != to).collect()
 }
 
-fn depth(module: &Name) -> usize {
-    LAYERS.concat().iter().position(|name| *name == module[0]).unwrap()
+/// `None` for `lib.rs`, which is above every layer.
+fn depth(module: &Name) -> Option<usize> {
+    let top = module.first()?;
+    LAYERS.concat().iter().position(|name| name == top)
 }
 
 fn shown((from, to): &(&Name, &Name)) -> String {
@@ -159,26 +162,32 @@ fn every_module_has_a_layer_and_imports_only_from_below() {
     let declared = library.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'));
     assert_eq!(declared.collect::<BTreeSet<_>>(), LAYERS.concat().into_iter().collect());
 
-    let sources = sources();
+    let sources = sources("goal-cli");
     let (down, up): (Vec<_>, Vec<_>) =
         imports(&sources).into_iter().partition(|(from, to)| depth(from) <= depth(to));
     assert!(down.iter().map(shown).any(|it| it == "engine::worker uses process::cancel"));
     assert_eq!(up.iter().map(shown).collect::<Vec<_>>(), [""; 0]);
 }
 
-#[test]
-fn no_files_need_each_other() {
-    let sources = sources();
+/// The imports that lie on a circle, or between two.
+fn circular_imports(package: &str) -> Vec<String> {
+    let sources = sources(package);
     let mut left = imports(&sources);
+    assert!(!left.is_empty(), "no import was found in {package}");
     loop {
         let (users, used): (BTreeSet<_>, BTreeSet<_>) = left.iter().copied().unzip();
         let before = left.len();
         left.retain(|(from, to)| used.contains(from) && users.contains(to));
         if left.len() == before {
-            break;
+            return left.iter().map(|import| format!("{package}: {}", shown(import))).collect();
         }
     }
-    assert_eq!(left.iter().map(shown).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn no_files_need_each_other() {
+    let circles = ["goal-cli", "goal-journal", "goal-settings"].map(circular_imports);
+    assert_eq!(circles.concat(), [""; 0]);
 }
 
 #[test]
@@ -187,7 +196,7 @@ fn the_engine_and_what_it_stands_on_never_print_or_exit() {
     // That one asks where the output goes, and writes none.
     let is_bound =
         |it: &&Source| depth(&it.module) >= engine && it.module != ["workspace", "own_output"];
-    for source in sources().values().filter(is_bound) {
+    for source in sources("goal-cli").values().filter(is_bound) {
         let prints =
             source.macros.iter().filter(|it| it.contains("print") || *it == "dbg").cloned();
         let calls = source.uses.iter().map(|path| path.join("::")).filter(|path| {

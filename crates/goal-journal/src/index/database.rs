@@ -1,6 +1,6 @@
 //! The tables. A row's columns serve to find it; all that is read back is in its checksummed body.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::slice;
 use std::time::Duration;
@@ -12,8 +12,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::goal::{IndexedGoal, Span, Tenure};
+use super::listing::{Filter, Listing, Problem};
 use super::projection::{Change, Projection};
-use super::{Filter, Journal, Journals, Listing, Problem};
+use super::stamp::Stamp;
 use crate::file::{self, FileStorage};
 use crate::log::Log;
 use crate::{Error, codec, platform};
@@ -48,6 +49,14 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Stands for anything in the file that this code would not have put there.
 const UNUSABLE: rusqlite::Error = rusqlite::Error::InvalidQuery;
+
+/// Journals by the bytes of their paths, which are their keys in the database.
+pub(super) type Journals<'a> = BTreeMap<&'a [u8], Journal<'a>>;
+
+pub(super) struct Journal<'a> {
+    pub(super) path: &'a Path,
+    pub(super) stamp: Stamp,
+}
 
 pub(super) struct Database(Connection);
 
