@@ -58,6 +58,7 @@ impl Entry {
     }
 
     /// Where the record stands.
+    #[doc(hidden)]
     pub const fn position(&self) -> Position {
         self.position
     }
@@ -68,6 +69,7 @@ impl Entry {
     }
 
     /// What happened, by value.
+    #[doc(hidden)]
     pub fn into_record(self) -> Record {
         self.record
     }

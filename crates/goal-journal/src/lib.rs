@@ -17,21 +17,21 @@
 //! // Another store, as a second terminal would have, pauses the Goal.
 //! Store::open(&path)?.dispatch(Command::pause(turn.permit().goal(), None))?;
 //!
-//! let seen = host.position();
 //! assert!(host.refresh()?);
 //! assert!(!host.state().holds(turn.permit()), "the host should now cancel the turn");
 //! assert_eq!(host.state().goal().map(|goal| goal.status()), Some(Status::Paused));
-//! for entry in host.read_after(seen) {
+//! for entry in host.read_back() {
 //!     println!("{:?}", entry?.record().event);
 //! }
 //! host.detach()?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! What a crash leaves of an unfinished write is set aside and [reported](Store::recovery). Damage
-//! is an [error](Error::Damaged), never a shorter history: see [`verify`] and [`repair`].
+//! What a crash leaves of an unfinished write is set aside. Damage is an [error](Error::Damaged),
+//! never a shorter history: `goal journal verify` and `goal journal repair` deal with it.
 //!
-//! The `index` feature, on by default, adds a SQLite cache of the Goals of many journals.
+//! The `index` feature, on by default, serves the `goal` command. A host can turn it off.
+//! What this reference hides serves that command too, and may change in any release.
 
 mod codec;
 mod draft;
@@ -42,6 +42,7 @@ mod fold;
 mod frame;
 mod history;
 #[cfg(feature = "index")]
+#[doc(hidden)]
 pub mod index;
 mod lease;
 mod lines;
@@ -60,14 +61,16 @@ mod transfer;
 mod verify;
 mod window;
 
-pub use entry::{Entry, Position};
+pub use entry::Entry;
 pub use error::Error;
 pub use history::History;
-// It serves the `goal` command, and is no part of the stable interface.
-#[doc(hidden)]
-pub use lease::Lease;
-pub use log::TornWrite;
-pub use repair::{Repaired, repair};
 pub use store::{Store, new_goal_id};
-pub use transfer::{IfNotEmpty, Imported, import};
-pub use verify::{Damage, Findings, verify};
+#[doc(hidden)]
+pub use {
+    entry::Position,
+    lease::Lease,
+    log::TornWrite,
+    repair::{Repaired, repair},
+    transfer::{IfNotEmpty, Imported, import},
+    verify::{Damage, Findings, verify},
+};

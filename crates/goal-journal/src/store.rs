@@ -33,7 +33,7 @@ pub struct Store {
 
 impl Store {
     /// Opens the journal at `path`, creating it and its folders, for their owner only, if need be.
-    /// A torn last write is set aside, and reported by [`recovery`](Self::recovery).
+    /// A torn last write is set aside in a file beside it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let mut log = Log::new(FileStorage::create(path.as_ref())?);
         log.begin()?;
@@ -43,6 +43,7 @@ impl Store {
     /// Opens the journal at `path` if there is one, at the least cost: it creates, changes and
     /// syncs nothing, works on a read-only file system, and does not hang on a suspended writer.
     /// Where the file can be written, the store also takes commands.
+    #[doc(hidden)]
     pub fn open_existing(path: impl AsRef<Path>) -> Result<Option<Self>, Error> {
         let Some(storage) = FileStorage::open(path.as_ref())? else { return Ok(None) };
         let mut log = Log::new(storage);
@@ -51,6 +52,7 @@ impl Store {
     }
 
     /// The journal's file.
+    #[doc(hidden)]
     pub fn path(&self) -> &Path {
         self.log.path()
     }
@@ -61,11 +63,13 @@ impl Store {
     }
 
     /// The newest record that [`state`](Self::state) reflects.
+    #[doc(hidden)]
     pub fn position(&self) -> Position {
         self.log.end().sequence.into()
     }
 
     /// The torn write that this store last found at the journal's end, if any.
+    #[doc(hidden)]
     pub fn recovery(&self) -> Option<&TornWrite> {
         self.log.torn()
     }
@@ -86,6 +90,7 @@ impl Store {
 
     /// Dispatches several commands, each seeing the effect of those before it, as one commit. If
     /// any is refused, nothing is written.
+    #[doc(hidden)]
     pub fn dispatch_all(
         &mut self,
         commands: impl IntoIterator<Item = Command>,
@@ -94,12 +99,14 @@ impl Store {
     }
 
     /// Like [`dispatch`](Self::dispatch), for a host with a clock of its own.
+    #[doc(hidden)]
     pub fn dispatch_at(&mut self, command: Command, now: Timestamp) -> Result<Vec<Entry>, Error> {
         self.transact(vec![command], || now)
     }
 
     /// The records after `position`, oldest first; [`Position::START`] gives them all. Finding the
     /// place reads a few frames at any length. A position past the end yields an error.
+    #[doc(hidden)]
     pub fn read_after(&self, position: Position) -> History {
         History::after(&self.log, position)
     }
@@ -111,6 +118,7 @@ impl Store {
 
     /// Writes the whole history as JSON Lines, from which [`import`](crate::import) makes the same
     /// journal again.
+    #[doc(hidden)]
     pub fn export(&self, output: impl Write) -> Result<(), Error> {
         transfer::export(&self.log, output)
     }
@@ -148,6 +156,7 @@ impl Store {
     }
 
     /// Whether any store, this one included, holds the lease.
+    #[doc(hidden)]
     pub fn is_attached(&self) -> bool {
         self.lease.is_some() || Lease::is_held(self.path()).unwrap_or(false)
     }

@@ -29,7 +29,6 @@ pub fn verify(path: impl AsRef<Path>) -> Result<Findings, Error> {
 pub struct Findings {
     records: u64,
     commits: u64,
-    size: u64,
     damage: Vec<Damage>,
     pub(crate) torn: Option<TornWrite>,
     set_aside: Vec<PathBuf>,
@@ -49,11 +48,6 @@ impl Findings {
     /// How many commits hold them.
     pub const fn commits(&self) -> u64 {
         self.commits
-    }
-
-    /// The file's length in bytes.
-    pub const fn size(&self) -> u64 {
-        self.size
     }
 
     /// Each stretch of unreadable bytes, in file order.
@@ -76,6 +70,7 @@ impl Findings {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Damage {
     bytes: Range<u64>,
+    /// The last intact record before it.
     after: Position,
     lost_records: Option<u64>,
 }
@@ -89,11 +84,6 @@ impl Damage {
     /// How many bytes it covers.
     pub const fn size(&self) -> u64 {
         self.bytes.end - self.bytes.start
-    }
-
-    /// The last intact record before it.
-    pub const fn after(&self) -> Position {
-        self.after
     }
 
     /// How many records it held; unknown if no intact frame follows.
@@ -133,7 +123,7 @@ impl Scan {
 
     /// Finds the end of the frames. Those before it never change, so the lock can then go.
     pub(crate) fn begin(locked: &Locked) -> Result<Self> {
-        let mut findings = Findings { size: locked.len, ..Findings::default() };
+        let mut findings = Findings::default();
         let salt = reader::read_salt(&**locked.storage(), locked.len)?;
         let bounds = FILE_HEADER_LEN..locked.len.max(FILE_HEADER_LEN);
         let mut reader =

@@ -50,6 +50,7 @@ impl From<Error> for Reading {
 impl Layer {
     /// Reads what [`Settings::remember`](crate::Settings::remember) wrote, in this release or
     /// any other. Settings that only a later release knows are passed over.
+    #[doc(hidden)]
     pub fn from_remembered(json: &str) -> Result<Self, Error> {
         let reading = read(json, &Origin::Remembered);
         reading.errors.into_iter().next().map_or(Ok(reading.layer), Err)

@@ -25,6 +25,7 @@ pub enum Scope {
     Workspace,
 }
 
+#[doc(hidden)]
 impl Sources {
     /// Writes the values of `layer` to a file: all of them, or none.
     ///

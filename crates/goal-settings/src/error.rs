@@ -13,6 +13,7 @@ use crate::value::Value;
 #[error(transparent)]
 pub struct Error(Box<Finding>);
 
+#[doc(hidden)]
 impl Error {
     /// The setting at fault, unless it is the file as a whole.
     pub fn key(&self) -> Option<Key> {

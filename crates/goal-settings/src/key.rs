@@ -24,6 +24,7 @@ pub enum Arity {
     Repeating,
 }
 
+#[doc(hidden)]
 impl Key {
     /// The dotted name, such as `model.goalMaxTurns`.
     pub const fn name(self) -> &'static str {

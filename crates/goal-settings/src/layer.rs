@@ -25,6 +25,7 @@ impl Layer {
 
     /// A layer that sets `key` alone, from words typed as for its flag; an error names the key.
     /// A list takes several words, or one JSON array.
+    #[doc(hidden)]
     pub fn from_words(key: Key, words: &[impl AsRef<str>]) -> Result<Self, Error> {
         let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
         let value = match words[..] {
@@ -39,7 +40,7 @@ impl Layer {
 
     /// Sets `key` from the text of its flag; an error names that flag and what it takes.
     ///
-    /// A [repeating](Arity::Repeating) setting gains one item a call. Empty text turns a
+    /// A setting that is a list gains one item a call. Empty text turns a
     /// command, a list or a timeout off, whatever lower layers say.
     pub fn set_text(&mut self, key: Key, text: &str) -> Result<(), Error> {
         let value = key.kind().parse_text(text);
@@ -52,16 +53,19 @@ impl Layer {
     }
 
     /// The grants that this layer itself sets.
+    #[doc(hidden)]
     pub fn grants(&self) -> Vec<Grant> {
         self.values.values().filter_map(Value::grant).collect()
     }
 
     /// Whether this layer sets `key`.
+    #[doc(hidden)]
     pub fn contains(&self, key: Key) -> bool {
         self.values.contains_key(&key)
     }
 
     /// Whether this layer sets nothing.
+    #[doc(hidden)]
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }

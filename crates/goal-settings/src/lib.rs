@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use goal_core::Grant;
-//! use goal_settings::{Key, Layer, Origin, Sources};
+//! use goal_settings::{Key, Layer, Sources};
 //!
 //! let mut flags = Layer::new();
 //! flags.set_text(Key::TokenBudget, "500k")?;
@@ -19,13 +19,10 @@
 //!
 //! assert!(settings.grants().contains(&Grant::tokens(500_000)?));
 //! assert!(settings.grants().contains(&Grant::turns(20)?));
-//! assert_eq!(settings.origin(Key::MaxTurns), &Origin::Environment);
-//!
-//! // Stored with a Goal, this makes a later run go on the same way.
-//! let remembered = Layer::from_remembered(&settings.remember())?;
-//! assert_eq!(Sources::new().remembered(remembered).load()?.grants(), settings.grants());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! What this reference hides serves the `goal` command, and may change in any release.
 
 mod choices;
 mod document;
@@ -48,12 +45,16 @@ mod table;
 mod value;
 
 pub use choices::{AgentChoice, AgentName, Delegate, ModelProposed, Permissions};
-pub use edit::Scope;
 pub use error::{Error, Warning};
-pub use key::{Arity, UnknownKey};
 pub use layer::Layer;
-pub use origin::Origin;
-pub use schema::json_schema;
 pub use settings::Settings;
 pub use sources::Sources;
-pub use table::{Key, WorkspaceRule};
+pub use table::Key;
+#[doc(hidden)]
+pub use {
+    edit::Scope,
+    key::{Arity, UnknownKey},
+    origin::Origin,
+    schema::json_schema,
+    table::WorkspaceRule,
+};

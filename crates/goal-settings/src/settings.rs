@@ -247,11 +247,13 @@ impl Settings {
     }
 
     /// Any setting's value. It displays as it would be typed, and serializes as a file holds it.
+    #[doc(hidden)]
     pub fn value(&self, key: Key) -> impl Display + Serialize {
         self.get(key)
     }
 
     /// The highest source that set `key`.
+    #[doc(hidden)]
     pub fn origin(&self, key: Key) -> &Origin {
         &self.entries[key as usize].1
     }
@@ -263,6 +265,7 @@ impl Settings {
 
     /// JSON for a Goal to keep, so that it goes on the same way whatever later happens to files
     /// and environment. [`Layer::from_remembered`] reads it.
+    #[doc(hidden)]
     pub fn remember(&self) -> String {
         self.to_json(|key| self.is_remembered(key))
     }

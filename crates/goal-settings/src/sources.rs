@@ -44,7 +44,7 @@ impl Sources {
         Self { user: Some(path.into()), ..self }
     }
 
-    /// The workspace's file, which is held to each setting's [`Key::workspace_rule`].
+    /// The workspace's file, which may come from a stranger and so cannot set everything.
     pub fn workspace_file(self, path: impl Into<PathBuf>) -> Self {
         Self { workspace: Some(path.into()), ..self }
     }
@@ -62,6 +62,7 @@ impl Sources {
     }
 
     /// What a Goal was last run with, from [`Layer::from_remembered`].
+    #[doc(hidden)]
     pub fn remembered(self, remembered: Layer) -> Self {
         Self { remembered, ..self }
     }
@@ -81,6 +82,7 @@ impl Sources {
     ///
     /// With any error, the settings lack a value that someone meant: show them, but do not run
     /// a Goal with them.
+    #[doc(hidden)]
     pub fn inspect(&self) -> (Settings, Vec<Error>) {
         let files = self.trusted_files().chain(self.untrusted_file()).map(read_file);
         let layer = |layer: &Layer| Reading { layer: layer.clone(), ..Reading::default() };
