@@ -8,7 +8,7 @@ use super::released::Builds;
 use super::sandbox::{Goal, Sandbox};
 
 /// For an argument whose help lists no values, the first of these that the release takes.
-const SAMPLES: [&str; 3] = ["7", "7s", "2026-03-01"];
+const SAMPLES: [&str; 5] = ["7", "7s", "2026-03-01", "claude", "1,2"];
 
 pub fn still_parses(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
     let [old, new] = builds.both(sandbox);
@@ -45,14 +45,12 @@ fn collect(old: Goal, command: &[String], lines: &mut Vec<Vec<String>>) -> Resul
     lines.push(command.to_vec());
     let mut positionals = command.to_vec();
     for Entry { heading, names, about } in entries(&help) {
+        let is_flag = names.starts_with('-');
+        // The top level's help sorts its commands under several headings.
+        let is_command = heading == "Commands:" || (command.is_empty() && !is_flag);
         let takes_value = names.contains(['<', '[']);
         let names = names.split([' ', ',', '[']).filter(|name| !name.is_empty());
         match heading {
-            "Commands:" => {
-                for name in names.filter(|&name| name != "help") {
-                    collect(old, &[command, &[name.to_owned()]].concat(), lines)?;
-                }
-            }
             "Arguments:" => {
                 if about.contains("follows `--`") {
                     positionals.push("--".to_owned());
@@ -61,8 +59,13 @@ fn collect(old: Goal, command: &[String], lines: &mut Vec<Vec<String>>) -> Resul
                 positionals.clone_from(&found[0]);
                 lines.extend(found);
             }
-            "Examples:" | "Exit codes:" => {}
-            _ => {
+            "Examples:" => {}
+            _ if is_command => {
+                for name in names.filter(|&name| name != "help") {
+                    collect(old, &[command, &[name.to_owned()]].concat(), lines)?;
+                }
+            }
+            _ if is_flag => {
                 let names: Vec<&str> = names.collect();
                 for flag in names.iter().filter(|name| name.starts_with('-')) {
                     let start = [command, &[(*flag).to_owned()]].concat();
@@ -75,6 +78,8 @@ fn collect(old: Goal, command: &[String], lines: &mut Vec<Vec<String>>) -> Resul
                     }
                 }
             }
+            // Prose, or a table of exit codes.
+            _ => {}
         }
     }
     Ok(())

@@ -1,82 +1,96 @@
-//! Holds today's code to the last release, which is built from git history.
+//! Holds today's code to every release, each of which is built from git history.
+//!
+//! A release's `goal` only makes data or shows what it printed. It is never given newer data.
 
 mod command_line;
+mod examples;
 mod json;
-mod live;
-mod newer;
 mod output;
+mod records;
 mod released;
 mod routes;
 mod sandbox;
 mod scripted;
 mod settings;
 mod stored;
+mod worktrees;
 
 use anyhow::{Context, Result, ensure};
 
-use self::released::Builds;
+use self::released::Release::{First, Second};
+use self::released::{Builds, Release};
 pub use self::released::{optimised_release, release};
 use self::sandbox::Sandbox;
 
-/// Check that what the last release stored, and programs written against it, still work
+/// Check that what each release stored still opens, and that what it documented still works
 #[derive(clap::Args)]
 pub struct Compat {
-    /// Run only the checks whose name contains this
+    /// Run only the checks whose name, or whose release's commit, contains this
     only: Option<String>,
 }
 
 type Check = fn(&Builds, &Sandbox) -> Result<()>;
 
-const CHECKS: &[(&str, Check)] = &[
-    ("stored: a Goal that never ran", stored::never_run),
-    ("stored: an active Goal whose runner was killed", stored::active),
-    ("stored: a paused Goal with a message", stored::paused),
-    ("stored: a spent budget and a hand-off", stored::out_of_budget),
-    ("stored: a waiting Goal", stored::waiting),
-    ("stored: a Goal bound to a hook", stored::hook_bound),
-    ("stored: a complete Goal", stored::complete),
-    ("stored: protected files", stored::protected_files),
-    ("stored: an export", stored::export),
-    ("stored: the index", stored::index),
-    ("api: the release's command and examples compile", |builds, _| builds.check_dependents()),
-    ("surface: commands, flags and their values", command_line::still_parses),
-    ("surface: settings, variables and defaults", settings::still_apply),
-    ("surface: JSON schemas", output::schemas),
-    ("surface: exit codes and JSON output", output::commands),
-    ("surface: MCP tools", output::tools),
-    ("surface: routes", routes::still_answer),
-    ("newer: the release refuses a newer journal", newer::journal),
-    ("newer: the release refuses a newer export", newer::export),
-    ("newer: the two share an index", newer::index),
-    ("newer: the release goes on with a Goal that uses nothing new", newer::nothing_new),
-    ("upgrade: a released runner is steered to the end", live::finishes),
-    ("upgrade: a released runner is paused and replaced", live::hands_over),
-    (
-        "upgrade: a released runner that cannot take new options loses nothing",
-        live::takes_new_options,
-    ),
+/// Each check has a name, and the earliest release that it applies to.
+const CHECKS: &[(&str, Release, Check)] = &[
+    ("stored: a Goal that never ran", First, stored::never_run),
+    ("stored: an active Goal whose runner was killed", First, stored::active),
+    ("stored: a paused Goal with a message", First, stored::paused),
+    ("stored: a spent budget and a hand-off", First, stored::out_of_budget),
+    ("stored: a waiting Goal", First, stored::waiting),
+    ("stored: a Goal bound to a hook", First, stored::hook_bound),
+    ("stored: a complete Goal", First, stored::complete),
+    ("stored: protected files", First, stored::protected_files),
+    ("stored: frozen files", Second, stored::frozen_files),
+    ("stored: the conversation of a named agent", First, stored::named_conversation),
+    ("stored: the conversation of an ACP program", First, stored::acp_conversation),
+    ("stored: an --on-stop that is owed", First, stored::owed_on_stop),
+    ("stored: an export", First, stored::export),
+    ("stored: the index", First, stored::index),
+    ("stored: a record", Second, records::in_place),
+    ("stored: a finished Goal in a worktree", Second, worktrees::finished),
+    ("stored: a paused Goal in a worktree", Second, worktrees::paused),
+    ("stored: a half-run plan", Second, worktrees::half_run_plan),
+    ("documented: example hosts", First, examples::still_run),
+    ("documented: commands, flags and their values", First, command_line::still_parses),
+    ("documented: settings, variables and defaults", First, settings::still_apply),
+    ("documented: JSON schemas", First, output::schemas),
+    ("documented: exit codes and JSON output", First, output::commands),
+    ("documented: the JSON of plans and records", Second, output::plans_and_records),
+    ("documented: MCP tools", First, output::tools),
+    ("documented: routes", First, routes::still_answer),
+    ("documented: the routes of plans and records", Second, routes::plans_and_records),
 ];
 
 impl Compat {
     pub fn run(self) -> Result<()> {
         let only = self.only.unwrap_or_default();
-        let chosen: Vec<_> = CHECKS.iter().filter(|(name, _)| name.contains(&only)).collect();
-        ensure!(!chosen.is_empty(), "no check has {only:?} in its name");
-        let builds = Builds::make()?;
+        let mut passed = 0;
         let mut failed = 0;
-        for (name, check) in &chosen {
-            let sandbox = Sandbox::new()?;
-            let outcome = check(&builds, &sandbox);
-            match outcome.with_context(|| format!("see {}", sandbox.keep().display())) {
-                Ok(()) => println!("ok      {name}"),
-                Err(error) => {
-                    failed += 1;
-                    println!("FAILED  {name}: {error:#}");
+        for release in Release::ALL {
+            let builds = Builds::make(release)?;
+            for (name, since, check) in CHECKS {
+                let name = format!("{release} {name}");
+                if release < *since || !name.contains(&only) {
+                    continue;
+                }
+                let sandbox = Sandbox::new()?;
+                let outcome = check(&builds, &sandbox);
+                match outcome.with_context(|| format!("see {}", sandbox.keep().display())) {
+                    Ok(()) => {
+                        passed += 1;
+                        println!("ok      {name}");
+                    }
+                    Err(error) => {
+                        failed += 1;
+                        println!("FAILED  {name}: {error:#}");
+                    }
                 }
             }
         }
-        println!("{} passed, {failed} failed", chosen.len() - failed);
-        ensure!(failed == 0, "today's code breaks a promise of the release");
+        ensure!(passed + failed > 0, "no check has {only:?} in its name");
+        println!("{passed} passed, {failed} failed");
+        ensure!(failed == 0, "today's code breaks a promise of a release");
         Ok(())
     }
 }

@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 
 use super::released::Builds;
 use super::sandbox::{Goal, Running, Sandbox};
-use super::{json, scripted};
+use super::{json, scripted, worktrees};
 
-/// One session, with the exit code of each command. What has `--json` is compared.
-const SESSION: &[(&[&str], i32)] = &[
+/// Commands in order, with the exit code of each. What has `--json` is compared.
+type Session<'a> = &'a [(&'a [&'a str], i32)];
+
+const SESSION: Session = &[
     (&["edit", "--json", "paint the whole fence"], 0),
     (&["budget", "--json", "--max-turns", "2", "--max-cost", "5"], 0),
     (&["say", "--json", "use the green paint"], 0),
@@ -36,19 +38,50 @@ const SESSION: &[(&[&str], i32)] = &[
     (&["journal", "import", "no-such-file"], 1),
 ];
 
+/// For a half-run plan, whose task `boards` has stopped.
+const PLAN_SESSION: Session = &[
+    (&["plan", "status", "--json"], 0),
+    (&["status", "--json", "--name", "boards"], 0),
+    (&["diff", "--json", "--name", "boards"], 0),
+    (&["summary", "--json", "--name", "posts"], 0),
+    (&["undo", "--json", "--name", "boards"], 0),
+    (&["redo", "--json", "--name", "boards"], 0),
+    (&["log", "--json", "--name", "boards"], 0),
+    (&["prune", "--json", "--dry-run"], 0),
+    (&["plan", "run", "--json", worktrees::PLAN_FILE, "--total-tokens", "1"], 4),
+];
+
 pub fn commands(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
-    let [old, new] = builds.both(sandbox);
-    let before = session(old)?;
-    fs::remove_dir_all(sandbox.home(""))?;
-    fs::remove_file(sandbox.work("done"))?;
-    json::require_fields("the output", &before, &session(new)?)
+    require_same_fields(builds, sandbox, |goal| {
+        scripted::set(goal, &[])?;
+        scripted::set_step(goal.sandbox, "echo One more board.")?;
+        printed_by(goal, SESSION)
+    })
 }
 
-fn session(goal: Goal) -> Result<Value> {
-    scripted::set(goal, &[])?;
-    scripted::set_step(goal.sandbox, "echo One more board.")?;
+pub fn plans_and_records(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
+    require_same_fields(builds, sandbox, |goal| {
+        worktrees::run_half_a_plan(goal)?;
+        printed_by(goal, PLAN_SESSION)
+    })
+}
+
+/// Takes the same steps with the release and, from scratch, with today's `goal`, whose JSON must
+/// have every field that the release's has.
+pub fn require_same_fields(
+    builds: &Builds,
+    sandbox: &Sandbox,
+    steps: fn(Goal) -> Result<Value>,
+) -> Result<()> {
+    let [old, new] = builds.both(sandbox);
+    let before = steps(old)?;
+    sandbox.reset()?;
+    json::require_fields("the JSON", &before, &steps(new)?)
+}
+
+fn printed_by(goal: Goal, session: Session) -> Result<Value> {
     let mut printed = json!({});
-    for (args, code) in SESSION {
+    for (args, code) in session {
         let outcome = goal.run(args)?.exits(*code)?;
         if args.contains(&"--json") {
             let mut lines = outcome.json_lines()?;
@@ -72,14 +105,24 @@ pub fn schemas(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
 
 pub fn tools(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
     let [old, new] = builds.both(sandbox);
-    scripted::set(old, &[])?;
-    let _runner = scripted::start_and_hold(old)?;
-    let permit = fs::read_to_string(sandbox.work("work.txt"))?;
-    // Outside a turn, an agent is offered other tools.
-    for permit in [None, Some(permit.trim())] {
-        json::require_schema("the tools", &list_tools(old, permit)?, &list_tools(new, permit)?)?;
-    }
-    Ok(())
+    json::require_schema(
+        "the tools outside a turn",
+        &list_tools(old, None)?,
+        &list_tools(new, None)?,
+    )?;
+    let before = tools_in_a_turn(old)?;
+    sandbox.reset()?;
+    json::require_schema("the tools in a turn", &before, &tools_in_a_turn(new)?)
+}
+
+fn tools_in_a_turn(goal: Goal) -> Result<Value> {
+    scripted::set(goal, &[])?;
+    let runner = scripted::start_and_hold(goal)?;
+    let permit = fs::read_to_string(goal.sandbox.work("work.txt"))?;
+    let tools = list_tools(goal, Some(permit.trim()))?;
+    goal.text(&["pause"])?;
+    runner.finish()?.exits(3)?;
+    Ok(tools)
 }
 
 /// One schema, with a property for each tool.

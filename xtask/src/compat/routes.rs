@@ -1,6 +1,5 @@
 //! Every route of `goal serve` answers as it did, with at least the fields that it had.
 
-use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
@@ -9,22 +8,41 @@ use serde_json::{Value, json};
 
 use super::released::Builds;
 use super::sandbox::{Goal, PATIENCE, Running, Sandbox, eventually};
-use super::{json, scripted};
+use super::{output, scripted, worktrees};
 
 pub fn still_answer(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
-    let [old, new] = builds.both(sandbox);
-    let before = session(old)?;
-    fs::remove_dir_all(sandbox.home(""))?;
-    fs::remove_file(sandbox.work("done"))?;
-    json::require_fields("the answers", &before, &session(new)?)
+    output::require_same_fields(builds, sandbox, session)
+}
+
+pub fn plans_and_records(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
+    output::require_same_fields(builds, sandbox, plan_session)
+}
+
+fn plan_session(goal: Goal) -> Result<Value> {
+    worktrees::run_half_a_plan(goal)?;
+    let server = Server::start(goal)?;
+    let route = route_of(goal.named("boards"))?;
+    let answer = |request: &str, body| read_json(server.send(request, body, 200)?);
+    server.send(&format!("GET {route}/patch?turn=1&path=boards"), "", 200)?;
+    Ok(json!({
+        "plans": answer("GET /api/plans", "")?,
+        "summary": answer(&format!("GET {route}/summary"), "")?,
+        "diff": answer(&format!("GET {route}/diff?turn=1"), "")?,
+        "undo": answer(&format!("POST {route}/undo"), r#"{"to": 0, "dryRun": false}"#)?,
+        "redo": answer(&format!("POST {route}/redo"), r#"{"dryRun": false}"#)?,
+    }))
+}
+
+fn route_of(goal: Goal) -> Result<String> {
+    let id = goal.status()?["goal"]["goalId"].take();
+    Ok(format!("/api/goals/{}", id.as_str().context("the Goal has no id")?))
 }
 
 fn session(goal: Goal) -> Result<Value> {
     scripted::set(goal, &[])?;
     scripted::set_step(goal.sandbox, scripted::FINISH)?;
     let server = Server::start(goal)?;
-    let id = goal.status()?["goal"]["goalId"].take();
-    let route = format!("/api/goals/{}", id.as_str().context("the Goal has no id")?);
+    let route = route_of(goal)?;
     let get = |path: &str, status| read_json(server.send(&format!("GET {path}"), "", status)?);
     let post = |mut control: Value, revision: u64, status| {
         control["expectedRevision"] = revision.into();

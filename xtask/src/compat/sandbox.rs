@@ -21,8 +21,7 @@ impl Sandbox {
     pub fn new() -> Result<Self> {
         let folder = TempDir::with_prefix("goal-compat-")?;
         let sandbox = Self { root: folder.path().canonicalize()?, folder };
-        fs::create_dir(sandbox.work(""))?;
-        fs::create_dir(sandbox.out(""))?;
+        sandbox.make_folders()?;
         Ok(sandbox)
     }
 
@@ -47,7 +46,23 @@ impl Sandbox {
 
     /// One build of `goal`, to be run here.
     pub fn with<'a>(&'a self, program: &'a Path) -> Goal<'a> {
-        Goal { sandbox: self, program }
+        Goal { sandbox: self, program, name: None }
+    }
+
+    /// What a git command that succeeds in the workspace prints.
+    pub fn git(&self, args: &[&str]) -> Result<String> {
+        self.with(Path::new("git")).text(args)
+    }
+
+    /// Empties the workspace, `$OUT` and the home, for the same steps under another build.
+    pub fn reset(&self) -> Result<()> {
+        fs::remove_dir_all(&self.root)?;
+        self.make_folders()
+    }
+
+    fn make_folders(&self) -> Result<()> {
+        fs::create_dir_all(self.work(""))?;
+        Ok(fs::create_dir_all(self.out("bin"))?)
     }
 }
 
@@ -55,15 +70,23 @@ impl Sandbox {
 pub struct Goal<'a> {
     pub sandbox: &'a Sandbox,
     program: &'a Path,
+    name: Option<&'a str>,
 }
 
-impl Goal<'_> {
+impl<'a> Goal<'a> {
+    /// The same build, for the Goal or the task of this name.
+    pub const fn named(self, name: &'a str) -> Self {
+        Self { name: Some(name), ..self }
+    }
+
     /// With none of the machine's settings.
     pub fn command(self, args: &[&str]) -> Command {
         let Sandbox { root, .. } = self.sandbox;
         let mut command = Command::new(self.program);
+        command.args(self.name.iter().flat_map(|name| ["--name", name]));
         command.args(args).current_dir(self.sandbox.work("")).stdin(Stdio::null()).env_clear();
-        command.env("PATH", "/usr/bin:/bin").env("OUT", self.sandbox.out(""));
+        command.env("PATH", format!("{}:/usr/bin:/bin", self.sandbox.out("bin").display()));
+        command.env("OUT", self.sandbox.out(""));
         command.env("HOME", root.join("user")).env("GOAL_HOME", self.sandbox.home(""));
         command.env("GOAL_SYSTEM_SETTINGS", root.join("system.json"));
         command

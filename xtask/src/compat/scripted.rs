@@ -1,6 +1,7 @@
 //! The Goal that the checks share: a scripted agent, and options that each leave a trace in `$OUT`.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -9,20 +10,30 @@ use super::json;
 use super::sandbox::{Goal, Running, Sandbox};
 
 pub const PROTECTED_FILE: &str = "spec.txt";
+pub const PROTECTED_TEXT: &str = "as given";
 pub const TOKENS_PER_TURN: u64 = 100;
 
 /// A step that ends the work.
 pub const FINISH: &str = "touch done";
-/// A step that holds the turn open until [`end_turn`].
-pub const HOLD: &str = r#"touch "$OUT/held"; until rm "$OUT/go" 2>/dev/null; do sleep 0.05; done"#;
+/// A step that holds the turn open for as long as its runner lives.
+const HOLD: &str = r#"touch "$OUT/held"; while kill -0 $PPID; do sleep 0.05; done"#;
 
 /// Each turn spends tokens and makes progress, and then takes the step that was set for it.
-const AGENT: &str = r#"set -e; step=$(cat "$OUT/step"); cat >> "$OUT/prompts"
+pub const AGENT: &str = r#"set -e; step=$(cat "$OUT/step"); cat >> "$OUT/prompts"
     goal report --tokens 100 >&2; echo "$GOAL_TURN" >> work.txt; eval "$step""#;
+
+/// A named agent that speaks ACP. [`install_acp_agent`] puts a script in its place.
+pub const ACP_AGENT: &str = "qwen";
+
+pub fn install_acp_agent(sandbox: &Sandbox) -> Result<()> {
+    let program = format!("../out/bin/{ACP_AGENT}");
+    fs::write(sandbox.work(&program), include_str!("agent.sh"))?;
+    sandbox.with(Path::new("chmod")).text(&["+x", &program]).map(drop)
+}
 
 /// Creates the Goal, without running it.
 pub fn set(goal: Goal, more_options: &[&str]) -> Result<()> {
-    fs::write(goal.sandbox.work(PROTECTED_FILE), "as given")?;
+    fs::write(goal.sandbox.work(PROTECTED_FILE), PROTECTED_TEXT)?;
     set_step(goal.sandbox, ":")?;
     let options = [
         ["--exec", AGENT],
@@ -41,20 +52,17 @@ pub fn set_step(sandbox: &Sandbox, step: &str) -> Result<()> {
     Ok(fs::write(sandbox.out("step"), step)?)
 }
 
-/// Waits until a turn of `runner` has reached [`HOLD`].
-pub fn await_hold(sandbox: &Sandbox, runner: &mut Running) -> Result<()> {
-    runner.until("a turn", |_| Ok(fs::remove_file(sandbox.out("held")).ok()))
-}
-
 /// Starts a runner and returns in the middle of its first turn.
 pub fn start_and_hold(goal: Goal) -> Result<Running> {
-    set_step(goal.sandbox, HOLD)?;
-    let mut runner = goal.start(&["run"])?;
-    await_hold(goal.sandbox, &mut runner).map(|()| runner)
+    start_and_hold_after(goal, ":")
 }
 
-pub fn end_turn(sandbox: &Sandbox) -> Result<()> {
-    Ok(fs::write(sandbox.out("go"), "")?)
+/// Starts a runner and returns in the middle of its first turn, once that has taken `step`.
+pub fn start_and_hold_after(goal: Goal, step: &str) -> Result<Running> {
+    set_step(goal.sandbox, &format!("{step}; {HOLD}"))?;
+    let mut runner = goal.start(&["run"])?;
+    runner.until("a turn", |_| Ok(fs::remove_file(goal.sandbox.out("held")).ok()))?;
+    Ok(runner)
 }
 
 pub fn expect_prompted(sandbox: &Sandbox, words: &str) -> Result<()> {

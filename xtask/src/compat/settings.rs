@@ -10,7 +10,7 @@ use super::released::Builds;
 use super::sandbox::{Goal, Running, Sandbox};
 
 /// Each setting is tried with the first of these that the release takes.
-const SAMPLES: [&str; 6] = ["7", "7s", "true", "claude", "edits", "disabled"];
+const SAMPLES: [&str; 8] = ["7", "7s", "true", "claude", "edits", "disabled", "off", "1,2"];
 
 pub fn still_apply(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
     let [old, new] = builds.both(sandbox);

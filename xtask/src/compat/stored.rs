@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::released::Builds;
@@ -104,14 +104,65 @@ pub fn protected_files(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
     scripted::finish(new, "resume")
 }
 
+pub fn frozen_files(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
+    let [old, new] = builds.both(sandbox);
+    fs::write(sandbox.work("first.rule"), "")?;
+    scripted::set(old, &["--freeze", "*.rule", "--max-turns", "1"])?;
+    let intruder = sandbox.work("second.rule");
+    fs::write(&intruder, "")?;
+    scripted::set_step(sandbox, scripted::FINISH)?;
+    new.run(&["run"])?.exits(4)?.says("second.rule")?;
+    fs::remove_file(intruder)?;
+    scripted::finish(new, "resume")
+}
+
+pub fn named_conversation(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
+    conversation_goes_on(builds, sandbox, "--agent")
+}
+
+pub fn acp_conversation(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
+    conversation_goes_on(builds, sandbox, "--acp")
+}
+
+fn conversation_goes_on(builds: &Builds, sandbox: &Sandbox, agent_flag: &str) -> Result<()> {
+    let [old, new] = builds.both(sandbox);
+    scripted::install_acp_agent(sandbox)?;
+    scripted::set_step(sandbox, ":")?;
+    let options =
+        [[agent_flag, scripted::ACP_AGENT], ["--until", "test -f done"], ["--max-turns", "1"]];
+    old.run(&[&["run", "paint the fence"], options.as_flattened()].concat())?.exits(4)?;
+    scripted::set_step(sandbox, scripted::FINISH)?;
+    new.text(&["resume"])?;
+    let log = fs::read_to_string(sandbox.out("conversations"))?;
+    ensure!(log == "began fence-talk\nloaded fence-talk\n", "the agent logged:\n{log}");
+    Ok(())
+}
+
+/// The Goal stops while it has no runner, so the next run owes the command, once.
+pub fn owed_on_stop(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
+    let [old, new] = builds.both(sandbox);
+    scripted::set(old, &[])?;
+    drop(scripted::start_and_hold(old)?);
+    old.text(&["pause"])?;
+    let trace = sandbox.out("stopped");
+    ensure!(!trace.exists(), "the release ran --on-stop itself");
+
+    new.run(&["run"])?.exits(3)?;
+    fs::remove_file(&trace).context("the owed --on-stop did not run")?;
+    new.run(&["run"])?.exits(3)?;
+    ensure!(!trace.exists(), "--on-stop ran twice for one stop");
+    Ok(())
+}
+
 pub fn export(builds: &Builds, sandbox: &Sandbox) -> Result<()> {
     let [old, new] = builds.both(sandbox);
     spend_budget(old)?;
-    let (export, views) = (old.text(&["journal", "export"])?, views(old)?);
+    let export = old.text(&["journal", "export"])?;
+    let before = views(old)?;
     fs::remove_dir_all(sandbox.home(""))?;
     new.run_with_input(&["journal", "import"], &export)?.exits(0)?;
-    json::require_values("the imported Goal", &views, &self::views(new)?)?;
-    ensure!(new.text(&["journal", "export"])? == export, "it exports differently");
+    json::require_values("the imported Goal", &before, &views(new)?)?;
+    expect_same_export(new, &export)?;
     scripted::finish(new, "resume")
 }
 
@@ -143,17 +194,26 @@ fn spend_budget(goal: Goal) -> Result<()> {
 
 /// Today's `goal` shows all that the release does, which includes `status`, and writes nothing.
 fn opens_whole(old: Goal, new: Goal, status: Value) -> Result<()> {
-    let (journal, before) = (old.journal()?, views(old)?);
+    let before = views(old)?;
     json::require_values("what the release left", &status, &before["status"])?;
+    let export = old.text(&["journal", "export"])?;
+    let journal = old.journal()?;
     let bytes = fs::read(&journal)?;
+
     json::require_values("what today's goal shows", &before, &views(new)?)?;
-    let export = ["journal", "export"];
-    ensure!(old.text(&export)? == new.text(&export)?, "it exports differently");
+    expect_same_export(new, &export)?;
     ensure!(fs::read(&journal)? == bytes, "reading the journal changed it");
     Ok(())
 }
 
-fn views(goal: Goal) -> Result<Value> {
+/// Only the first line may differ, since that gives the version of the writer.
+fn expect_same_export(new: Goal, released: &str) -> Result<()> {
+    let export = new.text(&["journal", "export"])?;
+    ensure!(export.lines().skip(1).eq(released.lines().skip(1)), "it exports differently");
+    Ok(())
+}
+
+pub fn views(goal: Goal) -> Result<Value> {
     Ok(json!({
         "status": goal.status()?,
         "log": goal.run(&["log", "--json"])?.exits(0)?.json_lines()?,
