@@ -52,8 +52,8 @@ impl From<io::Error> for Outcome {
     }
 }
 
-/// An agent that keeps conversations.
-pub trait Agent: Send {
+/// Carries prompts to an agent that keeps conversations: in one process, or in one for each.
+pub trait Transport: Send {
     fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome;
 
     /// See [`Driver::watch_between_turns`](super::driver::Driver::watch_between_turns).

@@ -1,6 +1,6 @@
 //! Keeps one conversation going across turns and processes, and replaces it when it is beyond use.
 
-use super::attempt::{Agent, Attempt, CANCELLED, Outcome};
+use super::attempt::{Attempt, CANCELLED, Outcome, Transport};
 use super::bookmark::Bookmark;
 use super::control::Control;
 use super::driver::{Abilities, Conversation, Driver, Ending, Knows, Observer, Signal, TurnInput};
@@ -11,13 +11,13 @@ use crate::process::Cancel;
 pub struct Continuing {
     abilities: Abilities,
     role: Role,
-    agent: Box<dyn Agent>,
+    agent: Box<dyn Transport>,
     /// As the last turn left it.
     bookmark: Bookmark,
 }
 
 impl Continuing {
-    pub fn new(abilities: Abilities, role: Role, agent: Box<dyn Agent>) -> Self {
+    pub fn new(abilities: Abilities, role: Role, agent: Box<dyn Transport>) -> Self {
         Self { abilities, role, agent, bookmark: Bookmark::default() }
     }
 
@@ -69,7 +69,7 @@ impl Continuing {
     fn between_turns(
         &mut self,
         observer: &dyn Observer,
-        read: impl FnOnce(&mut dyn Agent, &mut Relay),
+        read: impl FnOnce(&mut dyn Transport, &mut Relay),
     ) {
         let id = self.bookmark.id.clone();
         let mut relay = Relay::new(observer, self.role, std::mem::take(&mut self.bookmark));
@@ -125,7 +125,7 @@ mod tests {
     /// Overflows once it has taken a message, and otherwise repeats its prompt.
     struct Small;
 
-    impl Agent for Small {
+    impl Transport for Small {
         fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
             relay.begin("id");
             match attempt.control.take_messages()[..] {

@@ -9,7 +9,7 @@ use jsonc_parser::JsonValue;
 
 use super::acp::dialects::gemini as dialect;
 use super::acp::{self, Preset};
-use super::attempt::Agent;
+use super::attempt::Transport;
 use super::driver::Profile;
 use super::files;
 use super::role::Role;
@@ -17,7 +17,7 @@ use super::setup::{Env, Setup};
 
 pub const PROFILE: Profile = Profile { version_tried: "0.72.0", abilities: dialect::ABILITIES };
 
-pub fn open(setup: Setup) -> Box<dyn Agent> {
+pub fn open(setup: Setup) -> Box<dyn Transport> {
     acp::open_preset(Gemini, setup)
 }
 

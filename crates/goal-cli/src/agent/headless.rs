@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::attempt::{Agent, Attempt, Outcome, heed};
+use super::attempt::{Attempt, Outcome, Transport, heed};
 use super::driver::Ending;
 use super::link::{EXIT_PATIENCE, Event, Link};
 use super::relay::Relay;
@@ -17,8 +17,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How long an agent that has given its result may stay silent without exiting.
 const LINGER: Duration = Duration::from_secs(10);
 
-/// One agent's command line and events. A value reads one run.
-pub trait Dialect: Sized {
+/// One run of such an agent: its command line, and what its events mean.
+pub trait Invocation: Sized {
     fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)>;
 
     fn read(&mut self, frame: &Value, relay: &mut Relay) -> Flow;
@@ -42,30 +42,29 @@ pub enum Flow {
     CutShort,
 }
 
-pub struct Headless<D> {
+pub struct Headless<I> {
     setup: Setup,
-    dialect: PhantomData<fn() -> D>,
+    invocation: PhantomData<fn() -> I>,
 }
 
-impl<D> Headless<D> {
+impl<I> Headless<I> {
     pub fn new(setup: Setup) -> Self {
-        Self { setup, dialect: PhantomData }
+        Self { setup, invocation: PhantomData }
     }
 }
 
-impl<D: Dialect> Agent for Headless<D> {
+impl<I: Invocation> Transport for Headless<I> {
     fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
-        let started = D::prepare(&self.setup, attempt).and_then(|(command, dialect)| {
-            Ok((Link::spawn(&self.setup.supervisor, command)?, dialect))
-        });
-        let (mut link, mut dialect) = match started {
+        let started = I::prepare(&self.setup, attempt)
+            .and_then(|(command, run)| Ok((Link::spawn(&self.setup.supervisor, command)?, run)));
+        let (mut link, mut run) = match started {
             Ok(started) => started,
             Err(error) => return error.into(),
         };
         link.write(attempt.prompt.to_owned());
         link.close_input();
-        follow(&mut link, &mut dialect, attempt, relay);
-        let outcome = dialect.finish(relay);
+        follow(&mut link, &mut run, attempt, relay);
+        let outcome = run.finish(relay);
         if let Err(outcome) = heed(attempt.control) {
             return outcome;
         }
@@ -81,7 +80,7 @@ impl<D: Dialect> Agent for Headless<D> {
 }
 
 /// Reads until the agent exits, or has been told to and has had its time.
-fn follow(link: &mut Link, dialect: &mut impl Dialect, attempt: &Attempt, relay: &mut Relay) {
+fn follow(link: &mut Link, run: &mut impl Invocation, attempt: &Attempt, relay: &mut Relay) {
     let _wake = link.wake_on(attempt.control);
     let mut deadline = None;
     let mut cut_short = false;
@@ -93,16 +92,16 @@ fn follow(link: &mut Link, dialect: &mut impl Dialect, attempt: &Attempt, relay:
             deadline = Some(Instant::now() + EXIT_PATIENCE);
         }
         let event = link.next(POLL_INTERVAL, relay);
-        dialect.poll(relay);
+        run.poll(relay);
         match event {
             Event::Frame(frame) => {
-                let flow = dialect.read(&frame, relay);
+                let flow = run.read(&frame, relay);
                 if !interrupted && (flow == Flow::Done || deadline.is_some()) {
                     deadline = Some(Instant::now() + LINGER);
                 }
                 cut_short |= flow == Flow::CutShort;
             }
-            Event::Log(line) => dialect.read_log(&line, relay),
+            Event::Log(line) => run.read_log(&line, relay),
             Event::Nothing => {}
             Event::Closed => {
                 // Dropping a child that still runs would end its background jobs as well.

@@ -1,6 +1,6 @@
 //! Keeps one process running for a conversation, from turn to turn.
 
-use super::attempt::{Agent, Attempt, CANCELLED, Outcome};
+use super::attempt::{Attempt, CANCELLED, Outcome, Transport};
 use super::driver::{Ending, Variables};
 use super::relay::Relay;
 use super::role::Role;
@@ -51,7 +51,7 @@ impl<V: Vendor> Live<V> {
     }
 }
 
-impl<V: Vendor> Agent for Live<V> {
+impl<V: Vendor> Transport for Live<V> {
     fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
         let env = &attempt.turn.session_env;
         let unfit =

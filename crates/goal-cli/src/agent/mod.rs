@@ -91,7 +91,7 @@ pub fn open(launch: Launch) -> Result<Box<dyn Driver>, OpenError> {
     Ok(Box::new(Continuing::new(abilities, role, agent)))
 }
 
-type Open = fn(Setup) -> Box<dyn attempt::Agent>;
+type Open = fn(Setup) -> Box<dyn attempt::Transport>;
 
 fn known(name: AgentName) -> Option<(Profile, Open)> {
     Some(match name {

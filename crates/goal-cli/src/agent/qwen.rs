@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::acp::dialects::qwen as dialect;
 use super::acp::{self, Preset};
-use super::attempt::Agent;
+use super::attempt::Transport;
 use super::driver::Profile;
 use super::goal_tools::{SERVER, Tool};
 use super::role::Role;
@@ -16,7 +16,7 @@ use super::setup::{Env, Setup, env_default};
 
 pub const PROFILE: Profile = Profile { version_tried: "0.24.4", abilities: dialect::ABILITIES };
 
-pub fn open(setup: Setup) -> Box<dyn Agent> {
+pub fn open(setup: Setup) -> Box<dyn Transport> {
     acp::open_preset(Qwen, setup)
 }
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::attempt::Outcome;
 use super::bookmark::Bookmark;
 use super::driver::{Observer, Signal};
-use super::headless::Dialect;
+use super::headless::Invocation;
 use super::json;
 use super::relay::Relay;
 use super::role::Role;
@@ -45,12 +45,12 @@ impl Recorder {
     }
 }
 
-pub fn headless<D: Dialect + Default>(frames: &[Value], relay: &mut Relay) -> Outcome {
-    let mut dialect = D::default();
+pub fn headless<I: Invocation + Default>(frames: &[Value], relay: &mut Relay) -> Outcome {
+    let mut run = I::default();
     for frame in frames {
-        dialect.read(frame, relay);
+        run.read(frame, relay);
     }
-    dialect.finish(relay).unwrap()
+    run.finish(relay).unwrap()
 }
 
 pub fn play(

@@ -24,18 +24,18 @@ use std::path::Path;
 use std::process::Command;
 
 pub use self::session::Preset;
-use super::attempt::Agent;
+use super::attempt::Transport;
 use super::claude;
 use super::live::Live;
 use super::setup::{Env, Setup};
 use crate::process::shell;
 
 /// The agent that `line` starts.
-pub fn open(line: String, setup: Setup) -> Box<dyn Agent> {
+pub fn open(line: String, setup: Setup) -> Box<dyn Transport> {
     open_preset(Custom(line), setup)
 }
 
-pub fn open_preset(preset: impl Preset + 'static, setup: Setup) -> Box<dyn Agent> {
+pub fn open_preset(preset: impl Preset + 'static, setup: Setup) -> Box<dyn Transport> {
     Box::new(Live::new(session::Acp(preset), setup))
 }
 

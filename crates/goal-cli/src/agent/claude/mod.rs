@@ -17,13 +17,13 @@ pub use self::calls::{Calls, api_tokens};
 pub use self::command::{READING_TOOLS, set_defaults};
 pub use self::faults::{Faults, error};
 pub use self::meter::Meter;
-use super::attempt::Agent;
+use super::attempt::Transport;
 use super::driver::Profile;
 use super::live::Live;
 use super::setup::Setup;
 
 pub const PROFILE: Profile = Profile { version_tried: "2.1.358", abilities: protocol::ABILITIES };
 
-pub fn open(setup: Setup) -> Box<dyn Agent> {
+pub fn open(setup: Setup) -> Box<dyn Transport> {
     Box::new(Live::new(session::Claude::default(), setup))
 }

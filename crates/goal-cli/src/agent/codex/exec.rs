@@ -13,7 +13,7 @@ use super::{config, failure, item};
 use crate::agent::attempt::{Attempt, Outcome};
 use crate::agent::driver::Signal;
 use crate::agent::files;
-use crate::agent::headless::{Dialect, Flow};
+use crate::agent::headless::{Flow, Invocation};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::role::Role;
@@ -50,7 +50,7 @@ pub struct Run {
     end: Option<Result<Tokens, String>>,
 }
 
-impl Dialect for Run {
+impl Invocation for Run {
     fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)> {
         let mut command = setup.command(&attempt.turn.turn_env);
         let args = setup.user_args(WIDENING);

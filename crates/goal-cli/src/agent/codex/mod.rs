@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 pub use self::records::{Answer, call_input, find_rollout, tokens};
 use self::server::{AppServer, Options};
-use super::attempt::{Agent, Attempt, Outcome};
+use super::attempt::{Attempt, Outcome, Transport};
 use super::driver::{Abilities, Profile, Signal, Support};
 use super::headless::Headless;
 use super::live::Live;
@@ -35,7 +35,7 @@ pub const PROFILE: Profile = Profile {
     },
 };
 
-pub fn open(setup: Setup) -> Box<dyn Agent> {
+pub fn open(setup: Setup) -> Box<dyn Transport> {
     let exec = Headless::<exec::Run>::new(setup.clone());
     // A user's rules let commands out of the sandbox, and only `exec` can be told to ignore them.
     if setup.role == Role::ReadOnly {
@@ -54,7 +54,7 @@ struct Worker {
     obstacle: Arc<Mutex<Option<String>>>,
 }
 
-impl Agent for Worker {
+impl Transport for Worker {
     fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
         let outcome = self.server.as_mut().map(|server| server.attempt(attempt, relay));
         let obstacle = self.obstacle.lock().take();

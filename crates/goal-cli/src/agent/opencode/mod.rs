@@ -18,11 +18,11 @@ mod turn;
 use self::options::Options;
 pub use self::profile::PROFILE;
 use self::profile::WIDENING;
-use super::attempt::Agent;
+use super::attempt::Transport;
 use super::live::Live;
 use super::setup::Setup;
 
-pub fn open(setup: Setup) -> Box<dyn Agent> {
+pub fn open(setup: Setup) -> Box<dyn Transport> {
     match Options::read(&setup.user_args(WIDENING), setup.role) {
         Ok(options) => Box::new(Live::new(options, setup)),
         Err(argument) => Box::new(run::EachTurn::new(setup, argument)),

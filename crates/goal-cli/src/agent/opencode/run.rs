@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::parts::{self, OVERFLOW_LIMIT};
 use super::profile::{PROFILE, WIDENING};
 use super::settings::{self, READER, TITLE};
-use crate::agent::attempt::{Agent, Attempt, Outcome};
+use crate::agent::attempt::{Attempt, Outcome, Transport};
 use crate::agent::driver::{Abilities, Signal, Support};
-use crate::agent::headless::{Dialect, Flow, Headless};
+use crate::agent::headless::{Flow, Headless, Invocation};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::role::Role;
@@ -29,7 +29,7 @@ impl EachTurn {
     }
 }
 
-impl Agent for EachTurn {
+impl Transport for EachTurn {
     fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
         relay.signal(Signal::Abilities(Abilities { steering: Support::No, ..PROFILE.abilities }));
         if let Some(argument) = self.cause.take() {
@@ -55,7 +55,7 @@ struct Run {
     overflows: u32,
 }
 
-impl Dialect for Run {
+impl Invocation for Run {
     fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)> {
         let mut command = settings::command(setup, &attempt.turn.turn_env)?;
         command.arg("run").args(setup.user_args(WIDENING));
