@@ -39,7 +39,7 @@ export type AgentCheck = {
   path?: string;
   reports: Abilities;
   version?: string;
-  /** It is older than the version that `goal` is tested with. */
+  /** It is too old to be run, or older than the version that `goal` is tested with. */
   warning?: string;
 };
 

@@ -72,22 +72,9 @@ impl Abilities {
 pub struct Profile {
     /// The version that `goal` is tested with.
     pub version_tried: &'static str,
+    /// An older version is refused, as it lacks something that the driver relies on.
+    pub oldest_version: Option<&'static str>,
     pub abilities: Abilities,
-}
-
-impl Profile {
-    pub fn is_newer_than(&self, installed: &str) -> bool {
-        is_older(installed, self.version_tried)
-    }
-}
-
-/// Compares the numbers of two versions. One with no number is not known to be older.
-pub fn is_older(installed: &str, wanted: &str) -> bool {
-    let numbers = |version: &str| -> Vec<u64> {
-        version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
-    };
-    let installed = numbers(installed);
-    !installed.is_empty() && installed < numbers(wanted)
 }
 
 /// What a conversation knows as it gets a prompt.
@@ -109,8 +96,8 @@ pub struct TurnInput {
     /// Variables for a process that also serves later turns. When they change, as after a
     /// cancelled turn, the driver must start a new process.
     pub session_env: Variables,
-    /// The most that the turn may cost, in millionths of a dollar. An agent that cannot report cost
-    /// as it accrues is made to stop there by itself, and the turn ends as [`Ending::Interrupted`].
+    /// The most that the turn may cost, in millionths of a dollar. A driver that follows the cost
+    /// may stop the turn there, which then ends as [`Ending::Interrupted`].
     pub cost_limit: Option<u64>,
 }
 

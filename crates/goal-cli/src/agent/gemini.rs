@@ -15,7 +15,8 @@ use super::files;
 use super::role::Role;
 use super::setup::{Env, Setup};
 
-pub const PROFILE: Profile = Profile { version_tried: "0.72.0", abilities: dialect::ABILITIES };
+pub const PROFILE: Profile =
+    Profile { version_tried: "0.72.0", oldest_version: None, abilities: dialect::ABILITIES };
 
 pub fn open(setup: Setup) -> Box<dyn Transport> {
     acp::open_preset(Gemini, setup)

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::attempt::{Attempt, Outcome, Transport, heed};
-use super::driver::Ending;
+use super::driver::{Abilities, Ending, Signal, Support};
 use super::link::{EXIT_PATIENCE, Event, Link};
 use super::relay::Relay;
 use super::setup::Setup;
@@ -44,17 +44,28 @@ pub enum Flow {
 
 pub struct Headless<I> {
     setup: Setup,
+    /// Signalled before the first run.
+    announcements: Vec<Signal>,
     invocation: PhantomData<fn() -> I>,
 }
 
 impl<I> Headless<I> {
     pub fn new(setup: Setup) -> Self {
-        Self { setup, invocation: PhantomData }
+        Self { setup, announcements: Vec::new(), invocation: PhantomData }
+    }
+
+    /// For an agent whose server cannot take the user's arguments. `abilities` are the server's, and
+    /// `notice` tells the user what is lost.
+    pub fn in_place_of_server(setup: Setup, abilities: Abilities, notice: String) -> Self {
+        let abilities = Abilities { steering: Support::No, ..abilities };
+        let announcements = vec![Signal::Abilities(abilities), Signal::Notice(notice)];
+        Self { announcements, ..Self::new(setup) }
     }
 }
 
 impl<I: Invocation> Transport for Headless<I> {
     fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
+        self.announcements.drain(..).for_each(|signal| relay.signal(signal));
         let started = I::prepare(&self.setup, attempt)
             .and_then(|(command, run)| Ok((Link::spawn(&self.setup.supervisor, command)?, run)));
         let (mut link, mut run) = match started {

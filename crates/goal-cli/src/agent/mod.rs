@@ -28,6 +28,7 @@ mod replay;
 mod role;
 mod setup;
 pub mod transcript;
+pub mod version;
 
 use std::path::{Path, PathBuf};
 
@@ -57,13 +58,15 @@ pub struct Launch {
 pub enum OpenError {
     #[error("`{0}` is not on PATH; install it, or choose another agent (`goal doctor` lists them)")]
     NotOnPath(String),
+    #[error(transparent)]
+    TooOld(#[from] version::TooOld),
     #[error("an argument for the agent holds a NUL character")]
     Unquotable(#[from] shlex::QuoteError),
     #[error("this version of goal has no driver for that agent")]
     NoDriver,
 }
 
-/// Prepares a driver. No process starts before the first turn.
+/// Prepares a driver. Until the first turn, the agent is at most asked for its version.
 pub fn open(launch: Launch) -> Result<Box<dyn Driver>, OpenError> {
     let Launch { choice, args, workspace, role, supervisor, tool_server } = launch;
     let supervisor = match role {
@@ -84,6 +87,7 @@ pub fn open(launch: Launch) -> Result<Box<dyn Driver>, OpenError> {
         AgentChoice::Known(name) => {
             setup.program = locate(name).ok_or_else(|| OpenError::NotOnPath(name.to_string()))?;
             let (profile, open) = known(name).ok_or(OpenError::NoDriver)?;
+            version::require(name, &profile, &setup.program, &setup.supervisor)?;
             (profile.abilities, open(setup))
         }
         _ => return Err(OpenError::NoDriver),

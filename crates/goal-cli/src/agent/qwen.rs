@@ -14,7 +14,8 @@ use super::goal_tools::{SERVER, Tool};
 use super::role::Role;
 use super::setup::{Env, Setup, env_default};
 
-pub const PROFILE: Profile = Profile { version_tried: "0.24.4", abilities: dialect::ABILITIES };
+pub const PROFILE: Profile =
+    Profile { version_tried: "0.24.4", oldest_version: None, abilities: dialect::ABILITIES };
 
 pub fn open(setup: Setup) -> Box<dyn Transport> {
     acp::open_preset(Qwen, setup)

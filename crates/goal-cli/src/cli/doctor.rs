@@ -1,7 +1,6 @@
 //! `goal doctor`: what is installed, and whether settings and journal are in order.
 
 use std::path::Path;
-use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
@@ -12,11 +11,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::exit::Exit;
-use crate::agent::{self, driver::Abilities, driver::Support};
+use crate::agent::driver::{Abilities, Profile, Support};
+use crate::agent::{self, version};
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
 use crate::ops::record::prune::total_size;
-use crate::process::{Cancel, Supervisor, capture};
+use crate::process::Supervisor;
 use crate::ui;
 use crate::ui::Format;
 use crate::workspace::record::Archive;
@@ -61,7 +61,7 @@ struct AgentCheck {
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
     reports: Abilities,
-    /// It is older than the version that `goal` is tested with.
+    /// It is too old to be run, or older than the version that `goal` is tested with.
     #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<String>,
 }
@@ -125,14 +125,11 @@ fn check_agents() -> Result<Vec<AgentCheck>> {
 
 fn check_agent(name: AgentName, supervisor: &Supervisor) -> AgentCheck {
     let path = agent::locate(name);
-    let version = path.as_deref().map(|program| version_of(program, supervisor));
+    let version = path.as_deref().map(|program| version::ask(program, supervisor, VERSION_TIMEOUT));
     let profile = agent::profile(name);
     let installed = version.as_ref().and_then(|version| version.as_deref().ok());
-    let outdated = profile.zip(installed).filter(|(it, installed)| it.is_newer_than(installed));
     AgentCheck {
-        warning: outdated.map(|(profile, _)| {
-            format!("goal is tested with {}; upgrade if a run fails", profile.version_tried)
-        }),
+        warning: profile.zip(installed).and_then(|(profile, found)| warning(name, &profile, found)),
         name: name.as_str(),
         found: path.is_some(),
         path: path.map(|path| path.display().to_string()),
@@ -142,18 +139,13 @@ fn check_agent(name: AgentName, supervisor: &Supervisor) -> AgentCheck {
     }
 }
 
-fn version_of(program: &Path, supervisor: &Supervisor) -> Result<String, String> {
-    let mut command = Command::new(program);
-    command.arg("--version");
-    let answer = capture(supervisor, command, b"", Some(VERSION_TIMEOUT), &Cancel::new())
-        .map_err(|error| format!("it could not start: {error}"))?;
-    if !answer.exit.success() {
-        let complaint = text::one_line(&answer.stderr, 200);
-        return Err(format!("`--version` {} {complaint}", answer.exit).trim_end().to_owned());
+fn warning(name: AgentName, profile: &Profile, found: &str) -> Option<String> {
+    if let Err(too_old) = version::check(name, profile, found) {
+        return Some(too_old.to_string());
     }
-    let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
-    let number = answer.stdout.split_whitespace().find(is_number);
-    Ok(text::one_line(number.unwrap_or(&answer.stdout), 40))
+    let tried = profile.version_tried;
+    version::is_older(found, tried)
+        .then(|| format!("goal is tested with {tried}; upgrade if a run fails"))
 }
 
 fn check_journal(context: &Context, path: &Path) -> JournalCheck {

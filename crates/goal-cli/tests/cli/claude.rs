@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::{Running, Sandbox, assert_ends, assert_has};
 
@@ -17,7 +17,9 @@ result() { send result '"result":"'"$1"'"'"$2"; }
 finish() { result "$@"; state idle; }
 totals() { answer get_usage '"session":{"model_usage":{}}'; }
 interrupted() { :; }
+version() { echo '2.1.358 (Claude Code)'; }
 serve() {
+  [ "$1" = --version ] && echo >> "$OUT/versions" && version && exit
   echo $$ >> "$OUT/pids"; echo "$*" >> "$OUT/arguments"
   while read -r frame; do
     case $frame in
@@ -25,6 +27,8 @@ serve() {
       *'"subtype":"get_usage"'*) totals ;;
       *'"subtype":"interrupt"'*) interrupted ;;
       *'"type":"user"'*)
+        uuid=$(printf %s "$frame" | sed 's/.*"uuid":\("[^"]*"\).*/\1/')
+        send command_lifecycle '"state":"started","command_uuid":'$uuid
         state running; send system '"subtype":"init","session_id":"s1"'
         echo >> "$OUT/prompts"; turn $(wc -l < "$OUT/prompts") ;;
     esac
@@ -52,18 +56,16 @@ fn one_process_serves_every_turn_with_the_users_arguments() {
     start(&sandbox, turn, &["--", "--model", "big"]).wait().exits(0).says("cut \u{fffd}");
     assert_has(&sandbox.current(), json!({"turnCount": 3, "tokensUsed": 30}));
     assert!(matches!(&arguments(&sandbox)[..], [only] if only.starts_with("--model big ")));
+    assert_eq!(sandbox.read_out("versions").lines().count(), 1);
     assert_ends(&sandbox.read_out("pids"));
 }
 
 #[test]
-fn a_version_that_stays_busy_with_a_command_holds_up_no_turn() {
+fn a_version_that_is_too_old_is_refused_before_a_goal_is_made() {
     let sandbox = Sandbox::new();
-    let turn = r#"turn() {
-      send system '"subtype":"task_started","task_id":"b1","task_type":"local_bash"'
-      [ $1 = 2 ] && result 'GOAL COMPLETE: it serves' || result Started
-    }"#;
-    start(&sandbox, turn, &[]).wait().exits(0);
-    assert_eq!((arguments(&sandbox).len(), &sandbox.current()["turnCount"]), (1, &json!(2)));
+    let refusal = start(&sandbox, "version() { echo '2.1.150 (Claude Code)'; }", &[]).wait();
+    refusal.exits(2).says("claude 2.1.150 is too old: goal needs 2.1.250 or later; upgrade it");
+    assert_eq!(sandbox.current(), Value::Null);
 }
 
 #[test]
@@ -78,21 +80,6 @@ fn an_interruption_keeps_the_process_unless_it_is_ignored() {
         assert_eq!(arguments.len(), processes);
         assert!(arguments[1..].iter().all(|later| later.ends_with("--resume=s1")));
     }
-}
-
-#[test]
-fn a_version_that_withholds_its_running_cost_gets_a_budget_of_its_own() {
-    let sandbox = Sandbox::new();
-    let functions = r#"totals() { answer get_usage; }
-      interrupted() { answer interrupt; }
-      turn() {
-        [ $1 = 2 ] && finish 'Over to you.' && return
-        finish '' ',"subtype":"error_max_budget_usd","is_error":true,"total_cost_usd":1.12'
-      }"#;
-    start(&sandbox, functions, &["--max-cost", "1"]).wait().exits(4).says("started anew");
-    assert_has(&sandbox.current(), json!({"costUsd": 1.12, "handOff": "Over to you."}));
-    let has_budget = arguments(&sandbox).into_iter().map(|it| it.contains("--max-budget-usd=1.1"));
-    assert_eq!(Vec::from_iter(has_budget), [false, true, false]);
 }
 
 #[test]

@@ -34,12 +34,21 @@ fn agents_are_listed_with_their_versions() {
 #[test]
 fn an_agent_older_than_the_one_tried_gets_a_warning() {
     let sandbox = Sandbox::new();
-    for (version, is_older) in [("0.9.0", true), ("0.1000.0-beta.1", false), ("nightly", false)] {
+    for (version, warning) in [
+        ("0.149.1", Some("codex 0.149.1 is too old: goal needs 0.150 or later; upgrade it")),
+        ("0.150.0", Some("goal is tested with")),
+        ("0.0.0", Some("goal is tested with")),
+        ("0.1000.0-beta.1", None),
+        ("nightly", None),
+    ] {
         let program = sandbox.out().join("codex");
         fs::write(&program, format!("#!/bin/sh\necho codex-cli {version}\n")).unwrap();
         fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
         let report = doctor(&sandbox, &[]).exits(0).says("usage comes with each model call");
-        assert_eq!(report.stdout.contains("warning: goal is tested with"), is_older, "{version}");
+        match warning {
+            Some(warning) => _ = report.says(&format!("warning: {warning}")),
+            None => assert!(!report.stdout.contains("warning:"), "{version}"),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the Stop hook finds in subagents' transcripts, and in each form of Codex's.
 //!
 //! The real agents recorded these against a scripted model that billed 1,010 tokens for a call and
-//! 100,010 for a subagent's. `old` is Codex 0.140.
+//! 100,010 for a subagent's. `old` is a thread that Codex 0.140 began, whose form later versions keep.
 
 use serde_json::{Value, json};
 

@@ -37,8 +37,7 @@ pub fn has_own_budget(setup: &Setup) -> bool {
     setup.args.iter().any(|arg| arg.split('=').next() == Some(BUDGET_FLAG))
 }
 
-/// `budget` is the most that the process may spend, in millionths of a dollar.
-pub fn build(setup: &Setup, attempt: &Attempt, budget: Option<u64>) -> Command {
+pub fn build(setup: &Setup, attempt: &Attempt) -> Command {
     let env = &attempt.turn.session_env;
     let mut command = setup.command(env);
     set_defaults(&mut command);
@@ -71,8 +70,6 @@ pub fn build(setup: &Setup, attempt: &Attempt, budget: Option<u64>) -> Command {
         command.arg(format!("--mcp-config={}", json!({"mcpServers": {SERVER: server}})));
         command.arg(format!("--allowedTools=mcp__{SERVER}"));
     }
-    // It refuses a budget of nothing.
-    command.args(budget.map(|micros| format!("{BUDGET_FLAG}={}", micros.max(1) as f64 / 1e6)));
     command.args(attempt.resume.map(|id| format!("--resume={id}")));
     command
 }

@@ -45,18 +45,10 @@ impl Spend {
     }
 }
 
-/// Whether Claude Code states its running totals when asked. It calls the request experimental.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Totals {
-    #[default]
-    Awaited,
-    Stated,
-    Withheld,
-}
-
 #[derive(Default)]
 pub struct Meter {
-    pub totals: Totals,
+    /// It has stated its running totals when asked. It calls that request experimental.
+    pub states_totals: bool,
     /// For a subscription, each request for the totals may also look up the plan's limits online.
     is_on_plan: bool,
     /// The running totals before the first prompt: a restored conversation brings its own.
@@ -76,11 +68,6 @@ impl Meter {
         Self { opening: Some(Spend::default()), ..Self::default() }
     }
 
-    /// Whether nothing tells this process's spend from what the conversation brought along.
-    pub fn is_blind(&self) -> bool {
-        self.opening.is_none() && self.totals == Totals::Withheld
-    }
-
     pub fn begin_turn(&mut self) {
         self.cost_before_turn = self.charged.cost_micros;
     }
@@ -93,16 +80,12 @@ impl Meter {
 
     /// Whether a call has been charged for its tokens, but will never have a cost.
     pub fn has_unpriced_calls(&self) -> bool {
-        self.totals == Totals::Stated && self.unstated.tokens.total() > 0
+        self.states_totals && self.unstated.tokens.total() > 0
     }
 
     /// Ends a turn where the totals cannot be asked for, so a later result may hold its last calls.
     pub fn carry_over(&mut self) {
         self.by_calls = self.charged;
-    }
-
-    pub fn has_charged(&self) -> bool {
-        self.charged.tokens.total() > 0
     }
 
     pub fn turn_cost(&self) -> u64 {
@@ -131,10 +114,10 @@ impl Meter {
     /// Reads the answer to a request for the totals.
     pub fn read_totals(&mut self, answer: &Value, relay: &mut Relay) {
         let Some(now) = Spend::of(&answer["session"]["model_usage"]) else {
-            self.totals = Totals::Withheld;
+            self.states_totals = false;
             return;
         };
-        self.totals = Totals::Stated;
+        self.states_totals = true;
         self.is_on_plan = answer["rate_limits_available"] == true;
         self.by_totals = now.beyond(*self.opening.get_or_insert(now));
         self.charge(relay);

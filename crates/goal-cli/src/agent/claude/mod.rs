@@ -22,8 +22,12 @@ use super::driver::Profile;
 use super::live::Live;
 use super::setup::Setup;
 
-pub const PROFILE: Profile = Profile { version_tried: "2.1.358", abilities: protocol::ABILITIES };
+pub const PROFILE: Profile = Profile {
+    version_tried: "2.1.358",
+    oldest_version: Some("2.1.250"),
+    abilities: protocol::ABILITIES,
+};
 
 pub fn open(setup: Setup) -> Box<dyn Transport> {
-    Box::new(Live::new(session::Claude::default(), setup))
+    Box::new(Live::new(session::Claude, setup))
 }

@@ -1,7 +1,5 @@
 //! The commands and subagents that Claude Code runs in the background.
 
-use std::collections::HashMap;
-
 use serde_json::Value;
 
 use crate::agent::json::Lenient;
@@ -11,8 +9,7 @@ const SUBAGENTS: [&str; 2] = ["local_agent", "local_workflow"];
 
 #[derive(Default)]
 pub struct Tasks {
-    /// Whether each is a subagent, by its id.
-    running: HashMap<String, bool>,
+    running: Vec<Value>,
 }
 
 impl Tasks {
@@ -21,21 +18,15 @@ impl Tasks {
     }
 
     pub fn has_subagents(&self) -> bool {
-        self.running.values().any(|&is_subagent| is_subagent)
+        self.running.iter().any(is_subagent)
     }
 
     pub fn replace(&mut self, all: &Value) {
-        self.running.clear();
-        all.items().iter().for_each(|task| self.start(task));
+        self.running = all.items().to_vec();
     }
+}
 
-    pub fn start(&mut self, task: &Value) {
-        // An ambient one is Claude Code's own housekeeping, which reports to nobody.
-        let is_subagent = SUBAGENTS.contains(&task["task_type"].text()) && task["ambient"] != true;
-        self.running.insert(task["task_id"].text().to_owned(), is_subagent);
-    }
-
-    pub fn end(&mut self, task: &Value) {
-        self.running.remove(task["task_id"].text());
-    }
+fn is_subagent(task: &Value) -> bool {
+    // An ambient one is Claude Code's own housekeeping, which reports to nobody.
+    SUBAGENTS.contains(&task["task_type"].text()) && task["ambient"] != true
 }

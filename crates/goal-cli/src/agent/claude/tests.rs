@@ -1,7 +1,7 @@
 //! Replays what Claude Code printed against a scripted model, less the fields that nothing reads.
 //!
 //! A call billed 600 tokens of input, 400 cached and 50 of output, and a subagent's 100,000 and 10.
-//! A line that begins with `>` is what it was sent at that point. `-old` marks version 2.1.150.
+//! A line that begins with `>` is what it was sent at that point.
 
 use std::fmt::Write;
 
@@ -50,7 +50,7 @@ impl Replay {
                     protocol.begin(uuid.into(), "go", self.cost_limit, relay);
                 }
                 [">", "message", uuid] => {
-                    assert!(protocol.takes_messages());
+                    assert!(protocol.is_working());
                     protocol.steer(uuid.into(), &Message { id: 7, text: "use green".into() });
                 }
                 [">", "interrupt"] => protocol.stop(INTERRUPTED),
@@ -63,7 +63,7 @@ impl Replay {
                     writeln!(self.story, "{signal:?}").unwrap();
                 }
             }
-            if in_turn && (protocol.is_over() || protocol.may_wait_for_commands()) {
+            if in_turn && protocol.is_over() {
                 let outcome = protocol.finish(relay).unwrap();
                 writeln!(self.story, "=> {outcome:?}").unwrap();
                 self.outcomes.push(outcome);
@@ -213,20 +213,6 @@ fn half_an_emoji_does_not_lose_the_closing_line() {
     let closing = Outcome::finished("GOAL COMPLETE: cut at \u{fffd}");
     assert!(recording("half-emoji").contains(r"\ud83d"));
     assert_eq!(Replay::of("half-emoji").outcomes, [closing]);
-}
-
-#[test]
-fn an_old_version_is_charged_in_full_and_not_steered() {
-    let replay = Replay::of("subagent-old");
-    assert_eq!(replay.recorder.spent().tokens().unwrap().total(), 202_120);
-    assert!(replay.story.contains("steering: No") && !replay.is_short());
-    let resumed = Replay { is_resumed: true, ..Replay::default() };
-    assert!(resumed.play(&recording("subagent-old")).is_short());
-}
-
-#[test]
-fn an_old_version_that_stays_busy_with_a_command_has_answered() {
-    assert_eq!(Replay::of("job-old").outcomes, [Outcome::finished("Waiting.")]);
 }
 
 #[test]

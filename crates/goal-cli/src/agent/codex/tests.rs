@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::agent::control::{Control, Message};
 use crate::agent::conversation::Continuing;
-use crate::agent::driver::{Conversation, Driver, Ending, Observer, TurnInput};
+use crate::agent::driver::{Conversation, Driver, Ending, Observer, Signal, TurnInput};
 use crate::agent::replay::Recorder;
 use crate::process::Supervisor;
 
@@ -23,7 +23,7 @@ reply() {
     printf '{"id":%s,%s}\n' "$(printf %s "$frame" | sed 's/^{"id":\([^,]*\),.*/\1/')" "$1"
 }
 answer() { reply "\"result\":$1"; }
-greet() { answer "{\"userAgent\":\"goal/$1 (Linux)\"}"; hear; }
+greet() { answer {}; hear; }
 open() { answer '{"thread":{"id":"T"},"model":"big","sandbox":{"type":"readOnly"}}'; }
 tell() { printf '{"method":"%s","params":{"threadId":"T","turnId":"%s",%s}}\n' "$1" "$id" "$2"; }
 item() { tell item/started "\"item\":$1"; tell item/completed "\"item\":$1"; }
@@ -137,7 +137,7 @@ fn released_conversation() -> Option<Conversation> {
 
 #[test]
 fn one_process_serves_a_steered_turn_an_interrupted_one_and_the_next() {
-    let server = r#"greet 0.177.3; open
+    let server = r#"greet; open
         begin; run; answer {}; item '{"type":"userMessage","content":[{"text":"wrap up"}]}'
         say One; used 10; end completed
         begin; run; answer {}; used 30; end interrupted
@@ -156,14 +156,14 @@ fn one_process_serves_a_steered_turn_an_interrupted_one_and_the_next() {
 
 #[test]
 fn half_an_emoji_reads_as_the_replacement_character() {
-    let mut trial = Trial::new(&[], r"greet 0.177.3; open; begin; say 'cut \ud83d'; end completed");
+    let mut trial = Trial::new(&[], r"greet; open; begin; say 'cut \ud83d'; end completed");
     assert_eq!(trial.turn(), finished("cut \u{fffd}"));
 }
 
 #[test]
 fn a_released_conversation_goes_on_with_today_s_settings_and_is_charged_only_what_is_new() {
     // The restored total holds 200 tokens that a crash hid.
-    let server = "greet 0.177.3; open; answer {}; open; used 1200
+    let server = "greet; open; answer {}; open; used 1200
         begin; say Back; used 1500; end completed";
     let mut trial = Trial::new(&[], server);
     trial.conversation = released_conversation();
@@ -177,7 +177,7 @@ fn a_released_conversation_goes_on_with_today_s_settings_and_is_charged_only_wha
 
 #[test]
 fn a_conversation_that_codex_has_lost_is_replaced() {
-    let server = r#"greet 0.177.3; open
+    let server = r#"greet; open
         if mkdir tried; then answer {}; reply '"error":{"message":"no rollout found"}'
         else begin; say New; end completed; fi"#;
     let mut trial = Trial::new(&[], server);
@@ -189,7 +189,7 @@ fn a_conversation_that_codex_has_lost_is_replaced() {
 
 #[test]
 fn a_server_that_dies_in_a_turn_fails_it_with_its_last_words() {
-    let server = "greet 0.177.3; open; begin; say Half; used 10; echo panicked >&2; exit 7";
+    let server = "greet; open; begin; say Half; used 10; echo panicked >&2; exit 7";
     let mut trial = Trial::new(&[], server);
     let message = "the agent exited with status 7 before the turn's end: panicked".into();
     assert_eq!((trial.turn(), trial.tokens()), (Ending::Failed { message }, 10));
@@ -197,7 +197,7 @@ fn a_server_that_dies_in_a_turn_fails_it_with_its_last_words() {
 
 #[test]
 fn a_server_that_ignores_an_interruption_is_ended() {
-    let server = "greet 0.177.3; open
+    let server = "greet; open
         if mkdir tried; then begin; run; sleep 999
         else answer {}; open; begin; say Back; end completed; fi";
     let mut trial = Trial::new(&[], server);
@@ -206,18 +206,19 @@ fn a_server_that_ignores_an_interruption_is_ended() {
 }
 
 #[test]
+fn a_server_that_does_not_start_fails_the_turn_with_its_last_words() {
+    let mut trial = Trial::new(&[], "echo bad config >&2; exit 2");
+    let message = "the agent exited with status 2 before the turn's end: bad config".into();
+    assert_eq!(trial.turn(), Ending::Failed { message });
+}
+
+#[test]
 fn exec_serves_where_the_server_cannot_and_the_user_is_told_why_once() {
-    for (args, server, why) in [
-        (&[][..], "greet 0.149.1", "this Codex is older than 0.150"),
-        (&[], "echo no such command >&2; exit 2", "no such command"),
-        (&["--profile", "night"], "", "cannot take `--profile`"),
-    ] {
-        let mut trial = Trial::new(args, server);
-        assert_eq!([trial.turn(), trial.turn()], [finished("by exec"), finished("by exec")]);
-        assert!(matches!(&trial.notices()[..], [notice] if notice.contains(why)), "{why}");
-        let unsteerable = Abilities { steering: Support::No, ..PROFILE.abilities };
-        assert!(trial.recorder.signals().contains(&Signal::Abilities(unsteerable)));
-        let second = &trial.lines("executed")[1];
-        assert!(second.starts_with(&args.join(" ")) && second.ends_with("resume T -"), "{second}");
-    }
+    let mut trial = Trial::new(&["--profile", "night"], "");
+    assert_eq!([trial.turn(), trial.turn()], [finished("by exec"), finished("by exec")]);
+    assert!(matches!(&trial.notices()[..], [notice] if notice.contains("cannot take `--profile`")));
+    let unsteerable = Abilities { steering: Support::No, ..PROFILE.abilities };
+    assert!(trial.recorder.signals().contains(&Signal::Abilities(unsteerable)));
+    let second = &trial.lines("executed")[1];
+    assert!(second.starts_with("--profile night") && second.ends_with("resume T -"), "{second}");
 }

@@ -19,12 +19,19 @@ use self::options::Options;
 pub use self::profile::PROFILE;
 use self::profile::WIDENING;
 use super::attempt::Transport;
+use super::headless::Headless;
 use super::live::Live;
 use super::setup::Setup;
 
 pub fn open(setup: Setup) -> Box<dyn Transport> {
     match Options::read(&setup.user_args(WIDENING), setup.role) {
         Ok(options) => Box::new(Live::new(options, setup)),
-        Err(argument) => Box::new(run::EachTurn::new(setup, argument)),
+        Err(argument) => {
+            let notice = format!(
+                "Because of `{argument}`, each turn is an `opencode run`: it takes no message in a \
+                 turn, and reports neither its subagents nor when a plan limit lifts."
+            );
+            Box::new(Headless::<run::Run>::in_place_of_server(setup, PROFILE.abilities, notice))
+        }
     }
 }

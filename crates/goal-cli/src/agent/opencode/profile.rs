@@ -4,6 +4,7 @@ use crate::agent::driver::{Abilities, Profile, Support};
 
 pub const PROFILE: Profile = Profile {
     version_tried: "1.19.5",
+    oldest_version: None,
     abilities: Abilities {
         tokens: Support::Yes,
         cost: Support::Maybe,

@@ -7,43 +7,18 @@ use goal_settings::Permissions;
 use serde_json::Value;
 
 use super::parts::{self, OVERFLOW_LIMIT};
-use super::profile::{PROFILE, WIDENING};
+use super::profile::WIDENING;
 use super::settings::{self, READER, TITLE};
-use crate::agent::attempt::{Attempt, Outcome, Transport};
-use crate::agent::driver::{Abilities, Signal, Support};
-use crate::agent::headless::{Flow, Headless, Invocation};
+use crate::agent::attempt::{Attempt, Outcome};
+use crate::agent::driver::Signal;
+use crate::agent::headless::{Flow, Invocation};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::role::Role;
 use crate::agent::setup::Setup;
 
-pub struct EachTurn {
-    agent: Headless<Run>,
-    /// The argument that the server has nothing like, until the user has been told.
-    cause: Option<String>,
-}
-
-impl EachTurn {
-    pub fn new(setup: Setup, cause: String) -> Self {
-        Self { agent: Headless::new(setup), cause: Some(cause) }
-    }
-}
-
-impl Transport for EachTurn {
-    fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
-        relay.signal(Signal::Abilities(Abilities { steering: Support::No, ..PROFILE.abilities }));
-        if let Some(argument) = self.cause.take() {
-            relay.notice(&format!(
-                "Because of `{argument}`, each turn is an `opencode run`: it takes no message in a \
-                 turn, and reports neither its subagents nor when a plan limit lifts."
-            ));
-        }
-        self.agent.attempt(attempt, relay)
-    }
-}
-
 #[derive(Default)]
-struct Run {
+pub struct Run {
     closing: String,
     /// The last model call left nothing to do. There is no event for the end of a turn.
     at_rest: bool,

@@ -1,4 +1,7 @@
-//! Codex's rollouts. Those from before about 0.151 hold neither items nor a record for each call.
+//! Codex's rollouts.
+//!
+//! Version 0.150 writes no record for each call, only running totals. A thread that a still older
+//! version began holds messages in the place of items, whichever version goes on with it.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

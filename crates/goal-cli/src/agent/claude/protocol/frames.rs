@@ -2,15 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{ABILITIES, Protocol};
+use super::Protocol;
 use crate::agent::claude::calls::Seen;
 use crate::agent::claude::wire::{self, Request};
-use crate::agent::driver::{Abilities, Signal, Support};
+use crate::agent::driver::Signal;
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
-
-const EARLY_SUBAGENTS: &str =
-    "some calls of subagents in the first turn after a resume, with this version of Claude Code";
 
 impl Protocol {
     pub fn read(&mut self, frame: &Value, relay: &mut Relay) {
@@ -50,10 +47,7 @@ impl Protocol {
     fn system(&mut self, frame: &Value, relay: &mut Relay) {
         match (frame["subtype"].text(), &mut self.turn) {
             ("init", _) => self.opened(frame["session_id"].text(), relay),
-            ("session_state_changed", _) => {
-                self.shown.reports_idle = true;
-                self.busy = frame["state"] != "idle";
-            }
+            ("session_state_changed", _) => self.busy = frame["state"] != "idle",
             ("background_tasks_changed", _) => {
                 self.totals_are_stale |= self.tasks.has_subagents();
                 self.tasks.replace(&frame["tasks"]);
@@ -73,27 +67,13 @@ impl Protocol {
                 }
             }
             ("permission_denied", _) => self.tools.denied(&frame["tool_use_id"], relay),
-            ("task_started", _) => self.task_started(frame, relay),
+            ("task_started", _) => self.tools.task_started(frame),
             ("task_notification", _) => self.task_ended(frame, relay),
             _ => {}
         }
     }
 
-    fn task_started(&mut self, frame: &Value, relay: &Relay) {
-        self.tools.task_started(frame);
-        // Such a version does not list its tasks either.
-        if !self.shown.tracks_prompts {
-            self.tasks.start(frame);
-        }
-        if self.tasks.has_subagents() && self.meter.is_blind() {
-            relay.signal(Signal::Uncounted(EARLY_SUBAGENTS.into()));
-        }
-    }
-
     fn task_ended(&mut self, frame: &Value, relay: &Relay) {
-        if !self.shown.tracks_prompts {
-            self.tasks.end(frame);
-        }
         match self.turn {
             Some(_) => self.tools.task_ended(frame, relay),
             None => self.held.push(frame.clone()),
@@ -106,7 +86,6 @@ impl Protocol {
     }
 
     fn lifecycle(&mut self, frame: &Value, relay: &Relay) {
-        self.shown.tracks_prompts = true;
         let (uuid, state) = (frame["command_uuid"].text(), frame["state"].text());
         let Some(turn) = self.turn.as_mut().filter(|_| state != "queued") else { return };
         turn.queued_prompt.take_if(|queued| queued == uuid);
@@ -119,12 +98,9 @@ impl Protocol {
     }
 
     fn called(&mut self, seen: Seen, relay: &mut Relay) {
-        if seen.is_new_call && !self.shown.tracks_prompts && !self.meter.has_charged() {
-            relay.signal(Signal::Abilities(Abilities { steering: Support::No, ..ABILITIES }));
-        }
         self.meter.call(seen, relay);
         // With hooks, a subagent that woke between turns waits at its first tool.
-        if seen.is_new_call && self.turn.is_none() && !self.shown.calls_hooks {
+        if seen.is_new_call && self.turn.is_none() && !self.calls_hooks {
             self.ask(Request::Interrupt);
         }
     }
@@ -154,7 +130,7 @@ impl Protocol {
     fn request(&mut self, frame: &Value, relay: &Relay) {
         let request = &frame["request"];
         let is_hook = request["subtype"] == "hook_callback";
-        self.shown.calls_hooks |= is_hook;
+        self.calls_hooks |= is_hook;
         let answer = if !is_hook && request["subtype"] != "can_use_tool" {
             return self.outbox.push(wire::unsupported(frame));
         } else if request["callback_id"] == wire::BEFORE_PROMPT && !self.is_working() {
@@ -184,7 +160,6 @@ impl Protocol {
         let is_empty = frame["origin"].is_object() && frame["num_turns"] == 0;
         if let Some(turn) = self.turn.as_mut().filter(|_| !is_empty) {
             turn.outcome = Some(turn.faults.verdict(frame));
-            self.busy &= self.shown.reports_idle;
         }
     }
 }

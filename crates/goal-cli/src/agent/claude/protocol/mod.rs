@@ -7,7 +7,7 @@ use std::mem;
 use serde_json::Value;
 
 use super::calls::Calls;
-use super::meter::{Meter, Totals};
+use super::meter::Meter;
 use super::tasks::Tasks;
 use super::tools::Tools;
 use super::turn::{Stop, Turn};
@@ -27,14 +27,6 @@ pub const ABILITIES: Abilities = Abilities {
 const CUT_CALLS: &str = "the cost and output of Claude Code's model calls that were cut short";
 const UNANSWERED_CALLS: &str = "model calls that were cut short before Claude Code had any answer";
 
-/// What this process has shown that it does. Older versions do less, and `--bare` calls no hooks.
-#[derive(Default)]
-struct Shown {
-    tracks_prompts: bool,
-    reports_idle: bool,
-    calls_hooks: bool,
-}
-
 #[derive(Default)]
 pub struct Protocol {
     /// The conversation, once Claude Code has opened it.
@@ -42,7 +34,8 @@ pub struct Protocol {
     /// Frames to send.
     pub outbox: Vec<Value>,
     unanswered: Vec<Request>,
-    shown: Shown,
+    /// It has called a hook of ours, which it never does under `--bare`.
+    calls_hooks: bool,
     /// It is at work on a prompt, or waits for a subagent's report.
     busy: bool,
     tasks: Tasks,
@@ -65,10 +58,6 @@ impl Protocol {
         protocol
     }
 
-    pub fn totals(&self) -> Totals {
-        self.meter.totals
-    }
-
     pub fn has_tasks(&self) -> bool {
         !self.tasks.is_empty()
     }
@@ -88,11 +77,6 @@ impl Protocol {
         for frame in mem::take(&mut self.held) {
             self.read(&frame, relay);
         }
-    }
-
-    /// Whether a message can be sent now, and its delivery be known.
-    pub fn takes_messages(&self) -> bool {
-        self.shown.tracks_prompts && self.is_working()
     }
 
     pub fn steer(&mut self, uuid: String, message: &Message) {
@@ -119,18 +103,8 @@ impl Protocol {
 
     /// Whether nothing that calls a model runs or is about to.
     pub fn is_at_rest(&self) -> bool {
-        !self.busy && !self.has_work_ahead()
-    }
-
-    /// Whether it has answered, and may be busy only with commands, as older versions are.
-    pub fn may_wait_for_commands(&self) -> bool {
-        let has_answered = self.turn.as_ref().is_some_and(|turn| turn.outcome.is_some());
-        has_answered && self.has_tasks() && !self.has_work_ahead()
-    }
-
-    fn has_work_ahead(&self) -> bool {
         let has_queued = self.turn.as_ref().is_some_and(Turn::has_queued);
-        self.tasks.has_subagents() || self.shown.tracks_prompts && has_queued
+        !self.busy && !self.tasks.has_subagents() && !has_queued
     }
 
     pub fn is_over(&self) -> bool {
@@ -140,7 +114,7 @@ impl Protocol {
 
     /// Ends the turn, and says how it ended if Claude Code did.
     pub fn finish(&mut self, relay: &Relay) -> Option<Outcome> {
-        if self.is_over() || self.may_wait_for_commands() {
+        if self.is_over() {
             self.meter.square_accounts();
             self.calls = Calls::default();
         }
@@ -157,7 +131,7 @@ impl Protocol {
     fn watch_cost(&mut self) {
         let limit = self.turn.as_ref().and_then(|turn| turn.cost_limit);
         let is_due = self.is_stopping() || self.meter.totals_are_due(limit);
-        if self.totals_are_stale && is_due && self.totals() == Totals::Stated {
+        if self.totals_are_stale && is_due && self.meter.states_totals {
             self.totals_are_stale = !self.ask(Request::Usage);
         }
         if limit.is_some_and(|limit| self.meter.turn_cost() >= limit.max(1)) {
@@ -166,9 +140,8 @@ impl Protocol {
     }
 
     /// Whether the turn's own prompt has been taken up, and the turn is to go on.
-    fn is_working(&self) -> bool {
-        let is_taken_up = |turn: &Turn| turn.queued_prompt.is_none() || !self.shown.tracks_prompts;
-        !self.is_stopping() && self.turn.as_ref().is_some_and(is_taken_up)
+    pub fn is_working(&self) -> bool {
+        !self.is_stopping() && self.turn.as_ref().is_some_and(|turn| turn.queued_prompt.is_none())
     }
 
     /// Sends `request` unless one like it is unanswered, and says whether it did.

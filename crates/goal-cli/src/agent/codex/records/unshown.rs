@@ -24,7 +24,8 @@ const REJECTIONS: [&str; 5] = [
 pub struct Unshown {
     /// The calls of a turn that have neither an item nor an output yet.
     open: Vec<Call>,
-    /// Older rollouts hold no items, so there a failed command may well have been shown.
+    /// A thread that an old Codex began never records items, so there a failed command may well
+    /// have been shown.
     holds_items: bool,
 }
 

@@ -8,14 +8,11 @@ use serde_json::{Value, json};
 use super::approvals;
 use crate::agent::attempt::{Outcome, heed};
 use crate::agent::control::Control;
-use crate::agent::driver::is_older;
 use crate::agent::goal_tools::SERVER;
 use crate::agent::json::Lenient;
 use crate::agent::link::{Event, Link};
 use crate::agent::relay::Relay;
 
-/// The oldest version whose server was tried.
-const OLDEST: &str = "0.150";
 /// A program that says nothing for this long is no server.
 const HELLO_PATIENCE: Duration = Duration::from_secs(60);
 /// A process that is being ended holds on to its thread for a moment.
@@ -32,8 +29,6 @@ pub struct Handshake<'a> {
 }
 
 pub enum Error {
-    /// This Codex has no server that will do; the words can follow "as".
-    Unfit(String),
     /// The server answered with an error.
     Refused(String),
     /// The server is gone.
@@ -49,18 +44,7 @@ impl Handshake<'_> {
             "clientInfo": {"name": "goal", "version": env!("CARGO_PKG_VERSION")},
             "capabilities": {"experimentalApi": true, "optOutNotificationMethods": UNWANTED},
         });
-        let server =
-            self.call_within(HELLO_PATIENCE, "initialize", &hello).map_err(
-                |error| match error {
-                    Error::Refused(why) | Error::Exited(why) => {
-                        Error::Unfit(format!("`codex app-server` did not start ({why})"))
-                    }
-                    error => error,
-                },
-            )?;
-        if is_too_old(server["userAgent"].text()) {
-            return Err(Error::Unfit(format!("this Codex is older than {OLDEST}")));
-        }
+        let server = self.call_within(HELLO_PATIENCE, "initialize", &hello)?;
         self.link.send(&json!({"method": "initialized"}));
         Ok(server["codexHome"].text().into())
     }
@@ -151,17 +135,9 @@ impl Handshake<'_> {
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
         match error {
-            Error::Unfit(why) | Error::Refused(why) => {
-                Self::failed(format!("Codex could not start: {why}"))
-            }
+            Error::Refused(why) => Self::failed(format!("Codex could not start: {why}")),
             Error::Exited(why) => Self::failed(why),
             Error::Ended(outcome) => outcome,
         }
     }
-}
-
-/// `user_agent` begins as "goal/0.177.3 (". A build from source has version 0.0.0.
-fn is_too_old(user_agent: &str) -> bool {
-    let version = user_agent.split(['/', ' ']).nth(1).unwrap_or_default();
-    version != "0.0.0" && is_older(version, OLDEST)
 }

@@ -10,10 +10,6 @@ mod session;
 mod threads;
 mod turn;
 
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-
 use self::dialogue::{Dialogue, Prompting};
 use self::handshake::{Error, Handshake};
 pub use self::options::Options;
@@ -32,8 +28,6 @@ const FINISH_CALLS: &str = "features.instant_interrupt=false";
 
 pub struct AppServer {
     pub options: Options,
-    /// Set if this Codex turns out to have no server that will do.
-    pub obstacle: Arc<Mutex<Option<String>>>,
 }
 
 impl Vendor for AppServer {
@@ -68,11 +62,7 @@ impl Vendor for AppServer {
         let mut link = Link::spawn(&setup.supervisor, command)?;
 
         let mut handshake = Handshake { link: &mut link, control: attempt.control, relay };
-        let home = handshake.greet().inspect_err(|error| {
-            if let Error::Unfit(why) = error {
-                *self.obstacle.lock() = Some(why.clone());
-            }
-        })?;
+        let home = handshake.greet()?;
         key.map(|key| handshake.sign_in(key.trim())).transpose()?;
         let mut records = Records::new(home, started);
         let opened = if let Some(id) = attempt.resume {
