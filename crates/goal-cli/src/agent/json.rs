@@ -1,4 +1,6 @@
 //! Lenient reading of agents' frames: a field that is missing or of another type reads as empty.
+//!
+//! Tokens and cost are not read this way; see [`usage`](super::usage).
 
 use goal_core::Timestamp;
 use serde::de::DeserializeOwned;

@@ -10,10 +10,11 @@ use goal_settings::AgentName;
 use serde_json::Value;
 
 use super::bookmark::Bookmark;
-use super::codex::tokens;
+use super::codex::TokenUsage;
 use super::driver::Conversation;
 use super::files::{entries, own_folder, records};
 use super::json::Lenient;
+use super::usage;
 
 /// Claude Code cuts a longer name for a folder here, and adds a hash.
 const CLAUDE_NAME_CHARS: usize = 200;
@@ -57,7 +58,8 @@ fn codex(home: &Path, folder: &Path) -> Option<Bookmark> {
             records.next().filter(|it| is_in(&it["cwd"], folder) && !it["source"].is_object())?;
         let total = |record: Value| {
             let totals = [&record["thread_token_usage"], &record["info"]["total_token_usage"]];
-            totals.into_iter().find(|total| total.is_object()).map(tokens)
+            let total = totals.into_iter().find(|total| total.is_object())?;
+            usage::read(total).map(TokenUsage::tokens)
         };
         let tokens = records.filter_map(total).max_by_key(|it| it.total()).unwrap_or_default();
         Some(Bookmark { id: id(&first["id"])?, tokens, ..Bookmark::default() })

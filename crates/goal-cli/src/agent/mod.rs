@@ -28,6 +28,7 @@ mod replay;
 mod role;
 mod setup;
 pub mod transcript;
+mod usage;
 pub mod version;
 
 use std::path::{Path, PathBuf};

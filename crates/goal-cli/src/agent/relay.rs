@@ -1,11 +1,13 @@
 //! Turns what an agent reports into signals, charging each token and each cent once.
 
 use goal_core::{Tokens, Usage};
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::bookmark::Bookmark;
 use super::driver::{Observer, Signal, ToolCall};
-use super::goal_tools;
 use super::role::{Answer, Need, Role};
+use super::{goal_tools, usage};
 
 /// The longest line sent for display, in bytes.
 const LINE_LIMIT: usize = 2_000;
@@ -51,6 +53,16 @@ impl<'a> Relay<'a> {
 
     pub fn has_begun(&self) -> bool {
         self.began
+    }
+
+    /// Reads a report of tokens or cost. If it is no `R`, the user is told that it is not counted.
+    #[track_caller]
+    pub fn read_usage<'v, R: Deserialize<'v>>(&self, report: &'v Value) -> Option<R> {
+        let typed = usage::read(report);
+        if typed.is_none() {
+            self.signal(Signal::Uncounted(usage::UNREADABLE.into()));
+        }
+        typed
     }
 
     /// Charges spend that no earlier report included.
@@ -141,11 +153,6 @@ impl<'a> Relay<'a> {
         }
         allowed
     }
-}
-
-/// Dollars as millionths; 0 if the field is missing.
-pub fn micros(usd: &serde_json::Value) -> u64 {
-    usd.as_f64().map_or(0, |dollars| (dollars * 1e6).round() as u64)
 }
 
 /// What `total` holds beyond `charged`: by kind where the kinds add up, else as a bare total.

@@ -17,6 +17,7 @@ use super::headless::Invocation;
 use super::json;
 use super::relay::Relay;
 use super::role::Role;
+use super::usage::UNREADABLE;
 
 /// An observer with nobody to ask.
 #[derive(Default)]
@@ -35,6 +36,10 @@ impl Observer for Recorder {
 impl Recorder {
     pub fn signals(&self) -> Vec<Signal> {
         self.0.lock().unwrap().clone()
+    }
+
+    pub fn met_unreadable_usage(&self) -> bool {
+        self.signals().contains(&Signal::Uncounted(UNREADABLE.into()))
     }
 
     pub fn spent(&self) -> Usage {
@@ -85,6 +90,21 @@ pub fn runs(name: &str) -> Vec<(String, Permissions, Vec<Value>)> {
         (title, permissions, lines.map(|line| json::parse(line).unwrap()).collect())
     };
     format!("\n{}", recording(name)).split("\n# ").skip(1).map(read).collect()
+}
+
+/// The frames of the run `title` in the recording `name`.
+pub fn run(name: &str, title: &str) -> Vec<Value> {
+    runs(name).into_iter().find(|run| run.0 == title).unwrap().2
+}
+
+/// `frames`, as an agent would send them that has another name for `field`. That also holds within
+/// the text of a file.
+pub fn renamed(frames: &[Value], field: &str) -> Vec<Value> {
+    let rename = |frame: &Value| {
+        let text = frame.to_string().replace(&format!(r#""{field}":"#), r#""renamed":"#);
+        json::parse(&text.replace(&format!(r#"\"{field}\":"#), r#"\"renamed\":"#)).unwrap()
+    };
+    frames.iter().map(rename).collect()
 }
 
 /// What `parse` makes of each run in the recording `name`.

@@ -9,7 +9,7 @@ const AGENT: &str = r#"
 send() { printf '{"jsonrpc":"2.0",%s}\n' "$1"; }
 update() { send '"method":"session/update","params":{"sessionId":"s1","update":{'"$1"'}}'; }
 say() { update '"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'"$1"'"}'; }
-bill() { update '"sessionUpdate":"agent_message_chunk","_meta":{"usage":{"inputTokens":'"$1"'}}'; }
+bill() { update '"sessionUpdate":"agent_message_chunk","_meta":{"usage":{"inputTokens":'"$1"',"outputTokens":0}}'; }
 result() { send '"id":'"$id"',"result":{'"$1"'}'; }
 error() { send '"id":'"$id"',"error":{"code":'"$1"',"message":"'"$2"'"}'; }
 finish() { result '"stopReason":"end_turn"'; }
@@ -178,7 +178,7 @@ fn the_judge_is_refused_and_has_no_tools_and_is_charged() {
       1) say 'GOAL COMPLETE: yes' ;;
       2) ask 'touch it' && touch changed ;;
       *) say '{\"decision\": \"accept\", \"reason\": \"seen\"}' ;;
-    esac; result '"usage":{"inputTokens":100}'; }"#;
+    esac; result '"usage":{"inputTokens":100,"outputTokens":0}'; }"#;
     start(&sandbox, agent, &["--judge", "agent", "--permissions", "all"]).wait().exits(0);
     assert!(!sandbox.workspace().join("changed").exists());
     assert_eq!(received(&sandbox, "session/new")[1]["mcpServers"], json!([]));

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -12,8 +13,8 @@ const AGENT: &str = r#"#!/bin/sh
 send() { printf '{"type":"%s",%s}\n' "$1" "$2"; }
 state() { send system '"subtype":"session_state_changed","state":"'$1'"'; }
 answer() { send control_response '"response":{"request_id":"'$1'","response":{'"$2"'}}'; }
-call() { send stream_event '"event":{"type":"message_start","message":{"usage":{"input_tokens":'$1'}}}'; }
-result() { send result '"result":"'"$1"'"'"$2"; }
+call() { send stream_event '"event":{"type":"message_start","message":{"usage":{"input_tokens":'$1',"output_tokens":0}}}'; }
+result() { send result '"modelUsage":{},"result":"'"$1"'"'"$2"; }
 finish() { result "$@"; state idle; }
 totals() { answer get_usage '"session":{"model_usage":{}}'; }
 interrupted() { :; }
@@ -37,12 +38,17 @@ serve() {
 "#;
 
 fn start(sandbox: &Sandbox, functions: &str, options: &[&str]) -> Running {
+    Running::start(&mut command(sandbox, functions, options))
+}
+
+fn command(sandbox: &Sandbox, functions: &str, options: &[&str]) -> Command {
     let program = sandbox.out().join("claude");
     fs::write(&program, format!("{AGENT}{functions}\nserve \"$@\"\n")).unwrap();
     fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
     let run = ["run", "x", "--agent", "claude", "--judge", "none"];
     let mut command = sandbox.command(&[&run, options].concat());
-    Running::start(command.env("PATH", format!("{}:/usr/bin:/bin", sandbox.out().display())))
+    command.env("PATH", format!("{}:/usr/bin:/bin", sandbox.out().display()));
+    command
 }
 
 fn arguments(sandbox: &Sandbox) -> Vec<String> {
@@ -66,6 +72,19 @@ fn a_version_that_is_too_old_is_refused_before_a_goal_is_made() {
     let refusal = start(&sandbox, "version() { echo '2.1.150 (Claude Code)'; }", &[]).wait();
     refusal.exits(2).says("claude 2.1.150 is too old: goal needs 2.1.250 or later; upgrade it");
     assert_eq!(sandbox.current(), Value::Null);
+}
+
+#[test]
+fn a_renamed_count_shows_as_not_counted_with_its_reason_in_the_log() {
+    let sandbox = Sandbox::new();
+    let turn = r#"turn() {
+      send stream_event '"event":{"type":"message_start","message":{"usage":{"in":9,"output_tokens":1}}}'
+      finish 'GOAL COMPLETE: yes'
+    }"#;
+    let run = Running::start(command(&sandbox, turn, &[]).env("GOAL_LOG", "debug"));
+    run.wait().exits(0).says("missing field `input_tokens`");
+    sandbox.goal(&["status"]).says("in a form that goal cannot read");
+    assert_has(&sandbox.current(), json!({"tokensUsed": null}));
 }
 
 #[test]

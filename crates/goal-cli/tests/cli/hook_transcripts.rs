@@ -137,3 +137,20 @@ fn qwen_codes_subagent_is_charged_once_though_both_transcripts_tell_of_it() {
     assert_eq!(stop(&chat, "chats/one.jsonl"), 4 * 1_010 + 200_020);
     assert_eq!(failures(&chat), ["echo dug; exit 4"]);
 }
+
+#[test]
+fn a_renamed_count_is_not_counted() {
+    for (transcript, field) in [
+        (CLAUDE_SUBAGENT, "output_tokens"),
+        (CODEX_SCRIPT, "output_tokens"),
+        (CODEX_OLD, "last_token_usage"),
+        (QWEN_DELEGATING, "input_token_count"),
+    ] {
+        let chat = Chat::with_goal(&[]);
+        stop(&chat, "one.jsonl");
+        chat.record_in("one.jsonl", &transcript.replace(field, "renamed"));
+        stop(&chat, "one.jsonl");
+        assert_eq!(chat.0.current()["tokensUsed"], Value::Null, "{field}");
+        chat.0.goal(&["status"]).says("in a form that goal cannot read");
+    }
+}

@@ -1,6 +1,7 @@
 //! Reads errors and token counts, on which agents differ most.
 
 use goal_core::Tokens;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::dialect::Next;
@@ -53,27 +54,83 @@ pub fn read_chunk(
         words.hear(update["content"]["text"].text(), update["messageId"].text(), relay);
         words.end_message(relay);
     }
-    charge(tokens(&meta["usage"]), relay);
+    if let Some(usage) = relay.read_usage::<Usage>(&meta["usage"]) {
+        charge(usage.tokens(), relay);
+    }
     Next::Nobody
 }
 
-/// Agents differ in whether the input includes cached tokens, and the output thoughts. The total
-/// tells which.
-pub fn tokens(usage: &Value) -> Tokens {
-    let [input, output, read, written, thoughts] =
-        ["inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens", "thoughtTokens"]
-            .map(|field| usage[field].count());
-    let cache_apart = |output| Tokens::new(input.saturating_add(written), read, output);
-    let cache_within = |output| Tokens::new(input.saturating_sub(read), read, output);
-    // After an overflow Codex's adapter gives the size of the context as a total of nothing.
-    let is_empty = usage["inputTokens"] == 0 && usage["outputTokens"] == 0;
-    let Some(total) = usage["totalTokens"].as_u64().filter(|&total| total > 0 && !is_empty) else {
-        return cache_apart(output);
-    };
-    let readings = [output, output.saturating_add(thoughts)]
-        .into_iter()
-        .flat_map(|output| [cache_within(output), cache_apart(output)]);
-    readings.into_iter().find(|tokens| tokens.total() == total).unwrap_or(Tokens::from_total(total))
+/// The usage in the response to a prompt. The protocol lets an agent leave it out.
+pub fn usage(response: &Value, relay: &Relay) -> Option<Usage> {
+    relay.read_usage::<Option<Usage>>(&response["result"]["usage"])?
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "inputTokens and outputTokens, or totalTokens")]
+pub enum Usage {
+    ByKind(Kinds),
+    Bare {
+        #[serde(rename = "totalTokens")]
+        total: u64,
+    },
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Kinds {
+    input_tokens: u64,
+    output_tokens: u64,
+    cached_read_tokens: Option<u64>,
+    cached_write_tokens: Option<u64>,
+    thought_tokens: Option<u64>,
+    total_tokens: Option<u64>,
+}
+
+impl Usage {
+    pub fn tokens(self) -> Tokens {
+        match self {
+            Self::ByKind(kinds) => kinds.tokens(),
+            Self::Bare { total } => Tokens::from_total(total),
+        }
+    }
+
+    /// The thoughts that the total has no room for, and that [`Self::tokens`] therefore leaves out.
+    pub fn thoughts_beyond_total(self) -> u64 {
+        match self {
+            Self::ByKind(kinds) if kinds.output_tokens == kinds.tokens().output() => {
+                kinds.thought_tokens.unwrap_or(0)
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl Kinds {
+    /// Agents differ in whether the input includes cached tokens, and the output thoughts. The total
+    /// tells which.
+    fn tokens(self) -> Tokens {
+        let Self { input_tokens: input, output_tokens: output, .. } = self;
+        let read = self.cached_read_tokens.unwrap_or(0);
+        let written = self.cached_write_tokens.unwrap_or(0);
+        let cache_apart = |output| Tokens::new(input.saturating_add(written), read, output);
+        let cache_within = |output| Tokens::new(input.saturating_sub(read), read, output);
+        // After an overflow Codex's adapter gives the size of the context as a total of nothing.
+        let is_empty = input == 0 && output == 0;
+        let Some(total) = self.total_tokens.filter(|&total| total > 0 && !is_empty) else {
+            return cache_apart(output);
+        };
+        let mut readings = [output, output.saturating_add(self.thought_tokens.unwrap_or(0))]
+            .into_iter()
+            .flat_map(|output| [cache_within(output), cache_apart(output)]);
+        readings.find(|tokens| tokens.total() == total).unwrap_or(Tokens::from_total(total))
+    }
+}
+
+/// What a `usage_update` says of the context. Some agents give their last call's tokens as `used`.
+#[derive(Deserialize)]
+pub struct ContextUsage {
+    pub used: u64,
+    pub size: Option<u64>,
 }
 
 #[cfg(test)]
@@ -81,6 +138,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    fn tokens(usage: &Value) -> Tokens {
+        Usage::deserialize(usage).unwrap().tokens()
+    }
 
     #[test]
     fn every_convention_counts_each_token_once() {

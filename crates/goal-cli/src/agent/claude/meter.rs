@@ -4,32 +4,61 @@
 //! totals have all of that, and must be asked for. Results have it too, when a prompt ends. None of
 //! them is ever more than was spent, so the highest is charged.
 
+use std::collections::HashMap;
+
 use goal_core::Tokens;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::calls::{Seen, api_tokens};
+use super::calls::Seen;
 use crate::agent::driver::Signal;
-use crate::agent::json::Lenient;
-use crate::agent::relay::{Relay, micros, shortfall};
+use crate::agent::relay::{Relay, shortfall};
+use crate::agent::usage::Dollars;
 
-#[derive(Clone, Copy, Default)]
+const BEFORE_FIRST_RESULT: &str =
+    "the cost and some tokens of the first turn in a process, with this version of Claude Code";
+
+/// What was spent on one model.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ModelUsage {
+    input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    cache_read_input_tokens: u64,
+    output_tokens: u64,
+    #[serde(rename = "costUSD")]
+    cost: Dollars,
+}
+
+/// The spend that a result states. Unlike its `usage`, this covers subagents and compaction.
+#[derive(Deserialize)]
+struct ResultUsage {
+    #[serde(rename = "modelUsage")]
+    total: Spend,
+    /// It is left out after a failure to start, and by versions before 2.1.309.
+    #[serde(rename = "model_usage_since_last_result")]
+    added: Option<Spend>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(from = "HashMap<String, ModelUsage>")]
 struct Spend {
     tokens: Tokens,
     cost_micros: u64,
 }
 
-impl Spend {
-    /// The sum of a table by model.
-    fn of(models: &Value) -> Option<Self> {
-        let each = models.as_object()?.values().map(|used| {
-            let count = |field: &str| used[field].count();
-            let input = count("inputTokens").saturating_add(count("cacheCreationInputTokens"));
-            let tokens = Tokens::new(input, count("cacheReadInputTokens"), count("outputTokens"));
-            Self { tokens, cost_micros: micros(&used["costUSD"]) }
+impl From<HashMap<String, ModelUsage>> for Spend {
+    fn from(models: HashMap<String, ModelUsage>) -> Self {
+        let each = models.into_values().map(|used| {
+            let input = used.input_tokens.saturating_add(used.cache_creation_input_tokens);
+            let tokens = Tokens::new(input, used.cache_read_input_tokens, used.output_tokens);
+            Self { tokens, cost_micros: used.cost.micros() }
         });
-        Some(each.fold(Self::default(), Self::plus))
+        each.fold(Self::default(), Self::plus)
     }
+}
 
+impl Spend {
     fn plus(self, more: Self) -> Self {
         let cost_micros = self.cost_micros.saturating_add(more.cost_micros);
         Self { tokens: self.tokens + more.tokens, cost_micros }
@@ -113,29 +142,28 @@ impl Meter {
 
     /// Reads the answer to a request for the totals.
     pub fn read_totals(&mut self, answer: &Value, relay: &mut Relay) {
-        let Some(now) = Spend::of(&answer["session"]["model_usage"]) else {
-            self.states_totals = false;
-            return;
-        };
-        self.states_totals = true;
+        let totals = relay.read_usage::<Spend>(&answer["session"]["model_usage"]);
+        self.states_totals = totals.is_some();
+        let Some(now) = totals else { return };
         self.is_on_plan = answer["rate_limits_available"] == true;
         self.by_totals = now.beyond(*self.opening.get_or_insert(now));
         self.charge(relay);
     }
 
     pub fn read_result(&mut self, result: &Value, relay: &mut Relay) {
-        // Unlike `usage`, this covers subagents and compaction. Older versions lack it.
-        let added = Spend::of(&result["model_usage_since_last_result"]);
-        let own_calls = Spend { tokens: api_tokens(&result["usage"]), cost_micros: 0 };
-        self.by_results = self.by_results.plus(added.unwrap_or(own_calls));
-        let now = Spend::of(&result["modelUsage"]);
-        match (added, self.opening, now) {
-            // The first answer may have come late, and hold a call of this process.
-            (Some(_), ..) => self.opening = now.map(|now| now.beyond(self.by_results)),
-            (None, Some(opening), Some(now)) => self.by_totals = now.beyond(opening),
-            (None, ..) => {
-                relay.settle_cost(micros(&result["total_cost_usd"]));
-                self.opening = now.map(|now| now.beyond(self.charged.max(self.by_results)));
+        let Some(ResultUsage { total, added }) = relay.read_usage(result) else { return };
+        match (added, self.opening) {
+            (Some(added), _) => {
+                self.by_results = self.by_results.plus(added);
+                // The first answer may have come late, and hold a call of this process.
+                self.opening = Some(total.beyond(self.by_results));
+            }
+            (None, Some(opening)) => self.by_totals = total.beyond(opening),
+            (None, None) if total.tokens.total() == 0 => {}
+            // Nothing tells this process's spend from what the conversation brought along.
+            (None, None) => {
+                relay.signal(Signal::Uncounted(BEFORE_FIRST_RESULT.into()));
+                self.opening = Some(total.beyond(self.charged));
             }
         }
         self.charge(relay);

@@ -13,7 +13,7 @@ mod tools;
 mod turn;
 mod wire;
 
-pub use self::calls::{Calls, api_tokens};
+pub use self::calls::{Calls, MessageUsage};
 pub use self::command::{READING_TOOLS, set_defaults};
 pub use self::faults::{Faults, error};
 pub use self::meter::Meter;

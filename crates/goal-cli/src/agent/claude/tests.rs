@@ -144,7 +144,7 @@ fn an_interruption_ends_a_subagent_whose_calls_are_all_charged() {
 
 #[test]
 fn a_call_that_is_cut_short_is_charged_for_its_input_and_said_to_lack_a_cost() {
-    let call = json!({"id": "cut", "usage": {"input_tokens": 100}});
+    let call = json!({"id": "cut", "usage": {"input_tokens": 100, "output_tokens": 0}});
     let start =
         json!({"type": "stream_event", "event": {"type": "message_start", "message": call}});
     let replay = Replay::default()
@@ -216,14 +216,41 @@ fn half_an_emoji_does_not_lose_the_closing_line() {
 }
 
 #[test]
+fn a_renamed_count_or_cost_is_not_counted() {
+    let renamed = |field| {
+        let lines = recording("work").replace(&format!(r#""{field}":"#), r#""renamed":"#);
+        Replay::default().play(&lines).recorder
+    };
+    for field in ["input_tokens", "output_tokens", "cacheReadInputTokens", "modelUsage", "costUSD"]
+    {
+        assert!(renamed(field).met_unreadable_usage(), "{field}");
+    }
+    let spent = renamed("costUSD").spent();
+    assert_eq!((spent.tokens(), spent.cost_micros()), (Some(Tokens::new(1_800, 1_200, 150)), None));
+}
+
+#[test]
+fn a_result_with_only_a_running_total_is_charged_or_said_not_to_be() {
+    let lines = recording("work").replace("model_usage_since_last_result", "renamed");
+    let lines: Vec<_> = lines.lines().filter(|line| !line.contains("get_usage")).collect();
+    let new = Replay::default().play(&lines.join("\n"));
+    assert_eq!((new.recorder.spent().cost_micros(), new.is_short()), (Some(10_440), false));
+    let resumed = Replay { is_resumed: true, ..Replay::default() }.play(&lines.join("\n"));
+    assert_eq!((resumed.recorder.spent().cost_micros(), resumed.is_short()), (None, true));
+}
+
+#[test]
 fn the_result_adds_only_what_the_stream_did_not_show() {
     let call = json!({"usage": {"input_tokens": 100, "output_tokens": 1}});
     let start =
         json!({"type": "stream_event", "event": {"type": "message_start", "message": call}});
-    let result = json!({"type": "result", "model_usage_since_last_result": {
-        "main": {"inputTokens": 100, "outputTokens": 10, "costUSD": 0.5},
-        "subagent": {"inputTokens": 30, "cacheCreationInputTokens": 20, "costUSD": 0.25},
-    }});
+    let used = |input: u64, written: u64, output: u64, cost: f64| {
+        json!({"inputTokens": input, "cacheCreationInputTokens": written,
+            "cacheReadInputTokens": 0, "outputTokens": output, "costUSD": cost})
+    };
+    let models = json!({"main": used(100, 0, 10, 0.5), "subagent": used(30, 20, 0, 0.25)});
+    let result =
+        json!({"type": "result", "modelUsage": models, "model_usage_since_last_result": models});
     let spent = Replay::default().play(&format!("> prompt 1\n{start}\n{result}")).recorder.spent();
     assert_eq!(spent.tokens(), Some(Tokens::new(150, 0, 10)));
     assert_eq!(spent.cost_micros(), Some(750_000));

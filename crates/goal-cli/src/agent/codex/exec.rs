@@ -4,11 +4,11 @@ use std::io;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use goal_core::{Timestamp, Tokens};
+use goal_core::Timestamp;
 use goal_settings::AgentName;
 use serde_json::Value;
 
-use super::records::{self, Reading, Records};
+use super::records::{self, Records, TokenUsage};
 use super::{config, failure, item};
 use crate::agent::attempt::{Attempt, Outcome};
 use crate::agent::driver::Signal;
@@ -46,8 +46,8 @@ pub struct Run {
     closing: String,
     error_kind: Value,
     reset: Option<Timestamp>,
-    /// How the turn ended: the thread's running total, or an error message.
-    end: Option<Result<Tokens, String>>,
+    /// How the turn ended: the thread's running total if that is readable, or an error message.
+    end: Option<Result<Option<TokenUsage>, String>>,
 }
 
 impl Invocation for Run {
@@ -99,7 +99,7 @@ impl Invocation for Run {
             "error" if frame["message"].text().starts_with("Reconnecting") => {
                 relay.retrying(frame["message"].text());
             }
-            "turn.completed" => self.end = Some(Ok(records::tokens(&frame["usage"]))),
+            "turn.completed" => self.end = Some(Ok(relay.read_usage(&frame["usage"]))),
             "turn.failed" => self.end = Some(Err(frame["error"]["message"].text().to_owned())),
             _ => {}
         }
@@ -122,7 +122,9 @@ impl Invocation for Run {
         }
         Some(match self.end? {
             Ok(total) => {
-                relay.settle_conversation(total);
+                if let Some(total) = total {
+                    relay.settle_conversation(total.tokens());
+                }
                 Outcome::finished(self.closing)
             }
             Err(message) => failure::sort(&self.error_kind, &message, self.reset),
@@ -146,9 +148,11 @@ impl Run {
         let mut records = std::mem::take(&mut self.records);
         records.read_with(thread, relay, |payload, meter, relay| match payload["type"].text() {
             "token_count" => {
-                let (last, total) =
-                    (&payload["info"]["last_token_usage"], &payload["info"]["total_token_usage"]);
-                meter.reported(Reading::of(last, total), relay);
+                if records::has_usage(payload)
+                    && let Some(reading) = relay.read_usage(&payload["info"])
+                {
+                    meter.reported(reading, relay);
+                }
                 self.reset = failure::reset(&payload["rate_limits"]);
             }
             "item_completed" => {
@@ -188,12 +192,19 @@ fn configured_servers(setup: &Setup, attempt: &Attempt) -> io::Result<Vec<String
 
 #[cfg(test)]
 mod tests {
+    use goal_core::Tokens;
     use goal_settings::Permissions;
     use serde_json::json;
 
     use super::*;
     use crate::agent::codex::records::tests::append;
     use crate::agent::replay::{self, headless};
+
+    fn completed(input: u64, cached: u64) -> Value {
+        let usage =
+            json!({"input_tokens": input, "cached_input_tokens": cached, "output_tokens": 0});
+        json!({"type": "turn.completed", "usage": usage})
+    }
 
     /// The fixture holds each run's rollout records ahead of its output.
     #[test]
@@ -220,8 +231,7 @@ mod tests {
     fn a_command_that_the_sandbox_stops_is_a_refusal() {
         let item = json!({"type": "command_execution", "command": "touch a", "status": "failed",
             "exit_code": 1, "aggregated_output": "touch: cannot touch 'a': Read-only file system"});
-        let frames =
-            [json!({"type": "item.completed", "item": item}), json!({"type": "turn.completed"})];
+        let frames = [json!({"type": "item.completed", "item": item}), completed(0, 0)];
         let signals =
             |permissions| replay::play_with(permissions, &frames, headless::<Run>).0.signals();
         assert_eq!(signals(Permissions::Default), [Signal::Refused("shell: touch a".into())]);
@@ -232,11 +242,20 @@ mod tests {
     fn without_a_rollout_a_running_total_is_charged_once() {
         let (recorder, _) = replay::play(&[], |_, relay| {
             for input in [1_000, 2_500] {
-                let usage = json!({"input_tokens": input, "cached_input_tokens": 400});
-                headless::<Run>(&[json!({"type": "turn.completed", "usage": usage})], relay);
+                headless::<Run>(&[completed(input, 400)], relay);
             }
             Outcome::finished("")
         });
         assert_eq!(recorder.spent().tokens(), Some(Tokens::new(2_100, 400, 0)));
+    }
+
+    #[test]
+    fn a_renamed_count_is_not_counted() {
+        for field in ["input_tokens", "cached_input_tokens", "output_tokens"] {
+            let frames = replay::renamed(&[completed(1_000, 400)], field);
+            let (recorder, outcome) = replay::play(&frames, headless::<Run>);
+            assert!(recorder.met_unreadable_usage(), "{field}");
+            assert_eq!((recorder.spent().tokens(), outcome), (None, Outcome::finished("")));
+        }
     }
 }

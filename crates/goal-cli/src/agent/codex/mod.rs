@@ -10,7 +10,7 @@ mod server;
 #[cfg(unix)]
 mod tests;
 
-pub use self::records::{Answer, call_input, find_rollout, tokens};
+pub use self::records::{Answer, Reading, TokenUsage, call_input, find_rollout, has_usage};
 use self::server::{AppServer, Options};
 use super::attempt::Transport;
 use super::driver::{Abilities, Profile, Support};

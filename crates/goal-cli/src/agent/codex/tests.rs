@@ -28,7 +28,10 @@ open() { answer '{"thread":{"id":"T"},"model":"big","sandbox":{"type":"readOnly"
 tell() { printf '{"method":"%s","params":{"threadId":"T","turnId":"%s",%s}}\n' "$1" "$id" "$2"; }
 item() { tell item/started "\"item\":$1"; tell item/completed "\"item\":$1"; }
 begin() { id=U$id; turn="\"turn\":{\"id\":\"$id\"}"; answer "{$turn}"; tell turn/started "$turn"; }
-used() { tell thread/tokenUsage/updated "\"tokenUsage\":{\"total\":{\"inputTokens\":$1}}"; }
+used() {
+    counts='{"inputTokens":'$1',"cachedInputTokens":0,"outputTokens":0}'
+    tell thread/tokenUsage/updated "\"tokenUsage\":{\"last\":$counts,\"total\":$counts}"
+}
 say() { item "{\"type\":\"agentMessage\",\"text\":\"$1\"}"; }
 run() { tell item/started '"item":{"type":"commandExecution","command":"make"}'; }
 end() { tell turn/completed "\"turn\":{\"id\":\"$id\",\"status\":\"$1\"}"; }

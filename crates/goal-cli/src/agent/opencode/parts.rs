@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use goal_core::{Timestamp, Tokens};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::attempt::Outcome;
 use crate::agent::driver::{Ending, Retry, ToolCall};
 use crate::agent::fault;
 use crate::agent::json::{self, Lenient, tool_input};
-use crate::agent::relay::{Relay, micros};
+use crate::agent::relay::Relay;
+use crate::agent::usage::Dollars;
 
 /// The tool that starts a subagent.
 pub const TASK: &str = "task";
@@ -21,15 +23,34 @@ pub const CUT_SHORT: &str = "model calls that were cut short, which opencode doe
 /// It compacts after an overflow, and if that does not help, compacts again without end.
 pub const OVERFLOW_LIMIT: u32 = 2;
 
+/// The tokens of one model call. No count holds another.
+#[derive(Deserialize)]
+struct StepUsage {
+    input: u64,
+    output: u64,
+    reasoning: u64,
+    cache: CacheUsage,
+}
+
+#[derive(Deserialize)]
+struct CacheUsage {
+    read: u64,
+    write: u64,
+}
+
+impl StepUsage {
+    fn tokens(self) -> Tokens {
+        let input = self.input.saturating_add(self.cache.write);
+        Tokens::new(input, self.cache.read, self.output.saturating_add(self.reasoning))
+    }
+}
+
 /// Charges the model call that a `step-finish` part ends.
 pub fn charge(part: &Value, relay: &mut Relay) {
-    let counts = &part["tokens"];
-    let tokens = Tokens::new(
-        counts["input"].count().saturating_add(counts["cache"]["write"].count()),
-        counts["cache"]["read"].count(),
-        counts["output"].count().saturating_add(counts["reasoning"].count()),
-    );
-    relay.charge(tokens, micros(&part["cost"]));
+    // Either is charged even if the other is unreadable.
+    let tokens = relay.read_usage(&part["tokens"]).map(StepUsage::tokens);
+    let cost = relay.read_usage(&part["cost"]).map(Dollars::micros);
+    relay.charge(tokens.unwrap_or_default(), cost.unwrap_or_default());
 }
 
 /// The call that a `tool` part has ended.

@@ -123,4 +123,12 @@ mod tests {
     fn captured_runs() {
         insta::assert_snapshot!(replay::fixture("opencode", headless::<Run>));
     }
+
+    #[test]
+    fn a_renamed_count_is_not_counted() {
+        let frames = replay::renamed(&replay::run("opencode", "work"), "reasoning");
+        let (recorder, _) = replay::play(&frames, headless::<Run>);
+        assert!(recorder.met_unreadable_usage());
+        assert_eq!(recorder.spent().tokens(), None);
+    }
 }

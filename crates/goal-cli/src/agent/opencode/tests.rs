@@ -82,6 +82,17 @@ fn captured_turns() {
 }
 
 #[test]
+fn a_renamed_count_or_cost_is_not_counted() {
+    for field in ["reasoning", "write", "cost"] {
+        let frames = replay::renamed(&replay::run("opencode-serve", "work"), field);
+        let (recorder, _) = replay::play(&frames, serve);
+        assert!(recorder.met_unreadable_usage(), "{field}");
+        assert_eq!(recorder.spent().tokens().is_some(), field == "cost");
+        assert_eq!(recorder.spent().cost_micros().is_none(), field == "cost");
+    }
+}
+
+#[test]
 fn a_server_that_ignores_an_interruption_is_ended() {
     let interrupt = json!({"user": "interrupt"});
     assert_ne!(play(&[interrupt.clone(), wait(14)]).1, INTERRUPTED);

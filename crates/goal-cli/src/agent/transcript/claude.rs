@@ -6,8 +6,9 @@ use goal_core::Tokens;
 use serde_json::Value;
 
 use super::happening::{Calls, Happening};
-use crate::agent::claude::api_tokens;
+use crate::agent::claude::MessageUsage;
 use crate::agent::json::{Lenient, tool_input};
+use crate::agent::usage;
 
 const COMPACTION: &str =
     "the model calls that compact Claude Code's conversation under a Stop hook";
@@ -39,7 +40,7 @@ impl Claude {
                 happenings.extend(tools(message, calls));
                 let words = Some(message["content"].prose()).filter(|words| !words.is_empty());
                 happenings.extend(words.map(Happening::Said));
-                happenings.extend(self.spent(message).map(Happening::Spent));
+                happenings.push(Happening::spent(self.spent(message)));
             }
             "user" => {
                 happenings.extend(tools(message, calls));
@@ -67,7 +68,8 @@ impl Claude {
     }
 
     fn spent(&mut self, reply: &Value) -> Option<Tokens> {
-        let (id, now) = (reply["id"].text(), api_tokens(reply.get("usage")?));
+        let id = reply["id"].text();
+        let now = usage::read::<MessageUsage>(&reply["usage"])?.tokens();
         let (last_id, last) = std::mem::replace(&mut self.last_reply, (id.to_owned(), now));
         let more_output = Tokens::new(0, 0, now.output().saturating_sub(last.output()));
         Some(if !id.is_empty() && id == last_id { more_output } else { now })

@@ -10,9 +10,9 @@ use goal_core::Tokens;
 use serde_json::Value;
 
 use super::happening::{Calls, Happening};
-use crate::agent::codex::{Answer, call_input, tokens};
-use crate::agent::files;
+use crate::agent::codex::{Answer, Reading, TokenUsage, call_input, has_usage};
 use crate::agent::json::Lenient;
+use crate::agent::{files, usage};
 
 const ID_LENGTH: usize = 36;
 /// Deeper than Codex lets subagents nest. It only ends a loop in damaged files.
@@ -80,9 +80,11 @@ impl Codex {
         let happening = match (payload["type"].text(), item["type"].text()) {
             _ if record["type"] == "token_usage_record" => {
                 self.records_calls = true;
-                Some(Happening::Spent(tokens(&payload["usage"])))
+                Some(Happening::spent(usage::read(&payload["usage"]).map(TokenUsage::tokens)))
             }
-            ("token_count", _) => self.counted(&payload["info"]),
+            ("token_count", _) if !self.records_calls && has_usage(payload) => {
+                self.counted(&payload["info"])
+            }
             ("user_message", _) => Some(Happening::Prompt(payload["message"].prose())),
             ("agent_message", _) => Some(Happening::Said(payload["message"].prose())),
             (_, "UserMessage") => Some(Happening::Prompt(item["content"].prose())),
@@ -100,9 +102,11 @@ impl Codex {
     }
 
     fn counted(&mut self, info: &Value) -> Option<Happening> {
-        let total = tokens(info.get("total_token_usage")?);
-        let is_new = std::mem::replace(&mut self.total, total) != total && !self.records_calls;
-        is_new.then(|| Happening::Spent(tokens(&info["last_token_usage"])))
+        let Some(Reading { last, total }) = usage::read(info) else {
+            return Some(Happening::spent(None));
+        };
+        let is_new = std::mem::replace(&mut self.total, total) != total;
+        is_new.then_some(Happening::Spent(last))
     }
 
     /// An item tells how a command ended, also if it outlasted its call or ran in a script.

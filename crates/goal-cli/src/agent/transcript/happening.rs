@@ -6,8 +6,8 @@ use goal_core::Tokens;
 use serde_json::Value;
 
 use crate::agent::driver::ToolCall;
-use crate::agent::goal_tools;
 use crate::agent::json::Lenient;
+use crate::agent::{goal_tools, usage};
 
 #[derive(Debug, PartialEq)]
 pub enum Happening {
@@ -21,6 +21,13 @@ pub enum Happening {
     Spent(Tokens),
     /// Spend that is not recorded, in words that can follow "Not counted:".
     Uncounted(&'static str),
+}
+
+impl Happening {
+    /// A model call's spend. `tokens` is `None` if its report was unreadable.
+    pub fn spent(tokens: Option<Tokens>) -> Self {
+        tokens.map_or(Self::Uncounted(usage::UNREADABLE), Self::Spent)
+    }
 }
 
 /// The tool and input of each call that has no result yet, by its id.

@@ -10,6 +10,6 @@ mod reader;
 mod subagents;
 
 pub use self::happening::Happening;
-pub use self::qwen::tokens as qwen_tokens;
+pub use self::qwen::QwenUsage;
 pub use self::reader::Transcript;
 pub use self::subagents::Subagents;

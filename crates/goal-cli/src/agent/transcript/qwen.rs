@@ -3,10 +3,57 @@
 use std::path::{Path, PathBuf};
 
 use goal_core::Tokens;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::happening::{Calls, Happening};
 use crate::agent::json::{Lenient, tool_input};
+use crate::agent::usage;
+
+/// Qwen Code's counts: in the totals of a session, or under longer names in the record of a call.
+#[derive(Deserialize)]
+pub struct QwenUsage {
+    #[serde(alias = "input_token_count")]
+    prompt: u64,
+    #[serde(alias = "cached_content_token_count")]
+    cached: u64,
+    #[serde(alias = "output_token_count")]
+    candidates: u64,
+    #[serde(alias = "total_token_count")]
+    total: u64,
+}
+
+impl QwenUsage {
+    pub fn tokens(self) -> Tokens {
+        // Providers differ on whether thoughts are within the reply; the total settles it.
+        let output = self.total.saturating_sub(self.prompt).max(self.candidates);
+        Tokens::new(self.prompt.saturating_sub(self.cached), self.cached, output)
+    }
+}
+
+/// The counts of a reply, as the provider sent them. Google's API omits one that is 0.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReplyUsage {
+    prompt_token_count: u64,
+    #[serde(default)]
+    cached_content_token_count: u64,
+    #[serde(default)]
+    candidates_token_count: u64,
+    total_token_count: u64,
+}
+
+impl ReplyUsage {
+    fn tokens(self) -> Tokens {
+        let usage = QwenUsage {
+            prompt: self.prompt_token_count,
+            cached: self.cached_content_token_count,
+            candidates: self.candidates_token_count,
+            total: self.total_token_count,
+        };
+        usage.tokens()
+    }
+}
 
 /// The folder of the subagents' transcripts.
 pub fn subagent_folder(main: &Path) -> Option<PathBuf> {
@@ -25,9 +72,7 @@ impl Qwen {
         let event = &record["systemPayload"]["uiEvent"];
         if event["event.name"] == "qwen-code.api_response" {
             self.records_calls = true;
-            let fields = ["input", "cached_content", "output", "total"];
-            let counts = fields.map(|kind| event[format!("{kind}_token_count")].count());
-            return vec![Happening::Spent(tokens(counts))];
+            return vec![Happening::spent(usage::read(event).map(QwenUsage::tokens))];
         }
         let parts = &record["message"]["parts"];
         let mut happenings: Vec<_> =
@@ -38,11 +83,9 @@ impl Qwen {
             "assistant_output" => happenings.extend(words.map(Happening::Said)),
             _ => {}
         }
-        let usage = &record["usageMetadata"];
-        if usage.is_object() && !self.records_calls && record["isSidechain"] != true {
-            let fields = ["prompt", "cachedContent", "candidates", "total"];
-            let counts = fields.map(|kind| usage[format!("{kind}TokenCount")].count());
-            happenings.push(Happening::Spent(tokens(counts)));
+        let counts = &record["usageMetadata"];
+        if counts.is_object() && !self.records_calls && record["isSidechain"] != true {
+            happenings.push(Happening::spent(usage::read(counts).map(ReplyUsage::tokens)));
         }
         happenings
     }
@@ -68,10 +111,4 @@ fn command_output(report: &str) -> &str {
         .strip_prefix("Command: ")
         .and_then(|rest| Some(rest.split_once("\nOutput: ")?.1.rsplit_once("\nError: ")?.0));
     output.map_or(report, |output| if output == "(empty)" { "" } else { output })
-}
-
-pub fn tokens([prompt, cached, reply, total]: [u64; 4]) -> Tokens {
-    // Providers differ on whether thoughts are within the reply; the total settles it.
-    let output = total.saturating_sub(prompt).max(reply);
-    Tokens::new(prompt.saturating_sub(cached), cached, output)
 }

@@ -134,7 +134,7 @@ mod tests {
         std::fs::create_dir_all(&folder).unwrap();
         for (second, agent) in (1..).zip((0..PLACES_KEPT + 2).chain([0, 1, 0])) {
             let at = jiff::Timestamp::from_second(second).unwrap().to_string();
-            let message = serde_json::json!({"usage": {"input_tokens": 5}});
+            let message = serde_json::json!({"usage": {"input_tokens": 5, "output_tokens": 0}});
             let reply =
                 serde_json::json!({"type": "assistant", "timestamp": at, "message": message});
             let path = folder.join(format!("agent-{agent}.jsonl"));

@@ -38,7 +38,7 @@ impl Claude {
         let is_own = frame["parent_tool_use_id"].is_null();
         match frame["type"].text() {
             "stream_event" => {
-                let seen = self.calls.stream_event(frame);
+                let seen = self.calls.stream_event(frame, relay);
                 if seen.is_new_call && is_own {
                     context.mail.deliver(Place::Accepted, relay);
                 }
@@ -47,7 +47,8 @@ impl Claude {
             }
             "assistant" if is_own => self.faults.read_reply(frame),
             "assistant" if frame["error"].is_null() => {
-                self.meter.call(self.calls.reply(&frame["message"]), relay);
+                let seen = self.calls.reply(&frame["message"], relay);
+                self.meter.call(seen, relay);
             }
             "rate_limit_event" => self.faults.read_limit(&frame["rate_limit_info"]),
             "system" if frame["status"] == "requesting" => self.is_in_call = true,

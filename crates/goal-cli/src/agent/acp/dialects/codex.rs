@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::agent::acp::dialect::{Charged, Context, Dialect, Next, Stage};
 use crate::agent::acp::mail::Place;
-use crate::agent::acp::reply;
+use crate::agent::acp::reply::{self, ContextUsage};
 use crate::agent::acp::words::MESSAGE_LIMIT;
 use crate::agent::attempt::Outcome;
 use crate::agent::codex::find_rollout;
@@ -55,8 +55,11 @@ struct Account {
 impl Account {
     fn read_rollout(&mut self, since: Timestamp, relay: &mut Relay) {
         for (at, happening) in self.rollout.iter_mut().flat_map(Transcript::read).flatten() {
-            if let (Happening::Spent(tokens), true) = (happening, at >= Some(since)) {
-                self.by_rollout = self.by_rollout + tokens;
+            match happening {
+                _ if at < Some(since) => {}
+                Happening::Spent(tokens) => self.by_rollout = self.by_rollout + tokens,
+                Happening::Uncounted(what) => relay.signal(Signal::Uncounted(what.into())),
+                _ => {}
             }
         }
         self.charged.raise_to(self.by_rollout, relay);
@@ -140,10 +143,12 @@ impl Dialect for Codex {
             }
             ("usage_update", _) if self.answered.remove(session) => {
                 relay.signal(Signal::ModelCalled);
-                // After an overflow it gives the size of the context.
-                let used = update["used"].as_u64().filter(|&used| update["size"] != used);
-                let session = if is_own { &context.peer.session } else { session };
-                self.charge_call(session, used.unwrap_or(0), relay);
+                if let Some(ContextUsage { used, size }) = relay.read_usage(update) {
+                    // After an overflow it gives the size of the context.
+                    let spent = if size == Some(used) { 0 } else { used };
+                    let session = if is_own { &context.peer.session } else { session };
+                    self.charge_call(session, spent, relay);
+                }
                 if is_own {
                     // It comes when a call's tools have ended, as Codex takes in what it was sent.
                     context.mail.deliver(Place::Accepted, relay);
@@ -163,7 +168,9 @@ impl Dialect for Codex {
         context: &mut Context,
         relay: &mut Relay,
     ) -> Option<Outcome> {
-        self.by_responses = self.by_responses + reply::tokens(&response["result"]["usage"]);
+        if let Some(usage) = reply::usage(response, relay) {
+            self.by_responses = self.by_responses + usage.tokens();
+        }
         let own = self.accounts.entry(context.peer.session.clone()).or_default();
         own.charged.raise_to(self.by_responses, relay);
         if own.by_frames.total() < self.by_responses.total() {

@@ -1,6 +1,7 @@
 //! An agent of which nothing is known but the protocol.
 
 use goal_core::Tokens;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::acp::dialect::{Charged, Context, Dialect, Next};
@@ -8,7 +9,18 @@ use crate::agent::acp::reply;
 use crate::agent::attempt::Outcome;
 use crate::agent::driver::{Abilities, Signal, Support};
 use crate::agent::json::Lenient;
-use crate::agent::relay::{Relay, micros};
+use crate::agent::relay::Relay;
+use crate::agent::usage::Dollars;
+
+/// A session's running cost.
+#[derive(Deserialize)]
+#[serde(tag = "currency")]
+enum Cost {
+    #[serde(rename = "USD")]
+    Dollars { amount: Dollars },
+    #[serde(other)]
+    OtherCurrency,
+}
 
 pub struct Plain {
     abilities: Abilities,
@@ -51,8 +63,11 @@ impl Dialect for Plain {
                 });
             }
             // Its `used` is the size of the context, which is no spend.
-            "usage_update" if is_own && update["cost"]["currency"] == "USD" => {
-                relay.settle_cost(micros(&update["cost"]["amount"]));
+            "usage_update" if is_own => {
+                let cost = relay.read_usage::<Option<Cost>>(&update["cost"]).flatten();
+                if let Some(Cost::Dollars { amount }) = cost {
+                    relay.settle_cost(amount.micros());
+                }
             }
             "subagent_update" if update["state"]["state"] == "running" => {
                 let what = "subagents, unless the agent's own totals hold them";
@@ -69,11 +84,12 @@ impl Dialect for Plain {
         _: &mut Context,
         relay: &mut Relay,
     ) -> Option<Outcome> {
-        let total = reply::tokens(&response["result"]["usage"]);
-        if total.total() > 0 && self.charged.total() == Tokens::default() {
+        let mut charged = std::mem::take(&mut self.charged);
+        let total = reply::usage(response, relay)?.tokens();
+        if total.total() > 0 && charged.total() == Tokens::default() {
             self.learn(Support::No, relay);
         }
-        std::mem::take(&mut self.charged).raise_to(total, relay);
+        charged.raise_to(total, relay);
         None
     }
 

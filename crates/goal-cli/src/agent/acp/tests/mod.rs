@@ -46,6 +46,23 @@ fn the_captured_runs_of_codex_s_adapter() {
     captured_runs("codex-acp");
 }
 
+#[test]
+fn a_renamed_count_of_a_known_agent_is_not_counted() {
+    for (agent, run, field) in [
+        ("qwen", "subagent", "candidates"),
+        ("gemini", "work", "used"),
+        ("gemini", "subagent", "thoughts"),
+        ("gemini", "compaction", "output_token_count"),
+        ("claude-agent-acp", "work", "costUSD"),
+        ("codex-acp", "work", "used"),
+    ] {
+        let mut lines = replay::renamed(&replay::run(agent, run), field);
+        lines.retain(|line| line.get("bill").is_none());
+        let played = Playback::of(Permissions::All, lines);
+        assert!(played.recorder.met_unreadable_usage(), "{agent}: {field}");
+    }
+}
+
 fn update(update: Value) -> Value {
     json!({"method": "session/update", "params": {"update": update}})
 }
@@ -57,6 +74,17 @@ fn response(result: Value) -> Value {
 /// Plays one turn of an agent that is not known by name.
 fn turn(frames: &[Value]) -> Playback {
     Playback::of(Permissions::All, [&[json!({"turn": "go"})], frames].concat())
+}
+
+#[test]
+fn a_renamed_count_or_cost_of_any_agent_is_not_counted() {
+    let cost = json!({"sessionUpdate": "usage_update", "cost": {"usd": 1.5, "currency": "USD"}});
+    let usage = json!({"usage": {"inputTokens": 100, "completionTokens": 10}});
+    for frames in [vec![update(cost), response(json!({}))], vec![response(usage)]] {
+        let recorder = turn(&frames).recorder;
+        assert!(recorder.met_unreadable_usage() && recorder.spent().is_unknown(), "{frames:?}");
+    }
+    assert!(!turn(&[response(json!({"usage": null}))]).recorder.met_unreadable_usage());
 }
 
 #[test]
@@ -120,16 +148,17 @@ fn a_call_that_claude_code_s_adapter_drops_for_a_message_is_said_not_to_be_count
             passed_on(json!({"type": "system", "subtype": "status", "status": "requesting"})),
         ];
         let ending = [
-            passed_on(json!({"type": "result", "terminal_reason": "aborted_streaming"})),
+            passed_on(
+                json!({"type": "result", "terminal_reason": "aborted_streaming", "modelUsage": {}}),
+            ),
             response(json!({"stopReason": "end_turn"})),
         ];
         let story = Playback::of(Permissions::All, [&opening, meanwhile, &ending].concat()).story;
         story.iter().any(|line| line.starts_with("Uncounted"))
     };
     assert!(is_said(&[]));
-    assert!(!is_said(&[passed_on(
-        json!({"type": "stream_event", "event": {"type": "message_delta"}})
-    )]));
+    let end = json!({"type": "message_delta", "usage": {"output_tokens": 1}});
+    assert!(!is_said(&[passed_on(json!({"type": "stream_event", "event": end}))]));
 }
 
 #[test]
@@ -155,7 +184,9 @@ fn an_interruption_is_said_to_hide_a_call_unless_it_meets_a_running_command() {
 fn qwen_code_is_known_to_wait_after_a_failed_call_until_another_succeeds() {
     let totals = |asked: u64, failed: u64| {
         let api = json!({"totalRequests": asked, "totalErrors": failed});
-        json!({"answers": "qwen/status/session/stats", "result": {"models": {"m": {"api": api}}}})
+        let tokens = json!({"prompt": 0, "cached": 0, "candidates": 0, "total": 0});
+        let models = json!({"m": {"api": api, "tokens": tokens}});
+        json!({"answers": "qwen/status/session/stats", "result": {"models": models}})
     };
     let gives_up = |later: &[Value]| {
         let opening = [

@@ -18,7 +18,7 @@ impl Protocol {
             "system" => self.system(frame, relay),
             "command_lifecycle" => self.lifecycle(frame, relay),
             "stream_event" => {
-                let seen = self.calls.stream_event(frame);
+                let seen = self.calls.stream_event(frame, relay);
                 self.called(seen, relay);
                 self.totals_are_stale |= frame["event"]["type"] == "message_stop";
             }
@@ -114,7 +114,7 @@ impl Protocol {
             return;
         }
         if message["model"] != "<synthetic>" {
-            let seen = self.calls.reply(message);
+            let seen = self.calls.reply(message, relay);
             self.called(seen, relay);
             self.totals_are_stale |= seen.is_new_call;
         }

@@ -1,31 +1,52 @@
 //! Charges the calls of one thread once, though both Codex and its rollout tell of them.
 
 use goal_core::Tokens;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::agent::driver::Signal;
-use crate::agent::json::Lenient;
 use crate::agent::relay::{Relay, shortfall};
 
-/// Codex counts cached tokens within the input, and reasoning within the output.
-pub fn tokens(usage: &Value) -> Tokens {
-    let count = |camel, snake| usage.get(camel).unwrap_or(&usage[snake]).count();
-    let cached = count("cachedInputTokens", "cached_input_tokens");
-    let input = count("inputTokens", "input_tokens").saturating_sub(cached);
-    Tokens::new(input, cached, count("outputTokens", "output_tokens"))
+/// Codex counts cached tokens within the input, and reasoning within the output. The server spells
+/// the names in camel case.
+#[derive(Deserialize)]
+pub struct TokenUsage {
+    #[serde(alias = "inputTokens")]
+    input_tokens: u64,
+    #[serde(alias = "cachedInputTokens")]
+    cached_input_tokens: u64,
+    #[serde(alias = "outputTokens")]
+    output_tokens: u64,
 }
 
-/// A thread's last call, and its running total with that call.
-#[derive(Clone, Copy)]
+impl TokenUsage {
+    pub fn tokens(self) -> Tokens {
+        let uncached = self.input_tokens.saturating_sub(self.cached_input_tokens);
+        Tokens::new(uncached, self.cached_input_tokens, self.output_tokens)
+    }
+}
+
+/// A thread's last call, and its running total with that call. The aliases are the names in a
+/// rollout's `token_count` and `token_usage_record`.
+#[derive(Clone, Copy, Deserialize)]
 pub struct Reading {
+    #[serde(alias = "last_token_usage", alias = "usage", deserialize_with = "tokens")]
     pub last: Tokens,
+    #[serde(
+        alias = "total_token_usage",
+        alias = "thread_token_usage",
+        deserialize_with = "tokens"
+    )]
     pub total: Tokens,
 }
 
-impl Reading {
-    pub fn of(last: &Value, total: &Value) -> Self {
-        Self { last: tokens(last), total: tokens(total) }
-    }
+fn tokens<'de, D: Deserializer<'de>>(usage: D) -> Result<Tokens, D::Error> {
+    TokenUsage::deserialize(usage).map(TokenUsage::tokens)
+}
+
+/// Whether a `token_count` tells of usage. Before the first call it holds only the plan's limits.
+pub fn has_usage(token_count: &Value) -> bool {
+    token_count.get("info") != Some(&Value::Null)
 }
 
 /// Where the part of the running total that is already charged is kept.

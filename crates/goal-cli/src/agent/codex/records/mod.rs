@@ -20,7 +20,7 @@ use serde_json::Value;
 
 pub use self::call::{Answer, call_input};
 use self::meter::Charged;
-pub use self::meter::{Meter, Reading, tokens};
+pub use self::meter::{Meter, Reading, TokenUsage, has_usage};
 pub use self::rollout::find_rollout;
 use self::unshown::Unshown;
 use crate::agent::files::Tail;
@@ -60,7 +60,7 @@ impl Records {
         self.thread(main, Charged::InTheBookmark);
     }
 
-    /// Likewise, and passes over the turns that are over.
+    /// Names a main thread that has been restored, and passes over the turns that are over.
     pub fn follow_restored(&mut self, main: &str) {
         let rollout = find_rollout(&self.home, main).map(Tail::from_end);
         self.thread(main, Charged::InTheBookmark).rollout = rollout;
@@ -75,7 +75,7 @@ impl Records {
         self.read_with(id, relay, |_, _, _| {});
     }
 
-    /// Likewise, and shows each record's payload to `also`.
+    /// Does as [`Self::read`], and shows each record's payload to `also`.
     pub fn read_with(
         &mut self,
         id: &str,
@@ -95,11 +95,10 @@ impl Records {
             if *in_earlier_turn {
                 continue;
             }
-            if record["type"] == "token_usage_record" {
-                meter.recorded(
-                    Reading::of(&payload["usage"], &payload["thread_token_usage"]),
-                    relay,
-                );
+            if record["type"] == "token_usage_record"
+                && let Some(reading) = relay.read_usage(payload)
+            {
+                meter.recorded(reading, relay);
             }
             unshown.read(payload, relay);
             also(payload, meter, relay);

@@ -17,7 +17,7 @@ use self::records::{Entry, Records};
 pub use self::telemetry::keep_telemetry;
 use self::telemetry::{SIDE_CALLS, Telemetry};
 use crate::agent::acp::dialect::{Charged, Context, Dialect, Next, Stage};
-use crate::agent::acp::reply;
+use crate::agent::acp::reply::{self, ContextUsage};
 use crate::agent::attempt::Outcome;
 use crate::agent::driver::{Abilities, Signal, Support};
 use crate::agent::json::Lenient;
@@ -66,7 +66,8 @@ impl Gemini {
     }
 
     fn read_records(&mut self, relay: &mut Relay) {
-        for entry in self.records.iter_mut().flat_map(Records::read) {
+        let Some(records) = &mut self.records else { return };
+        for entry in records.read(relay) {
             match entry {
                 Entry::Call(tokens) => {
                     self.prompt.by_records = self.prompt.by_records + tokens;
@@ -146,8 +147,9 @@ impl Dialect for Gemini {
             // It comes once for each call, and `used` is that call's tokens but for thoughts.
             "usage_update" => {
                 relay.signal(Signal::ModelCalled);
-                self.prompt.by_frames =
-                    self.prompt.by_frames.saturating_add(update["used"].count());
+                if let Some(ContextUsage { used, .. }) = relay.read_usage(update) {
+                    self.prompt.by_frames = self.prompt.by_frames.saturating_add(used);
+                }
                 self.telemetry.iter_mut().for_each(Telemetry::expect_call);
                 if self.records.is_none() {
                     self.charge_calls(relay);
@@ -169,13 +171,11 @@ impl Dialect for Gemini {
         relay: &mut Relay,
     ) -> Option<Outcome> {
         self.read_records(relay);
-        let usage = &response["result"]["usage"];
-        let mut total = reply::tokens(usage);
-        if usage["outputTokens"] == total.output() {
+        if let Some(usage) = reply::usage(response, relay) {
             // Its total leaves thoughts out.
-            total = total + Tokens::new(0, 0, usage["thoughtTokens"].count());
+            let thoughts = Tokens::new(0, 0, usage.thoughts_beyond_total());
+            self.prompt.charged.raise_to(usage.tokens() + thoughts, relay);
         }
-        self.prompt.charged.raise_to(total, relay);
         if response["result"]["stopReason"] == "max_turn_requests" {
             relay.signal(Signal::Uncounted(LOOPING_CALLS.into()));
         }

@@ -6,11 +6,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use goal_core::Tokens;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::driver::ToolCall;
 use crate::agent::files::{Tail, entries};
 use crate::agent::json::{Lenient, tool_input};
+use crate::agent::relay::Relay;
 
 const SHELL: &str = "run_shell_command";
 
@@ -47,17 +49,17 @@ impl Records {
     }
 
     /// What was recorded since the last call.
-    pub fn read(&mut self) -> Vec<Entry> {
+    pub fn read(&mut self, relay: &Relay) -> Vec<Entry> {
         let mut found = Vec::new();
         for record in &mut self.own {
-            record.read(&mut found, Entry::Call, |id, call| {
+            record.read(&mut found, relay, Entry::Call, |id, call| {
                 (call.tool == SHELL).then(|| Entry::Command { id: id.into(), failed: call.failed })
             });
         }
         for file in entries(&self.subagent_folder) {
             let new = |file: &PathBuf| Some(Record::new(Tail::from_start(file.clone())));
             if let Some(record) = self.subagents.entry(file).or_insert_with_key(new) {
-                record.read(&mut found, Entry::SubagentCall, |_, call| {
+                record.read(&mut found, relay, Entry::SubagentCall, |_, call| {
                     // That one only hands in the subagent's own words.
                     (call.tool != "complete_task").then_some(Entry::SubagentResult(call))
                 });
@@ -85,13 +87,14 @@ impl Record {
     fn read(
         &mut self,
         found: &mut Vec<Entry>,
+        relay: &Relay,
         of_call: fn(Tokens) -> Entry,
         of_result: fn(&str, ToolCall) -> Option<Entry>,
     ) {
         for message in self.tail.records() {
             if message["tokens"].is_object() && self.seen.insert(message["id"].text().into()) {
-                let kinds = ["input", "cached", "output", "thoughts", "tool"];
-                found.push(of_call(tokens(kinds.map(|kind| message["tokens"][kind].count()))));
+                let usage = relay.read_usage::<CallUsage>(&message["tokens"]);
+                found.extend(usage.map(|usage| of_call(usage.tokens())));
             }
             for call in message["toolCalls"].items() {
                 let (id, has_ended) = (call["id"].text(), call["result"].is_array());
@@ -103,10 +106,27 @@ impl Record {
     }
 }
 
-/// The prompt's count includes what was cached. The others stand apart.
-pub fn tokens([prompt, cached, output, thoughts, for_tools]: [u64; 5]) -> Tokens {
-    let input = prompt.saturating_sub(cached).saturating_add(for_tools);
-    Tokens::new(input, cached, output.saturating_add(thoughts))
+/// The tokens of one call: in a record, or under longer names in telemetry. The input includes
+/// what was cached. The others stand apart.
+#[derive(Deserialize)]
+pub struct CallUsage {
+    #[serde(alias = "input_token_count")]
+    input: u64,
+    #[serde(alias = "cached_content_token_count")]
+    cached: u64,
+    #[serde(alias = "output_token_count")]
+    output: u64,
+    #[serde(alias = "thoughts_token_count")]
+    thoughts: u64,
+    #[serde(alias = "tool_token_count")]
+    tool: u64,
+}
+
+impl CallUsage {
+    pub fn tokens(self) -> Tokens {
+        let input = self.input.saturating_sub(self.cached).saturating_add(self.tool);
+        Tokens::new(input, self.cached, self.output.saturating_add(self.thoughts))
+    }
 }
 
 fn result(call: &Value) -> ToolCall {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::records;
+use super::records::CallUsage;
 use crate::agent::files::Tail;
 use crate::agent::json::{self, Lenient};
 use crate::agent::relay::Relay;
@@ -98,9 +98,9 @@ impl Telemetry {
                 _ if event["event.name"] != RESPONSE || event["session.id"] != self.session => {}
                 "main" => (self.expected.0, self.is_proven) = (self.expected.0 - 1, true),
                 role if role.starts_with("utility") => {
-                    let kinds = ["input", "cached_content", "output", "thoughts", "tool"];
-                    let counts = kinds.map(|kind| event[format!("{kind}_token_count")].count());
-                    relay.charge(records::tokens(counts), 0);
+                    if let Some(usage) = relay.read_usage::<CallUsage>(&event) {
+                        relay.charge(usage.tokens(), 0);
+                    }
                 }
                 _ => {}
             }

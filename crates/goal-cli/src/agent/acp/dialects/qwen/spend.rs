@@ -3,14 +3,30 @@
 //! Frames report calls as they end, but not those of compaction, of a subagent in the background or
 //! of the `auto` approval mode. The session's totals hold them all, and must be asked for.
 
+use std::collections::HashMap;
+
 use goal_core::Tokens;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::acp::dialect::Charged;
 use crate::agent::driver::Signal;
-use crate::agent::json::Lenient;
 use crate::agent::relay::{Relay, shortfall};
-use crate::agent::transcript::qwen_tokens;
+use crate::agent::transcript::QwenUsage;
+
+/// The session's totals for one model.
+#[derive(Deserialize)]
+struct ModelTotals {
+    api: Requests,
+    tokens: QwenUsage,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Requests {
+    total_requests: u64,
+    total_errors: u64,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Account {
@@ -38,24 +54,22 @@ impl Spend {
     }
 
     pub fn read_totals(&mut self, totals: &Value, relay: &mut Relay) {
-        let Some(models) = totals["models"].as_object().filter(|_| !self.lacks_totals) else {
+        let Some(models) = totals.get("models").filter(|_| !self.lacks_totals) else {
             if self.opening.is_none() && !std::mem::replace(&mut self.lacks_totals, true) {
                 let what = "compaction and background subagents, in this version of Qwen Code";
                 relay.signal(Signal::Uncounted(what.into()));
             }
             return;
         };
-        let now = models.values().fold(Account::default(), |sum, model| {
-            let [asked, failed] = ["totalRequests", "totalErrors"].map(|n| model["api"][n].count());
-            let counts = ["prompt", "cached", "candidates", "total"]
-                .map(|kind| model["tokens"][kind].count());
-            Account {
-                calls: sum.calls.saturating_add(asked.saturating_sub(failed)),
-                tokens: sum.tokens + qwen_tokens(counts),
-            }
-        });
-        let failed = models.values().map(|model| model["api"]["totalErrors"].count());
-        let failed = failed.fold(0, u64::saturating_add);
+        let Some(models) = relay.read_usage::<HashMap<String, ModelTotals>>(models) else { return };
+        let mut now = Account::default();
+        let mut failed = 0_u64;
+        for ModelTotals { api, tokens } in models.into_values() {
+            let answered = api.total_requests.saturating_sub(api.total_errors);
+            now.calls = now.calls.saturating_add(answered);
+            now.tokens = now.tokens + tokens.tokens();
+            failed = failed.saturating_add(api.total_errors);
+        }
         let has_failed = std::mem::replace(&mut self.failed_calls, failed) < failed;
         let has_failed = has_failed && self.opening.is_some();
         let opening = *self.opening.get_or_insert(now);

@@ -56,7 +56,7 @@ impl Dialogue {
     }
 
     fn usage(&mut self, thread: &str, params: &Value, relay: &mut Relay) {
-        let reading = Reading::of(&params["tokenUsage"]["last"], &params["tokenUsage"]["total"]);
+        let Some(reading) = relay.read_usage::<Reading>(&params["tokenUsage"]) else { return };
         let meter = self.records.meter(thread);
         match self.threads.running(thread).filter(|running| params["turnId"] == running.turn) {
             Some(running) => {

@@ -111,3 +111,16 @@ fn the_bill_is_charged_and_what_an_interruption_hides_is_said() {
         assert!(without == bill || is_said && without[1] <= bill[1], "{name}: {without:?}");
     }
 }
+
+#[test]
+fn a_renamed_count_is_not_counted() {
+    let lines = replay::run(RUNS, "work");
+    let of_server = replay::renamed(&lines, "outputTokens");
+    let of_rollout = replay::renamed(&lines, "output_tokens");
+    let of_both = replay::renamed(&of_server, "output_tokens");
+    for (lines, tokens) in [(of_server, Some(770)), (of_rollout, Some(770)), (of_both, None)] {
+        let recorder = play(Permissions::All, &lines);
+        assert!(recorder.met_unreadable_usage());
+        assert_eq!(recorder.spent().tokens().map(|tokens| tokens.total()), tokens);
+    }
+}
