@@ -64,7 +64,7 @@ impl Control {
         sent[std::mem::replace(taken, sent.len())..].to_vec()
     }
 
-    /// Likewise, after those that were taken before.
+    /// Every message of the turn, oldest first, those that were taken before included.
     pub fn take_all_messages(&self) -> Vec<Message> {
         self.mail.lock().taken = 0;
         self.take_messages()

@@ -6,6 +6,7 @@ use super::control::Control;
 use super::driver::{Abilities, Conversation, Driver, Ending, Knows, Observer, Signal, TurnInput};
 use super::relay::Relay;
 use super::role::Role;
+use crate::error::OrLog;
 use crate::process::Cancel;
 
 pub struct Continuing {
@@ -23,12 +24,12 @@ impl Continuing {
 
     /// The bookmark to go on from, or why there is none.
     fn usable(&self, conversation: &Conversation) -> Result<Bookmark, &'static str> {
-        match serde_json::from_str::<Bookmark>(&conversation.0) {
+        match serde_json::from_str::<Bookmark>(&conversation.0).or_log("read a bookmark") {
             // Some agents store their mode with the conversation, and offer no way back to the
             // configured one.
-            Ok(saved) if saved.widening > self.role.widening() => Err("it had wider permissions"),
-            Ok(saved) => Ok(saved),
-            Err(_) => Err("its record is unreadable"),
+            Some(saved) if saved.widening > self.role.widening() => Err("it had wider permissions"),
+            Some(saved) => Ok(saved),
+            None => Err("its record is unreadable"),
         }
     }
 

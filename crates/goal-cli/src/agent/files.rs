@@ -9,6 +9,7 @@ use goal_settings::AgentName;
 use serde_json::Value;
 
 use super::json;
+use crate::error::OrLog;
 use crate::process::{Line, Lines};
 
 /// A longer line is passed over.
@@ -52,7 +53,8 @@ impl Tail {
     }
 
     pub fn from_end(path: PathBuf) -> Self {
-        Self { offset: finished_length(&path).unwrap_or(0), path }
+        let offset = finished_length(&path).or_log("find the end of an agent's file").unwrap_or(0);
+        Self { path, offset }
     }
 
     pub fn offset(&self) -> u64 {
@@ -74,15 +76,16 @@ impl Tail {
 
     /// Those lines as JSON. A file that cannot be read has none.
     pub fn records(&mut self) -> impl Iterator<Item = Value> + use<> {
-        self.lines().into_iter().flatten().filter_map(record)
+        self.lines().or_log("read an agent's file").into_iter().flatten().filter_map(record)
     }
 
     /// Empties the file if it has grown past `limit` and all of it was read.
     pub fn clear_beyond(&mut self, limit: u64) {
         if self.offset > limit
-            && let Ok(file) = File::options().write(true).open(&self.path)
+            && let Some(file) =
+                File::options().write(true).open(&self.path).or_log("open an agent's file")
             && file.metadata().is_ok_and(|file| file.len() == self.offset)
-            && file.set_len(0).is_ok()
+            && file.set_len(0).or_log("empty an agent's file").is_some()
         {
             self.offset = 0;
         }
@@ -96,13 +99,13 @@ pub fn records(path: &Path) -> impl Iterator<Item = Value> + use<> {
 
 /// The record that `line` is, unless it is damaged or only the end of one.
 pub fn record(line: String) -> Option<Value> {
-    json::parse(&line).ok().filter(Value::is_object)
+    json::parse(&line).or_log("parse a line of an agent's file").filter(Value::is_object)
 }
 
 /// Whether any line of a file holds one of `words`.
 pub fn mentions(path: &Path, words: &[&str]) -> bool {
-    let mut lines = Tail::from_start(path.to_owned()).lines().into_iter().flatten();
-    lines.any(|line| words.iter().any(|word| line.contains(word)))
+    let lines = Tail::from_start(path.to_owned()).lines().or_log("read an agent's file");
+    lines.into_iter().flatten().any(|line| words.iter().any(|word| line.contains(word)))
 }
 
 /// The length of a file's finished lines; the last may still be being written.
@@ -127,9 +130,13 @@ pub fn lines(path: &Path, bytes: Range<u64>) -> io::Result<impl Iterator<Item = 
     let mut file = open(path)?;
     file.seek(SeekFrom::Start(bytes.start))?;
     let lines = Lines::new(file.take(bytes.end.saturating_sub(bytes.start)), LINE_LIMIT);
-    Ok(lines.map_while(Result::ok).filter_map(|line| match line {
+    let lines = lines.map_while(|line| line.or_log("read an agent's file"));
+    Ok(lines.filter_map(|line| match line {
         Line::Whole(text) => Some(text),
-        Line::TooLong { .. } => None,
+        Line::TooLong { bytes, .. } => {
+            tracing::debug!(bytes, "passed over a long line of an agent's file");
+            None
+        }
     }))
 }
 

@@ -14,6 +14,7 @@ use super::driver::Profile;
 use super::files;
 use super::role::Role;
 use super::setup::{Env, Setup};
+use crate::error::OrLog;
 
 pub const PROFILE: Profile =
     Profile { version_tried: "0.72.0", oldest_version: None, abilities: dialect::ABILITIES };
@@ -86,17 +87,22 @@ fn uses_telemetry(workspace: &Path) -> bool {
         .unwrap_or(system.with_file_name("system-defaults.json"));
     let own_folder = files::own_folder(AgentName::Gemini);
     let folders = || workspace.ancestors().chain(own_folder.as_deref().and_then(Path::parent));
-    let read = |file| std::fs::read_to_string(file).unwrap_or_default();
+    let read = |file: PathBuf| {
+        let text = file.is_file().then(|| std::fs::read_to_string(file));
+        text.and_then(|text| text.or_log("read Gemini CLI's settings")).unwrap_or_default()
+    };
     let settings = folders().map(|folder| folder.join(".gemini/settings.json"));
-    let dotenv = folders().flat_map(|folder| [".gemini/.env", ".env"].map(|it| folder.join(it)));
+    let mut dotenv =
+        folders().flat_map(|folder| [".gemini/.env", ".env"].map(|it| folder.join(it)));
     std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with(TELEMETRY_VARIABLES))
-        || dotenv.filter(|it| it.is_file()).any(|file| read(file).contains(TELEMETRY_VARIABLES))
+        || dotenv.any(|file| read(file).contains(TELEMETRY_VARIABLES))
         || settings.chain([system, defaults]).any(|file| enables_telemetry(&read(file)))
 }
 
 fn enables_telemetry(settings: &str) -> bool {
     let settings = settings.trim_start_matches('\u{feff}');
-    let settings = jsonc_parser::parse_to_value(settings, &Default::default()).ok().flatten();
+    let settings = jsonc_parser::parse_to_value(settings, &Default::default());
+    let settings = settings.or_log("parse Gemini CLI's settings").flatten();
     let enabled = settings.and_then(|settings| match settings {
         JsonValue::Object(mut settings) => settings.take_object("telemetry")?.take("enabled"),
         _ => None,

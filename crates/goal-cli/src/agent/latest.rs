@@ -15,6 +15,7 @@ use super::driver::Conversation;
 use super::files::{entries, own_folder, records};
 use super::json::Lenient;
 use super::usage;
+use crate::error::OrLog;
 
 /// Claude Code cuts a longer name for a folder here, and adds a hash.
 const CLAUDE_NAME_CHARS: usize = 200;
@@ -90,7 +91,9 @@ fn gemini(home: &Path, folder: &Path) -> Option<String> {
 fn opencode(folder: &Path) -> Option<String> {
     let mut command = Command::new(which::which(AgentName::Opencode.as_str()).ok()?);
     command.args(["session", "list", "--format", "json"]).current_dir(folder).stdin(Stdio::null());
-    let listed: Value = serde_json::from_slice(&command.output().ok()?.stdout).ok()?;
+    let output = command.output().or_log("list opencode's sessions")?;
+    let listed: Value =
+        serde_json::from_slice(&output.stdout).or_log("parse opencode's sessions")?;
     let own = listed.items().iter().filter(|session| is_in(&session["directory"], folder));
     id(&own.max_by_key(|session| session["updated"].count())?["id"])
 }

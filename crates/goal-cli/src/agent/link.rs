@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::control::{Control, Listening};
 use super::json;
 use super::relay::Relay;
+use crate::error::OrLog;
 use crate::process::{Child, Line, Lines, Supervisor};
 
 /// Agents cut tool output far below this, so only an image or a runaway line reaches it.
@@ -62,16 +63,19 @@ impl Link {
         let (input, unsent) = mpsc::sync_channel::<String>(UNREAD_LIMIT);
         if let Some(mut stdin) = child.stdin.take() {
             thread::Builder::new().spawn(move || {
-                unsent.iter().try_for_each(|text| stdin.write_all(text.as_bytes()))
+                unsent
+                    .iter()
+                    .try_for_each(|text| stdin.write_all(text.as_bytes()))
+                    .or_log("write to the agent")
             })?;
         }
         Ok(Self { child, input: Some(input), output, waker, open_streams: 2, log: VecDeque::new() })
     }
 
-    /// Queues `text`. An agent that is gone shows as [`Event::Closed`], so errors are not reported.
+    /// Queues `text`. An agent that is gone shows as [`Event::Closed`], so an error is only logged.
     pub fn write(&self, text: String) {
         if let Some(input) = &self.input {
-            let _ = input.try_send(text);
+            input.try_send(text).or_log("queue a message for the agent");
         }
     }
 
@@ -119,6 +123,10 @@ impl Link {
             Ok(Raw::Stdout(Line::Whole(line))) => match json::parse(&line) {
                 Ok(frame @ Value::Object(_)) => return Event::Frame(frame),
                 _ => {
+                    tracing::debug!(
+                        bytes = line.len(),
+                        "the agent printed a line that is no frame"
+                    );
                     relay.alive();
                     self.remember(&line);
                 }
@@ -177,7 +185,7 @@ fn forward(
     sender: SyncSender<Raw>,
 ) -> io::Result<()> {
     let lines = stream.into_iter().flat_map(move |stream| Lines::new(stream, limit));
-    send_all(lines.map_while(Result::ok).map(wrap), sender)
+    send_all(lines.map_while(|line| line.or_log("read the agent's output")).map(wrap), sender)
 }
 
 fn send_all(

@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 
 use crate::agent::goal_tools::{SERVER, Tool};
 use crate::agent::json::without_lone_surrogates;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::ops::context::Context;
 
 const PIPE_BYTES: usize = 64 * 1024;
@@ -34,14 +34,15 @@ pub fn serve(context: Context) -> Result {
 /// A frame with half an emoji would otherwise get no answer, and its agent would wait for ever.
 fn mended_stdin() -> impl AsyncRead {
     let (mut writer, reader) = tokio::io::duplex(PIPE_BYTES);
-    tokio::spawn(async move {
+    let copy = async move {
         let mut frames = BufReader::new(tokio::io::stdin()).split(b'\n');
         while let Some(frame) = frames.next_segment().await? {
             let frame = without_lone_surrogates(&String::from_utf8_lossy(&frame)) + "\n";
             writer.write_all(frame.as_bytes()).await?;
         }
         std::io::Result::Ok(())
-    });
+    };
+    tokio::spawn(async { copy.await.or_log("read from the agent") });
     reader
 }
 

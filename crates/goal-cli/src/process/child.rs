@@ -13,6 +13,7 @@ use super::clock::Stopwatch;
 use super::family::Family;
 use super::output::{self, Output};
 use super::registry::Registry;
+use crate::error::OrLog;
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,8 +133,11 @@ impl Child {
             jobs,
             registry,
         };
-        thread::Builder::new()
-            .spawn(move || life.finish(process.wait().map_or(Exit::Code(-1), Exit::from)))?;
+        thread::Builder::new().spawn(move || {
+            let exit = process.wait().or_log("wait for a child").map_or(Exit::Code(-1), Exit::from);
+            tracing::debug!(pid = process.id(), "a child {exit}");
+            life.finish(exit);
+        })?;
         Ok(child)
     }
 
@@ -144,11 +148,12 @@ impl Child {
 
         // A failed write means that the child has closed its stdin, which is its right.
         let Some(mut stdin) = self.stdin.take() else { return Ok(()) };
+        let mut write = move |input: &[u8]| stdin.write_all(input).or_log("write to a child");
         if input.len() <= FITS_IN_A_PIPE {
-            _ = stdin.write_all(input);
+            write(input);
         } else {
             let input = input.to_vec();
-            thread::Builder::new().spawn(move || stdin.write_all(&input))?;
+            thread::Builder::new().spawn(move || write(&input))?;
         }
         Ok(())
     }
@@ -187,7 +192,8 @@ impl Child {
     pub fn interrupt(&self) {
         if self.try_wait().is_none() {
             #[cfg(unix)]
-            let _ = rustix::process::kill_process_group(self.group, rustix::process::Signal::INT);
+            rustix::process::kill_process_group(self.group, rustix::process::Signal::INT)
+                .or_log("interrupt a child");
             #[cfg(windows)]
             self.end();
         }
@@ -198,6 +204,7 @@ impl Child {
         self.family.iter().for_each(Family::end);
         // One that cannot be killed, such as another user's, must not hold up those who wait.
         if self.wait_timeout(Duration::from_secs(1)).is_none() {
+            tracing::debug!("gave up on a child that would not end");
             self.life.finish(Exit::Cancelled);
         }
     }

@@ -22,6 +22,7 @@ mod platform {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
     use super::*;
+    use crate::error::OrLog;
 
     /// Dropped when the child exits.
     pub type Running = PipeWriter;
@@ -94,7 +95,8 @@ mod platform {
     impl Drop for Output {
         fn drop(&mut self) {
             if let Some(mut pipe) = self.pipe.take() {
-                _ = std::thread::Builder::new().spawn(move || io::copy(&mut pipe, &mut io::sink()));
+                let drain = move || io::copy(&mut pipe, &mut io::sink());
+                std::thread::Builder::new().spawn(drain).or_log("drain a child's output");
             }
         }
     }

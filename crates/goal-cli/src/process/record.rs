@@ -8,6 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::family::Trace;
+use crate::error::OrLog;
 
 pub struct Record {
     path: PathBuf,
@@ -25,12 +26,12 @@ impl Record {
         if let Some(orphans) = self.read().and_then(|earlier| earlier.orphans()) {
             orphans.end();
         }
-        _ = self.write(own);
+        self.write(own).or_log("write the list of processes");
     }
 
     pub fn update(&mut self, own: Trace) {
         if self.written.as_ref().is_some_and(|written| *written != own) && self.is_ours() {
-            _ = self.write(own);
+            self.write(own).or_log("write the list of processes");
         }
     }
 
@@ -40,7 +41,11 @@ impl Record {
     }
 
     fn read(&self) -> Option<Trace> {
-        serde_json::from_reader(io::BufReader::new(fs::File::open(&self.path).ok()?)).ok()
+        let bytes = match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
+            read => read.or_log("read the list of processes")?,
+        };
+        serde_json::from_slice(&bytes).or_log("parse the list of processes")
     }
 
     fn write(&mut self, trace: Trace) -> io::Result<()> {
@@ -55,7 +60,7 @@ impl Record {
 impl Drop for Record {
     fn drop(&mut self) {
         if self.is_ours() {
-            _ = fs::remove_file(&self.path);
+            fs::remove_file(&self.path).or_log("remove the list of processes");
         }
     }
 }

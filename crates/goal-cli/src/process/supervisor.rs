@@ -42,6 +42,8 @@ impl Supervisor {
     /// Starts `command` out of the terminal's reach. The caller chooses its standard streams.
     pub fn spawn(&self, mut command: Command) -> io::Result<Child> {
         let (process, family) = self.registry.lock().spawn(&mut command)?;
+        // Arguments and variables are left out, as they can hold prompts and keys.
+        tracing::debug!(program = ?command.get_program(), pid = process.id(), "a child started");
         Child::adopt(process, family, self.jobs, Arc::clone(&self.registry))
     }
 

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::family::{Family, detach};
+use crate::error::OrLog;
 
 /// A watchdog that keeps dying is replaced ever more slowly, between these two pauses.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
@@ -56,17 +57,19 @@ impl Watchdog {
 impl Orders {
     fn give_to_new(&mut self, command: &mut Command) -> io::Result<process::Child> {
         let mut process = command.spawn()?;
+        tracing::debug!(pid = process.id(), "a watchdog started");
         self.lifeline = process.stdin.take();
         self.send();
         Ok(process)
     }
 
     fn send(&mut self) {
-        if let (Some(lifeline), Ok(line)) =
-            (&mut self.lifeline, serde_json::to_string(&self.watched))
+        if let Some(lifeline) = &mut self.lifeline
+            && let Some(line) =
+                serde_json::to_string(&self.watched).or_log("word the watchdog's orders")
         {
             // It fails only if the watchdog is dead, and its replacement is told again.
-            _ = lifeline.write_all(format!("{line}\n").as_bytes());
+            lifeline.write_all(format!("{line}\n").as_bytes()).or_log("write to the watchdog");
         }
     }
 }
@@ -76,7 +79,7 @@ fn keep_replacing(first: process::Child, mut command: Command, orders: &Weak<Mut
     loop {
         let began = Instant::now();
         if let Some(process) = &mut current {
-            _ = process.wait();
+            process.wait().or_log("wait for the watchdog");
         }
         if began.elapsed() > LONGEST_PAUSE {
             pause = SHORTEST_PAUSE;
@@ -84,7 +87,7 @@ fn keep_replacing(first: process::Child, mut command: Command, orders: &Weak<Mut
         thread::sleep(pause);
         pause = LONGEST_PAUSE.min(pause * 2);
         let Some(orders) = orders.upgrade() else { return };
-        current = orders.lock().give_to_new(&mut command).ok();
+        current = orders.lock().give_to_new(&mut command).or_log("replace the watchdog");
     }
 }
 

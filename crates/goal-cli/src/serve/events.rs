@@ -9,6 +9,7 @@ use futures_util::{StreamExt, stream};
 
 use super::feed::{Feed, NumberedEvent};
 use super::reply::{Reply, blocking};
+use crate::error::OrLog;
 
 const POLL: Duration = Duration::from_millis(100);
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -34,7 +35,7 @@ async fn read(mut feed: Feed) -> Reply<(Vec<NumberedEvent>, Feed)> {
 async fn wait_for_more(mut feed: Feed) -> Option<(Vec<NumberedEvent>, Feed)> {
     while !feed.has_ended() {
         let batch;
-        (batch, feed) = read(feed).await.ok()?;
+        (batch, feed) = read(feed).await.or_log("read a Goal's events")?;
         if !batch.is_empty() {
             return Some((batch, feed));
         }

@@ -15,7 +15,7 @@ use super::question::Questioner;
 use super::story::{Depth, Storyteller};
 use super::{meters, summary};
 use crate::engine::Sink;
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::ops::context::status_of;
 use crate::process::Cancel;
 
@@ -54,7 +54,9 @@ impl Sink for Live {
     fn allows(&self, request: &str, cancel: &Cancel) -> bool {
         let Some(questioner) = self.questioner() else { return false };
         let mut footer_lines = self.footer_lines.lock();
-        let _ = erase(&mut footer_lines, &mut io::stdout()).and_then(|()| io::stdout().flush());
+        erase(&mut footer_lines, &mut io::stdout())
+            .and_then(|()| io::stdout().flush())
+            .or_log("erase the footer");
         let question = format!("The agent asks to use {request}\nAllow it?");
         questioner.lock().ask(&question, Some(PATIENCE), cancel)
     }

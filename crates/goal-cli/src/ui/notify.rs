@@ -9,6 +9,7 @@ use goal_core::view::StatusView;
 
 use super::{meters, summary};
 use crate::engine::{OnStop, Sink, UserCommand};
+use crate::error::OrLog;
 use crate::ops::context::Context;
 use crate::ops::subject::subject;
 use crate::process::Cancel;
@@ -76,7 +77,7 @@ impl<S: Deref<Target: Sink> + Sync> Sink for Notifying<S> {
             || self.command.iter().filter_map(|it| send(it, &rows)).for_each(|it| self.notice(it));
         thread::scope(|scope| {
             // The question does not wait for a slow notice, nor fail with one.
-            _ = thread::Builder::new().spawn_scoped(scope, notify);
+            thread::Builder::new().spawn_scoped(scope, notify).or_log("notify of a question");
             self.sink.allows(request, cancel)
         })
     }

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::Stdio;
 
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::process::shell;
 
 /// Gives `write` the input of `$PAGER` or `less` at a terminal, and otherwise stdout.
@@ -14,7 +14,7 @@ pub fn paged(write: impl FnOnce(&mut dyn Write) -> Result) -> Result {
     let mut pager = pager.and_then(|pager| {
         // As git has it: keep colours, and quit at once if one screen is enough.
         let options = std::env::var_os("LESS").unwrap_or_else(|| "FRX".into());
-        shell(&pager).env("LESS", options).stdin(Stdio::piped()).spawn().ok()
+        shell(&pager).env("LESS", options).stdin(Stdio::piped()).spawn().or_log("start the pager")
     });
     let mut out: BufWriter<Box<dyn Write>> = match pager.as_mut().and_then(|it| it.stdin.take()) {
         Some(input) => BufWriter::new(Box::new(input)),

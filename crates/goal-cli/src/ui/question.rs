@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
+use crate::error::OrLog;
 use crate::process::Cancel;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -21,9 +22,12 @@ impl Questioner {
         }
         let (sender, lines) = channel();
         let read = move || {
-            io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            io::stdin()
+                .lines()
+                .map_while(|line| line.or_log("read an answer"))
+                .try_for_each(|line| sender.send(line))
         };
-        std::thread::Builder::new().spawn(read).ok()?;
+        std::thread::Builder::new().spawn(read).or_log("listen at the terminal")?;
         Some(Self { lines })
     }
 

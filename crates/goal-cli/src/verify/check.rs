@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::site::Site;
 use super::{configuration, counts, excerpt, pipeline};
+use crate::error::OrLog;
 use crate::process::{Clipped, Exit, Stream, capture_watching, shell};
 
 /// The most that is kept of each of a check's two streams.
@@ -43,9 +44,10 @@ pub fn run_check(site: &Site, check: &Check, whole_output: &Path) -> CheckRun {
         Exit::TimedOut => (CheckOutcome::Failed, "(it ran past --check-timeout)".to_owned()),
         _ => (CheckOutcome::Failed, format!("(it {exit})")),
     };
+    let is_saved = || save(&output, whole_output).or_log("save a check's output").is_some();
     let told = match excerpt::of(&output, !exit.success()) {
         // The agent is told where the others' output is, and would find this beside it.
-        Some(excerpt) if check.is_hidden() || save(&output, whole_output).is_err() => excerpt,
+        Some(excerpt) if check.is_hidden() || !is_saved() => excerpt,
         Some(excerpt) => {
             let what = if is_whole { "The whole output" } else { "Much more of the output" };
             format!("{excerpt}\n({what} is in {})", whole_output.display())

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use crate::error::OrLog;
 use crate::workspace::digest_paths;
 
 const NAMES: &str = "\
@@ -33,12 +34,13 @@ pub fn words(command: &str) -> impl Iterator<Item = &str> {
 
 /// A digest of the configuration at the top of `folder`, and of the scripts that `command` names.
 pub fn digest(folder: &Path, command: &str) -> u64 {
-    let names = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = fs::read_dir(folder).or_log("list the workspace").into_iter().flatten().flatten();
     let names = names.filter_map(|entry| entry.file_name().into_string().ok());
     let scripts = words(command).filter(|word| is_script(&folder.join(word))).map(str::to_owned);
     let paths = names.filter(|name| is_configuration(name)).chain(scripts);
     let mut hasher = blake3::Hasher::new();
-    for (path, digest) in digest_paths(folder, paths).unwrap_or_default() {
+    let digests = digest_paths(folder, paths).or_log("read the project's configuration");
+    for (path, digest) in digests.unwrap_or_default() {
         hasher.update(path.as_bytes()).update(digest.as_bytes());
     }
     let mut digest = [0; 8];

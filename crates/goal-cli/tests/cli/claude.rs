@@ -88,6 +88,17 @@ fn a_renamed_count_shows_as_not_counted_with_its_reason_in_the_log() {
 }
 
 #[test]
+fn the_log_names_children_and_unknown_frames_but_no_argument() {
+    let sandbox = Sandbox::new();
+    let turn = r#"turn() { send novelty '"text":"private"'; finish 'GOAL COMPLETE: yes'; }"#;
+    let mut command = command(&sandbox, turn, &["--", "--key", "private"]);
+    let outcome = Running::start(command.env("GOAL_LOG", "debug")).wait().exits(0);
+    let pid = sandbox.read_out("pids");
+    let log = outcome.says(&format!("claude\" pid={}", pid.trim())).says("novelty").stderr;
+    assert!(!log.contains("private"), "{log}");
+}
+
+#[test]
 fn an_interruption_keeps_the_process_unless_it_is_ignored() {
     let turn = "turn() { [ $1 = 1 ] && call 5000 || finish 'Over to you.'; }";
     let obeys = r#"interrupted() { answer interrupt; finish '' ',"is_error":true'; }"#;

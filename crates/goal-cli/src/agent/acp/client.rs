@@ -141,7 +141,13 @@ impl Client {
     /// Reads any frame. It hands back a response while the session is being opened.
     pub fn read(&mut self, mut frame: Value, relay: &mut Relay) -> Option<Value> {
         if frame.get("method").is_none() {
-            let (id, method) = self.context.peer.answered(&frame)?;
+            let Some((id, method)) = self.context.peer.answered(&frame) else {
+                tracing::debug!(id = %frame["id"], "passed over a response that nothing awaits");
+                return None;
+            };
+            if let Some(error) = frame.get("error") {
+                tracing::debug!(method, why = reply::message(error), "the agent refused a request");
+            }
             match method {
                 PROMPT => self.end_prompt(&frame, relay),
                 STEER => self.steered(id, &frame, relay),
@@ -151,6 +157,9 @@ impl Client {
         }
         if frame.get("id").is_some() {
             let result = self.answer(&frame, relay);
+            if result.is_none() {
+                tracing::debug!(method = frame["method"].text(), "refused an unknown request");
+            }
             self.context.peer.respond(&frame["id"], result);
         } else if self.context.stage != Stage::Opening
             && self.dialect.read(&mut frame, &mut self.context, relay) == Next::Client
@@ -204,7 +213,9 @@ impl Client {
                 }
             }
             "subagent_update" => context.subagents.read(update),
-            _ => {}
+            // Only a dialect reads these.
+            "agent_thought_chunk" | "usage_update" => {}
+            _ => tracing::debug!(kind, "passed over an update of the agent"),
         }
     }
 

@@ -18,6 +18,7 @@ use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::role::Role;
 use crate::agent::setup::Setup;
+use crate::error::OrLog;
 
 const WIDENING: &[&str] = &[
     "--add-dir",
@@ -101,7 +102,7 @@ impl Invocation for Run {
             }
             "turn.completed" => self.end = Some(Ok(relay.read_usage(&frame["usage"]))),
             "turn.failed" => self.end = Some(Err(frame["error"]["message"].text().to_owned())),
-            _ => {}
+            kind => tracing::debug!(kind, "passed over an event of Codex"),
         }
         if self.end.is_some() { Flow::Done } else { Flow::More }
     }
@@ -186,7 +187,8 @@ fn configured_servers(setup: &Setup, attempt: &Attempt) -> io::Result<Vec<String
         .spawn(command)?
         .wait_or_end(Some(LISTING_TIMEOUT), &attempt.control.cancel);
     let servers: Vec<Value> = serde_json::from_reader(io::BufReader::new(listing))
-        .map_err(|_| io::Error::other(format!("`codex mcp list` failed ({exit})")))?;
+        .or_log("parse Codex's list of MCP servers")
+        .ok_or_else(|| io::Error::other(format!("`codex mcp list` failed ({exit})")))?;
     Ok(servers.iter().map(|server| server["name"].text().to_owned()).collect())
 }
 

@@ -83,7 +83,7 @@ impl Invocation for Run {
                     return Flow::CutShort;
                 }
             }
-            _ => {}
+            kind => tracing::debug!(kind, "passed over an event of opencode"),
         }
         Flow::More
     }

@@ -18,6 +18,7 @@ use crate::agent::json::{self, Lenient};
 use crate::agent::link::{EXIT_PATIENCE, Event, FRAME_LIMIT, Link};
 use crate::agent::relay::Relay;
 use crate::agent::setup::Setup;
+use crate::error::OrLog;
 use crate::process::{Line, Lines};
 
 /// The type of the frame that carries a reply, with the request's `path`, a `status` and a `body`.
@@ -181,7 +182,8 @@ fn bypass_proxy(command: &mut Command) {
 fn events(client: &Client) -> Box<dyn Iterator<Item = Line> + Send> {
     match client.send("/event", None) {
         Ok(Answer { status: 200, body }) => {
-            let lines = Lines::new(body.into_reader(), FRAME_LIMIT).map_while(Result::ok);
+            let lines = Lines::new(body.into_reader(), FRAME_LIMIT)
+                .map_while(|line| line.or_log("read opencode's events"));
             Box::new(lines.filter_map(event).chain([broken("its events ended")]))
         }
         answer => Box::new(iter::once(reply("/event", answer))),

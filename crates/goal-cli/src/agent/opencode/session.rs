@@ -73,7 +73,8 @@ impl live::Session for Session {
         let mut turn = Turn::between(&self.id, &self.options, now());
         while !over.is_cancelled() {
             turn.advance(now());
-            if self.exchange(&mut turn, relay).is_err() {
+            if let Err(outcome) = self.exchange(&mut turn, relay) {
+                tracing::debug!(?outcome, "lost opencode between turns");
                 self.server.end();
                 break;
             }

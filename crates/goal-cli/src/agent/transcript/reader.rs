@@ -12,6 +12,7 @@ use super::happening::{Calls, Happening};
 use super::qwen::Qwen;
 use crate::agent::files::{self, Tail};
 use crate::agent::json::Lenient;
+use crate::error::OrLog;
 
 /// How much is read again, to know what the records that follow belong to.
 const LOOK_BACK_BYTES: u64 = 1 << 20;
@@ -34,7 +35,12 @@ impl Transcript {
     pub fn resume(path: &Path, offset: u64) -> Self {
         let mut transcript = Self::new(Tail::from_offset(path.to_owned(), offset));
         let before = files::lines(path, offset.saturating_sub(LOOK_BACK_BYTES)..offset);
-        for record in before.into_iter().flatten().filter_map(files::record) {
+        for record in before
+            .or_log("look back in a transcript")
+            .into_iter()
+            .flatten()
+            .filter_map(files::record)
+        {
             transcript.mean(&record);
         }
         transcript

@@ -13,6 +13,7 @@ use super::happening::Happening;
 use super::reader::Transcript;
 use super::{claude, codex, qwen};
 use crate::agent::files::finished_length;
+use crate::error::OrLog;
 
 /// Keeps what is stored small, however many subagents there have been.
 const PLACES_KEPT: usize = 128;
@@ -45,7 +46,7 @@ impl Subagents {
     pub fn from_end(main: Option<&Path>, now: Timestamp) -> Self {
         let mut subagents = Self::default();
         for path in main.map(|main| subagents.changed(main)).unwrap_or_default() {
-            let offset = finished_length(&path).unwrap_or_default();
+            let offset = finished_length(&path).or_log("find a transcript's end").unwrap_or(0);
             subagents.places.insert(name(&path), Place { offset, moved_at: now });
         }
         subagents.finish_reading(now);
@@ -61,7 +62,9 @@ impl Subagents {
                 continue;
             }
             let mut transcript = Transcript::resume(&path, offset.unwrap_or_default());
-            let Ok(happenings) = transcript.read() else { continue };
+            let Some(happenings) = transcript.read().or_log("read a subagent's transcript") else {
+                continue;
+            };
             let timed = happenings.map(|(at, happening)| (at.unwrap_or(now), happening));
             all.extend(timed.filter(|(at, happening)| {
                 use Happening::{Spent, ToolFinished, Uncounted};

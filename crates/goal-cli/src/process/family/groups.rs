@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::detach::detach;
 use super::grace::{GRACE, wait_until};
 use super::ps::Listing;
+use crate::error::OrLog;
 
 pub struct Lineage(Trace);
 
@@ -82,7 +83,7 @@ impl Family {
 
     fn signal(&self, signal: Signal) {
         for group in self.groups.iter().filter_map(|id| Pid::from_raw(id.cast_signed())) {
-            _ = kill_process_group(group, signal);
+            kill_process_group(group, signal).or_log("signal a process group");
         }
     }
 }

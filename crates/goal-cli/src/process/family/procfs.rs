@@ -7,6 +7,8 @@ use std::io::Read;
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal};
 use serde::{Deserialize, Serialize};
 
+use crate::error::OrLog;
+
 /// One process, told from any later holder of its id by when it started. The oldest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
@@ -21,7 +23,7 @@ pub fn this() -> Option<Process> {
 /// Every running process but this one, by the id of its parent.
 pub fn others() -> HashMap<u32, Vec<Process>> {
     let mut by_parent = HashMap::<_, Vec<_>>::new();
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let entries = fs::read_dir("/proc").or_log("list processes").into_iter().flatten().flatten();
     let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let own = std::process::id();
     for (process, parent) in ids.filter(|id| *id != own).filter_map(running) {
@@ -82,10 +84,13 @@ impl Process {
         let Some(pid) = Pid::from_raw(self.id.cast_signed()) else { return false };
         // The handle pins whoever has the id now; the check after it proves that to be this one.
         let handle = pidfd_open(pid, PidfdFlags::empty());
-        self.is_running()
-            && match handle {
-                Ok(handle) => pidfd_send_signal(handle, signal).is_ok(),
-                Err(_) => kill_process(pid, signal).is_ok(),
-            }
+        if !self.is_running() {
+            return false;
+        }
+        let sent = match handle {
+            Ok(handle) => pidfd_send_signal(handle, signal),
+            Err(_) => kill_process(pid, signal),
+        };
+        sent.or_log("signal a process").is_some()
     }
 }

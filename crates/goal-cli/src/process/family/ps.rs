@@ -3,6 +3,8 @@
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use crate::error::OrLog;
+
 /// `ps` counts whole seconds, and takes a while to run. No id is given out twice this quickly.
 const SLACK: Duration = Duration::from_secs(3);
 
@@ -17,7 +19,7 @@ pub struct Listing(Vec<Row>);
 impl Listing {
     pub fn take() -> Option<Self> {
         let columns = ["-A", "-o", "pid=", "-o", "pgid=", "-o", "etime="];
-        let output = Command::new("ps").args(columns).output().ok()?;
+        let output = Command::new("ps").args(columns).output().or_log("run ps")?;
         let text = String::from_utf8_lossy(&output.stdout);
         output.status.success().then(|| Self::parse(&text, SystemTime::now()))
     }

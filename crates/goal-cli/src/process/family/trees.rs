@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use serde::{Deserialize, Serialize};
 
 use super::detach::detach;
+use crate::error::OrLog;
 
 /// The id of each child is known for as long as its `Child` is: after that it may be reused.
 pub struct Lineage(Vec<Weak<u32>>);
@@ -54,7 +55,7 @@ impl Family {
         for root in &self.roots {
             let mut taskkill = Command::new("taskkill");
             taskkill.args(["/T", "/F", "/PID", &root.to_string()]);
-            _ = taskkill.stdout(Stdio::null()).stderr(Stdio::null()).status();
+            taskkill.stdout(Stdio::null()).stderr(Stdio::null()).status().or_log("run taskkill");
         }
     }
 }

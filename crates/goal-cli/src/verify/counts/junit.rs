@@ -5,6 +5,7 @@ use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
 use super::tally::{Names, Tally};
+use crate::error::OrLog;
 
 #[derive(Clone, Copy)]
 enum Ending {
@@ -42,7 +43,7 @@ fn cases(xml: &str) -> Option<(Vec<(String, Ending)>, usize)> {
     reader.config_mut().allow_dangling_amp = true;
     let (mut cases, mut open) = (Vec::new(), None);
     loop {
-        match reader.read_event().ok()? {
+        match reader.read_event().or_log("parse a JUnit report")? {
             Event::Start(element) => {
                 depth += 1;
                 match (element.name().as_ref(), &mut open) {

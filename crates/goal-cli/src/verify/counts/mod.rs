@@ -18,6 +18,7 @@ use goal_core::TestReport;
 
 use self::tally::{Runner, Tally};
 use super::configuration;
+use crate::error::OrLog;
 
 const MAX_REPORT_BYTES: u64 = 16 << 20;
 /// A file's time comes from a coarser clock.
@@ -66,7 +67,8 @@ pub fn in_report_files(folder: &Path, command: &str, began: SystemTime) -> Optio
             path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_REPORT_BYTES)?;
         (file.modified().ok()? + CLOCK_TICK >= began).then_some(())?;
         let mut bytes = Vec::new();
-        std::fs::File::open(path).ok()?.take(MAX_REPORT_BYTES).read_to_end(&mut bytes).ok()?;
+        let report = std::fs::File::open(path).or_log("open a test report")?;
+        report.take(MAX_REPORT_BYTES).read_to_end(&mut bytes).or_log("read a test report")?;
         Some(String::from_utf8_lossy(&bytes).into_owned())
     };
     let mut tally = Tally::default();

@@ -22,6 +22,7 @@ use crate::agent::files::Tail;
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::transcript::{Happening, Transcript};
+use crate::error::OrLog;
 use crate::process::Clipped;
 use crate::process::clock::now;
 
@@ -54,7 +55,8 @@ struct Account {
 
 impl Account {
     fn read_rollout(&mut self, since: Timestamp, relay: &mut Relay) {
-        for (at, happening) in self.rollout.iter_mut().flat_map(Transcript::read).flatten() {
+        let new = self.rollout.as_mut().and_then(|rollout| rollout.read().or_log("read a rollout"));
+        for (at, happening) in new.into_iter().flatten() {
             match happening {
                 _ if at < Some(since) => {}
                 Happening::Spent(tokens) => self.by_rollout = self.by_rollout + tokens,

@@ -39,7 +39,7 @@ impl Protocol {
                 self.turn.iter_mut().for_each(|t| t.faults.read_limit(&frame["rate_limit_info"]));
             }
             "result" => self.result(frame, relay),
-            _ => {}
+            kind => tracing::debug!(kind, "passed over a frame of Claude Code"),
         }
         self.watch_cost();
     }
@@ -69,7 +69,7 @@ impl Protocol {
             ("permission_denied", _) => self.tools.denied(&frame["tool_use_id"], relay),
             ("task_started", _) => self.tools.task_started(frame),
             ("task_notification", _) => self.task_ended(frame, relay),
-            _ => {}
+            (subtype, _) => tracing::debug!(subtype, "passed over a system frame of Claude Code"),
         }
     }
 
@@ -132,6 +132,10 @@ impl Protocol {
         let is_hook = request["subtype"] == "hook_callback";
         self.calls_hooks |= is_hook;
         let answer = if !is_hook && request["subtype"] != "can_use_tool" {
+            tracing::debug!(
+                subtype = request["subtype"].text(),
+                "refused a request of Claude Code"
+            );
             return self.outbox.push(wire::unsupported(frame));
         } else if request["callback_id"] == wire::BEFORE_PROMPT && !self.is_working() {
             // The conversation keeps the prompt, so the model reads it with the next turn's.

@@ -85,5 +85,6 @@ impl Approvals {
 
 /// The response to a request that nobody will look at. Codex takes an error for a refusal.
 pub fn dismissal(request: &Value) -> Value {
+    tracing::debug!(method = request["method"].text(), "dismissed a request of Codex");
     json!({"id": request["id"], "error": {"code": -32601, "message": "Nobody is there to answer."}})
 }

@@ -35,7 +35,7 @@ impl Turn {
             "message.updated" => self.read_message(&event["info"], relay),
             "message.part.updated" => self.read_part(&event["part"], relay),
             "permission.asked" => self.answer(event, relay),
-            _ => {}
+            kind => tracing::debug!(kind, "passed over an event of opencode"),
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use super::records::CallUsage;
 use crate::agent::files::Tail;
 use crate::agent::json::{self, Lenient};
 use crate::agent::relay::Relay;
+use crate::error::OrLog;
 
 pub const SIDE_CALLS: &str = "Gemini CLI's calls for compaction, routing and loop checks";
 
@@ -81,12 +82,14 @@ impl Telemetry {
 
     pub fn read(&mut self, relay: &mut Relay) {
         let mut responses: Vec<Value> = Vec::new();
-        for line in self.tail.lines().into_iter().flatten() {
+        for line in self.tail.lines().or_log("read Gemini CLI's telemetry").into_iter().flatten() {
             match (line.as_str(), &mut self.attributes) {
                 (r#"  "attributes": {"#, attributes) => *attributes = Some("{".into()),
                 ("  }" | "  },", attributes) => {
                     let text = attributes.take().filter(|text| text.contains(RESPONSE));
-                    responses.extend(text.and_then(|text| json::parse(&(text + "}")).ok()));
+                    responses.extend(text.and_then(|text| {
+                        json::parse(&(text + "}")).or_log("parse Gemini CLI's telemetry")
+                    }));
                 }
                 (_, Some(attributes)) => attributes.push_str(&line),
                 (_, None) => {}

@@ -10,6 +10,7 @@ use crate::agent::files::{self, Tail};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::transcript::{Happening, Transcript};
+use crate::error::OrLog;
 use crate::process::clock::now;
 
 pub struct Transcripts {
@@ -57,7 +58,10 @@ impl Transcripts {
             }
             let new = |path: &PathBuf| Transcript::new(Tail::from_start(path.clone()));
             let file = self.files.entry(path).or_insert_with_key(new);
-            for (at, happening) in file.read().into_iter().flatten() {
+            let Some(happenings) = file.read().or_log("read a subagent's transcript") else {
+                continue;
+            };
+            for (at, happening) in happenings {
                 match happening {
                     Happening::ToolFinished(call) if at.is_none_or(|at| at >= self.since) => {
                         relay.tool_finished(call);

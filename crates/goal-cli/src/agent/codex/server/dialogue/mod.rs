@@ -168,7 +168,11 @@ impl Dialogue {
 
     /// A refused steering or interruption needs nothing: it came as the thread's turn was ending.
     fn response(&mut self, frame: &Value) {
-        if self.requests.answered(frame) != Some(Method::Start) {
+        let method = self.requests.answered(frame);
+        if let Some(why) = frame["error"]["message"].as_str() {
+            tracing::debug!(?method, why, "Codex refused a request");
+        }
+        if method != Some(Method::Start) {
             return;
         }
         match (frame["error"]["message"].as_str(), &mut self.turn) {

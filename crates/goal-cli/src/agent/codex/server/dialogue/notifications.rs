@@ -51,7 +51,7 @@ impl Dialogue {
             "item/autoApprovalReview/started" => {
                 relay.signal(Signal::Uncounted(records::REVIEWS.into()))
             }
-            _ => {}
+            _ => tracing::debug!(method, "passed over a notification of Codex"),
         }
     }
 
