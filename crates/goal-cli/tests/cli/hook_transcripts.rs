@@ -1,7 +1,7 @@
 //! What the Stop hook finds in subagents' transcripts, and in each form of Codex's.
 //!
 //! The real agents recorded these against a scripted model that billed 1,010 tokens for a call and
-//! 100,010 for a subagent's. `old` is Codex 0.140.
+//! 100,010 for a subagent's. `old` is a thread that Codex 0.140 began, whose form later versions keep.
 
 use serde_json::{Value, json};
 
@@ -136,4 +136,21 @@ fn qwen_codes_subagent_is_charged_once_though_both_transcripts_tell_of_it() {
     chat.record_in("subagents/one/agent-a.jsonl", QWEN_SUBAGENT);
     assert_eq!(stop(&chat, "chats/one.jsonl"), 4 * 1_010 + 200_020);
     assert_eq!(failures(&chat), ["echo dug; exit 4"]);
+}
+
+#[test]
+fn a_renamed_count_is_not_counted() {
+    for (transcript, field) in [
+        (CLAUDE_SUBAGENT, "output_tokens"),
+        (CODEX_SCRIPT, "output_tokens"),
+        (CODEX_OLD, "last_token_usage"),
+        (QWEN_DELEGATING, "input_token_count"),
+    ] {
+        let chat = Chat::with_goal(&[]);
+        stop(&chat, "one.jsonl");
+        chat.record_in("one.jsonl", &transcript.replace(field, "renamed"));
+        stop(&chat, "one.jsonl");
+        assert_eq!(chat.0.current()["tokensUsed"], Value::Null, "{field}");
+        chat.0.goal(&["status"]).says("in a form that goal cannot read");
+    }
 }

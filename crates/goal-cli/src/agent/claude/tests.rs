@@ -1,7 +1,7 @@
 //! Replays what Claude Code printed against a scripted model, less the fields that nothing reads.
 //!
 //! A call billed 600 tokens of input, 400 cached and 50 of output, and a subagent's 100,000 and 10.
-//! A line that begins with `>` is what it was sent at that point. `-old` marks version 2.1.150.
+//! A line that begins with `>` is what it was sent at that point.
 
 use std::fmt::Write;
 
@@ -50,7 +50,7 @@ impl Replay {
                     protocol.begin(uuid.into(), "go", self.cost_limit, relay);
                 }
                 [">", "message", uuid] => {
-                    assert!(protocol.takes_messages());
+                    assert!(protocol.is_working());
                     protocol.steer(uuid.into(), &Message { id: 7, text: "use green".into() });
                 }
                 [">", "interrupt"] => protocol.stop(INTERRUPTED),
@@ -63,7 +63,7 @@ impl Replay {
                     writeln!(self.story, "{signal:?}").unwrap();
                 }
             }
-            if in_turn && (protocol.is_over() || protocol.may_wait_for_commands()) {
+            if in_turn && protocol.is_over() {
                 let outcome = protocol.finish(relay).unwrap();
                 writeln!(self.story, "=> {outcome:?}").unwrap();
                 self.outcomes.push(outcome);
@@ -144,7 +144,7 @@ fn an_interruption_ends_a_subagent_whose_calls_are_all_charged() {
 
 #[test]
 fn a_call_that_is_cut_short_is_charged_for_its_input_and_said_to_lack_a_cost() {
-    let call = json!({"id": "cut", "usage": {"input_tokens": 100}});
+    let call = json!({"id": "cut", "usage": {"input_tokens": 100, "output_tokens": 0}});
     let start =
         json!({"type": "stream_event", "event": {"type": "message_start", "message": call}});
     let replay = Replay::default()
@@ -216,17 +216,27 @@ fn half_an_emoji_does_not_lose_the_closing_line() {
 }
 
 #[test]
-fn an_old_version_is_charged_in_full_and_not_steered() {
-    let replay = Replay::of("subagent-old");
-    assert_eq!(replay.recorder.spent().tokens().unwrap().total(), 202_120);
-    assert!(replay.story.contains("steering: No") && !replay.is_short());
-    let resumed = Replay { is_resumed: true, ..Replay::default() };
-    assert!(resumed.play(&recording("subagent-old")).is_short());
+fn a_renamed_count_or_cost_is_not_counted() {
+    let renamed = |field| {
+        let lines = recording("work").replace(&format!(r#""{field}":"#), r#""renamed":"#);
+        Replay::default().play(&lines).recorder
+    };
+    for field in ["input_tokens", "output_tokens", "cacheReadInputTokens", "modelUsage", "costUSD"]
+    {
+        assert!(renamed(field).met_unreadable_usage(), "{field}");
+    }
+    let spent = renamed("costUSD").spent();
+    assert_eq!((spent.tokens(), spent.cost_micros()), (Some(Tokens::new(1_800, 1_200, 150)), None));
 }
 
 #[test]
-fn an_old_version_that_stays_busy_with_a_command_has_answered() {
-    assert_eq!(Replay::of("job-old").outcomes, [Outcome::finished("Waiting.")]);
+fn a_result_with_only_a_running_total_is_charged_or_said_not_to_be() {
+    let lines = recording("work").replace("model_usage_since_last_result", "renamed");
+    let lines: Vec<_> = lines.lines().filter(|line| !line.contains("get_usage")).collect();
+    let new = Replay::default().play(&lines.join("\n"));
+    assert_eq!((new.recorder.spent().cost_micros(), new.is_short()), (Some(10_440), false));
+    let resumed = Replay { is_resumed: true, ..Replay::default() }.play(&lines.join("\n"));
+    assert_eq!((resumed.recorder.spent().cost_micros(), resumed.is_short()), (None, true));
 }
 
 #[test]
@@ -234,10 +244,13 @@ fn the_result_adds_only_what_the_stream_did_not_show() {
     let call = json!({"usage": {"input_tokens": 100, "output_tokens": 1}});
     let start =
         json!({"type": "stream_event", "event": {"type": "message_start", "message": call}});
-    let result = json!({"type": "result", "model_usage_since_last_result": {
-        "main": {"inputTokens": 100, "outputTokens": 10, "costUSD": 0.5},
-        "subagent": {"inputTokens": 30, "cacheCreationInputTokens": 20, "costUSD": 0.25},
-    }});
+    let used = |input: u64, written: u64, output: u64, cost: f64| {
+        json!({"inputTokens": input, "cacheCreationInputTokens": written,
+            "cacheReadInputTokens": 0, "outputTokens": output, "costUSD": cost})
+    };
+    let models = json!({"main": used(100, 0, 10, 0.5), "subagent": used(30, 20, 0, 0.25)});
+    let result =
+        json!({"type": "result", "modelUsage": models, "model_usage_since_last_result": models});
     let spent = Replay::default().play(&format!("> prompt 1\n{start}\n{result}")).recorder.spent();
     assert_eq!(spent.tokens(), Some(Tokens::new(150, 0, 10)));
     assert_eq!(spent.cost_micros(), Some(750_000));

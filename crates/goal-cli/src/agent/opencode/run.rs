@@ -7,43 +7,18 @@ use goal_settings::Permissions;
 use serde_json::Value;
 
 use super::parts::{self, OVERFLOW_LIMIT};
-use super::profile::{PROFILE, WIDENING};
+use super::profile::WIDENING;
 use super::settings::{self, READER, TITLE};
-use crate::agent::attempt::{Agent, Attempt, Outcome};
-use crate::agent::driver::{Abilities, Signal, Support};
-use crate::agent::headless::{Dialect, Flow, Headless};
+use crate::agent::attempt::{Attempt, Outcome};
+use crate::agent::driver::Signal;
+use crate::agent::headless::{Flow, Invocation};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
 use crate::agent::role::Role;
 use crate::agent::setup::Setup;
 
-pub struct EachTurn {
-    agent: Headless<Run>,
-    /// The argument that the server has nothing like, until the user has been told.
-    cause: Option<String>,
-}
-
-impl EachTurn {
-    pub fn new(setup: Setup, cause: String) -> Self {
-        Self { agent: Headless::new(setup), cause: Some(cause) }
-    }
-}
-
-impl Agent for EachTurn {
-    fn attempt(&mut self, attempt: &Attempt, relay: &mut Relay) -> Outcome {
-        relay.signal(Signal::Abilities(Abilities { steering: Support::No, ..PROFILE.abilities }));
-        if let Some(argument) = self.cause.take() {
-            relay.notice(&format!(
-                "Because of `{argument}`, each turn is an `opencode run`: it takes no message in a \
-                 turn, and reports neither its subagents nor when a plan limit lifts."
-            ));
-        }
-        self.agent.attempt(attempt, relay)
-    }
-}
-
 #[derive(Default)]
-struct Run {
+pub struct Run {
     closing: String,
     /// The last model call left nothing to do. There is no event for the end of a turn.
     at_rest: bool,
@@ -55,7 +30,7 @@ struct Run {
     overflows: u32,
 }
 
-impl Dialect for Run {
+impl Invocation for Run {
     fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)> {
         let mut command = settings::command(setup, &attempt.turn.turn_env)?;
         command.arg("run").args(setup.user_args(WIDENING));
@@ -108,7 +83,7 @@ impl Dialect for Run {
                     return Flow::CutShort;
                 }
             }
-            _ => {}
+            kind => tracing::debug!(kind, "passed over an event of opencode"),
         }
         Flow::More
     }
@@ -147,5 +122,13 @@ mod tests {
     #[test]
     fn captured_runs() {
         insta::assert_snapshot!(replay::fixture("opencode", headless::<Run>));
+    }
+
+    #[test]
+    fn a_renamed_count_is_not_counted() {
+        let frames = replay::renamed(&replay::run("opencode", "work"), "reasoning");
+        let (recorder, _) = replay::play(&frames, headless::<Run>);
+        assert!(recorder.met_unreadable_usage());
+        assert_eq!(recorder.spent().tokens(), None);
     }
 }

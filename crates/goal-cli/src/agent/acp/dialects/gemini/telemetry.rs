@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::records;
+use super::records::CallUsage;
 use crate::agent::files::Tail;
 use crate::agent::json::{self, Lenient};
 use crate::agent::relay::Relay;
+use crate::error::OrLog;
 
 pub const SIDE_CALLS: &str = "Gemini CLI's calls for compaction, routing and loop checks";
 
@@ -81,12 +82,14 @@ impl Telemetry {
 
     pub fn read(&mut self, relay: &mut Relay) {
         let mut responses: Vec<Value> = Vec::new();
-        for line in self.tail.lines().into_iter().flatten() {
+        for line in self.tail.lines().or_log("read Gemini CLI's telemetry").into_iter().flatten() {
             match (line.as_str(), &mut self.attributes) {
                 (r#"  "attributes": {"#, attributes) => *attributes = Some("{".into()),
                 ("  }" | "  },", attributes) => {
                     let text = attributes.take().filter(|text| text.contains(RESPONSE));
-                    responses.extend(text.and_then(|text| json::parse(&(text + "}")).ok()));
+                    responses.extend(text.and_then(|text| {
+                        json::parse(&(text + "}")).or_log("parse Gemini CLI's telemetry")
+                    }));
                 }
                 (_, Some(attributes)) => attributes.push_str(&line),
                 (_, None) => {}
@@ -98,9 +101,9 @@ impl Telemetry {
                 _ if event["event.name"] != RESPONSE || event["session.id"] != self.session => {}
                 "main" => (self.expected.0, self.is_proven) = (self.expected.0 - 1, true),
                 role if role.starts_with("utility") => {
-                    let kinds = ["input", "cached_content", "output", "thoughts", "tool"];
-                    let counts = kinds.map(|kind| event[format!("{kind}_token_count")].count());
-                    relay.charge(records::tokens(counts), 0);
+                    if let Some(usage) = relay.read_usage::<CallUsage>(&event) {
+                        relay.charge(usage.tokens(), 0);
+                    }
                 }
                 _ => {}
             }

@@ -51,12 +51,12 @@ impl Dialogue {
             "item/autoApprovalReview/started" => {
                 relay.signal(Signal::Uncounted(records::REVIEWS.into()))
             }
-            _ => {}
+            _ => tracing::debug!(method, "passed over a notification of Codex"),
         }
     }
 
     fn usage(&mut self, thread: &str, params: &Value, relay: &mut Relay) {
-        let reading = Reading::of(&params["tokenUsage"]["last"], &params["tokenUsage"]["total"]);
+        let Some(reading) = relay.read_usage::<Reading>(&params["tokenUsage"]) else { return };
         let meter = self.records.meter(thread);
         match self.threads.running(thread).filter(|running| params["turnId"] == running.turn) {
             Some(running) => {
