@@ -58,7 +58,7 @@ impl Filter {
     }
 }
 
-/// The answer to [`Index::list`].
+/// The answer to [`Index::list`](super::Index::list).
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub(super) goals: Vec<IndexedGoal>,
