@@ -10,4 +10,5 @@ pub mod record;
 pub mod say;
 pub mod subject;
 pub mod target;
+pub mod turns;
 pub mod worktree;

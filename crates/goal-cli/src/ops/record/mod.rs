@@ -8,14 +8,14 @@ pub mod undo;
 pub mod view;
 
 use goal_core::{Event, Goal, GoalId, Record, State, Timeline};
-use goal_journal::{Position, Store};
+use goal_journal::{Entry, Position, Store};
 
 use crate::engine::PROBLEM_NOTE;
 use crate::error::{Error, Result};
 use crate::workspace::record::Archive;
 
-/// The records of `goal`, oldest first.
-fn history(store: &Store, goal: GoalId) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
+/// The entries of `goal`, oldest first.
+fn history(store: &Store, goal: GoalId) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
     let (mut newest_first, mut before) = (store.read_back(), Position::START);
     while let Some(entry) = newest_first.next() {
         if created(entry?.record()) == Some(goal) {
@@ -23,9 +23,9 @@ fn history(store: &Store, goal: GoalId) -> Result<impl Iterator<Item = Result<Re
             break;
         }
     }
-    let records = store.read_after(before).map(|entry| Ok(entry?.record().clone()));
-    let begins_another = move |record: &Record| created(record).is_some_and(|id| id != goal);
-    Ok(records.take_while(move |record| !record.as_ref().is_ok_and(begins_another)))
+    let entries = store.read_after(before).map(|entry| Ok(entry?));
+    let begins_another = move |entry: &Entry| created(entry.record()).is_some_and(|id| id != goal);
+    Ok(entries.take_while(move |entry| !entry.as_ref().is_ok_and(begins_another)))
 }
 
 const fn created(record: &Record) -> Option<GoalId> {
@@ -34,8 +34,8 @@ const fn created(record: &Record) -> Option<GoalId> {
 
 fn timeline(store: &Store, goal: GoalId) -> Result<Timeline> {
     let mut timeline = Timeline::default();
-    for record in history(store, goal)? {
-        timeline.apply(&record?.event);
+    for entry in history(store, goal)? {
+        timeline.apply(&entry?.record().event);
     }
     Ok(timeline)
 }
@@ -46,10 +46,10 @@ pub fn previous_goal(store: &Store) -> Result<Option<Goal>> {
     for entry in store.read_back() {
         let Some(id) = created(entry?.record()).filter(|id| Some(*id) != present) else { continue };
         let mut state = State::default();
-        for record in history(store, id)? {
-            let record = record?;
-            if !matches!(record.event, Event::Cleared) {
-                state.apply(&record);
+        for entry in history(store, id)? {
+            let entry = entry?;
+            if !matches!(entry.record().event, Event::Cleared) {
+                state.apply(entry.record());
             }
         }
         return Ok(state.goal().cloned());

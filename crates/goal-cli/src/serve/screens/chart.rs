@@ -5,9 +5,12 @@ use goal_core::Budget;
 use super::address::Address;
 use super::parts::{Content, Section, capital, row};
 use super::plot::{Chart, Column, MAX_COLUMNS, Mark, Measure, Style};
-use super::turns::{Attempt, MEASURES, Spend};
+use super::turns::spend_words;
+use crate::ops::turns::{Attempt, Spend};
 use crate::ui::meters;
 use crate::ui::words::{Tone, spaced};
+
+const MEASURES: [Budget; 3] = [Budget::Tokens, Budget::Cost, Budget::Time];
 
 pub fn spend(attempts: &[Attempt], address: &Address) -> Option<Section> {
     let size = Some(attempts.len().div_ceil(MAX_COLUMNS)).filter(|size| *size > 0)?;
@@ -55,7 +58,7 @@ fn column(group: &[Attempt], address: &Address) -> Option<Column> {
         false => format!("Turns {} to {}", first.number, last.number),
     };
     let stop = group.iter().rev().find_map(|attempt| attempt.stop);
-    let figures = [Some(turns), Some(Spend::total(group).words(&MEASURES))];
+    let figures = [Some(turns), Some(spend_words(Spend::total(group), &MEASURES))];
     let then = stop.map(|status| format!("then {}", spaced(status)));
     Some(Column {
         label: first.number.to_string(),

@@ -6,7 +6,7 @@ use goal_core::{Direction, ScoreOutcome};
 use super::address::Address;
 use super::parts::{Content, Section, row};
 use super::plot::{Chart, Column, MAX_COLUMNS, Mark, Measure, Style};
-use super::turns::Attempt;
+use crate::ops::turns::Attempt;
 
 pub fn section(score: &ScoreView, attempts: &[Attempt], address: &Address) -> Option<Section> {
     let is_best = |turn| score.best_turn == Some(turn);

@@ -9,15 +9,14 @@ use goal_journal::index::Tenure;
 use super::address::{Address, Tab};
 use super::history::{Histories, History};
 use super::parts::{Content, Link, Note, Section, sentence};
-use super::turns::{self, Attempt};
-use super::verification;
-use super::{changes, chart, meters, review, score, timeline, undo};
-use crate::error::{Error, Result};
+use super::{changes, chart, meters, review, score, timeline, turns, undo, verification};
+use crate::error::{Error, OrLog, Result};
 use crate::home::Home;
 use crate::ops::catalog::{Listed, ListedView};
 use crate::ops::context::Context;
 use crate::ops::record::neighbours::is_driven;
 use crate::ops::target::Target;
+use crate::ops::turns::Attempt;
 use crate::serve::goals;
 use crate::serve::reply::Reply;
 use crate::ui::words::Tone;
@@ -43,7 +42,7 @@ pub fn of_goal(
         Err(error) => return Ok(trouble(error.into()).into_iter().collect()),
     };
     Ok(histories.with(&store, &listed.found, |history, problem| {
-        let attempts = turns::settled(&history.attempts, goal, &history.record);
+        let attempts = turns::settled(&history.turns, goal, &history.record);
         let tabs = Tabs {
             context: &context,
             store: &store,
@@ -99,7 +98,9 @@ impl Tabs<'_> {
         let attention = goals::current(self.listed)
             .map_or(Ok(None), |it| review::attention(self.context, &it, &history.review))?;
         // Why there is no diff is among what deserves a look.
-        let diff = goal.changes.zip(goals::diff(self.listed, None).ok());
+        let diff = goal.changes.and_then(|total| {
+            Some((total, goals::diff(self.listed, None).or_log("read the diff")?))
+        });
         let changes =
             diff.map(|(total, diff)| changes::outline(&diff, total, address)).transpose()?;
         Ok(vec![

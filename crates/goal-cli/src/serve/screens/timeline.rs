@@ -8,8 +8,9 @@ use super::address::Address;
 use super::history::{History, storyteller};
 use super::paging::window;
 use super::parts::{Content, Line, Section, capital};
-use super::turns::{Ending, Spend};
+use super::turns::{spend_beyond, spend_words};
 use crate::error::Result;
+use crate::ops::turns::Ending;
 use crate::serve::feed::is_foreign;
 use crate::ui::story::Depth;
 use crate::ui::words::Tone;
@@ -38,7 +39,7 @@ pub fn section(
 
 fn of_turn(history: &History, number: u64) -> &[Position] {
     let start_of = |number| {
-        let attempt = history.attempts.iter().find(|attempt| attempt.number >= number);
+        let attempt = history.turns.attempts.iter().find(|attempt| attempt.number >= number);
         attempt
             .map_or(history.told.len(), |it| history.told.partition_point(|told| *told < it.start))
     };
@@ -51,7 +52,7 @@ pub fn lines(store: &Store, history: &History, wanted: &[Position]) -> Result<Ve
         return Ok(Vec::new());
     };
     // What a line says can depend on the rest of its turn.
-    let turn = history.attempts.iter().rfind(|attempt| attempt.start <= first);
+    let turn = history.turns.attempts.iter().rfind(|attempt| attempt.start <= first);
     let start = turn.map_or(history.origin, |attempt| attempt.start.previous());
     let [mut brief, mut full] =
         [Depth::Brief, Depth::Full].map(|it| storyteller(it, history.reveals));
@@ -85,14 +86,15 @@ pub fn lines(store: &Store, history: &History, wanted: &[Position]) -> Result<Ve
 
 /// What the meters have, and no record of this Goal tells of yet.
 fn untold_spend(history: &History, goal: &GoalView) -> Option<Line> {
-    let last = history.attempts.last()?;
+    let last = history.turns.attempts.last()?;
     let (lead, spend) = match last.ending {
         Ending::Open => {
             (format!("Turn {} has not ended; so far it spent", last.number), last.spend)
         }
-        _ => ("Spent after the Goal had ended:".to_owned(), Spend::beyond(&history.attempts, goal)),
+        _ => ("Spent after the Goal had ended:".to_owned(), spend_beyond(&history.turns, goal)),
     };
-    let spend = Some(spend.words(&[Budget::Tokens, Budget::Cost])).filter(|it| !it.is_empty())?;
+    let spend =
+        Some(spend_words(spend, &[Budget::Tokens, Budget::Cost])).filter(|it| !it.is_empty())?;
     Some(Line {
         id: 0,
         at: None,

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::lost_work::{self, Work};
-use super::turns::Story;
+use super::story::Story;
 use crate::engine::{Config, PROBLEM_NOTE, checks};
 use crate::error::{Error, Result};
 use crate::home::PLAN_NOTE;

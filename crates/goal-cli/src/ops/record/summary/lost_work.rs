@@ -6,7 +6,7 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 use goal_core::TreeId;
 
-use super::turns::Story;
+use super::story::Story;
 use crate::error::Result;
 use crate::workspace::record::{Archive, Comparison, FileChange, Origin};
 

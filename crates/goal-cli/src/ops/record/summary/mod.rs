@@ -3,6 +3,7 @@
 mod attention;
 mod lost_work;
 mod markdown;
+mod story;
 mod turns;
 mod view;
 

@@ -10,13 +10,15 @@ use serde::Serialize;
 
 use super::attention::{self, Attention};
 use super::lost_work::Work;
-use super::turns::{Story, TurnSummary};
+use super::story::Story;
+use super::turns::TurnSummary;
 use crate::error::Result;
 use crate::home::Place;
 use crate::ops::context::{Context, status_of};
-use crate::ops::record::archive;
 use crate::ops::record::undo::config_of;
 use crate::ops::record::view::ChangedFile;
+use crate::ops::record::{archive, history};
+use crate::ops::turns::Turns;
 use crate::workspace::record::Archive;
 
 /// What `goal summary --json` prints.
@@ -37,17 +39,22 @@ impl SummaryView {
     /// `goal` is the present one of `place`. A record that cannot be read is one more thing that
     /// deserves a look.
     pub fn of(context: &Context, place: &Place, store: &Store, goal: &Goal) -> Result<Self> {
-        let story = Story::read(store, goal.id())?;
+        let mut turns = Turns::default();
+        let mut story = Story::default();
+        for entry in history(store, goal.id())? {
+            let entry = entry?;
+            turns.apply(&entry);
+            story.apply(entry.record());
+        }
         let mut summary = Self {
             goal: status_of(store).goal.unwrap_or_else(|| goal.into()),
             attention: Vec::new(),
             files: Vec::new(),
-            turns: story.turns(),
+            turns: TurnSummary::all(&turns, &story.timeline),
         };
         let config = config_of(context, place, goal)?;
-        if story.has_turns()
-            && let Err(error) = summary.add_work(store, goal, &story, &config.folder)
-        {
+        let has_begun = !turns.attempts.is_empty() || goal.recorded().start().is_some();
+        if has_begun && let Err(error) = summary.add_work(store, goal, &story, &config.folder) {
             summary.attention.push(Attention::not_recorded(&error));
         }
         summary.attention.extend(attention::of_outcome(goal, &story));
