@@ -178,12 +178,49 @@ export type Control =
       tokenBudget?: Ceiling;
       turnBudget?: Ceiling;
     }
-  /** Sends the agent a message, which gets a turn of its own. */
+  /** Sends the agent a message. Without `timing`, it goes into the running turn if it can. */
   | {
       action: "say";
       expectedRevision: number;
       text: string;
+      timing?: Timing;
     };
+
+/** The answer to a control: the Goal as it is now, and what came of the control. */
+export type ControlledView = {
+  /** What the host is doing. */
+  activity: Activity;
+  /** Whether a runner is alive and holds the lease. */
+  attached: boolean;
+  /** For `say`, how the message is getting to the agent. */
+  delivery?: Delivery;
+  /** The Goal, or null if there is none. */
+  goal: GoalView | null;
+  /** The kind of host that drives the Goal. A Stop hook is `intermittent`, and holds no lease. */
+  host?: Host;
+  /** The Goal's `--name`. */
+  name: string;
+  /** The command that moves it on from any folder, if it needs one. */
+  next?: string;
+  /** An objective that the agent suggested, and that awaits approval. */
+  offer?: string;
+  /** What the running turn waits for the user to answer, at the runner's terminal. */
+  question?: string;
+  /** Whether it is still that workspace's Goal of that name. */
+  tenure: Tenure;
+  /** Why the running turn runs. */
+  turnKind?: TurnKind;
+  /** The time of its last record, in milliseconds since 1970. */
+  updatedAt: Timestamp;
+  /** The wait that holds the next turn back. */
+  wait?: WaitView;
+  /** What came with the control and may not have been meant, as the command would warn of it. */
+  warnings: string[];
+  /** The workspace's folder. */
+  workspace: string;
+  /** Whether that folder has been deleted or moved. */
+  workspaceIsGone: boolean;
+};
 
 /** Why a turn was ended early. Unlike a cancelled turn it counts, and its conversation goes on. */
 export type CutCause =
@@ -219,7 +256,7 @@ export type Delivery =
   | "running_turn"
   /** It gets a turn of its own. */
   | "next_turn"
-  /** Likewise, and the running turn is being ended. */
+  /** It gets a turn of its own, and the running turn is being ended. */
   | "interrupt";
 
 /** One Goal as `goal serve` gives it. */
@@ -1566,6 +1603,15 @@ export type TestCounts = {
 
 /** A moment, in milliseconds since the Unix epoch. */
 export type Timestamp = number;
+
+/** When the user wants a message read. */
+export type Timing =
+  /** In the running turn if the agent can take it there, and otherwise in the next. */
+  | "now"
+  /** In a turn of its own. */
+  | "next_turn"
+  /** In a turn of its own, for which the running turn is ended. */
+  | "interrupt";
 
 /** Tokens by kind. Those that were reported only as a total are in none of the three. */
 export type TokensByKind = {

@@ -135,6 +135,8 @@ export type Form = {
   /** The Goal that it is for. */
   subject: string;
   submit: string;
+  /** More buttons, which send a message at another time than `submit` does. */
+  timings: TimingButton[];
 };
 
 /** All that may change from one moment to the next. */
@@ -349,6 +351,8 @@ export type Submission = {
   preview?: Preview;
   /** Whether to resume afterwards. */
   resume: boolean;
+  /** For a message. */
+  timing?: Timing;
 };
 
 export type Tab =
@@ -373,6 +377,20 @@ export type Tile = {
 
 /** A moment, in milliseconds since the Unix epoch. */
 export type Timestamp = number;
+
+/** When the user wants a message read. */
+export type Timing =
+  /** In the running turn if the agent can take it there, and otherwise in the next. */
+  | "now"
+  /** In a turn of its own. */
+  | "next_turn"
+  /** In a turn of its own, for which the running turn is ended. */
+  | "interrupt";
+
+export type TimingButton = {
+  label: string;
+  timing: Timing;
+};
 
 /** How a piece of news is to look, in a terminal or on the page. */
 export type Tone = "plain" | "strong" | "faint" | "active" | "good" | "warning" | "bad";

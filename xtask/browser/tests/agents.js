@@ -101,4 +101,19 @@ export default {
     await world.goal("a", "say", "third");
     await see(page, "#messages .note", "Waits for the next turnthird");
   },
+
+  async "a message can wait for its own turn, or end the running one"(world, page) {
+    void world.goal("a", "run", "x", ...replay("steer"), "--judge", "none");
+    await page.goto(await world.serve());
+    await see(page, "#meters", "1k of 30m");
+    await click(page, "Message");
+    await field(page, "Message").fill("later");
+    await click(page, "After this turn");
+    await see(page, "#toasts p", "queued for the next turn");
+    await see(page, "#messages .note", "Waits for the next turnlater");
+    await click(page, "Message");
+    await field(page, "Message").fill("stop that");
+    await click(page, "Interrupt");
+    await see(page, "#toasts p", "The running turn is being ended");
+  },
 };

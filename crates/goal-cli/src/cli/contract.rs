@@ -18,7 +18,9 @@ use crate::ops::record::prune::PruneView;
 use crate::ops::record::summary::SummaryView;
 use crate::ops::record::undo::UndoView;
 use crate::serve::screens::{Frame, Receipt, Section, Submission};
-use crate::serve::{Control, DetailView, ErrorView, NumberedEvent, UndoRequest};
+use crate::serve::{
+    ControlRequest, ControlledView, DetailView, ErrorView, NumberedEvent, UndoRequest,
+};
 
 fn generator() -> SchemaGenerator {
     SchemaSettings::draft2020_12()
@@ -47,7 +49,7 @@ pub fn schema() -> Value {
     generator.subschema_for::<ListView>();
     generator.subschema_for::<PlanListView>();
     generator.subschema_for::<DetailView>();
-    generator.subschema_for::<Control>();
+    generator.subschema_for::<(ControlRequest, ControlledView)>();
     generator.subschema_for::<ErrorView>();
     generator.subschema_for::<NumberedEvent>();
     generator.subschema_for::<UndoRequest>();

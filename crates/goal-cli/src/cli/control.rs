@@ -3,29 +3,32 @@
 use std::path::PathBuf;
 
 use goal_core::view::StatusView;
-use goal_core::{Command, Event, Goal};
 use goal_journal::{Entry, Store};
 
 use super::options::{Budgets, Flags, Objective, read_text};
 use crate::error::{Error, Result};
 use crate::ops::context::{Context, status_of};
+use crate::ops::control::{Control, Effect, Revision, Warning, dropped_messages};
 use crate::ops::say::{Delivery, Timing};
-use crate::ops::worktree;
-use crate::ui::Format;
-use crate::ui::{self, meters, summary, warn};
+use crate::ui::{self, Format, meters, summary};
 
-fn control<C: IntoIterator<Item = Command>>(
-    context: &Context,
-    format: Format,
-    done: &str,
-    commands: impl Fn(&Goal) -> C,
-) -> Result {
+fn carry_out(context: &Context, control: &Control, format: Format) -> Result {
     let mut current = context.controlled()?;
-    let entries = current.control(commands)?;
-    confirm(context, &current.store, &entries, format, done)
+    let outcome = control.apply(context, &mut current, Revision::Any)?;
+    warn_of(&outcome.warnings);
+    let status = status_of(&current.store);
+    if let (Effect::Said(delivery), true) = (outcome.effect, format.json) {
+        return ui::print_json(&Said { status, delivery });
+    }
+    let done = match (control, &status.goal) {
+        // `goal budget` is also the way to see the ceilings.
+        (Control::Budget { .. }, Some(goal)) => format!("{}.", meters::line(goal)),
+        _ => ui::control::effect(outcome.effect).to_owned(),
+    };
+    show(context, &status, format, &done)
 }
 
-/// Says that a control took effect, which messages it left unanswered, and what to type next.
+/// Says that a command took effect, which messages it left unanswered, and what to type next.
 pub fn confirm(
     context: &Context,
     store: &Store,
@@ -33,16 +36,19 @@ pub fn confirm(
     format: Format,
     done: &str,
 ) -> Result {
-    for entry in entries {
-        if let Event::MessageDropped { text } = &entry.record().event {
-            warn(format!("this message never ran: {text}"));
-        }
-    }
-    let status = status_of(store);
+    warn_of(&dropped_messages(entries));
+    show(context, &status_of(store), format, done)
+}
+
+fn warn_of(warnings: &[Warning]) {
+    warnings.iter().map(ui::control::warning).for_each(ui::warn);
+}
+
+fn show(context: &Context, status: &StatusView, format: Format, done: &str) -> Result {
     if format.json {
-        return ui::print_json(&status);
+        return ui::print_json(status);
     }
-    match summary::next_step(context, &status) {
+    match summary::next_step(context, status) {
         Some(next) => ui::print(format!("{done} Next: {next}")),
         None => ui::print(done),
     }
@@ -61,9 +67,7 @@ impl Edit {
         let objective = self.objective.read()?.ok_or_else(|| {
             Error::usage("no new objective was given").hint("give it in quotes, or with -f FILE")
         })?;
-        control(context, self.format, "The objective is changed.", |goal| {
-            [Command::edit(goal.reference(), objective.clone())]
-        })
+        carry_out(context, &Control::Edit { objective }, self.format)
     }
 }
 
@@ -78,9 +82,7 @@ pub struct Pause {
 
 impl Pause {
     pub fn run(self, context: &Context) -> Result {
-        control(context, self.format, "Paused.", |goal| {
-            [Command::pause(goal.reference(), self.reason.as_deref())]
-        })
+        carry_out(context, &Control::Pause { reason: self.reason }, self.format)
     }
 }
 
@@ -92,10 +94,7 @@ pub struct Clear {
 
 impl Clear {
     pub fn run(self, context: &Context) -> Result {
-        let mut current = context.controlled()?;
-        let entries = current.control(|goal| [Command::clear(goal.reference())])?;
-        worktree::warn_of_abandoned(context, &current.place, Some(&current.goal));
-        confirm(context, &current.store, &entries, self.format, "Cleared.")
+        carry_out(context, &Control::Clear, self.format)
     }
 }
 
@@ -110,22 +109,7 @@ pub struct Budget {
 impl Budget {
     pub fn run(self, context: &Context) -> Result {
         let ceilings = self.ceilings.layer()?.grants();
-        let mut current = context.controlled()?;
-        let entries = current.control(|goal| {
-            let expected = goal.reference();
-            ceilings
-                .iter()
-                .map(move |new| Command::set_ceiling(expected, new.budget(), new.amount()))
-        })?;
-        if let Some(goal) = current.store.state().goal() {
-            ceilings
-                .iter()
-                .filter_map(|new| meters::spent_ceiling(goal, new.budget()))
-                .for_each(warn);
-        }
-        let used = status_of(&current.store).goal.as_ref().map(meters::line);
-        let done = format!("{}.", used.unwrap_or_default());
-        confirm(context, &current.store, &entries, self.format, &done)
+        carry_out(context, &Control::Budget { ceilings }, self.format)
     }
 }
 
@@ -158,18 +142,12 @@ pub struct Said {
 
 impl Say {
     pub fn run(self, context: &Context) -> Result {
-        let message = self.file.as_deref().map_or_else(|| Ok(self.text.join(" ")), read_text)?;
+        let text = self.file.as_deref().map_or_else(|| Ok(self.text.join(" ")), read_text)?;
         let timing = match self {
             Self { next_turn: true, .. } => Timing::NextTurn,
             Self { interrupt: true, .. } => Timing::Interrupt,
             _ => Timing::Now,
         };
-        let mut current = context.controlled()?;
-        let entries = current.control(|goal| [timing.command(goal.reference(), &message)])?;
-        let delivery = Delivery::of(&entries);
-        if self.format.json {
-            return ui::print_json(&Said { status: status_of(&current.store), delivery });
-        }
-        confirm(context, &current.store, &entries, self.format, delivery.sentence())
+        carry_out(context, &Control::Say { text, timing }, self.format)
     }
 }

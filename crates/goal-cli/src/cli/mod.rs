@@ -33,26 +33,30 @@ use clap::CommandFactory;
 
 use self::exit::Exit;
 use self::parse::{Cli, Command};
-use crate::error::{Kind, Result};
+use crate::error::{Kind, OrLog, Result};
 use crate::ops::context::Context;
+use crate::ops::error_file;
+use crate::ops::target::Target;
 use crate::{hook, mcp, ui};
 
 /// Runs the `goal` command. It is no part of the library's interface.
 pub fn main() -> ExitCode {
     let cli = Cli::read().unwrap_or_else(|error| hook::exit_on_bad_usage(&error));
     diagnostics::start();
-    let target = cli.target.clone();
-    let exit = dispatch(cli).unwrap_or_else(|error| {
-        let kind = error.kind;
-        if kind != Kind::ReaderGone {
-            ui::report(&target.aim(error));
+    let exit = dispatch(cli.command, cli.target.clone()).unwrap_or_else(|error| {
+        let error = cli.target.aim(error);
+        if error.kind != Kind::ReaderGone {
+            ui::report(&error);
         }
-        kind.into()
+        if let Some(path) = &cli.error_file {
+            error_file::write(path, &error).or_log("hand the error to the parent process");
+        }
+        error.kind.into()
     });
     exit.into()
 }
 
-fn dispatch(Cli { command, target }: Cli) -> Result<Exit> {
+fn dispatch(command: Command, target: Target) -> Result<Exit> {
     let context = || Context::new(target.clone(), ui::warn);
     match command {
         Command::Run(command) => return command.run(&context()?),

@@ -25,6 +25,9 @@ pub struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub target: Target,
+    /// For the `goal` that started this one: write an error to FILE too, as JSON
+    #[arg(long, value_name = "FILE", hide = true)]
+    pub error_file: Option<std::path::PathBuf>,
 }
 
 // Deferred, as most families of commands are: building arguments is much of `goal status`.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use goal_core::view::StatusView;
-use goal_core::{Command, Goal, Refusal, State, Status, Task};
-use goal_journal::{Entry, Store};
+use goal_core::{Goal, State, Status, Task};
+use goal_journal::Store;
 use goal_settings::{Layer, Settings};
 
 use super::target::{NAME_VARIABLE, Target};
@@ -44,26 +44,6 @@ pub struct Current {
     pub place: Place,
     pub store: Store,
     pub goal: Goal,
-}
-
-impl Current {
-    /// Commits the user's `commands`. They were meant for this Goal and for no one revision of it,
-    /// so an edit that slips in does not refuse them.
-    pub fn control<C: IntoIterator<Item = Command>>(
-        &mut self,
-        commands: impl Fn(&Goal) -> C,
-    ) -> Result<Vec<Entry>> {
-        loop {
-            match self.store.dispatch_all(commands(&self.goal)) {
-                Err(goal_journal::Error::Refused(Refusal::Conflict {
-                    current: Some(now), ..
-                })) if now.id() == self.goal.id() && now.reference() != self.goal.reference() => {
-                    self.goal = *now;
-                }
-                outcome => return Ok(outcome?),
-            }
-        }
-    }
 }
 
 impl Found {

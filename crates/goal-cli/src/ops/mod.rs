@@ -3,6 +3,8 @@
 pub mod catalog;
 pub mod configure;
 pub mod context;
+pub mod control;
+pub mod error_file;
 pub mod follow_up;
 pub mod in_turn;
 pub mod plan;

@@ -2,12 +2,16 @@
 
 use goal_core::{Actor, Command, Event, GoalRef};
 use goal_journal::Entry;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// When the user wants a message read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
 pub enum Timing {
     /// In the running turn if the agent can take it there, and otherwise in the next.
+    #[default]
     Now,
     /// In a turn of its own.
     NextTurn,
@@ -23,7 +27,7 @@ pub enum Delivery {
     RunningTurn,
     /// It gets a turn of its own.
     NextTurn,
-    /// Likewise, and the running turn is being ended.
+    /// It gets a turn of its own, and the running turn is being ended.
     Interrupt,
 }
 
@@ -47,13 +51,5 @@ impl Delivery {
             _ => None,
         });
         told.next().unwrap_or(Self::NextTurn)
-    }
-
-    pub const fn sentence(self) -> &'static str {
-        match self {
-            Self::RunningTurn => "The message goes to the running turn, by its next model call.",
-            Self::NextTurn => "The message is queued for the next turn.",
-            Self::Interrupt => "The running turn is being ended, and the message gets the next.",
-        }
     }
 }

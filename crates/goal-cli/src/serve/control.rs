@@ -1,11 +1,9 @@
-//! The user's controls, from a request to the commands that the rules decide.
-
-use std::num::NonZeroU64;
+//! The user's controls as the API takes and answers them.
 
 use axum::http::StatusCode;
-use goal_core::{Budget, Command, GoalId, GoalRef, Grant};
+use goal_core::{Budget, GoalId, Grant};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::detail::DetailView;
@@ -13,14 +11,17 @@ use super::goals;
 use super::launch;
 use super::reply::{Failure, Reply};
 use crate::home::Home;
-use crate::ops::context::Current;
+use crate::ops::control::{Control, Effect, Outcome, Revision};
+use crate::ops::say::{Delivery, Timing};
+use crate::ui;
 use crate::ui::meters::micros;
 
 /// The body of `POST /api/goals/{id}`. `expectedRevision` is the revision that the sender has seen.
 #[derive(Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[serde(deny_unknown_fields)]
-pub enum Control {
+#[schemars(rename = "Control")]
+pub enum ControlRequest {
     /// Changes the objective.
     Edit { expected_revision: u64, objective: String },
     /// Pauses the Goal and cancels its turn.
@@ -45,8 +46,25 @@ pub enum Control {
         #[serde(default, deserialize_with = "named", skip_serializing_if = "Option::is_none")]
         cost_budget_usd: Option<Ceiling>,
     },
-    /// Sends the agent a message, which gets a turn of its own.
-    Say { expected_revision: u64, text: String },
+    /// Sends the agent a message. Without `timing`, it goes into the running turn if it can.
+    Say {
+        expected_revision: u64,
+        text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        timing: Option<Timing>,
+    },
+}
+
+/// The answer to a control: the Goal as it is now, and what came of the control.
+#[derive(Serialize, JsonSchema)]
+pub struct ControlledView {
+    #[serde(flatten)]
+    detail: DetailView,
+    /// For `say`, how the message is getting to the agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delivery: Option<Delivery>,
+    /// What came with the control and may not have been meant, as the command would warn of it.
+    warnings: Vec<String>,
 }
 
 /// A new ceiling, or null to remove it.
@@ -60,14 +78,14 @@ fn named<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Ceiling>, D::Erro
 
 impl Ceiling {
     /// In the budget's own unit, and within the range of a grant, as for `goal budget`.
-    fn amount(&self, field: &str, budget: Budget) -> Reply<Option<NonZeroU64>> {
+    fn grant(&self, field: &str, budget: Budget) -> Reply<Grant> {
         let (amount, form) = match (&self.0, budget) {
-            (Value::Null, _) => return Ok(None),
+            (Value::Null, _) => return Ok(Grant::unlimited(budget)),
             (given, Budget::Cost) => (given.as_f64().map(micros), "a number"),
             (given, _) => (given.as_u64(), "a whole number"),
         };
         let grant = amount.and_then(|amount| Grant::new(budget, amount).ok());
-        grant.map(Grant::amount).ok_or_else(|| {
+        grant.ok_or_else(|| {
             let most = budget.describe(budget.largest_grant());
             Failure::bad_request(format!("{field} must be {form} above zero, up to {most}"))
                 .hint("null removes the ceiling")
@@ -75,71 +93,78 @@ impl Ceiling {
     }
 }
 
-impl Control {
-    pub fn apply(self, home: &Home, id: GoalId) -> Reply<DetailView> {
-        match self.carry_out(home, id) {
-            Ok(()) => goals::detail(home, id),
+impl ControlRequest {
+    pub fn apply(self, home: &Home, id: GoalId) -> Reply<ControlledView> {
+        let outcome = match self.carry_out(home, id) {
             Err(failure) if failure.status == StatusCode::CONFLICT => {
-                Err(failure.with_current(goals::detail(home, id)?))
+                return Err(failure.with_current(goals::detail(home, id)?));
             }
-            Err(failure) => Err(failure),
+            outcome => outcome?,
+        };
+        let delivery = match outcome.effect {
+            Effect::Said(delivery) => Some(delivery),
+            _ => None,
+        };
+        let warnings = outcome.warnings.iter().map(ui::control::warning).collect();
+        Ok(ControlledView { detail: goals::detail(home, id)?, delivery, warnings })
+    }
+
+    fn carry_out(self, home: &Home, id: GoalId) -> Reply<Outcome> {
+        let mut current = goals::controlled_by_request(home, id)?;
+        let context = goals::context(&current.place)?;
+        match self.read()? {
+            (Control::Resume, revision) => launch::resume(&context, &mut current, revision),
+            (control, revision) => {
+                Ok(control.apply(&context, &mut current, Revision::Exactly(revision))?)
+            }
         }
     }
 
-    fn carry_out(self, home: &Home, id: GoalId) -> Reply<()> {
-        let Current { place, mut store, .. } = goals::controlled_by_request(home, id)?;
-        let at = |revision| GoalRef::new(id, revision);
-        let commands = match self {
+    /// The control, and the revision that it expects.
+    fn read(self) -> Reply<(Control, u64)> {
+        Ok(match self {
             Self::Edit { expected_revision, objective } => {
-                vec![Command::edit(at(expected_revision), objective)]
+                (Control::Edit { objective }, expected_revision)
             }
             Self::Pause { expected_revision, reason } => {
-                vec![Command::pause(at(expected_revision), reason.as_deref())]
+                (Control::Pause { reason }, expected_revision)
             }
-            Self::Resume { expected_revision } => {
-                let context = goals::context(&place)?;
-                return launch::resume(&context, &place, &mut store, at(expected_revision));
-            }
-            Self::Clear { expected_revision } => vec![Command::clear(at(expected_revision))],
+            Self::Resume { expected_revision } => (Control::Resume, expected_revision),
+            Self::Clear { expected_revision } => (Control::Clear, expected_revision),
             Self::Budget {
                 expected_revision,
                 token_budget,
                 turn_budget,
                 active_time_budget_ms,
                 cost_budget_usd,
-            } => set_ceilings(
-                at(expected_revision),
-                [
+            } => {
+                let ceilings = named_ceilings([
                     ("tokenBudget", Budget::Tokens, token_budget),
                     ("turnBudget", Budget::Turns, turn_budget),
                     ("activeTimeBudgetMs", Budget::Time, active_time_budget_ms),
                     ("costBudgetUsd", Budget::Cost, cost_budget_usd),
-                ],
-            )?,
-            Self::Say { expected_revision, text } => {
-                vec![Command::say(at(expected_revision), text)]
+                ])?;
+                (Control::Budget { ceilings }, expected_revision)
             }
-        };
-        store.dispatch_all(commands)?;
-        Ok(())
+            Self::Say { expected_revision, text, timing } => {
+                (Control::Say { text, timing: timing.unwrap_or_default() }, expected_revision)
+            }
+        })
     }
 }
 
-fn set_ceilings(
-    expected: GoalRef,
-    fields: [(&str, Budget, Option<Ceiling>); 4],
-) -> Reply<Vec<Command>> {
-    let mut commands = Vec::new();
+fn named_ceilings(fields: [(&str, Budget, Option<Ceiling>); 4]) -> Reply<Vec<Grant>> {
+    let mut ceilings = Vec::new();
     for (field, budget, ceiling) in &fields {
         if let Some(ceiling) = ceiling {
-            commands.push(Command::set_ceiling(expected, *budget, ceiling.amount(field, *budget)?));
+            ceilings.push(ceiling.grant(field, *budget)?);
         }
     }
-    if commands.is_empty() {
+    if ceilings.is_empty() {
         let names = fields.map(|(field, ..)| field).join(", ");
         return Err(
             Failure::bad_request("no ceiling was given").hint(format!("set any of {names}"))
         );
     }
-    Ok(commands)
+    Ok(ceilings)
 }

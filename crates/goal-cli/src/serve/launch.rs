@@ -1,7 +1,7 @@
 //! Resuming from the page: a run that belongs to neither the server nor its terminal.
 
 use std::path::Path;
-use std::process::{self, Output, Stdio};
+use std::process::{self, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -10,45 +10,54 @@ use axum::http::StatusCode;
 use goal_core::{Command, GoalRef, Refusal, Status, text};
 use goal_journal::Store;
 use goal_settings::Layer;
+use tempfile::NamedTempFile;
 
 use super::reply::{Failure, Reply};
 use crate::engine::take_lease;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::home::Place;
-use crate::ops::configure;
-use crate::ops::context::{Context, status_of};
+use crate::ops::context::{Context, Current, status_of};
+use crate::ops::control::{Control, Effect, Outcome, Revision};
 use crate::ops::plan::{is_running, plan_of};
+use crate::ops::{configure, error_file};
 use crate::process::clock::now;
 use crate::process::detach;
 
 /// A runner that has neither begun nor ended by then is left to it.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub fn resume(context: &Context, place: &Place, store: &mut Store, expected: GoalRef) -> Reply<()> {
+/// Makes the Goal active, if it is at this `revision`, and sees that it has a runner.
+pub fn resume(context: &Context, current: &mut Current, revision: u64) -> Reply<Outcome> {
     let cannot_start = Failure::with_status(StatusCode::UNPROCESSABLE_ENTITY);
-    let command = resumption(store, expected)?;
-    rehearse(context, place, store).map_err(&cannot_start)?;
+    let resumption = resumption(&current.store, GoalRef::new(current.goal.id(), revision))?;
+    rehearse(context, &current.place, &current.store).map_err(&cannot_start)?;
     // A runner that is still leaving would turn the new one away.
-    take_lease(store, || false)?;
-    store.dispatch_all(command)?;
-    store.release_lease();
-    let plan = store.state().goal().and_then(|goal| plan_of(&context.home, place, goal));
-    if plan.is_some_and(|plan| is_running(&plan)) {
+    take_lease(&mut current.store, || false)?;
+    let outcome = match resumption {
+        Some(control) => control.apply(context, current, Revision::Exactly(revision))?,
+        None => Outcome::without_warnings(Effect::Resumed),
+    };
+    current.store.release_lease();
+    ensure_runner(context, current).map_err(cannot_start)?;
+    Ok(outcome)
+}
+
+fn ensure_runner(context: &Context, Current { place, store, goal }: &mut Current) -> Result {
+    if plan_of(&context.home, place, goal).is_some_and(|plan| is_running(&plan)) {
         return Ok(());
     }
     let started = start(context, &place.workspace, &["--name", &place.name.to_string(), "run"]);
     store.refresh()?;
     // A Goal that has stopped again says why itself.
     let is_over = store.state().goal().is_none_or(|goal| goal.stop().is_some());
-    if is_over { Ok(()) } else { started.map_err(cannot_start) }
+    if is_over { Ok(()) } else { started }
 }
 
 /// What a resume commits: nothing, if the Goal is active and only lacks a runner.
-pub fn resumption(store: &Store, expected: GoalRef) -> Result<Option<Command>> {
-    let command = Command::resume(expected);
+pub fn resumption(store: &Store, expected: GoalRef) -> Result<Option<Control>> {
     let lacks_runner = status_of(store).host.is_none();
-    match goal_core::decide(store.state(), command.clone(), now()) {
-        Ok(_) => Ok(Some(command)),
+    match goal_core::decide(store.state(), Command::resume(expected), now()) {
+        Ok(_) => Ok(Some(Control::Resume)),
         Err(Refusal::Invalid { status: Status::Active, .. }) if lacks_runner => Ok(None),
         Err(refusal) => Err(refusal.into()),
     }
@@ -67,21 +76,26 @@ pub fn rehearse(context: &Context, place: &Place, store: &Store) -> Result {
 /// Runs `goal ARGUMENTS --detach` in `workspace`, and waits until its run has begun.
 pub fn start(context: &Context, workspace: &Path, arguments: &[&str]) -> Result {
     let program = context.program.clone().map_or_else(std::env::current_exe, Ok)?;
+    let state = &context.home.state;
+    let report = NamedTempFile::new_in(state).map_err(Error::io("create a file in", state))?;
     let mut command = process::Command::new(&program);
+    command.arg("--error-file").arg(report.path());
     command.arg("-C").arg(workspace).args(arguments).arg("--detach");
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     // Or a Ctrl-C that is meant for the server would end the run as it begins.
     detach(&mut command);
-    let launcher = command.spawn().map_err(Error::io("start", &program))?;
+    let mut launcher = command.spawn().map_err(Error::io("start", &program))?;
     let (ended, end) = mpsc::channel();
-    thread::Builder::new().spawn(move || _ = ended.send(launcher.wait_with_output()))?;
-    match end.recv_timeout(PATIENCE).ok().transpose()? {
-        Some(Output { status, stderr, .. }) if !status.success() => {
-            let said = text::plain(&String::from_utf8_lossy(&stderr));
-            let why = said.split_once("error: ").map_or(status.to_string(), |(_, it)| it.into());
-            let why = why.trim().replace("\nhint:", ";");
-            Err(Error::failure(format!("the runner ended as it began: {why}")))
-        }
+    thread::Builder::new()
+        .spawn(move || ended.send(launcher.wait()).or_log("tell how a slow start ended"))?;
+    match end.recv_timeout(PATIENCE).or_log("see the run begin").transpose()? {
+        Some(status) if !status.success() => Err(early_end(status, report.path())),
         _ => Ok(()),
     }
+}
+
+fn early_end(status: ExitStatus, report: &Path) -> Error {
+    let reported = error_file::read(report).or_log("read why the runner ended");
+    let error = reported.unwrap_or_else(|| Error::failure(status));
+    Error { cause: format!("the runner ended as it began: {}", text::plain(&error.cause)), ..error }
 }

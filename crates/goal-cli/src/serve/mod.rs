@@ -17,7 +17,7 @@ pub mod screens;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
 
-pub use self::control::Control;
+pub use self::control::{ControlRequest, ControlledView};
 pub use self::detail::DetailView;
 pub use self::feed::NumberedEvent;
 use self::guard::Guard;

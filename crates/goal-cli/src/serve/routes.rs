@@ -11,7 +11,7 @@ use axum::{Json, Router};
 use goal_journal::index::Filter;
 use serde::Deserialize;
 
-use super::control::Control;
+use super::control::{ControlRequest, ControlledView};
 use super::detail::DetailView;
 use super::feed::{self, Feed, NumberedEvent, Start};
 use super::goals;
@@ -62,9 +62,9 @@ async fn steer(
     State(home): State<Home>,
     Id(id): Id,
     body: Result<Bytes, BytesRejection>,
-) -> Reply<Json<DetailView>> {
+) -> Reply<Json<ControlledView>> {
     let example = r#"{"action": "pause", "expectedRevision": 1}"#;
-    let control: Control = request::json(body, "a control", example)?;
+    let control: ControlRequest = request::json(body, "a control", example)?;
     blocking(move || control.apply(&home, id)).await.map(Json)
 }
 

@@ -3,7 +3,7 @@
 //! Amounts are rounded down, and an unspent ceiling up, so that it never reads as reached.
 
 use goal_core::view::GoalView;
-use goal_core::{Budget, Goal, Usage};
+use goal_core::{Budget, Meter, Usage};
 
 pub const SEPARATOR: &str = " · ";
 
@@ -65,20 +65,19 @@ pub fn quantity(budget: Budget, value: u64) -> String {
     }
 }
 
-/// Says that a ceiling is spent, and what a resume would make of it.
-pub fn spent_ceiling(goal: &Goal, budget: Budget) -> Option<String> {
-    let meter = Some(goal.meter(budget)).filter(|meter| meter.is_spent())?;
+/// For a meter that is spent: says so, and what a resume would make of its ceiling.
+pub fn spent_ceiling(budget: Budget, meter: Meter) -> String {
     let resume = match meter.grant() {
         Some(grant) => {
             format!("moves it to {}", quantity(budget, grant.saturating_add(meter.used())))
         }
         None => "removes it".to_owned(),
     };
-    Some(format!(
+    format!(
         "the ceiling of {} is spent, with {} used; a resume {resume}",
-        quantity(budget, meter.ceiling()?),
+        quantity(budget, meter.ceiling().unwrap_or_default()),
         quantity(budget, meter.used())
-    ))
+    )
 }
 
 pub fn micros(dollars: f64) -> u64 {

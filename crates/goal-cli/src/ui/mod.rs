@@ -1,6 +1,7 @@
 //! What people read. Text from users and agents passes through `goal_core::text` on its way here.
 
 pub mod changes;
+pub mod control;
 pub mod live;
 pub mod meters;
 pub mod notify;

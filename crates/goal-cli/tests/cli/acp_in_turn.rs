@@ -6,13 +6,13 @@ use crate::acp::{received, start};
 use crate::harness::{Sandbox, assert_ends, assert_has};
 
 /// `answer` responds to the request that was received last, in the middle of a turn.
-const STEERABLE: &str = r#"
+pub const STEERABLE: &str = r#"
 extensions=',"_meta":{"steering":{"supported":true}}'
 answer() { (id=${frame#*\"id\":}; id=${id%%,*}; result "$1"); }
 "#;
 
 /// Which of the prompts so far hold `text`.
-fn prompts_with(sandbox: &Sandbox, text: &str) -> Vec<bool> {
+pub fn prompts_with(sandbox: &Sandbox, text: &str) -> Vec<bool> {
     let prompts = received(sandbox, "session/prompt");
     prompts.iter().map(|prompt| prompt.to_string().contains(text)).collect()
 }

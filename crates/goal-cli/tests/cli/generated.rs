@@ -69,7 +69,8 @@ fn the_servers_requests_and_answers_fit_the_schema() {
         ("NumberedEvent", server.get(&format!("{route}/turns")).json(200)[1].take()),
         ("Control", budget.clone()),
         ("Control", stale.clone()),
-        ("DetailView", server.post(&route, budget).json(200)),
+        ("DetailView", server.post(&route, budget.clone()).json(200)),
+        ("ControlledView", server.post(&route, budget).json(200)),
         ("ErrorView", server.post(&route, stale).json(409)),
         ("ErrorView", server.get("/api/goals/none").json(404)),
     ] {

@@ -51,6 +51,7 @@ mod record;
 mod repository;
 mod scripted;
 mod serve;
+mod serve_controls;
 mod serve_events;
 mod serve_record;
 mod suggestions;

@@ -186,6 +186,7 @@ fn a_bad_request_is_told_its_cause_and_changes_nothing() {
         (control("edit", json!({"objective": " "})), 400, "the objective is empty"),
         (control("edit", json!({"objective": "x".repeat(300_000)})), 400, "too long"),
         (control("say", json!({"text": "x".repeat(1 << 20)})), 413, "at most 1048576 bytes"),
+        (control("say", json!({"text": "x", "timing": "soon"})), 400, "unknown variant `soon`"),
         (bare("budget"), 400, "tokenBudget, turnBudget"),
         (control("budget", json!({"tokenBudget": 5, "turnBudget": 0})), 400, "turnBudget must"),
         (control("budget", json!({"turnBudget": 10_001})), 400, "up to 10000 turns"),
@@ -282,7 +283,14 @@ fn a_runner_that_ends_as_it_begins_is_reported_in_its_own_words() {
     fs::remove_file(sandbox.plan_status()["file"].as_str().unwrap()).unwrap();
     let id = sandbox.plan_status()["tasks"][0]["goalId"].take();
     let route = format!("/api/goals/{}", id.as_str().unwrap());
-    Server::new(&sandbox).post(&route, bare("resume")).fails(422, "plan.md");
+    // The lines of a diagnostic log are no part of the error.
+    let server = Server::start(serve_command(&sandbox).env("GOAL_LOG", "debug"));
+    let answer = server.post(&route, bare("resume")).fails(422, "plan.md");
+    let error = answer["error"].as_str().unwrap();
+    assert!(
+        error.starts_with("the runner ended as it began: ") && !error.contains('\n'),
+        "{error}"
+    );
 }
 
 #[test]

@@ -64,7 +64,7 @@ export class Controls {
     });
     this.#form.addEventListener("submit", (event) => {
       event.preventDefault();
-      void this.#sendForm(event.submitter?.id === "and-resume");
+      void this.#sendForm(event.submitter?.id);
     });
   }
 
@@ -198,13 +198,15 @@ export class Controls {
     this.#onChange();
   }
 
-  /** @param {boolean} resume */
-  async #sendForm(resume) {
+  /** @param {string | undefined} pressed The id of the button. */
+  async #sendForm(pressed) {
     if (!this.#open || byId("submit").ariaDisabled) return;
     const { id, action, label, form } = this.#open;
     const fields = draftsOf(id)[action] ?? {};
     this.#open.receipt = undefined;
-    const receipt = await this.#send(id, { action, fields, resume });
+    const resume = pressed === "and-resume";
+    const timing = form.timings.find(({ timing }) => timing === pressed)?.timing;
+    const receipt = await this.#send(id, { action, fields, resume, ...(timing && { timing }) });
     const open = this.#open?.id === id && this.#open.action === action ? this.#open : undefined;
     if (receipt.outcome === "done") return this.#onChange();
     if (open) {

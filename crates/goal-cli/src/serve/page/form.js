@@ -53,6 +53,7 @@ export function drawForm({ label, form, typed, receipt, hindrance, isSending }) 
       button("close", "", "Close", { id: "close" }),
       html("button", { id: "submit", class: "primary", ...off }, form.submit),
       form.andResume && html("button", { id: "and-resume", ...off }, form.andResume),
+      form.timings.map(({ label, timing }) => html("button", { id: timing, ...off }, label)),
     ),
   );
   for (const field of form.fields) {

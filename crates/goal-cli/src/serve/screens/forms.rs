@@ -1,6 +1,6 @@
 //! The controls that a Goal offers: those that the rules would take now, each with its form.
 
-use goal_core::{Budget, Command, Goal, Status, text};
+use goal_core::{Budget, Command, Goal, Grant, Status, text};
 use goal_journal::index::Tenure;
 use goal_settings::{Key, Layer};
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use super::submission::Action;
 use crate::error::{Error, Result};
 use crate::ops::catalog::Listed;
 use crate::ops::context::{Context, Current, status_of};
+use crate::ops::say::Timing;
 use crate::process::clock::now;
 use crate::serve::{goals, launch};
 use crate::ui::meters;
@@ -62,7 +63,20 @@ struct Form {
     /// The label of a second button, which resumes too.
     #[serde(skip_serializing_if = "Option::is_none")]
     and_resume: Option<String>,
+    /// More buttons, which send a message at another time than `submit` does.
+    timings: &'static [TimingButton],
 }
+
+#[derive(Serialize, JsonSchema)]
+struct TimingButton {
+    label: &'static str,
+    timing: Timing,
+}
+
+const OTHER_TIMINGS: &[TimingButton] = &[
+    TimingButton { label: "After this turn", timing: Timing::NextTurn },
+    TimingButton { label: "Interrupt", timing: Timing::Interrupt },
+];
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -92,14 +106,14 @@ pub const CEILINGS: [Ceiling; 4] = [
 
 impl Ceiling {
     /// Reads `typed` as `goal budget` does. Empty text is no ceiling too.
-    pub fn read(&self, typed: &str) -> Result<Option<std::num::NonZeroU64>> {
+    pub fn read(&self, typed: &str) -> Result<Grant> {
         let mut layer = Layer::new();
         if !typed.trim().is_empty() && layer.set_text(self.key, typed).is_err() {
             let (label, accepts, typed) =
                 (self.label, self.key.accepts(), text::one_line(typed, 40));
             return Err(Error::usage(format!("{label} must be {accepts}, not “{typed}”")));
         }
-        Ok(layer.grants().first().and_then(|grant| grant.amount()))
+        Ok(layer.grants().pop().unwrap_or(Grant::unlimited(self.budget)))
     }
 
     fn field(&self, goal: &Goal) -> Field {
@@ -109,19 +123,20 @@ impl Ceiling {
             Budget::Cost => budget.describe(ceiling).replace('$', ""),
             _ => {
                 let short = meters::amount(budget, ceiling);
-                let is_exact = self.read(&short).is_ok_and(|it| it.map(u64::from) == Some(ceiling));
+                let is_exact =
+                    self.read(&short).is_ok_and(|it| it.amount().map(u64::from) == Some(ceiling));
                 if is_exact { short } else { ceiling.to_string() }
             }
         });
         let used = meters::quantity(budget, meter.used());
-        let note = meters::spent_ceiling(goal, budget).map(capital);
-        let note = note.unwrap_or_else(|| match meter.ceiling() {
+        let note = match meter.ceiling() {
+            _ if meter.is_spent() => capital(meters::spent_ceiling(budget, meter)),
             Some(ceiling) => {
                 let ceiling = meters::shown_ceiling(budget, Some(meter.used()), ceiling);
                 format!("{used} used of {ceiling}")
             }
             None => format!("{used} used"),
-        });
+        };
         let (name, label, value) = (budget.as_str(), self.label, value.unwrap_or_default());
         Field { name, label, is_long: false, value, placeholder: "no ceiling", note }
     }
@@ -152,7 +167,7 @@ pub fn offers(context: &Context, listed: &Listed, is_held: bool) -> Offers {
         let subject = text::one_line(listed.subject(), SUBJECT_CHARS);
         let place = text::one_line(&listed.place.to_string(), usize::MAX);
         let and_resume = can_resume.then(|| format!("{submit} and resume"));
-        Form { subject, place, advice, fields, submit, and_resume }
+        Form { subject, place, advice, fields, submit, and_resume, timings: &[] }
     };
     let long = |label, value: &str| {
         let (value, note) = (value.to_owned(), String::new());
@@ -168,7 +183,10 @@ pub fn offers(context: &Context, listed: &Listed, is_held: bool) -> Offers {
     if has_folder && allows(Command::edit(at, goal.objective())) {
         let advice =
             "It reaches the running turn if the agent can take it there, and otherwise the next.";
-        offer(Action::Say, "Message", Some(form(advice, long("Message", ""), "Send")));
+        // Without a runner there is no turn to wait for or to end.
+        let timings = if store.is_attached() { OTHER_TIMINGS } else { &[] };
+        let message = Form { timings, ..form(advice, long("Message", ""), "Send") };
+        offer(Action::Say, "Message", Some(message));
         let advice =
             "A new objective cancels the running turn, and grants each spent budget again.";
         let objective = long("Objective", goal.objective());

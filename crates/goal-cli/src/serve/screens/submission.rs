@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::address::Address;
 use super::difference::Stretch;
+use crate::ops::say::Timing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -29,6 +30,9 @@ pub struct Submission {
     pub fields: BTreeMap<String, Typed>,
     /// Whether to resume afterwards.
     pub resume: bool,
+    /// For a message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
     /// For an undo or a redo.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preview: Option<Preview>,

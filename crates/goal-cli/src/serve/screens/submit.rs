@@ -1,6 +1,6 @@
 //! Carries out a control of the page, from the very text that was typed.
 
-use goal_core::{Budget, Command, Goal, GoalId, text};
+use goal_core::{Goal, GoalId, Grant, text};
 
 use super::forms::{CEILINGS, TEXT};
 use super::parts::sentence;
@@ -9,24 +9,16 @@ use super::{difference, undo};
 use crate::error::Error;
 use crate::home::Home;
 use crate::ops::context::{Context, Current};
-use crate::ops::say::{Delivery, Timing};
+use crate::ops::control::{Control, Effect, Outcome, Revision};
 use crate::ops::target::Target;
-use crate::ops::worktree;
 use crate::serve::reply::Reply;
 use crate::serve::{goals, launch};
-use crate::ui::meters;
+use crate::ui::{self, meters};
 
 impl<E: Into<Error>> From<E> for Receipt {
     fn from(error: E) -> Self {
         Self::Refused { text: sentence(error.into()), field: None }
     }
-}
-
-/// What was typed and differs from the Goal.
-#[derive(Default)]
-struct Changes {
-    ceilings: Vec<(Budget, Option<std::num::NonZeroU64>)>,
-    objective: Option<String>,
 }
 
 impl Submission {
@@ -45,112 +37,98 @@ impl Submission {
     }
 
     fn carry_out(&self, context: &Context, mut current: Current) -> Result<Receipt, Receipt> {
-        let resumes = self.resume || self.action == Action::Resume;
-        let before = current.goal.clone();
-        let changes = self.changes(&before)?;
-        if resumes {
-            launch::resumption(&current.store, before.reference())?;
+        let seen = current.goal.reference();
+        if self.action == Action::Resume {
+            let resumed = launch::resume(context, &mut current, seen.revision());
+            return Ok(receipt(&[resumed.map_err(Error::failure)?], None));
+        }
+        let control = self.control(&current.goal)?;
+        if self.resume {
+            // Asked first, so that nothing is saved where no resume could follow.
+            launch::resumption(&current.store, seen)?;
             launch::rehearse(context, &current.place, &current.store)?;
         }
-        let message = self.fields.get(TEXT).map_or("", |typed| &typed.text);
-        let entries = match &changes.objective {
-            // It was weighed against this very revision.
-            Some(objective) => {
-                current.store.dispatch(Command::edit(before.reference(), objective))?
-            }
-            None => current.control(|goal| {
-                let at = goal.reference();
-                let ceilings = changes.ceilings.iter();
-                match self.action {
-                    Action::Pause => vec![Command::pause(at, None)],
-                    Action::Say => vec![Timing::Now.command(at, message)],
-                    Action::Clear => vec![Command::clear(at)],
-                    _ => {
-                        ceilings.map(|&(of, amount)| Command::set_ceiling(at, of, amount)).collect()
-                    }
-                }
-            })?,
+        // A new objective was compared with this very revision.
+        let revision = match self.action {
+            Action::Edit => Revision::Exactly(seen.revision()),
+            _ => Revision::Any,
         };
-        let done = match self.action {
-            Action::Resume | Action::Undo | Action::Redo => None,
-            Action::Pause => Some("Paused."),
-            Action::Clear => Some("Cleared."),
-            Action::Say => Some(Delivery::of(&entries).sentence()),
-            _ if entries.is_empty() => Some("Nothing was changed."),
-            Action::Edit => Some("The objective is changed."),
-            Action::Budget => Some("The budget is changed."),
+        let saved = match control {
+            Some(control) => control.apply(context, &mut current, revision)?,
+            None => Outcome::without_warnings(Effect::Nothing),
         };
-        let Current { place, mut store, .. } = current;
-        let at = store.state().goal().map_or(before.reference(), Goal::reference);
-        let resumed = resumes.then(|| launch::resume(context, &place, &mut store, at));
-        let (resumed, failure) = match resumed {
-            Some(Err(failure)) if done.is_none() => return Err(Error::failure(failure).into()),
-            Some(Err(failure)) => (None, Some(format!("it was not resumed: {failure}"))),
-            Some(Ok(())) => (Some("Resumed."), None),
-            None => (None, None),
-        };
-        let after = store.state().goal().filter(|goal| goal.id() == before.id());
-        let ceilings = after.into_iter().flat_map(|after| changes.surprises(&before, after));
-        let abandoned = after.is_none().then(|| worktree::abandoned(context, &place, &before));
-        let warnings = failure.into_iter().chain(abandoned.flatten()).chain(ceilings);
-        let warnings: Vec<String> = warnings.map(sentence).collect();
-        Ok(Receipt::Done {
-            text: done.into_iter().chain(resumed).collect::<Vec<_>>().join(" "),
-            warning: (!warnings.is_empty()).then(|| warnings.join(" ")),
-            to: None,
+        if !self.resume {
+            return Ok(receipt(&[saved], None));
+        }
+        let revision = current.store.state().goal().map_or(seen.revision(), Goal::revision);
+        Ok(match launch::resume(context, &mut current, revision) {
+            Ok(resumed) => receipt(&[saved, resumed], None),
+            Err(failure) => receipt(&[saved], Some(format!("it was not resumed: {failure}"))),
         })
     }
 
-    fn changes(&self, goal: &Goal) -> Result<Changes, Receipt> {
-        let mut changes = Changes::default();
-        if let (Action::Edit, Some(Typed { text: typed, seen })) =
-            (self.action, self.fields.get(TEXT))
-            && text::plain(typed).trim() != goal.objective()
-        {
-            if seen != goal.objective() {
-                return Err(conflict(seen, goal.objective()));
+    /// `None` if there is nothing to save.
+    fn control(&self, goal: &Goal) -> Result<Option<Control>, Receipt> {
+        Ok(match self.action {
+            Action::Pause => Some(Control::Pause { reason: None }),
+            Action::Clear => Some(Control::Clear),
+            Action::Say => {
+                let text = self.fields.get(TEXT).map(|typed| typed.text.clone());
+                let timing = self.timing.unwrap_or_default();
+                Some(Control::Say { text: text.unwrap_or_default(), timing })
             }
-            changes.objective = Some(typed.clone());
+            Action::Edit => self.new_objective(goal)?.map(|objective| Control::Edit { objective }),
+            Action::Budget => Some(Control::Budget { ceilings: self.new_ceilings(goal)? }),
+            Action::Resume | Action::Undo | Action::Redo => None,
+        })
+    }
+
+    fn new_objective(&self, goal: &Goal) -> Result<Option<String>, Receipt> {
+        let Some(Typed { text: typed, seen }) = self.fields.get(TEXT) else { return Ok(None) };
+        if text::plain(typed).trim() == goal.objective() {
+            return Ok(None);
         }
-        for ceiling in CEILINGS.iter().filter(|_| self.action == Action::Budget) {
-            let (budget, name) = (ceiling.budget, ceiling.budget.as_str());
+        if seen != goal.objective() {
+            return Err(conflict(seen, goal.objective()));
+        }
+        Ok(Some(typed.clone()))
+    }
+
+    /// The ceilings that were typed and differ from the Goal's.
+    fn new_ceilings(&self, goal: &Goal) -> Result<Vec<Grant>, Receipt> {
+        let mut ceilings = Vec::new();
+        for ceiling in &CEILINGS {
+            let budget = ceiling.budget;
+            let name = budget.as_str();
             let Some(typed) = self.fields.get(name) else { continue };
             let refuse = |why: String| Receipt::Refused { text: sentence(why), field: Some(name) };
-            let amount = ceiling.read(&typed.text).map_err(|error| refuse(error.to_string()))?;
+            let new = ceiling.read(&typed.text).map_err(|error| refuse(error.to_string()))?;
+            let amount = new.amount().map(u64::from);
             let meter = goal.meter(budget);
             // A resume would move it at once, to where nobody asked for it.
-            if let Some(spent) = amount.filter(|amount| self.resume && amount.get() <= meter.used())
-            {
-                let [spent, used] =
-                    [spent.get(), meter.used()].map(|it| meters::quantity(budget, it));
+            if let Some(spent) = amount.filter(|amount| self.resume && *amount <= meter.used()) {
+                let [spent, used] = [spent, meter.used()].map(|it| meters::quantity(budget, it));
                 return Err(refuse(format!(
                     "a ceiling of {spent} is spent already, with {used} used. To go on, type more than that"
                 )));
             }
-            if amount.map(u64::from) != meter.ceiling() {
-                changes.ceilings.push((budget, amount));
+            if amount != meter.ceiling() {
+                ceilings.push(new);
             }
         }
-        Ok(changes)
+        Ok(ceilings)
     }
 }
 
-impl Changes {
-    /// Each typed ceiling that is spent, and each other that has moved.
-    fn surprises(&self, before: &Goal, after: &Goal) -> impl Iterator<Item = String> {
-        Budget::ALL.iter().filter_map(move |&budget| {
-            if self.ceilings.iter().any(|(typed, _)| *typed == budget) {
-                return meters::spent_ceiling(after, budget);
-            }
-            let ceiling = after.meter(budget).ceiling();
-            (ceiling != before.meter(budget).ceiling()).then(|| match ceiling {
-                Some(ceiling) => {
-                    let ceiling = meters::amount(budget, ceiling);
-                    format!("the spent ceiling on {budget} has moved to {ceiling}")
-                }
-                None => format!("the spent ceiling on {budget} is removed"),
-            })
-        })
+/// Tells what was done, and of a `failure` that came after it.
+fn receipt(done: &[Outcome], failure: Option<String>) -> Receipt {
+    let effects: Vec<_> = done.iter().map(|outcome| ui::control::effect(outcome.effect)).collect();
+    let warnings = done.iter().flat_map(|outcome| &outcome.warnings).map(ui::control::warning);
+    let warnings: Vec<_> = failure.into_iter().chain(warnings).map(sentence).collect();
+    Receipt::Done {
+        text: effects.join(" "),
+        warning: (!warnings.is_empty()).then(|| warnings.join(" ")),
+        to: None,
     }
 }
 

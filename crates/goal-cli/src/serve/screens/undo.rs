@@ -81,7 +81,8 @@ pub fn preview(
         }),
     ];
     let preview = Some(Preview { turn: address.turn, digest });
-    let submission = Submission { action, fields: Default::default(), resume: false, preview };
+    let submission =
+        Submission { action, fields: Default::default(), resume: false, timing: None, preview };
     let question = Section::notes("undo", title, notes.iter().flatten().map(|it| Note::new(it)));
     let (range, links) = page(address, view.files.len(), FILES);
     let files: Vec<_> = view.files[range].iter().map(changes::entry).collect();
