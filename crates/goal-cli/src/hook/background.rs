@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use goal_core::limits::BRIEF_JOB_WAIT;
-use goal_core::{Background, Command, Task, TurnKind, Wait, text};
+use goal_core::{Background, Command, Event, Task, TurnKind, Wait, WaitKind, text};
 use serde_json::Value;
 
 use super::binding::Delivery;
@@ -16,7 +16,7 @@ use crate::agent::files;
 use crate::agent::json::Lenient;
 use crate::agent::transcript::Transcript;
 use crate::engine::{Journal, Monitor};
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::process::clock::now;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -68,7 +68,8 @@ impl<'a> Jobs<'a> {
         let mut watched = path.map(|path| Transcript::resume(path, offset));
         while let Some(Task::Wait(_)) = monitor.next_task()? {
             if let Some(transcript) = &mut watched {
-                transcript.read().into_iter().flatten().for_each(drop);
+                let happenings = transcript.read().or_log("read the transcript");
+                happenings.into_iter().flatten().for_each(drop);
                 if transcript.has_queued() {
                     return Ok(true);
                 }
@@ -77,6 +78,22 @@ impl<'a> Jobs<'a> {
         }
         Ok(false)
     }
+}
+
+/// Whether the rules began `wait` for work that the last turn left running. The other kinds of wait
+/// are a provider's, and one that the agent asked for in that turn.
+pub fn is_for_background_work(wait: &Wait, journal: &Journal) -> Result<bool> {
+    if wait.kind() != WaitKind::Agent {
+        return Ok(false);
+    }
+    for entry in journal.read_back() {
+        match entry?.record().event {
+            Event::WaitRequested { .. } => return Ok(false),
+            Event::TurnStarted { .. } => break,
+            _ => {}
+        }
+    }
+    Ok(true)
 }
 
 /// Takes what the agent did since it was left to wait for the next turn, unless that turn's prompt

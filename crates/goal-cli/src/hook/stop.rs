@@ -7,7 +7,7 @@ use goal_core::view::StatusView;
 use goal_core::{AgentTerms, Budget, Command, Failure, Goal, Host, Task, Turn, Wait};
 use goal_settings::{Key, Layer};
 
-use super::background::{Jobs, adopt_woken_turn};
+use super::background::{Jobs, adopt_woken_turn, is_for_background_work};
 use super::binding::{Binding, Delivery};
 use super::locate::{self, concern};
 use super::protocol::{Reply, Request};
@@ -16,7 +16,7 @@ use crate::agent::driver::Knows;
 use crate::agent::transcript::Subagents;
 use crate::engine::ticket::TURN;
 use crate::engine::{Journal, Lifecycle, Monitor, OnStop};
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::ops::context::Context;
 use crate::ops::record::neighbours::refuse_beside_score;
 use crate::ops::target::Target;
@@ -39,7 +39,7 @@ pub fn run(target: Target, request: &Request) -> Result<Reply> {
     }
     if let (None, Some(folder)) = (&target.directory, &request.cwd) {
         // If it is gone, the folder that the agent started the hook in is the next best.
-        _ = std::env::set_current_dir(folder);
+        std::env::set_current_dir(folder).or_log("enter the agent's folder");
     }
     let context = Context::new(target, ui::warn)?;
     let Some((place, mut store)) = locate::locate(&context, conversation)? else {
@@ -129,7 +129,9 @@ impl Call<'_> {
                         .deliver(monitor, &turn, began)?
                         .map_or(Answer::LetGo, Answer::Prompt));
                 }
-                (Some(Task::Wait(wait)), Some(jobs)) if wait.reason() == jobs.reason => {
+                (Some(Task::Wait(wait)), Some(jobs))
+                    if is_for_background_work(&wait, self.journal)? =>
+                {
                     if self.await_report(jobs, &wait, monitor)? {
                         return Ok(Answer::AwaitReport);
                     }
@@ -261,12 +263,10 @@ impl Call<'_> {
         self.journal.store().detach()?;
 
         let status = self.status();
-        let resume = self.context.command("resume");
-        let summary = summary::status(self.context, &status);
-        let summary = match summary.strip_suffix(&resume) {
-            Some(rest) => format!("{rest}{resume} --no-run, then send any message here"),
-            None => summary,
-        };
+        let resume = self.context.command("resume --no-run");
+        let resume = format!("{resume}, then send any message here");
+        let next = summary::next_step_with_resume(self.context, &status, &resume);
+        let summary = summary::status_leading_to(self.context, &status, next);
         self.messages.splice(0..0, status.goal.is_some().then_some(summary));
         self.messages
             .extend(on_stop.into_iter().flat_map(|it| tell_stop(self.context, &status, it)));

@@ -167,9 +167,13 @@ pub fn clock_time(at: Timestamp, format: &str) -> String {
 
 /// The command that moves the Goal on, if it needs one.
 pub fn next_step(context: &Context, view: &StatusView) -> Option<String> {
+    next_step_with_resume(context, view, &context.command("resume"))
+}
+
+/// As [`next_step`], for a host whose Goal is resumed in the way that `resume` tells.
+pub fn next_step_with_resume(context: &Context, view: &StatusView, resume: &str) -> Option<String> {
     let goal = view.goal.as_ref()?;
-    let then_resume =
-        |first: &str| format!("{} && {}", context.command(first), context.command("resume"));
+    let then_resume = |first: &str| format!("{} && {resume}", context.command(first));
     let has_message = !goal.unanswered_messages.is_empty();
     Some(match (goal.status, goal.pause_kind, goal.blocker_kind) {
         (Status::Complete, ..) => context.merge(goal.branch.as_ref()?)?,
@@ -186,6 +190,6 @@ pub fn next_step(context: &Context, view: &StatusView) -> Option<String> {
             then_resume("say \"YOUR DECISION\"")
         }
         (_, _, Some(BlockerKind::Infeasible)) => then_resume("edit \"A NEW OBJECTIVE\""),
-        _ => context.command("resume"),
+        _ => resume.to_owned(),
     })
 }

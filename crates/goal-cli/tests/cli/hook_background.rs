@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::assert_has;
+use crate::harness::{Running, assert_has};
 use crate::hook_chat::{Chat, Reply};
 
 /// As Claude Code lists them.
@@ -105,4 +105,14 @@ fn the_next_conversation_does_not_wait_for_the_last_ones_work() {
     chat.stop_with(leaving(subagent())).lets_stop("waits for");
     chat.0.goal(&["hook", "unbind"]).exits(0);
     chat.stop_with(json!({"session_id": "two"})).blocks("turn 2");
+}
+
+#[test]
+fn a_wait_that_the_agent_asked_for_is_sat_out_whatever_its_reason_says() {
+    let chat = Chat::with_goal(&[]);
+    let prompt = chat.say("Hello.").blocks("turn 1").0["reason"].take();
+    let (_, rest) = prompt.as_str().unwrap().split_once("GOAL_TURN=").unwrap();
+    let mut wait = chat.0.command(&["wait", "1s", "--reason", "background work (dig)"]);
+    Running::start(wait.env("GOAL_TURN", rest.split(' ').next().unwrap())).wait().exits(0);
+    chat.stop_with(leaving(subagent())).blocks("turn 2");
 }
