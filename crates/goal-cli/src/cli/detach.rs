@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use super::exit::Exit;
 use super::options::MAX_FILE_BYTES;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::ops::context::Context;
 use crate::process::clock::now;
 use crate::process::outlive_terminal;
@@ -55,8 +55,10 @@ impl Detach {
             "Running in the background, as process {}.\nFollow it with `{follow}`, and stop it with `{stop}`.",
             process::id()
         );
-        let message =
-            if format.json { serde_json::to_string(status).unwrap_or_default() } else { words };
+        let message = match format.json {
+            true => serde_json::to_string(status).or_log("encode the status").unwrap_or_default(),
+            false => words,
+        };
         if self.detached {
             ui::print_aside(format!("{0}{message}{0}", char::from(MARK)));
         }
@@ -87,7 +89,9 @@ pub fn launch(context: &Context, reads_stdin: bool) -> Result<Exit> {
         let exit = runner.try_wait()?;
         written.read_to_end(&mut unsaid)?;
         let before = unsaid.iter().position(|byte| *byte == MARK).unwrap_or(unsaid.len());
-        _ = io::stderr().write_all(unsaid.drain(..before).as_slice());
+        io::stderr()
+            .write_all(unsaid.drain(..before).as_slice())
+            .or_log("pass on the runner's output");
         if let [_, message, _, ..] = unsaid.split(|byte| *byte == MARK).collect::<Vec<_>>()[..]
             && !is_ending
         {
@@ -96,7 +100,7 @@ pub fn launch(context: &Context, reads_stdin: bool) -> Result<Exit> {
             return Ok(Exit::Success);
         }
         if let Some(exit) = exit {
-            _ = fs::remove_file(&path);
+            fs::remove_file(&path).or_log("remove the output of a runner that never began");
             let same =
                 Exit::MEANINGS.iter().map(|(it, _)| *it).find(|it| Some(*it as i32) == exit.code());
             let same = if is_ending { Some(Exit::Interrupted) } else { same };
@@ -110,11 +114,8 @@ pub fn launch(context: &Context, reads_stdin: bool) -> Result<Exit> {
 /// Makes a new file in `folder`, and deletes those that nobody has written to for long.
 fn output_file(folder: &Path) -> Result<(PathBuf, File)> {
     create_private_folder(folder).map_err(Error::io("create", folder))?;
-    for old in fs::read_dir(folder).map_err(Error::io("list", folder))?.flatten() {
-        let age = old.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
-        if age.is_some_and(|age| age > OUTPUT_KEPT_FOR) {
-            _ = fs::remove_file(old.path());
-        }
+    for old in fs::read_dir(folder).map_err(Error::io("list", folder))? {
+        old.and_then(|old| remove_if_stale(&old.path())).or_log("remove an old runner's output");
     }
     let path = folder.join(format!("{}-{}.log", now().as_millis(), process::id()));
     let file = File::options()
@@ -123,6 +124,14 @@ fn output_file(folder: &Path) -> Result<(PathBuf, File)> {
         .open(&path)
         .map_err(Error::io("create", &path))?;
     Ok((path, file))
+}
+
+fn remove_if_stale(file: &Path) -> io::Result<()> {
+    let written = file.symlink_metadata()?.modified()?;
+    if written.elapsed().is_ok_and(|age| age > OUTPUT_KEPT_FOR) {
+        fs::remove_file(file)?;
+    }
+    Ok(())
 }
 
 /// The runner must hold neither the terminal nor a pipe.

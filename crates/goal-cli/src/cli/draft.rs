@@ -6,7 +6,7 @@ use goal_settings::{Key, Layer};
 
 use super::options::Flags;
 use crate::engine::Config;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::ops::configure;
 use crate::ops::context::Context;
 use crate::ops::target::shell_word;
@@ -50,11 +50,12 @@ impl Draft {
         let place = context.here()?;
         let config = configure::with_agent(context, &place, None, &self.flags.layer()?)?;
         let mut fingerprinter = config.fingerprinter();
-        let before = fingerprinter.take().ok();
+        let mut fingerprint = || fingerprinter.take().or_log("fingerprint the workspace");
+        let before = fingerprint();
         ui::print_aside("The agent is reading the workspace…");
         let reply =
             ask(&config, format!("{INSTRUCTIONS}\n{}\n", text::fenced("intent", &self.intent)))?;
-        if fingerprinter.take().ok() != before {
+        if fingerprint() != before {
             warn("the workspace changed while the agent was drafting");
         }
 

@@ -10,7 +10,7 @@ use goal_settings::Layer;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, may_reach_agent, refuse_inside_turn};
 use crate::ui::{self, Format};
@@ -213,7 +213,8 @@ fn import(context: &Context, export: impl BufRead, existing: IfNotEmpty) -> Resu
     // Like a new Goal, an import goes in this very folder, unless it is to replace one.
     let place =
         if existing == IfNotEmpty::Replace { context.find_place()? } else { context.here()? };
-    if let Ok(Some(store)) = Store::open_existing(&place.journal) {
+    let replaced = Store::open_existing(&place.journal).or_log("open the journal to be replaced");
+    if let Some(store) = replaced.flatten() {
         refuse_inside_turn(store.state())?;
     }
     let imported =

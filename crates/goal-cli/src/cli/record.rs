@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::ops::context::{Context, Current, Found};
 use crate::ops::record::diff::{self, Binaries};
 use crate::ops::record::previous_goal;
@@ -52,7 +52,7 @@ impl Diff {
         let Current { place, store, goal } =
             if self.previous { previous(context)? } else { current(context)? };
         let mut diff = diff::Diff::of(&store, &goal, self.turn)?;
-        let here = context.here().map(|here| here.workspace).ok();
+        let here = context.here().or_log("find the current folder").map(|here| here.workspace);
         let here = here.filter(|here| here.starts_with(&place.workspace));
         diff.narrow(&self.paths, here.as_ref().unwrap_or(&place.workspace), &place.workspace)?;
         if self.json {

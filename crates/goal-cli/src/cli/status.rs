@@ -1,6 +1,6 @@
 //! `goal status`. It reads no settings and writes nothing, so that it can sit in a shell prompt.
 
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::ops::context::{Context, Found};
 use crate::ops::plan::{self, PlanView};
 use crate::ui::Format;
@@ -21,7 +21,8 @@ impl Status {
         }
         if status.goal.is_none() && status.offer.is_none() {
             // Whoever left a plan running here is asking about that.
-            let plan = plan::find(context, None).ok().filter(|_| context.name().is_default());
+            let plan = plan::find(context, None).or_log("find a plan here");
+            let plan = plan.filter(|_| context.name().is_default());
             let plan = plan.map_or(Ok(None), |place| PlanView::read(&context.home, &place))?;
             return ui::print(match plan {
                 Some(plan) => ui::plan::status(context, &plan),
@@ -42,5 +43,6 @@ fn spent_plan(context: &Context, found: &Found) -> Option<PlanView> {
     let goal = found.store.as_ref()?.state().goal()?;
     goal.stop().filter(|_| goal.status() != goal_core::Status::Complete)?;
     let place = plan::plan_of(&context.home, &found.place, goal)?;
-    PlanView::read(&context.home, &place).ok()?.filter(|plan| plan.spent_total.is_some())
+    let plan = PlanView::read(&context.home, &place).or_log("read the task's plan")?;
+    plan.filter(|plan| plan.spent_total.is_some())
 }

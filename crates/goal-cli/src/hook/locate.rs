@@ -6,7 +6,7 @@ use goal_core::Goal;
 use goal_journal::Store;
 
 use super::binding::Binding;
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Found};
 
@@ -14,7 +14,10 @@ use crate::ops::context::{Context, Found};
 /// its present folder.
 pub fn locate(context: &Context, conversation: &str) -> Result<Option<(Place, Store)>> {
     let file = context.home.conversation_file(conversation, &context.name());
-    if let Ok(workspace) = fs::read_to_string(&file) {
+    if file.exists()
+        && let Some(workspace) =
+            fs::read_to_string(&file).or_log("read which Goal the conversation drives")
+    {
         let place = context.home.place(workspace.as_ref(), &context.name());
         if let Some(store) = Store::open_existing(&place.journal)?
             && let Some(goal) = store.state().goal().filter(|goal| Binding::exists(goal))
@@ -22,7 +25,7 @@ pub fn locate(context: &Context, conversation: &str) -> Result<Option<(Place, St
         {
             return Ok(Some((place, store)));
         }
-        _ = fs::remove_file(&file);
+        fs::remove_file(&file).or_log("remove the stale link from a conversation to its Goal");
     }
     let Found { place, store } = context.find()?;
     Ok(store.map(|store| (place, store)))

@@ -7,7 +7,7 @@ use goal_core::text;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::json;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::ui;
 
 const MAX_REQUEST_BYTES: u64 = 64 << 20;
@@ -74,11 +74,12 @@ impl Reply {
         if self.prompt.is_none() && self.messages.is_empty() {
             return;
         }
-        // An agent that no longer listens has stopped already.
-        _ = ui::print_json(&Wire {
+        let wire = Wire {
             decision: self.prompt.as_ref().map(|_| "block"),
             reason: self.prompt,
             system_message: text::plain(&self.messages.join("\n")),
-        });
+        };
+        // An agent that no longer listens has stopped already.
+        ui::print_json(&wire).or_log("answer the agent");
     }
 }

@@ -8,7 +8,7 @@ use super::binding::Delivery;
 use super::protocol::Request;
 use crate::agent::transcript::{Happening, Subagents, Transcript};
 use crate::engine::{Journal, OpenTurn};
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::process::clock::now;
 
 /// In a longer silence the agent was waiting for its user, or the machine was asleep.
@@ -86,7 +86,8 @@ pub fn review(
 
 /// Where the transcript ends, once the turn that has just ended is all in it.
 pub fn end_of_transcript(request: &Request) -> Result<u64> {
-    let length = request.transcript_path.as_ref().and_then(|path| path.metadata().ok());
+    let path = request.transcript_path.as_ref();
+    let length = path.and_then(|path| path.metadata().or_log("measure the transcript"));
     let start = length.map_or(0, |file| file.len().saturating_sub(CATCH_UP_BYTES));
     follow(request, start, |_, _| Ok(()))
 }
@@ -101,7 +102,7 @@ fn follow(
     let mut transcript = Transcript::resume(path, offset);
     let mut has_last_words = false;
     for _ in 0..CATCH_UP_TRIES {
-        let Ok(happenings) = transcript.read() else { break };
+        let Some(happenings) = transcript.read().or_log("read the transcript") else { break };
         for (at, happening) in happenings {
             if !matches!(happening, Happening::Spent(_)) {
                 has_last_words = matches!(happening, Happening::Said(_));

@@ -13,6 +13,7 @@ mod claude;
 mod config;
 mod controls;
 mod detach;
+mod diagnostics;
 mod display;
 mod doctor;
 mod doubts;
