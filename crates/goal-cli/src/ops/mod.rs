@@ -3,6 +3,8 @@
 pub mod catalog;
 pub mod configure;
 pub mod context;
+pub mod control;
+pub mod error_file;
 pub mod follow_up;
 pub mod in_turn;
 pub mod plan;
@@ -10,4 +12,5 @@ pub mod record;
 pub mod say;
 pub mod subject;
 pub mod target;
+pub mod turns;
 pub mod worktree;
