@@ -103,7 +103,7 @@ fn follow(
     for _ in 0..CATCH_UP_TRIES {
         let Ok(happenings) = transcript.read() else { break };
         for (at, happening) in happenings {
-            if !matches!(happening, Happening::Spent(_)) {
+            if !matches!(happening, Happening::Spent(_) | Happening::Uncounted(_)) {
                 has_last_words = matches!(happening, Happening::Said(_));
             }
             visit(at, happening)?;
