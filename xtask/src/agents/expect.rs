@@ -120,6 +120,13 @@ impl Trial<'_> {
             .with_context(|| format!("still running: {:?}", survivors()))
     }
 
+    /// The bill may add up all the same, as most agents report their spend in more than one way.
+    pub fn expect_readable_usage(&self) -> Result<()> {
+        let is_unreadable = self.output()?.contains("in a form that goal cannot read");
+        ensure!(!is_unreadable, "a report of usage was unreadable");
+        Ok(())
+    }
+
     pub fn expect_no_litter(&self) -> Result<()> {
         for entry in fs::read_dir(self.work(""))? {
             let name = entry?.file_name().to_string_lossy().into_owned();

@@ -50,6 +50,7 @@ impl<'a> Trial<'a> {
         fs::create_dir(trial.work(""))?;
         case(&trial)
             .and_then(|found| trial.expect_no_litter().map(|()| found))
+            .and_then(|found| trial.expect_readable_usage().map(|()| found))
             .with_context(|| format!("see {}/output.txt", folder.keep().display()))
     }
 
