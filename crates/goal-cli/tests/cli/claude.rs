@@ -70,7 +70,7 @@ fn one_process_serves_every_turn_with_the_users_arguments() {
 fn a_version_that_is_too_old_is_refused_before_a_goal_is_made() {
     let sandbox = Sandbox::new();
     let refusal = start(&sandbox, "version() { echo '2.1.150 (Claude Code)'; }", &[]).wait();
-    refusal.exits(2).says("claude 2.1.150 is too old: goal needs 2.1.250 or later; upgrade it");
+    refusal.exits(2).says("claude 2.1.150 is too old: goal needs 2.1.287 or later; upgrade it");
     assert_eq!(sandbox.current(), Value::Null);
 }
 
@@ -82,7 +82,7 @@ fn a_renamed_count_shows_as_not_counted_with_its_reason_in_the_log() {
       finish 'GOAL COMPLETE: yes'
     }"#;
     let run = Running::start(command(&sandbox, turn, &[]).env("GOAL_LOG", "debug"));
-    run.wait().exits(0).says("missing field `input_tokens`");
+    run.wait().exits(0).says("missing field `input_tokens`").says("goal cannot read");
     sandbox.goal(&["status"]).says("in a form that goal cannot read");
     assert_has(&sandbox.current(), json!({"tokensUsed": null}));
 }

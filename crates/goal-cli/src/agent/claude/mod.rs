@@ -24,7 +24,7 @@ use super::setup::Setup;
 
 pub const PROFILE: Profile = Profile {
     version_tried: "2.1.358",
-    oldest_version: Some("2.1.250"),
+    oldest_version: Some("2.1.287"),
     abilities: protocol::ABILITIES,
 };
 
