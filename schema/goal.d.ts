@@ -63,7 +63,7 @@ export type Attention = {
 };
 
 /** What deserves a look, the most pressing first. */
-export type AttentionKind = "lost_work" | "lost_unrecorded" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large";
+export type AttentionKind = "lost_work" | "lost_unrecorded" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large" | "resolved_conflict";
 
 /** Why an agent says that it cannot go on. */
 export type BlockerKind =
@@ -727,6 +727,26 @@ export type EventView = {
       /** The turn that left it; for a baseline, how many turns had finished. */
       turn: number;
       type: "scored";
+    }
+  /** What had landed on the branch was merged into the task's files. */
+  | {
+      /** The branch's commit. */
+      commit: string;
+      /** The files in which the two sides conflict. */
+      conflicts: string[];
+      type: "merged";
+    }
+  /** The verified work could not land, so the Goal is active again. */
+  | {
+      /** Why. */
+      reason: string;
+      type: "sent_back";
+    }
+  /** The verified work is on the Goal's branch. */
+  | {
+      /** As this commit. */
+      commit: string;
+      type: "delivered";
     });
 
 /** One Goal. An unarmed ceiling, a streak of zero and unknown usage are absent. */
@@ -749,6 +769,8 @@ export type GoalView = {
   changes?: Changes;
   /** Checkpoints in a row that could not make room. */
   checkpointStalls?: number;
+  /** The commit on that branch that holds its work, once there is one. */
+  commit?: string;
   /** The ceiling on cost. */
   costBudgetUsd?: number;
   /** Whether `costUsd` rests, in part or in whole, on a price that the user gave. */
@@ -781,6 +803,8 @@ export type GoalView = {
   objective: string;
   /** Why it is paused. */
   pauseKind?: PauseKind;
+  /** The plan that it is a task of. */
+  plan?: string;
   /** Which wording of the objective this is, from 1. */
   revision: number;
   /** Its score, if it has one. */
@@ -801,6 +825,8 @@ export type GoalView = {
   turnCount: number;
   /** Messages that no finished turn has seen. On a complete Goal, these never ran. */
   unansweredMessages?: string[];
+  /** Its work is verified, and is not on that branch yet. */
+  undelivered?: boolean;
 };
 
 /** How a host keeps time, which decides what is charged to the time budget. */
@@ -1279,6 +1305,26 @@ export type NumberedEvent = {
       /** The turn that left it; for a baseline, how many turns had finished. */
       turn: number;
       type: "scored";
+    }
+  /** What had landed on the branch was merged into the task's files. */
+  | {
+      /** The branch's commit. */
+      commit: string;
+      /** The files in which the two sides conflict. */
+      conflicts: string[];
+      type: "merged";
+    }
+  /** The verified work could not land, so the Goal is active again. */
+  | {
+      /** Why. */
+      reason: string;
+      type: "sent_back";
+    }
+  /** The verified work is on the Goal's branch. */
+  | {
+      /** As this commit. */
+      commit: string;
+      type: "delivered";
     });
 
 /** Why a Goal is paused. */
@@ -1351,6 +1397,8 @@ export type PlanView = {
   jobs: number;
   /** The agents that no task uses for now, because their providers are limiting. */
   limits: LimitView[];
+  /** The commit that the branch must return to, if it has lost tasks that had landed. */
+  lostCommit?: string;
   /** Its file's name without the extension. */
   name: string;
   /** The total that is spent, if that keeps tasks from landing. */
@@ -1523,7 +1571,7 @@ export type StatusView = {
 export type SummaryView = {
   /** What deserves a look, the most pressing first. */
   attention: Attention[];
-  /** What differs between the start and the latest state. */
+  /** What the Goal has changed, as in `goal diff`. */
   files: ChangedFile[];
   /** The objective, the outcome, the spend and the hand-off, as in the status. */
   goal: GoalView;
@@ -1564,7 +1612,7 @@ export type TaskView = {
   costUsd?: number;
   /** The id of its Goal, once it has one. */
   goalId?: string;
-  /** Also the `--name` of its Goal. */
+  /** Its name in the plan. */
   name: string;
   /** It has stopped, and running the plan again would not resume it. */
   needsUser: boolean;

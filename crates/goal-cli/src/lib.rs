@@ -29,6 +29,8 @@ mod mcp;
 #[cfg(feature = "cli")]
 mod ops;
 #[cfg(feature = "cli")]
+mod plan;
+#[cfg(feature = "cli")]
 mod serve;
 #[cfg(feature = "cli")]
 mod ui;

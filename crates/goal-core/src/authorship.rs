@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits::LEDGER_TURNS;
 
 /// A workspace's content as two wrapping sums, to which each file adds a digest of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
     /// The sum over all files.
     pub whole: u64,
@@ -25,26 +25,30 @@ pub struct Fingerprint {
 #[serde(transparent)]
 pub struct Authorship {
     /// Newest first, and at most two for each turn.
-    recent: VecDeque<Sample>,
+    recent: VecDeque<AuthoredState>,
 }
 
 /// A whole fingerprint, its logs, and the state that it stood for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Sample(u64, u64, u64);
+struct AuthoredState {
+    whole: u64,
+    logs: u64,
+    state: u64,
+}
 
 impl Authorship {
     /// The state at a turn's start. What has changed since the last turn is not the agent's doing.
     pub fn begin_turn(&mut self, now: Fingerprint) -> u64 {
-        let state = self.recent.front().map_or(now.whole, |Sample(.., state)| *state);
+        let state = self.recent.front().map_or(now.whole, |latest| latest.state);
         self.keep(now, state)
     }
 
     /// The state at its end. Logs that grew in a turn where a call failed are that failure's trace.
     pub fn end_turn(&mut self, now: Fingerprint, a_call_failed: bool) -> u64 {
-        let known = self.recent.iter().find(|Sample(whole, ..)| *whole == now.whole);
+        let known = self.recent.iter().find(|earlier| earlier.whole == now.whole);
         let state = match (known, self.recent.front()) {
-            (Some(Sample(.., state)), _) => *state,
-            (None, Some(&Sample(whole, logs, state))) => {
+            (Some(known), _) => known.state,
+            (None, Some(&AuthoredState { whole, logs, state })) => {
                 let trace = if a_call_failed { now.logs.wrapping_sub(logs) } else { 0 };
                 state.wrapping_add(now.whole.wrapping_sub(whole).wrapping_sub(trace))
             }
@@ -54,7 +58,7 @@ impl Authorship {
     }
 
     fn keep(&mut self, now: Fingerprint, state: u64) -> u64 {
-        let sample = Sample(now.whole, now.logs, state);
+        let sample = AuthoredState { whole: now.whole, logs: now.logs, state };
         self.recent.retain(|other| *other != sample);
         self.recent.push_front(sample);
         self.recent.truncate(2 * LEDGER_TURNS);

@@ -4,9 +4,11 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use crate::admission::Denied;
+use crate::delivery::{Candidate, OwnChange};
+use crate::facts::Fact;
 use crate::{
-    AgentTerms, Budget, CheckRun, Claims, Evidence, GoalId, GoalRef, Grant, Host, Offer, Permit,
-    Progress, Proposal, ProtectedFiles, Rule, Timestamp, Usage, Verdict,
+    AgentTerms, Budget, CheckRun, Claims, CommitId, Evidence, GoalId, GoalRef, Grant, Host, Offer,
+    Permit, Progress, Proposal, ProtectedFiles, Rule, Timestamp, Usage, Verdict,
 };
 
 /// A Goal that is about to be created.
@@ -176,11 +178,22 @@ pub(crate) enum Request {
     EndWait,
     ShutDown,
     Note(GoalId, String, Option<String>),
+    SetFact(GoalId, Fact),
     Spend(Permit, Usage),
     NoteUncounted(Permit, String),
     DeclareAgents(Vec<AgentTerms>),
     Work(Permit, Step),
     Record(GoalId, RecordStep),
+    Deliver(GoalId, DeliveryStep),
+}
+
+/// What happens to work that goes to a branch.
+#[derive(Clone, Debug)]
+pub(crate) enum DeliveryStep {
+    RecordChange(OwnChange),
+    Merge { from: CommitId, onto: CommitId, conflicts: Vec<String> },
+    SendBack { rejection: Verdict, failed: Option<CheckRun> },
+    Finish(CommitId),
 }
 
 /// What happens to the record of the workspace.
@@ -233,6 +246,7 @@ pub(crate) enum Step {
     FinishTurn(TurnEnd),
     FailTurn(Failure),
     Postpone(String, Option<Timestamp>),
+    VerifyCandidate(Candidate),
     GiveVerdict(Verdict),
     EndCheckpoint(Result<Claims, String>),
 }
@@ -388,7 +402,7 @@ impl Command {
         Self(Request::ShutDown)
     }
 
-    /// Keeps a text of the host's with the Goal, such as a conversation's id. `None` removes it.
+    /// Keeps a text that only this host understands, such as a conversation's id. `None` removes it.
     pub fn note(goal: GoalId, key: impl Into<String>, value: Option<String>) -> Self {
         Self(Request::Note(goal, key.into(), value))
     }

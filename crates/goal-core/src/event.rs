@@ -1,17 +1,18 @@
 //! The facts that make up a Goal's history.
 //!
-//! These types are stored. A variant's fields never change, and new variants go at the end, each
-//! with its version in `state/version.rs`.
+//! These types are stored. A variant's fields never change, and new variants go at the end.
 
 use std::num::NonZeroU64;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::delivery::{Candidate, OwnChange};
+use crate::facts::Fact;
 use crate::named::named_enum;
 use crate::{
-    Actor, AgentTerms, Budget, Claims, Evidence, GoalId, Offer, Permit, Proposal, ProtectedFiles,
-    Sightings, Stop, Timestamp, Usage, Verdict, Wait,
+    Actor, AgentTerms, Budget, Claims, CommitId, Evidence, GoalId, Offer, Permit, Proposal,
+    ProtectedFiles, Sightings, Stop, Timestamp, Usage, Verdict, Wait,
 };
 
 /// An event, with when it happened and who caused it. Store these, in order.
@@ -479,5 +480,41 @@ pub enum Event {
     Branched {
         /// The branch's name.
         branch: String,
+    },
+    /// `goal` itself keeps a fact with the Goal.
+    FactSet {
+        /// It takes the place of any earlier one of its kind.
+        fact: Fact,
+    },
+    /// The verdict that follows is about these files, and no others may be delivered.
+    CandidateVerified {
+        /// The files.
+        candidate: Candidate,
+        /// The permit of the verification.
+        permit: Permit,
+    },
+    /// The host kept the Goal's own change, without what it shares with its branch.
+    ChangeRecorded {
+        /// The change.
+        change: OwnChange,
+    },
+    /// What had landed on the branch was merged into the Goal's files.
+    Merged {
+        /// The commit that they rested on before.
+        from: CommitId,
+        /// The commit that they rest on now.
+        onto: CommitId,
+        /// The files in which the two sides conflict.
+        conflicts: Vec<String>,
+    },
+    /// The verified work could not land, so the Goal is active again.
+    SentBack {
+        /// Why. It is feedback for the next prompt.
+        reason: String,
+    },
+    /// The verified work is on the branch.
+    Delivered {
+        /// As this commit.
+        commit: CommitId,
     },
 }

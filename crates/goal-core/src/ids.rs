@@ -1,9 +1,44 @@
-//! The names of Goals, their revisions and their turns.
+//! The names of Goals, their revisions and their turns, and of commits.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+
+/// Declares a name that is stored as its text, and that cannot be taken for a name of another kind.
+macro_rules! text_id {
+    ($(#[$attribute:meta])* pub struct $name:ident;) => {
+        $(#[$attribute])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        pub struct $name(String);
+
+        impl $name {
+            /// Its text.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                Self(text.to_owned())
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+pub(crate) use text_id;
+
+text_id! {
+    /// Names a commit, as git does.
+    pub struct CommitId;
+}
 
 /// Text that is not an id or a permit as they are printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

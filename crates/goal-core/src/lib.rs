@@ -49,8 +49,12 @@ mod budget;
 mod checks;
 mod command;
 mod decide;
+#[doc(hidden)]
+pub mod delivery;
 mod event;
 mod evidence;
+#[doc(hidden)]
+pub mod facts;
 mod ids;
 mod inquiry;
 mod ledger;
@@ -86,6 +90,8 @@ pub use command::{Background, Command, Failure, NewGoal, TurnEnd};
 pub use decide::decide;
 pub use event::{CancelCause, CutCause, Event, Host, LimitCause, Record, Rule, Streak, TurnKind};
 pub use evidence::{Evidence, EvidenceKind, ToolResult};
+#[doc(hidden)]
+pub use ids::CommitId;
 pub use ids::{GoalId, GoalRef, MalformedId, Permit};
 pub use inquiry::{Inquiry, InquiryStep, Judging, Scrutiny, Standard};
 pub use ledger::{Ledger, LoopAdvice, LoopGuard, Progress, Sightings};

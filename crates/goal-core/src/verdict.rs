@@ -140,7 +140,18 @@ impl ProtectedFiles {
         flipped: &BTreeSet<String>,
         added: &BTreeSet<String>,
     ) -> Option<Verdict> {
-        let touched: Vec<String> = (self.0.iter())
+        Self::rejection(&self.touched(current, flipped, added))
+    }
+
+    /// A line for each file that [`violation_with`](Self::violation_with) would name.
+    #[doc(hidden)]
+    pub fn touched(
+        &self,
+        current: &BTreeMap<String, String>,
+        flipped: &BTreeSet<String>,
+        added: &BTreeSet<String>,
+    ) -> Vec<String> {
+        (self.0.iter())
             .filter_map(|(path, digest)| match current.get(path) {
                 None => Some(format!("deleted: {path}")),
                 Some(now) if now != digest => Some(format!("changed: {path}")),
@@ -149,7 +160,12 @@ impl ProtectedFiles {
                 }
             })
             .chain(added.iter().map(|path| format!("added: {path}")))
-            .collect();
+            .collect()
+    }
+
+    /// The rejection for the lines of [`touched`](Self::touched), if there are any.
+    #[doc(hidden)]
+    pub fn rejection(touched: &[String]) -> Option<Verdict> {
         (!touched.is_empty()).then(|| {
             Verdict::reject(&format!(
                 "Protected files must be as they were when the Goal began. Restore them:\n{}",

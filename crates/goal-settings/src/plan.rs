@@ -2,8 +2,6 @@
 //!
 //! This module serves the `goal` command, and is no part of the stable interface.
 
-use std::time::Duration;
-
 use crate::choices::{Delegate, Permissions};
 use crate::error::Error;
 use crate::key::Arity;
@@ -93,13 +91,14 @@ pub fn with_hard_ceilings(mut settings: Settings) -> Settings {
     settings
 }
 
-/// For another task's check, which keeps its own time.
-pub fn with_check_timeout(settings: &Settings, timeout: Option<Duration>) -> Settings {
+/// For a check that a plan has kept, which has terms of its own.
+pub fn for_check(settings: &Settings, check: &goal_core::plan::Check) -> Settings {
+    let values = [
+        (Key::CheckTimeout, Value::Duration(check.timeout)),
+        (Key::TrustExitStatus, Value::Switch(check.trust_exit_status)),
+    ];
     let mut settings = settings.clone();
-    settings.overlay(
-        Layer { values: [(Key::CheckTimeout, Value::Duration(timeout))].into() },
-        &Origin::Flag,
-    );
+    settings.overlay(Layer { values: values.into() }, &Origin::Flag);
     settings
 }
 

@@ -101,7 +101,7 @@ settings! {
     Fallback("run.fallback", Some("fallback"), "GOAL_FALLBACK", Never) = Kind::Agents;
     /// Start a new conversation each turn, given your messages and an account of earlier turns.
     Fresh("run.fresh", Some("fresh"), "GOAL_FRESH", Free) = Kind::Switch;
-    /// Work in a git worktree on a new branch, and leave your own files, index and branch alone.
+    /// Work in a separate checkout on a new branch, and leave your own files, index and branch alone.
     Worktree("run.worktree", Some("worktree"), "GOAL_WORKTREE", Never) = Kind::Switch;
     /// Run this once in a new worktree to prepare it, such as `npm ci`.
     Setup("run.setup", Some("setup"), "GOAL_SETUP", Never) = Kind::Command;

@@ -18,7 +18,7 @@ use crate::ops::context::Context;
 use crate::process::clock::now;
 use crate::process::outlive_terminal;
 use crate::ui::{self, Format, signals};
-use crate::workspace::worktree::create_private_folder;
+use crate::workspace::create_private_folder;
 
 const MARK: u8 = 0x0c;
 const POLL: Duration = Duration::from_millis(10);
@@ -113,7 +113,7 @@ pub fn launch(context: &Context, reads_stdin: bool) -> Result<Exit> {
 
 /// Makes a new file in `folder`, and deletes those that nobody has written to for long.
 fn output_file(folder: &Path) -> Result<(PathBuf, File)> {
-    create_private_folder(folder).map_err(Error::io("create", folder))?;
+    create_private_folder(folder)?;
     for old in fs::read_dir(folder).map_err(Error::io("list", folder))? {
         old.and_then(|old| remove_if_stale(&old.path())).or_log("remove an old runner's output");
     }

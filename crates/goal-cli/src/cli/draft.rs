@@ -49,7 +49,7 @@ impl Draft {
         }
         let place = context.here()?;
         let config = configure::with_agent(context, &place, None, &self.flags.layer()?)?;
-        let mut fingerprinter = config.fingerprinter();
+        let mut fingerprinter = config.fingerprinter()?;
         let mut fingerprint = || fingerprinter.take().or_log("fingerprint the workspace");
         let before = fingerprint();
         ui::print_aside("The agent is reading the workspace…");

@@ -4,14 +4,13 @@ use std::thread;
 use std::time::Duration;
 
 use goal_core::view::StatusView;
-use goal_core::{Command, State};
+use goal_core::{Command, Goal, State};
 use goal_journal::Store;
-use goal_settings::Layer;
 
 use super::detach::Detach;
 use super::exit::Exit;
 use crate::engine::{Config, Engine, Journal, OnStop, Stopped, UserCommand};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Current, status_of};
 use crate::ops::record::neighbours::refuse_beside_score;
@@ -39,14 +38,14 @@ pub fn drive(
     let shutdown = signals::listen()?;
     let (live, done, shown) = (Live::default(), Cancel::new(), Cancel::new());
     let sink = Notifying { sink: &live, command: UserCommand::notify(&config) };
-    let worktree = config.branch.as_ref().map(|_| config.folder.clone());
+    let worktree = config.branch().map(|_| config.folder.clone());
     let mut engine = Engine::open(store, config, None, &shutdown)?;
     engine.commit(setup)?;
     worktree.iter().for_each(|folder| ui::print_aside(format!("Working in {}", folder.display())));
     engine.warnings().into_iter().for_each(ui::warn);
     let (mut follower, opening) = engine.follower()?;
 
-    let (Stopped { state, on_stop }, committed) = thread::scope(|scope| {
+    let (Stopped { mut state, on_stop }, committed) = thread::scope(|scope| {
         let finished = done.on_drop();
         // If nobody reads the output any more, the Goal still goes on.
         thread::Builder::new().spawn_scoped(scope, || {
@@ -75,8 +74,18 @@ pub fn drive(
         }
         Result::<_>::Ok((stopped, committed))
     })?;
+    if committed.is_some() {
+        state = with_delivery(place, state);
+    }
     conclude(context, &state, format, on_stop);
     committed.transpose().map(|_| Exit::of(state.goal()).under(&shutdown))
+}
+
+/// The state as the commit has left it, unless another Goal has taken the place meanwhile.
+fn with_delivery(place: &Place, stopped: State) -> State {
+    let now = place.create().or_log("read the journal again").map(|store| store.state().clone());
+    let id = |state: &State| state.goal().map(Goal::id);
+    now.filter(|now| id(now) == id(&stopped)).unwrap_or(stopped)
 }
 
 fn tell_failure(context: &Context, command: Option<&UserCommand>, error: &Error) {
@@ -106,9 +115,8 @@ pub fn report_earlier_stop(context: &Context, current: Current, format: Format) 
     worktree::finish(context, &place, &mut store)?;
     let journal = Journal::new(store);
     let mut on_stop = None;
-    if OnStop::is_armed(&goal) && !is_attached {
-        let settings = context.settings(&place, Some(&goal), Layer::new())?;
-        on_stop = OnStop::claim(&journal, &context.config(&place, goal.branch(), settings))?;
+    if goal.stop_commands_owed() && !is_attached {
+        on_stop = OnStop::claim(&journal, &context.config_of(&place, &goal)?)?;
     }
     conclude(context, &journal.state(), format, on_stop);
     Ok(Exit::of(Some(&goal)))
@@ -118,7 +126,7 @@ fn conclude(context: &Context, last: &State, format: Format, on_stop: Option<OnS
     let status = StatusView::new(last, now(), false);
     if !format.json && status.goal.is_some() {
         // The exit code tells of the Goal, whether or not anyone is left to read this.
-        let _ = ui::print(format!("\n{}", summary::status(context, &status)));
+        ui::print(format!("\n{}", summary::status(context, &status))).or_log("print the status");
     }
     run_on_stop(context, on_stop, last);
 }

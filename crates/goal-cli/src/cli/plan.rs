@@ -13,7 +13,7 @@ use super::detach::{self, Detach};
 use super::exit::Exit;
 use super::options::{Flags, MAX_FILE_BYTES, read_bounded};
 use crate::engine::Shutdown;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::home::PlanPlace;
 use crate::ops::context::{Context, is_in_turn};
 use crate::ops::plan::{self, Follower, Options, PlanView, Request, Runner};
@@ -171,7 +171,7 @@ fn show(context: &Context, place: &PlanPlace, format: Format) -> Result {
 pub fn go_on(context: &Context, place: &PlanPlace, format: Format, detach: Detach) -> Result<Exit> {
     let file = PathBuf::from(view(context, place)?.file);
     let request = request(context, &place.workspace, &file, Options::default())?;
-    if request.tasks.iter().all(|task| task.name != context.name()) {
+    if request.tasks.iter().all(|task| task.name != context.name().own()) {
         return Err(Error::refused(format!(
             "{} is no longer a task of {}",
             context.name(),
@@ -218,10 +218,11 @@ fn drive(context: &Context, request: Request, format: Format, detach: Detach) ->
     }
     if let Some(view) = PlanView::of(&context.home, &place, &plan, false) {
         // The exit code tells of the plan, whether or not anyone is left to read this.
-        _ = match format.json {
+        let printed = match format.json {
             true => ui::print_json(&view),
             false => ui::print(format!("\n{}", ui::plan::status(context, &view))),
         };
+        printed.or_log("print the plan's status");
         notify
             .and_then(|it| notify::send(&it, &ui::plan::rows(context, &view)))
             .into_iter()

@@ -12,6 +12,7 @@ use super::options::{Flags, Objective};
 use super::plan;
 use crate::engine::{setup, take_lease};
 use crate::error::{Error, Result};
+use crate::home::Place;
 use crate::ops::context::{Context, Current, refuse_inside_turn, status_of};
 use crate::ops::plan::{is_running, plan_of};
 use crate::ops::{configure, follow_up, worktree};
@@ -68,7 +69,7 @@ impl Run {
             None if self.takes_over => follow_up::take_over(&config, id)?,
             None => Vec::new(),
         };
-        let mut store = place.create()?;
+        let mut store = journal_for_new_goal(&place)?;
         let start = starter(context, &store, replace)?;
         let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
         let mut setup = setup::goal_with_id(id, &config, &objective, start, warn)?;
@@ -84,7 +85,8 @@ fn go_on(context: &Context, flags: &Layer, manner: (Format, Detach)) -> Result<E
             .hint(context.how_to_begin(&place))
     })?;
     refuse_inside_turn(current.store.state())?;
-    if current.goal.stop().is_some() {
+    let waits_to_land = current.goal.plan().is_some() && current.goal.undelivered().is_some();
+    if current.goal.stop().is_some() && !waits_to_land {
         if !flags.is_empty() {
             let resume = context.command("resume");
             warn(format!(
@@ -104,7 +106,8 @@ fn drive_current(
     (format, detach): (Format, Detach),
 ) -> Result<Exit> {
     if let Some(owner) = plan_of(&context.home, &current.place, &current.goal) {
-        let (name, is_resume) = (current.place.name.clone(), control.is_some());
+        let name = current.place.unambiguous_name();
+        let is_resume = control.is_some();
         reconfigure(context, &mut current, flags, control)?;
         if is_resume && is_running(&owner) {
             let done = format!("Resumed. The plan {} goes on with it.", owner.name);
@@ -119,9 +122,9 @@ fn drive_current(
     }
     let config = configure::with_agent(context, &current.place, Some(&current.goal), flags)?;
     refuse_other_folder(&current.goal, &config.settings, flags)?;
-    if config.branch.is_some() {
+    if config.worktree.is_some() {
         take_lease(&mut current.store, || false)?;
-        worktree::provide(context, &current.place, &config)?;
+        worktree::provide(context, &config)?;
     }
     let mut setup = setup::changes(&config, (&current.store, &current.goal), flags, warn)?;
     setup.extend(control);
@@ -138,6 +141,14 @@ fn refuse_other_folder(goal: &Goal, settings: &Settings, flags: &Layer) -> Resul
     Ok(())
 }
 
+fn journal_for_new_goal(place: &Place) -> Result<Store> {
+    if place.name.plan().is_some() {
+        return Err(Error::usage(format!("{} is the name of a plan's task", place.name))
+            .hint("give a new Goal a --name without a `/`"));
+    }
+    place.create()
+}
+
 /// How a new Goal may take the place of what is there.
 fn starter(
     context: &Context,
@@ -146,8 +157,11 @@ fn starter(
 ) -> Result<impl FnOnce(NewGoal) -> Command + use<>> {
     let state = store.state();
     refuse_inside_turn(state)?;
-    if let Some(goal) = state.goal().filter(|goal| goal.status() != Status::Complete && !replace) {
+    let waits_to_land = |goal: &Goal| goal.plan().is_some() && goal.undelivered().is_some();
+    let is_unfinished = |goal: &Goal| goal.status() != Status::Complete || waits_to_land(goal);
+    if let Some(goal) = state.goal().filter(|goal| is_unfinished(goal) && !replace) {
         let go_on = context.command(match goal.stop() {
+            Some(_) if waits_to_land(goal) => "run",
             Some(_) => "resume",
             None if store.is_attached() => "log --follow",
             None => "run",
@@ -241,7 +255,7 @@ impl Set {
         let place = context.here()?;
         let settings = context.settings(&place, None, flags)?;
         settings.warnings().iter().for_each(warn);
-        let mut store = place.create()?;
+        let mut store = journal_for_new_goal(&place)?;
         let start = starter(context, &store, replace)?;
         let config = context.config(&place, None, settings);
         let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;

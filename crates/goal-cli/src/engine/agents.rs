@@ -18,7 +18,7 @@ pub struct Recipe {
 
 /// An agent that can be given a turn.
 #[derive(Clone)]
-pub struct Candidate {
+pub struct Available {
     /// `None` for a host's own agent.
     pub recipe: Option<Recipe>,
     pub abilities: Abilities,
@@ -52,7 +52,7 @@ impl Recipe {
     }
 }
 
-impl Candidate {
+impl Available {
     pub fn of(recipe: Recipe) -> Self {
         Self { abilities: agent::abilities(&recipe.choice), recipe: Some(recipe) }
     }
@@ -84,21 +84,21 @@ impl Candidate {
     }
 }
 
-pub fn declare(candidates: &[Candidate], settings: &Settings) -> Command {
-    Command::declare_agents(candidates.iter().map(|candidate| candidate.terms(settings)))
+pub fn declare(agents: &[Available], settings: &Settings) -> Command {
+    Command::declare_agents(agents.iter().map(|agent| agent.terms(settings)))
 }
 
-/// The note that keeps a Goal's conversation. One agent cannot go on with another's.
-pub fn conversation_note(recipe: Option<&Recipe>) -> String {
+/// What a Goal keeps an agent's conversation under. One agent cannot go on with another's.
+pub fn conversation_key(recipe: Option<&Recipe>) -> String {
     let name = match recipe.map(|recipe| &recipe.choice) {
         Some(AgentChoice::Known(name)) => name.as_str(),
         Some(AgentChoice::Acp(line) | AgentChoice::Exec(line)) => line,
         _ => "the host's agent",
     };
-    format!("conversation with {name}")
+    name.to_owned()
 }
 
 /// Those of the agent that the settings name, then of its fallbacks.
-pub fn conversation_notes(settings: &Settings) -> impl Iterator<Item = String> + use<> {
-    Recipe::all(settings).map(|recipe| conversation_note(Some(&recipe)))
+pub fn conversation_keys(settings: &Settings) -> impl Iterator<Item = String> + use<> {
+    Recipe::all(settings).map(|recipe| conversation_key(Some(&recipe)))
 }

@@ -1,21 +1,22 @@
 //! Runs each check once before the first turn that has it.
 
-use goal_core::{Check, Command, Goal, GoalId, Turn, TurnKind, text};
+use goal_core::facts::Fact;
+use goal_core::{Check, Command, GoalId, Turn, TurnKind, text};
 
 use super::checks;
 use super::config::Config;
 use super::lifecycle::Lifecycle;
 use super::monitor::Monitor;
-use crate::error::Result;
-
-/// The workspace's fingerprint when the Goal was set.
-const ORIGIN_NOTE: &str = "origin";
+use crate::error::{OrLog, Result};
 
 /// For a Goal that may go to a Stop hook, whose agent is at work before the first turn.
-pub fn note_origin(config: &Config, goal: GoalId) -> Option<Command> {
-    let is_needed = config.settings.baseline() && !checks::all(&config.settings).is_empty();
-    let workspace = is_needed.then(|| config.fingerprinter().take().ok())??;
-    Some(Command::note(goal, ORIGIN_NOTE, Some(workspace.to_string())))
+pub fn fingerprint_when_set(config: &Config, goal: GoalId) -> Option<Command> {
+    if !config.settings.baseline() || checks::all(&config.settings).is_empty() {
+        return None;
+    }
+    let taken = config.fingerprinter().and_then(|mut it| Ok(it.take()?));
+    let fingerprint = taken.or_log("fingerprint the workspace")?;
+    Some(Command::set_fact(goal, Fact::FingerprintWhenSet(fingerprint)))
 }
 
 impl Lifecycle {
@@ -33,15 +34,17 @@ impl Lifecycle {
         // A check may alter the user's files, and must not meet a turn that is yet to be undone.
         self.record_workspace(&job, None)?;
         self.discard(&job)?;
-        let mut workspace = self.fingerprinter.take().ok();
-        let origin = noted_origin(goal).filter(|_| !state.needs_lease()).or(workspace);
+        let mut workspace = self.fingerprint().map(|now| now.whole);
+        let origin =
+            if state.needs_lease() { workspace } else { goal.fingerprint_when_set().or(workspace) };
         job.conclude(origin.map(|origin| Command::mark_origin(job.permit, origin)))?;
 
         let until = self.config.settings.until().map(Check::new);
+        let output = self.config.watch_check_output();
         let mut verifier = self.verifier(&job);
         let was_intact = verifier.violation()?.is_none();
         for check in &due {
-            let (run, after) = verifier.run(check, workspace);
+            let (run, after) = verifier.checker.run(check, workspace);
             if run.passed() && until.as_ref() == Some(check) && turn.number() == 1 {
                 job.sink.notice(format!(
                     "`{}` passes already, so it cannot tell when the work is done: it proposes \
@@ -52,19 +55,19 @@ impl Lifecycle {
             job.conclude([Command::record_baseline(job.permit, run)])?;
             workspace = after;
         }
-        if let Some(violation) = verifier.violation()?.filter(|_| was_intact) {
-            let files = violation.reason().split_once('\n').unwrap_or_default().1;
+        drop(output);
+        let touched = verifier
+            .protection()?
+            .touched(&verifier.config.folder)
+            .or_log("compare the protected files");
+        if let Some(touched) = touched.filter(|touched| was_intact && !touched.is_empty()) {
             job.sink.notice(format!(
                 "the checks themselves touch protected files, so they may never be accepted ({}); \
                  narrow the globs, or list what the checks write in .gitignore and start again",
-                text::one_line(files, 200)
+                text::one_line(&touched.join(" "), 200)
             ));
         }
         self.record_workspace(&job, None)?;
         Ok(true)
     }
-}
-
-fn noted_origin(goal: &Goal) -> Option<u64> {
-    goal.note(ORIGIN_NOTE)?.parse().ok()
 }

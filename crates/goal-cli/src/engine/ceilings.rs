@@ -3,10 +3,10 @@
 use goal_core::{Budget, Goal};
 use goal_settings::Settings;
 
-use super::agents::{Candidate, Recipe};
+use super::agents::{Available, Recipe};
 use crate::agent::driver::Support;
 
-pub fn warnings(goal: &Goal, agent: &Candidate, settings: &Settings) -> Vec<String> {
+pub fn warnings(goal: &Goal, agent: &Available, settings: &Settings) -> Vec<String> {
     let (abilities, mut warnings) = (agent.abilities, Vec::new());
     let who = match agent.recipe.as_ref().filter(|_| !settings.fallbacks().is_empty()) {
         Some(_) => agent.name(),
@@ -53,7 +53,7 @@ pub fn warnings(goal: &Goal, agent: &Candidate, settings: &Settings) -> Vec<Stri
 
 /// Whether every agent that the settings name is sure to have its tokens or cost counted.
 pub fn counts(settings: &Settings, budget: Budget) -> bool {
-    Recipe::all(settings).map(Candidate::of).all(|agent| {
+    Recipe::all(settings).map(Available::of).all(|agent| {
         let by_tokens = budget == Budget::Tokens || settings.price(agent.choice()).is_some();
         (by_tokens && agent.abilities.tokens == Support::Yes)
             || (budget == Budget::Cost && agent.abilities.cost == Support::Yes)

@@ -1,7 +1,7 @@
 //! What the settings say of checks: which there are, how they are weighed, and what the user and
 //! the agent are told of them.
 
-use goal_core::{Check, Judging, Scrutiny, Standard, Verification, text};
+use goal_core::{Check, Goal, Judging, Scrutiny, Standard, Verification, plan, text};
 use goal_settings::{AgentChoice, Delegate, Settings};
 
 use super::config::Config;
@@ -10,7 +10,11 @@ use crate::workspace::covered_by;
 
 /// Every check that must pass, in the order in which they run.
 pub fn all(settings: &Settings) -> Vec<Check> {
-    let shown = shown(settings).map(Check::new);
+    with_hidden(shown(settings), settings)
+}
+
+fn with_hidden<'a>(shown: impl Iterator<Item = &'a str>, settings: &Settings) -> Vec<Check> {
+    let shown = shown.map(Check::new);
     let mut checks = Vec::new();
     for check in shown.chain(settings.hidden_checks().iter().map(Check::hidden)) {
         checks.extend((!checks.contains(&check)).then_some(check));
@@ -53,13 +57,36 @@ pub(super) fn judging(settings: &Settings, judge: &Delegate, task: &Verification
 }
 
 pub(super) fn standard(settings: &Settings, judging: Judging) -> Standard {
-    let scrutiny = match (settings.trust_exit_status(), settings.allow_fewer_tests()) {
-        (true, _) => Scrutiny::None,
-        (false, true) => Scrutiny::IgnoringCounts,
-        (false, false) => Scrutiny::Full,
-    };
-    let standard = Standard::new(all(settings), judging).scrutiny(scrutiny);
+    let standard = Standard::new(all(settings), judging).scrutiny(scrutiny(settings));
     standard.passes(settings.passes()).strict(settings.strict())
+}
+
+/// `--until` is the finish line, so a new best need not pass it yet.
+pub(super) fn standard_for_best(settings: &Settings) -> Standard {
+    let checks = with_hidden(settings.checks().iter().map(String::as_str), settings);
+    Standard::new(checks, Judging::Never).scrutiny(scrutiny(settings)).passes(settings.passes())
+}
+
+fn scrutiny(settings: &Settings) -> Scrutiny {
+    if settings.trust_exit_status() { Scrutiny::None } else { scrutiny_of_landed(settings) }
+}
+
+/// A task's trust in its own exit statuses does not extend to other tasks' checks.
+pub(super) fn scrutiny_of_landed(settings: &Settings) -> Scrutiny {
+    if settings.allow_fewer_tests() { Scrutiny::IgnoringCounts } else { Scrutiny::Full }
+}
+
+/// The checks that have verified `goal`, as its plan keeps them.
+pub(super) fn to_land(settings: &Settings, goal: &Goal) -> Vec<plan::Check> {
+    let with_terms = |check: Check| plan::Check {
+        command: check.command().to_owned(),
+        hidden: check.is_hidden(),
+        timeout: settings.check_timeout(),
+        passes: settings.passes(),
+        trust_exit_status: settings.trust_exit_status(),
+        tests: goal.tests_of(&check),
+    };
+    all(settings).into_iter().map(with_terms).collect()
 }
 
 /// The paragraphs that tell the agent how its work will be checked.

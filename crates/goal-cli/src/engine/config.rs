@@ -1,6 +1,6 @@
 //! All that an engine is told by its host.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use goal_core::Goal;
 use goal_settings::{AgentChoice, Layer, Settings, Sources};
@@ -10,10 +10,8 @@ use crate::agent::driver::{Driver, Variables};
 use crate::agent::{self, Launch, Role};
 use crate::error::{Error, Result};
 use crate::process::Supervisor;
-use crate::workspace::Fingerprinter;
-
-/// The note in which a Goal remembers its options.
-pub const OPTIONS_NOTE: &str = "options";
+use crate::workspace::worktree::{CheckOutput, Worktree};
+use crate::workspace::{Fingerprinter, REPOSITORY_VARIABLES};
 
 /// Where an [`Engine`](crate::Engine) works, and with what options.
 #[derive(Clone, Debug)]
@@ -22,8 +20,7 @@ pub struct Config {
     pub(crate) folder: PathBuf,
     /// The user's own folder, which is `folder` unless that is in a worktree.
     pub(crate) project: PathBuf,
-    /// The branch of that worktree.
-    pub(crate) branch: Option<String>,
+    pub(crate) worktree: Option<Worktree>,
     pub(crate) settings: Settings,
     /// What lies beneath the options that a Goal remembers, for when another process changes those.
     pub(crate) sources: Sources,
@@ -43,7 +40,7 @@ impl Config {
         Self {
             project: folder.clone(),
             folder,
-            branch: None,
+            worktree: None,
             settings,
             sources: Sources::new(),
             goal_program: None,
@@ -65,10 +62,35 @@ impl Config {
         remembered(self.sources.clone(), goal, flags)
     }
 
-    pub(crate) fn fingerprinter(&self) -> Fingerprinter {
-        let mut fingerprinter = Fingerprinter::new(&self.folder);
-        self.unmeasured.iter().for_each(|path| _ = fingerprinter.exclude(path));
-        fingerprinter
+    pub(crate) fn branch(&self) -> Option<&str> {
+        Some(&self.worktree.as_ref()?.branch)
+    }
+
+    pub(crate) fn fingerprinter(&self) -> Result<Fingerprinter> {
+        let mut fingerprinter = match &self.worktree {
+            Some(worktree) => Fingerprinter::with(worktree.classifier()?),
+            None => Fingerprinter::new(&self.folder),
+        };
+        for path in &self.unmeasured {
+            fingerprinter.exclude(path);
+        }
+        Ok(fingerprinter)
+    }
+
+    /// For a worktree: the files that appear while the value lives count as a check's output.
+    pub(crate) fn watch_check_output(&self) -> Option<CheckOutput> {
+        self.worktree.as_ref()?.watch_check_output()
+    }
+
+    /// For the children of this Goal. `record` is the file that lists them.
+    pub(crate) fn supervisor(&self, record: Option<&Path>) -> Result<Supervisor> {
+        let supervisor = Supervisor::start(self.goal_program.as_deref(), record)?;
+        // With those variables, git would work on the user's repository from inside the worktree.
+        Ok(supervisor.withholding(if self.worktree.is_some() {
+            &REPOSITORY_VARIABLES
+        } else {
+            &[]
+        }))
     }
 
     /// The agent that the settings name, with its arguments.
@@ -108,6 +130,6 @@ pub fn no_agent() -> Error {
 
 /// The settings from `sources`, then what `goal` remembers, then `flags`.
 pub fn remembered(sources: Sources, goal: Option<&Goal>, flags: Layer) -> Result<Settings> {
-    let remembered = goal.and_then(|goal| goal.note(OPTIONS_NOTE)).map(Layer::from_remembered);
+    let remembered = goal.and_then(Goal::options).map(Layer::from_remembered);
     Ok(sources.flags(flags).remembered(remembered.transpose()?.unwrap_or_default()).load()?)
 }

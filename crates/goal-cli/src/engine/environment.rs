@@ -9,6 +9,7 @@ use goal_settings::Key;
 use super::config::Config;
 use super::ticket::{TURN, Ticket};
 use crate::agent::driver::Variables;
+use crate::error::{OrLog, Result};
 use crate::workspace::Fingerprinter;
 use crate::workspace::record::Archive;
 
@@ -27,14 +28,14 @@ pub fn fingerprint_cache(journal: &Path) -> PathBuf {
 }
 
 /// It starts from that cache, and leaves out what belongs to `journal`, which may lie in the workspace.
-pub fn fingerprinter(config: &Config, journal: &Path) -> Fingerprinter {
-    let mut fingerprinter = config.fingerprinter();
+pub fn fingerprinter(config: &Config, journal: &Path) -> Result<Fingerprinter> {
+    let mut fingerprinter = config.fingerprinter()?;
     fingerprinter
         .exclude(journal)
         .exclude(scratch_folder(journal))
         .exclude(Archive::folder(journal));
     fingerprinter.load(fingerprint_cache(journal));
-    fingerprinter
+    Ok(fingerprinter)
 }
 
 #[derive(Clone, Debug)]
@@ -77,7 +78,7 @@ impl Environment {
 /// A PATH on which `goal` is `program`, unless the present one is such. The program may have any
 /// name, and its own folder may hold tools that would shadow the user's, so it gets a link.
 fn path_with(program: &Path, journal: &Path) -> Option<String> {
-    let program = program.canonicalize().ok()?;
+    let program = program.canonicalize().or_log("find the goal program")?;
     let is_program = |found: &Path| found.canonicalize().is_ok_and(|found| found == program);
     if which::which("goal").is_ok_and(|found| is_program(&found)) {
         return None;
@@ -85,13 +86,15 @@ fn path_with(program: &Path, journal: &Path) -> Option<String> {
     let folder = scratch_folder(journal).join("bin");
     let goal = folder.join("goal").with_extension(std::env::consts::EXE_EXTENSION);
     if !is_program(&goal) {
-        std::fs::create_dir_all(&folder).ok()?;
-        let staged = tempfile::Builder::new().make_in(&folder, |path| link(&program, path)).ok()?;
-        staged.persist(&goal).ok()?;
+        std::fs::create_dir_all(&folder).or_log("make a folder for the link to goal")?;
+        let staged = tempfile::Builder::new()
+            .make_in(&folder, |path| link(&program, path))
+            .or_log("link to goal")?;
+        staged.persist(&goal).or_log("name the link to goal")?;
     }
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = [folder].into_iter().chain(std::env::split_paths(&path));
-    std::env::join_paths(folders).ok()?.into_string().ok()
+    std::env::join_paths(folders).or_log("put goal on PATH")?.into_string().ok()
 }
 
 #[cfg(unix)]

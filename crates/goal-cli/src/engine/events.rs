@@ -8,7 +8,7 @@ use goal_core::text;
 use goal_core::view::EventView;
 use goal_journal::{Position, Store};
 
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::process::Cancel;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -48,12 +48,12 @@ pub trait Sink: Sync {
 impl Sink for SyncSender<Event> {
     fn doing(&self, what: &str) {
         if !what.is_empty() {
-            _ = self.try_send(Event::Doing(text::one_line(what, DOING_CHARS)));
+            self.try_send(Event::Doing(text::one_line(what, DOING_CHARS))).or_log("tell the host");
         }
     }
 
     fn notice(&self, message: String) {
-        _ = self.try_send(Event::Notice(text::plain(&message)));
+        self.try_send(Event::Notice(text::plain(&message))).or_log("warn the host");
     }
 }
 

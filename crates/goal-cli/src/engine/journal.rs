@@ -37,10 +37,15 @@ impl Journal {
     /// there is nothing left to report, and that is no error.
     pub fn report(&self, commands: impl IntoIterator<Item = Command>) -> Result {
         match self.store().dispatch_all(commands) {
-            Ok(_)
-            | Err(goal_journal::Error::Refused(
-                Refusal::StalePermit | Refusal::Conflict { .. } | Refusal::Invalid { .. },
-            )) => Ok(()),
+            Ok(_) => Ok(()),
+            Err(goal_journal::Error::Refused(
+                refusal @ (Refusal::StalePermit
+                | Refusal::Conflict { .. }
+                | Refusal::Invalid { .. }),
+            )) => {
+                tracing::debug!(%refusal, "a report came too late");
+                Ok(())
+            }
             Err(error) => Err(error.into()),
         }
     }

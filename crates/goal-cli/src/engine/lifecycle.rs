@@ -1,28 +1,33 @@
 //! How a turn begins and ends, and what is done between turns, for a runner and the Stop hook alike.
 
-use std::path::Path;
+use std::path::{self, PathBuf};
 
 use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task, Turn};
+use goal_journal::Store;
 use goal_settings::AgentChoice;
 
+use super::checker::Checker;
 use super::checks;
 use super::config::Config;
 use super::environment::{Environment, fingerprint_cache, fingerprinter, scratch_folder};
+use super::events::Sink;
 use super::job::Job;
 use super::journal::Journal;
+use super::merging::recover_worktree;
 use super::monitor::Monitor;
 use super::record::RecordKeeper;
 use super::ticket::Ticket;
 use super::turn::{Closed, OpenTurn};
 use super::verification::Verifier;
 use crate::agent::driver::{Knows, Prompt};
-use crate::error::Result;
-use crate::process::Supervisor;
+use crate::error::{OrLog, Result};
+use crate::process::{Cancel, Supervisor};
 use crate::verify::Site;
 use crate::workspace::Fingerprinter;
 
-const IN_WORKTREE: &str = "Your folder is a git worktree of its own. Work only there, and do not \
-    switch or move any branch: your files are committed for you once they are verified.";
+const IN_WORKTREE: &str = "Your folder is a git repository of its own. Work only there, and do not \
+    switch or move any branch: your files are committed for you once they are verified. What git \
+    ignores is not committed, and the last checks do not see it, but for installed packages.";
 
 pub struct Lifecycle {
     pub config: Config,
@@ -37,19 +42,26 @@ pub struct Lifecycle {
     /// As the last turn that ended here left it.
     ledger: Option<Ledger>,
     /// The checks that have run since the turn with this permit ended.
-    runs: Option<(Permit, Vec<CheckRun>)>,
+    pub(super) runs: Option<(Permit, Vec<CheckRun>)>,
+    scratch: PathBuf,
+    /// What taking over has to tell the user.
+    pub notice: Option<String>,
     explained_unmeasured: bool,
 }
 
 impl Lifecycle {
     /// Takes over from any earlier host, so the lease must be held: what that host left running
     /// is ended.
-    pub fn take_over(config: Config, journal: &Path) -> Result<Self> {
+    pub fn take_over(config: Config, store: &mut Store) -> Result<Self> {
+        let journal = &path::absolute(store.path())?;
         let scratch = scratch_folder(journal);
-        let processes = std::fs::create_dir_all(&scratch).ok().map(|()| scratch.join("processes"));
-        let supervisor = Supervisor::start(config.goal_program.as_deref(), processes.as_deref())?;
+        let has_scratch =
+            std::fs::create_dir_all(&scratch).or_log("make the scratch folder").is_some();
+        let supervisor =
+            config.supervisor(has_scratch.then(|| scratch.join("processes")).as_deref())?;
         supervisor.end_leftovers();
-        let fingerprinter = fingerprinter(&config, journal);
+        let notice = recover_worktree(&config, store)?;
+        let fingerprinter = fingerprinter(&config, journal)?;
         Ok(Self {
             environment: Environment::new(&config, journal),
             agent: config.agent(),
@@ -60,6 +72,8 @@ impl Lifecycle {
             prepared: None,
             ledger: None,
             runs: None,
+            scratch,
+            notice,
             explained_unmeasured: false,
         })
     }
@@ -67,7 +81,7 @@ impl Lifecycle {
     /// The rules' prompt, with how the work will be checked and `how_to_act` within this host.
     pub fn prompt(&self, turn: &Turn, how_to_act: Option<&str>) -> Prompt {
         let mut paragraphs = checks::guidance(&self.config.settings);
-        paragraphs.extend(self.config.branch.as_ref().map(|_| IN_WORKTREE.to_owned()));
+        paragraphs.extend(self.config.branch().map(|_| IN_WORKTREE.to_owned()));
         paragraphs.extend(how_to_act.map(str::to_owned));
         let (turn, guidance) = (turn.clone(), paragraphs.join("\n\n"));
         Box::new(move |knows| {
@@ -80,7 +94,7 @@ impl Lifecycle {
     }
 
     pub fn fingerprint(&mut self) -> Option<Fingerprint> {
-        let whole = self.fingerprinter.take().ok()?;
+        let whole = self.fingerprinter.take().or_log("fingerprint the workspace")?;
         Some(Fingerprint { whole, logs: self.fingerprinter.logs() })
     }
 
@@ -109,7 +123,9 @@ impl Lifecycle {
 
     /// A cache that cannot be saved only costs time.
     pub fn save_cache(&self, journal: &Journal) {
-        _ = self.fingerprinter.save(fingerprint_cache(journal.store().path()));
+        self.fingerprinter
+            .save(fingerprint_cache(journal.store().path()))
+            .or_log("save the fingerprints");
     }
 
     /// `workspace` is the fingerprint from when the agent got the turn's prompt.
@@ -128,8 +144,9 @@ impl Lifecycle {
         // Before `--until`, whose by-products are not the agent's progress.
         let workspace =
             self.record_workspace(job, None)?.or_else(|| self.fingerprint_or_explain(job));
+        self.runs = None;
         let after_scoring = self.score_turn(job, &closing)?;
-        let Closed { mut end, ledger, notes } =
+        let Closed { mut end, ledger, keep_authorship } =
             turn.close(closing, workspace, self.config.settings.permissions());
         self.ledger = Some(ledger);
         let workspace = after_scoring.or(workspace);
@@ -137,15 +154,16 @@ impl Lifecycle {
         let mut has_by_products = after_scoring.is_some();
         if let Some(until) = self.config.settings.until().map(Check::new) {
             has_by_products = true;
+            let _output = self.config.watch_check_output();
             let run = self.verifier(job).check(&until, workspace.map(|now| now.whole))?;
             end = end.objective_checked(&run);
-            self.runs = Some((job.permit, vec![run]));
+            self.runs.get_or_insert((job.permit, Vec::new())).1.push(run);
         }
         if has_by_products {
             // Now, so that what the score's command and the checks wrote is not taken for the user's.
             self.record_workspace(job, None)?;
         }
-        job.conclude(notes.into_iter().chain([Command::finish_turn(job.permit, end)]))
+        job.conclude([keep_authorship, Command::finish_turn(job.permit, end)])
     }
 
     /// Does a task that needs no turn of the agent's.
@@ -165,22 +183,33 @@ impl Lifecycle {
     }
 
     pub(super) fn verifier<'a>(&'a mut self, job: &'a Job) -> Verifier<'a> {
+        let (checker, config, record) = self.checker(job.permit, job.sink, &job.cancel);
+        Verifier { job, config, checker, record }
+    }
+
+    /// A checker for the work under `permit`, and the parts that it leaves free.
+    pub(super) fn checker<'a>(
+        &'a mut self,
+        permit: Permit,
+        sink: &'a dyn Sink,
+        cancel: &'a Cancel,
+    ) -> (Checker<'a>, &'a Config, &'a mut RecordKeeper) {
         let site = Site {
             folder: &self.config.folder,
             settings: &self.config.settings,
             agent: self.agent.clone(),
             supervisor: &self.supervisor,
             // A check runs code that the agent wrote, so it too is kept from the user's controls.
-            variables: self.environment.with_ticket(Ticket::Once(job.permit)),
-            cancel: &job.cancel,
+            variables: self.environment.with_ticket(Ticket::Once(permit)),
+            cancel,
         };
-        Verifier {
-            job,
-            config: &self.config,
+        let checker = Checker {
             site,
+            sink,
             fingerprinter: &mut self.fingerprinter,
-            record: &mut self.record,
-        }
+            scratch: self.scratch.clone(),
+        };
+        (checker, &self.config, &mut self.record)
     }
 
     /// Says, once, why progress cannot be measured.

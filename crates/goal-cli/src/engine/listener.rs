@@ -3,11 +3,12 @@
 
 use std::sync::Arc;
 
+use goal_core::facts::Fact;
 use goal_core::{Command, LoopAdvice, Permit, TurnKind};
 use goal_settings::Settings;
 use parking_lot::Mutex;
 
-use super::agents::{self, Candidate};
+use super::agents::{self, Available};
 use super::monitor::Monitor;
 use super::steering::Steering;
 use super::turn::OpenTurn;
@@ -19,7 +20,7 @@ pub struct Listener<'a> {
     pub monitor: &'a Monitor<'a>,
     pub permit: Permit,
     pub cancel: Cancel,
-    pub conversation_note: String,
+    pub conversation_key: String,
     /// `None` between turns.
     pub turn: Mutex<Option<HeardTurn<'a>>>,
 }
@@ -30,7 +31,7 @@ pub struct HeardTurn<'a> {
     pub steering: Arc<Steering>,
     pub settings: &'a Settings,
     /// All that were declared, and which of them this is.
-    pub agents: (&'a mut [Candidate], usize),
+    pub agents: (&'a mut [Available], usize),
     pub model_calls: u32,
 }
 
@@ -81,10 +82,11 @@ impl<'a> Listener<'a> {
 
     fn keep(&self, conversation: Option<Conversation>) -> Option<Command> {
         let id = self.permit.goal().id();
-        // A note on a Goal that is gone would be refused, and take the spend beside it along.
+        // A fact about a Goal that is gone would be refused, and take the spend beside it along.
         let is_current = self.monitor.journal.state().goal().is_some_and(|goal| goal.id() == id);
         let conversation = conversation.filter(|_| is_current)?;
-        Some(Command::note(id, &self.conversation_note, Some(conversation.0)))
+        let agent = self.conversation_key.clone();
+        Some(Command::set_fact(id, Fact::Conversation { agent, bookmark: conversation.0 }))
     }
 
     fn set_question(&self, question: Option<&str>) {

@@ -3,21 +3,23 @@
 //! [`Engine`] is the loop of a host that runs the agent itself. [`Lifecycle`] is the part that it
 //! shares with the Stop hook: how a turn begins and ends, and what happens between turns.
 
-mod aftermath;
 mod agents;
 mod baseline;
 mod ceilings;
+mod checker;
 pub mod checks;
 mod config;
 pub mod environment;
 mod events;
-mod further_checks;
+
 mod host_agent;
 mod job;
 mod journal;
+mod landing;
 mod lease;
 mod lifecycle;
 mod listener;
+pub mod merging;
 mod monitor;
 mod on_stop;
 mod overseer;
@@ -30,6 +32,7 @@ mod runner;
 mod scoring;
 pub mod setup;
 mod shutdown;
+mod since_turn;
 mod steering;
 pub mod ticket;
 mod timeouts;
@@ -38,18 +41,19 @@ mod user_command;
 mod verification;
 mod worker;
 
-pub use self::agents::conversation_notes;
+pub use self::agents::conversation_keys;
 pub use self::ceilings::counts;
 pub use self::config::{Config, remembered};
 pub use self::events::{Event, Sink};
 pub use self::host_agent::{Agent, AgentTurn};
 pub use self::journal::Journal;
+pub use self::landing::Landing;
 pub use self::lease::take_lease;
 pub use self::lifecycle::Lifecycle;
 pub use self::monitor::Monitor;
 pub use self::on_stop::OnStop;
-pub use self::overseer::{Checker, Overseer};
-pub use self::record::PROBLEM_NOTE;
+pub use self::overseer::Overseer;
+pub use self::record::RecordKeeper;
 pub use self::restore::Restorer;
 pub use self::runner::{Engine, Stopped};
 pub use self::shutdown::{Cause, Shutdown};

@@ -1,9 +1,10 @@
-//! The commands for a stop. A note on the Goal says that they are owed, so they run once for each.
+//! The commands for a stop. The Goal keeps that they are owed, so they run once for each.
 
 use std::process::Stdio;
 
+use goal_core::Command;
+use goal_core::facts::Fact;
 use goal_core::view::StatusView;
-use goal_core::{Command, Goal};
 use goal_settings::Settings;
 
 use super::config::Config;
@@ -11,8 +12,6 @@ use super::environment::Environment;
 use super::journal::Journal;
 use super::user_command::UserCommand;
 use crate::error::Result;
-
-const OWED_NOTE: &str = "on-stop";
 
 pub struct OnStop {
     command: Option<UserCommand>,
@@ -24,15 +23,15 @@ fn has_commands(settings: &Settings) -> bool {
     settings.on_stop().or(settings.notify()).is_some()
 }
 
+fn owe(journal: &Journal, is_owed: bool) -> Result {
+    let fact = Fact::StopCommandsOwed(is_owed);
+    journal.report(journal.state().goal().map(|goal| Command::set_fact(goal.id(), fact)))
+}
+
 impl OnStop {
     /// Records that the Goal's next stop calls for the commands, if there are any.
     pub fn arm(journal: &Journal, settings: &Settings) -> Result {
-        let owed = has_commands(settings).then(|| "owed".to_owned());
-        journal.report(journal.state().goal().map(|goal| Command::note(goal.id(), OWED_NOTE, owed)))
-    }
-
-    pub fn is_armed(goal: &Goal) -> bool {
-        goal.note(OWED_NOTE).is_some()
+        owe(journal, has_commands(settings))
     }
 
     /// Takes on the duty of running the commands for a Goal that has stopped or is gone.
@@ -40,8 +39,7 @@ impl OnStop {
         if !has_commands(&config.settings) {
             return Ok(None);
         }
-        journal
-            .report(journal.state().goal().map(|goal| Command::note(goal.id(), OWED_NOTE, None)))?;
+        owe(journal, false)?;
         let environment = Environment::new(config, journal.store().path());
         let [command, notify] = [UserCommand::on_stop(config), UserCommand::notify(config)]
             .map(|command| command.map(|it| it.with_variables(environment.outside_turn())));

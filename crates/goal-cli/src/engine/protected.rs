@@ -1,7 +1,7 @@
 //! Finds a Goal's protected files without reading its history back to the start each time.
 
 use std::fs;
-use std::io::{self, BufWriter, Write};
+
 use std::path::Path;
 
 use goal_core::{Actor, Event, Goal, GoalId, ProtectedFiles, Record, Timestamp};
@@ -9,7 +9,8 @@ use goal_journal::{Entry, Store};
 use serde::{Deserialize, Serialize};
 
 use super::environment::scratch_folder;
-use crate::error::Result;
+use crate::error::{OrLog, Result};
+use crate::workspace::write_atomically;
 
 /// What the last search found. The next one ends at the record at which that one began.
 #[derive(Serialize, Deserialize)]
@@ -51,19 +52,8 @@ fn recall_from(
     let Some(newest) = newest else { return Ok(files) };
     let found = Found { goal: goal.id(), newest, files };
     // A cache that cannot be saved only costs time.
-    _ = save(&found, cache);
+    write_atomically(cache, &serde_json::to_vec(&found)?).or_log("save the protected files");
     Ok(found.files)
-}
-
-fn save(found: &Found, path: &Path) -> io::Result<()> {
-    let folder = path.with_file_name("");
-    fs::create_dir_all(&folder)?;
-    let file = tempfile::NamedTempFile::new_in(folder)?;
-    let mut writer = BufWriter::new(file.as_file());
-    serde_json::to_writer(&mut writer, found)?;
-    writer.flush()?;
-    drop(writer);
-    Ok(file.persist(path).map(drop)?)
 }
 
 #[cfg(test)]

@@ -3,41 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use goal_core::{Command, Goal, GoalRef, ProtectedFiles, Verdict};
+use goal_core::facts::{Fact, ProtectionTerms};
+use goal_core::{Command, GoalRef, ProtectedFiles, Verdict};
 use goal_journal::Store;
 use goal_settings::{Key, Layer};
-use serde::{Deserialize, Serialize};
 
 use super::config::Config;
 use super::protected;
 use crate::error::Result;
 use crate::workspace::{covered_by, digest_matching, digest_paths, is_executable, list_matching};
 
-const NOTE: &str = "protection";
-
 #[derive(Default)]
 pub struct Protection {
     files: ProtectedFiles,
-    /// Absent where the first release made the list.
-    details: Option<Details>,
-}
-
-/// Kept in a note, so that the first release can still compare the list itself.
-#[derive(Default, Serialize, Deserialize)]
-struct Details {
-    /// A digest of the list that this belongs to.
-    list: String,
-    /// By their places in that list.
-    executable: BTreeSet<usize>,
-    frozen: Vec<String>,
-    ignore_lines: BTreeSet<u32>,
+    /// Absent where the list was made by a host that knows only files' content.
+    terms: Option<ProtectionTerms>,
 }
 
 impl Protection {
-    pub fn recall(store: &Store, goal: &Goal) -> Result<Self> {
-        let files = protected::recall(store, goal)?;
-        let details = goal.note(NOTE).and_then(|json| serde_json::from_str::<Details>(json).ok());
-        Ok(Self { details: details.filter(|it| it.list == list_digest(files.digests())), files })
+    /// Of the store's Goal.
+    pub fn of(store: &Store) -> Result<Self> {
+        let Some(goal) = store.state().goal() else { return Ok(Self::default()) };
+        Ok(Self { files: protected::recall(store, goal)?, terms: goal.protection().cloned() })
     }
 
     /// The commands that protect what `config` names, in which `flags` are new.
@@ -71,19 +58,17 @@ impl Protection {
         let is_set = |path: &String| {
             bits.get(path).copied().unwrap_or_else(|| is_executable(&root.join(path)))
         };
-        let places = now.files.keys().enumerate();
-        let details = Details {
-            list: list_digest(&now.files),
-            executable: places.filter(|(_, path)| is_set(path)).map(|(place, _)| place).collect(),
+        let places = now.files.keys().zip(0..);
+        let terms = ProtectionTerms {
+            executable: places.filter(|(path, _)| is_set(path)).map(|(_, place)| place).collect(),
             frozen: freeze.to_vec(),
-            ignore_lines: match &self.details {
+            ignore_lines: match &self.terms {
                 _ if freeze.is_empty() => BTreeSet::new(),
                 Some(first) if !flags.contains(Key::Freeze) => first.ignore_lines.clone(),
                 _ => now.ignore_lines,
             },
         };
-        let note = Command::note(goal.id(), NOTE, Some(serde_json::to_string(&details)?));
-        Ok([Command::protect(goal, now.files.into()), note])
+        Ok(commands(goal, now.files, terms))
     }
 
     /// The commands that take `changed` paths as they are now, and leave the rest as it was.
@@ -93,9 +78,12 @@ impl Protection {
         goal: GoalRef,
         changed: &[String],
     ) -> Result<Vec<Command>> {
-        let (root, settings) = (&config.folder, &config.settings);
-        let mut now =
-            digest_matching(root, &[settings.protect(), settings.freeze()].concat())?.files;
+        let root = &config.folder;
+        let globs = [config.settings.protect(), config.settings.freeze()].concat();
+        if globs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut now = digest_matching(root, &globs)?.files;
         let mut files = self.files.digests().clone();
         let mut bits: BTreeMap<&String, bool> = self.executable_bits().collect();
         for path in changed {
@@ -103,45 +91,50 @@ impl Protection {
             files.extend(now.remove_entry(path));
             bits.insert(path, is_executable(&root.join(path)));
         }
-        let set = files.keys().enumerate().filter(|(_, path)| bits.get(path) == Some(&true));
-        let (list, executable) = (list_digest(&files), set.map(|(place, _)| place).collect());
-        let details = Details { list, executable, ..self.details.unwrap_or_default() };
-        let note = Command::note(goal.id(), NOTE, Some(serde_json::to_string(&details)?));
-        Ok(vec![Command::protect(goal, files.into()), note])
+        let set = files.keys().zip(0..).filter(|(path, _)| bits.get(path) == Some(&true));
+        let executable = set.map(|(_, place)| place).collect();
+        Ok(commands(goal, files, ProtectionTerms { executable, ..self.terms.unwrap_or_default() })
+            .into())
     }
 
     /// A rejection that names what must be put right, or no verdict if that cannot be found out.
     pub fn violation(&self, root: &Path) -> Option<Verdict> {
-        self.compare(root).unwrap_or_else(|error| Some(Verdict::missing(&error.to_string())))
+        match self.touched(root) {
+            Ok(touched) => ProtectedFiles::rejection(&touched),
+            Err(error) => Some(Verdict::missing(&error.to_string())),
+        }
     }
 
-    fn compare(&self, root: &Path) -> Result<Option<Verdict>> {
+    /// A line for each file that is not as it must be.
+    pub fn touched(&self, root: &Path) -> Result<Vec<String>> {
         let listed = self.files.digests();
         let bits = self.executable_bits();
         let flipped = bits.filter(|(path, was)| is_executable(&root.join(path)) != *was);
         let flipped = flipped.map(|(path, _)| path.clone()).collect();
-        let mut added = match &self.details {
-            Some(details) => list_matching(root, &details.frozen, &details.ignore_lines)?,
+        let mut added = match &self.terms {
+            Some(terms) => list_matching(root, &terms.frozen, &terms.ignore_lines)?,
             None => BTreeSet::new(),
         };
         added.retain(|path| !listed.contains_key(path));
-        Ok(self.files.violation_with(&digest_paths(root, listed.keys())?, &flipped, &added))
+        Ok(self.files.touched(&digest_paths(root, listed.keys())?, &flipped, &added))
     }
 
     fn frozen(&self) -> &[String] {
-        self.details.as_ref().map_or(&[], |details| &details.frozen)
+        self.terms.as_ref().map_or(&[], |terms| &terms.frozen)
     }
 
     fn executable_bits(&self) -> impl Iterator<Item = (&String, bool)> {
-        self.details.iter().flat_map(|details| {
-            let places = self.files.digests().keys().enumerate();
-            places.map(|(place, path)| (path, details.executable.contains(&place)))
+        self.terms.iter().flat_map(|terms| {
+            let places = self.files.digests().keys().zip(0..);
+            places.map(|(path, place)| (path, terms.executable.contains(&place)))
         })
     }
 }
 
-fn list_digest(files: &BTreeMap<String, String>) -> String {
-    let mut hasher = blake3::Hasher::new();
-    files.keys().for_each(|path| _ = hasher.update(path.as_bytes()).update(&[0]));
-    hasher.finalize().to_string()
+fn commands(
+    goal: GoalRef,
+    files: BTreeMap<String, String>,
+    terms: ProtectionTerms,
+) -> [Command; 2] {
+    [Command::protect(goal, files.into()), Command::set_fact(goal.id(), Fact::Protection(terms))]
 }

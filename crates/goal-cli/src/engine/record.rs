@@ -4,22 +4,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use bstr::BString;
-use goal_core::{
-    Changes, Command, Fingerprint, Goal, GoalId, Host, Recorded, Recording, TreeId, text,
-};
+use goal_core::delivery::{Candidate, OwnChange};
+use goal_core::facts::Fact;
+use goal_core::{Changes, Command, Fingerprint, Goal, GoalId, Host, Recorded, Recording, text};
 use goal_settings::Settings;
 
 use super::config::Config;
 use super::environment::fingerprinter;
 use super::job::Job;
-use crate::error::{Error, Result};
+use super::journal::Journal;
+use crate::error::{Error, OrLog, Result};
 use crate::workspace::Fingerprinter;
 use crate::workspace::record::{Archive, Binaries, Limits, Patch, Recorder, Taken, display_path};
 
-/// Why the last attempt to record failed.
-pub const PROBLEM_NOTE: &str = "record problem";
-/// The state of the workspace when the Goal was set. A released runner can read a note.
-const START_NOTE: &str = "start";
 /// After a failure that took longer than this, the next attempt waits many times as long.
 const SLOW_FAILURE: Duration = Duration::from_secs(2);
 const SPARE_DISK_BYTES: u64 = 16_000_000;
@@ -35,11 +32,15 @@ pub fn limits(settings: &Settings) -> Limits {
 
 /// Records the workspace for a Goal that may go to a Stop hook, whose agent is at work before the
 /// first turn. A failure is left for that turn to tell of.
-pub fn note_start(config: &Config, journal: &Path, goal: GoalId) -> Option<Command> {
-    (config.settings.record() && config.branch.is_none()).then_some(())?;
-    let workspace = (config, &mut fingerprinter(config, journal));
-    let taken = RecordKeeper::new(journal).take((goal, &Recorded::default()), workspace).ok()?;
-    Some(Command::note(goal, START_NOTE, Some(taken.recording.tree().as_str().to_owned())))
+pub fn state_when_set(config: &Config, journal: &Path, goal: GoalId) -> Option<Command> {
+    if !config.settings.record() || config.worktree.is_some() {
+        return None;
+    }
+    let taken = fingerprinter(config, journal).and_then(|mut fingerprinter| {
+        RecordKeeper::new(journal).take((goal, &Recorded::default()), (config, &mut fingerprinter))
+    });
+    let tree = taken.or_log("record the workspace")?.recording.tree().clone();
+    Some(Command::set_fact(goal, Fact::StateWhenSet(tree)))
 }
 
 /// As many of `paths` as fit into a notice.
@@ -91,7 +92,7 @@ impl RecordKeeper {
         else {
             return Ok(None);
         };
-        let note = |problem| Command::note(goal.id(), PROBLEM_NOTE, problem);
+        let note = |problem| Command::set_fact(goal.id(), Fact::RecordingProblem(problem));
         if goal.recorded().start().is_none() {
             job.sink.doing("recording the workspace");
         }
@@ -104,6 +105,7 @@ impl RecordKeeper {
                 }
                 let recorded = Command::record_workspace(goal.id(), recording);
                 job.journal.report([recorded, note(None)].into_iter().chain(then))?;
+                self.follow_own_change(job.journal, config)?;
                 Ok(Some(fingerprint))
             }
             Err(error) => {
@@ -115,7 +117,7 @@ impl RecordKeeper {
                 self.retry_at = (took > SLOW_FAILURE).then(|| began + took * 20);
                 // Each call of a Stop hook is a new process.
                 let was_noted =
-                    state.host() == Some(Host::Intermittent) && goal.note(PROBLEM_NOTE).is_some();
+                    state.host() == Some(Host::Intermittent) && goal.recording_problem().is_some();
                 if !std::mem::replace(&mut self.has_explained, true) && !was_noted {
                     job.sink.notice(format!(
                         "the work is not being recorded, so it cannot be undone: {error} \
@@ -135,9 +137,12 @@ impl RecordKeeper {
         let state = job.journal.state();
         let is_hooked = state.host() == Some(Host::Intermittent);
         let goal = state.goal().filter(|goal| is_hooked && goal.recorded().start().is_none())?;
-        let (tree, none) = (TreeId::new(goal.note(START_NOTE)?), Changes::default());
-        let archive = &self.recorder().ok()?.archive;
-        if let Some(oversized) = Some(archive.oversized(&tree).ok()?).filter(|it| !it.is_empty()) {
+        let tree = goal.state_when_set()?.clone();
+        let none = Changes::default();
+        let archive = &self.recorder().or_log("open the record")?.archive;
+        if let Some(oversized) = Some(archive.oversized(&tree).or_log("read the first state")?)
+            .filter(|it| !it.is_empty())
+        {
             job.sink.notice(too_large(&oversized));
         }
         Some(Command::record_workspace(goal.id(), Recording::new(tree, none, none)))
@@ -156,16 +161,59 @@ impl RecordKeeper {
         self.recorder()?.take(fingerprinter, goal, limits(&config.settings))
     }
 
-    /// The Goal's changes so far, for a model to read. Files whose patch does not fit into
-    /// `max_bytes` are only named. `None` without a record.
-    pub fn patch(&mut self, goal: &Goal, max_bytes: usize) -> Option<String> {
-        let (start, latest) = goal.recorded().start().zip(goal.recorded().latest())?;
-        let archive = &self.recorder().ok()?.archive;
+    /// Keeps the change that `candidate` makes. `None` if nothing is being recorded.
+    pub fn own_change(
+        &mut self,
+        config: &Config,
+        goal: GoalId,
+        candidate: &Candidate,
+    ) -> Option<OwnChange> {
+        let worktree = config.worktree.as_ref().filter(|_| config.settings.record())?;
+        let archive = &self.recorder().or_log("open the record")?.archive;
+        let change =
+            archive.import(goal, &worktree.repository, candidate, limits(&config.settings));
+        change.or_log("record a candidate's change")
+    }
+
+    /// Once others' work is in a Goal's files, its recorded states no longer tell what is its own.
+    pub fn follow_own_change(&mut self, journal: &Journal, config: &Config) -> Result {
+        let state = journal.state();
+        let is_due = |goal: &&Goal| goal.delivery().has_merged && goal.delivery().change.is_none();
+        let Some((goal, worktree)) = state.goal().filter(is_due).zip(config.worktree.as_ref())
+        else {
+            return Ok(());
+        };
+        let offer = worktree.offer().or_log("make a tree of the worktree's files");
+        let change = offer.and_then(|offer| self.own_change(config, goal.id(), &offer.candidate));
+        journal.report(change.map(|change| Command::record_change(goal.id(), change)))
+    }
+
+    /// The change of `candidate`, or else the Goal's so far, for a model to read. Files whose patch
+    /// does not fit into `max_bytes` are only named. `None` without a record.
+    pub fn patch(
+        &mut self,
+        config: &Config,
+        goal: &Goal,
+        candidate: Option<&Candidate>,
+        max_bytes: usize,
+    ) -> Option<String> {
+        let own = match candidate {
+            Some(candidate) => self.own_change(config, goal.id(), candidate),
+            None => goal.delivery().change.clone(),
+        };
+        let (start, latest) = match &own {
+            Some(own) => (&own.from, &own.to),
+            None if config.settings.record() => {
+                goal.recorded().start().zip(goal.recorded().latest())?
+            }
+            None => return None,
+        };
+        let archive = &self.recorder().or_log("open the record")?.archive;
         let patch = Patch { archive, prefix: "", binaries: Binaries::Named };
         let (mut shown, mut omitted) = (Vec::new(), Vec::new());
-        for change in archive.compare(start, latest).ok()?.files {
+        for change in archive.compare(start, latest).or_log("compare two states")?.files {
             let before = shown.len();
-            patch.write(&change, &mut shown).ok()?;
+            patch.write(&change, &mut shown).or_log("write a patch")?;
             if shown.len() > max_bytes {
                 shown.truncate(before);
                 omitted.push(change.path);

@@ -7,9 +7,9 @@ use bstr::{BString, ByteSlice};
 use goal_core::{Command, Goal, GoalId, Recording, Restore, RestoreKind, TreeId};
 use goal_settings::Settings;
 
-use super::aftermath::Aftermath;
 use super::journal::Journal;
 use super::record::limits;
+use super::since_turn::SinceTurn;
 use crate::error::{Error, Result};
 use crate::workspace::record::{Gap, Limits, Recorder, Restoration};
 use crate::workspace::{Fingerprinter, changed_after};
@@ -46,15 +46,15 @@ impl Restorer<'_> {
     }
 
     pub fn plan(&self, present: &Present, restore: &Restore) -> Result<Restoration> {
-        let (archive, aftermath) = (&self.recorder.archive, Aftermath::read(self.journal)?);
+        let (archive, since_turn) = (&self.recorder.archive, SinceTurn::read(self.journal)?);
         // An earlier restore may have taken away the line that ignored a file.
         let mut was_ignored = HashSet::new();
-        for state in &aftermath.states {
+        for state in &since_turn.states {
             let gaps = archive.compare(state, &present.tree)?.gaps.into_iter();
             was_ignored.extend(gaps.filter(Gap::was_ignored).map(|gap| gap.path));
         }
         let is_asked_for = !matches!(restore.kind(), RestoreKind::Discard(_));
-        let users_from = aftermath.abandoned_at.filter(|_| !is_asked_for);
+        let users_from = since_turn.abandoned_at.filter(|_| !is_asked_for);
         let is_edited = |path: &BString| {
             let file = self.fingerprinter.root().join(path.to_path_lossy());
             users_from.is_some_and(|time| changed_after(&file, time))

@@ -4,8 +4,8 @@ use goal_core::admission::{Scope, SendKind, Session};
 use goal_core::{Command, Failure, Goal, GoalRef, State, Streak, Task};
 use goal_settings::Layer;
 
-use super::agents::{self, Candidate, Recipe};
-use super::config::OPTIONS_NOTE;
+use super::agents::{self, Available, Recipe};
+
 use super::journal::Journal;
 use super::lifecycle::Lifecycle;
 use super::monitor::Monitor;
@@ -20,19 +20,19 @@ pub fn open_worker(lifecycle: &Lifecycle, recipe: Recipe) -> Result<Worker> {
 }
 
 /// A host's own agent has none: it could not be started again after one.
-pub fn with_fallbacks(lifecycle: &Lifecycle, first: Candidate) -> Result<Vec<Candidate>> {
+pub fn with_fallbacks(lifecycle: &Lifecycle, first: Available) -> Result<Vec<Available>> {
     let settings = &lifecycle.config.settings;
     let fallbacks = first.recipe.as_ref().map(|_| Recipe::fallbacks(settings)).unwrap_or_default();
     for recipe in &fallbacks {
         lifecycle.config.open_driver(recipe, &lifecycle.supervisor)?;
     }
-    Ok([first].into_iter().chain(fallbacks.into_iter().map(Candidate::of)).collect())
+    Ok([first].into_iter().chain(fallbacks.into_iter().map(Available::of)).collect())
 }
 
 pub struct Run {
     pub lifecycle: Lifecycle,
     pub worker: Worker,
-    pub agents: Vec<Candidate>,
+    pub agents: Vec<Available>,
     pub goal: Option<GoalRef>,
     pub options: Option<String>,
 }
@@ -82,6 +82,13 @@ impl Run {
                     }
                 }
                 (Some(task), Ok(_)) => {
+                    if goal.branch().is_some()
+                        && matches!(&task, Task::Verify(it) if it.needs_checks())
+                    {
+                        // A job of the agent's could change the files, or answer for them.
+                        self.worker.settle(monitor);
+                        self.worker.end_agent(&self.lifecycle);
+                    }
                     self.worker
                         .watching(monitor, || self.lifecycle.between_turns(monitor, task))?;
                 }
@@ -91,7 +98,7 @@ impl Run {
 
     /// A Goal that has replaced the first may belong in another folder.
     fn covers(&self, journal: &Journal, goal: &Goal) -> bool {
-        goal.branch() == self.lifecycle.config.branch.as_deref()
+        goal.branch() == self.lifecycle.config.branch()
             && journal.overseer().is_none_or(|overseer| overseer.covers(goal))
     }
 
@@ -102,7 +109,7 @@ impl Run {
         if is_other_goal {
             self.worker.end_agent(&self.lifecycle);
         }
-        let options = goal.note(OPTIONS_NOTE);
+        let options = goal.options();
         let has_new_options = options.is_some() && options != self.options.as_deref();
         if has_new_options {
             let config = &mut self.lifecycle.config;
@@ -120,7 +127,7 @@ impl Run {
         let settings = &self.lifecycle.config.settings;
         let Some(before) = self.agents.first().cloned() else { return Ok(()) };
         let first = match (&before.recipe, Recipe::first(settings)) {
-            (Some(old), Some(new)) if *old != new => Candidate::of(new),
+            (Some(old), Some(new)) if *old != new => Available::of(new),
             _ => before,
         };
         self.agents = with_fallbacks(&self.lifecycle, first)?;

@@ -1,6 +1,5 @@
 //! A host that runs the agent itself, from taking the lease to letting it go.
 
-use std::path;
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use goal_core::view::StatusView;
 use goal_core::{Command, Goal, GoalRef, Host, State, Status, Stop};
 use goal_journal::{Position, Store};
 
-use super::agents::{self, Candidate, Recipe};
+use super::agents::{self, Available, Recipe};
 use super::config::{Config, no_agent};
 use super::events::{self, Event, Sink};
 use super::host_agent::{Agent, HostDriver};
@@ -31,12 +30,12 @@ pub struct Engine {
     lifecycle: Lifecycle,
     worker: Worker,
     /// The worker's agent first, then its fallbacks.
-    agents: Vec<Candidate>,
+    agents: Vec<Available>,
     /// The host is told of the records after this.
     opening: Position,
     /// What it last worked on.
     goal: Option<GoalRef>,
-    /// The Goal's note of its options, as last taken up.
+    /// The Goal's options, as last taken up.
     options: Option<String>,
     warnings: Vec<String>,
 }
@@ -109,12 +108,13 @@ impl Engine {
         take_lease(&mut store, || shutdown.cause().is_some())?;
         let folder = config.folder.canonicalize().map_err(Error::io("work in", &config.folder))?;
         let config = Config { folder, ..config };
-        let lifecycle = Lifecycle::take_over(config, &path::absolute(store.path())?)?;
+        let mut lifecycle = Lifecycle::take_over(config, &mut store)?;
         let named = || Recipe::first(&lifecycle.config.settings).ok_or_else(no_agent);
         let worker = worker.map_or_else(|| open_worker(&lifecycle, named()?), Ok)?;
-        let first = Candidate { recipe: worker.recipe.clone(), abilities: worker.abilities() };
+        let first = Available { recipe: worker.recipe.clone(), abilities: worker.abilities() };
         let agents = with_fallbacks(&lifecycle, first)?;
         let journal = Journal::new(store);
+        let warnings = Vec::from_iter(lifecycle.notice.take());
         Ok(Self {
             journal,
             lifecycle,
@@ -123,7 +123,7 @@ impl Engine {
             opening,
             goal: None,
             options: None,
-            warnings: Vec::new(),
+            warnings,
         })
     }
 
@@ -166,7 +166,11 @@ impl Engine {
         outcome?;
         run.lifecycle.save_cache(&journal);
         let state = journal.state();
-        let on_stop = OnStop::claim(&journal, &run.lifecycle.config)?;
+        // An overseer has more to do before the Goal counts as stopped.
+        let on_stop = match journal.overseer() {
+            Some(_) => None,
+            None => OnStop::claim(&journal, &run.lifecycle.config)?,
+        };
         journal.store().detach()?;
         shutdown.mark_safe();
         Ok(Stopped { state, on_stop })

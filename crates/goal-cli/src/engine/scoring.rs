@@ -1,6 +1,6 @@
 //! Scores the workspace around each turn, and takes back the turns that the rules name.
 
-use goal_core::{Command, Contest, ContestStep, Fingerprint, Goal, Turn};
+use goal_core::{Command, Contest, ContestStep, Fingerprint, Goal, Turn, Verdict};
 
 use super::job::Job;
 use super::lifecycle::Lifecycle;
@@ -10,6 +10,7 @@ use super::restore::Restorer;
 use crate::error::{Error, Result};
 use crate::verify;
 use crate::workspace::record::Restoration;
+use crate::workspace::worktree::{Pin, Showing};
 
 impl Lifecycle {
     /// Sees to it that `turn` starts from the best state, and that its score is known. Returns
@@ -28,6 +29,7 @@ impl Lifecycle {
         self.record_workspace(job, None)?;
         self.discard(job)?;
         self.hold(job, job.journal.state().goal().and_then(Contest::before_turn))?;
+        self.runs = None;
         Ok(true)
     }
 
@@ -67,22 +69,43 @@ impl Lifecycle {
 
     fn hold(&mut self, job: &Job, contest: Option<Contest>) -> Result {
         let Some(mut contest) = contest else { return Ok(()) };
-        while job.journal.state().holds(job.permit) {
+        let _output = self.config.watch_check_output();
+        let mut showing = None;
+        while let state = job.journal.state()
+            && let Some(goal) = state.goal().filter(|_| state.holds(job.permit))
+        {
             match contest.step() {
                 ContestStep::Measure(command) => {
+                    // The figure that counts is that of what a commit would hold.
+                    if contest.is_last_measurement() {
+                        showing = self.show_candidate()?;
+                    }
                     job.sink.doing(&format!("scoring: {command}"));
-                    contest.measured(verify::measure(&self.verifier(job).site, &command));
+                    let score = verify::measure(&self.verifier(job).checker.site, &command);
+                    let left_out = showing.as_ref().map(Showing::left_out).unwrap_or_default();
+                    contest.measured(score.map_err(|why| {
+                        Verdict::reject(&why).lacking(&left_out).reason().to_owned()
+                    }));
                 }
                 ContestStep::Check => {
-                    contest.checked(self.verifier(job).guard_best()?);
+                    let (verdict, runs) = self.verifier(job).verify_best(goal, showing.take())?;
+                    self.runs = verdict.is_accepted().then_some((job.permit, runs));
+                    contest.checked((!verdict.is_accepted()).then_some(verdict));
                 }
                 ContestStep::Conclude(result) => {
+                    showing.map(Showing::end).transpose()?;
                     return job.conclude([Command::score(job.permit, result)]);
                 }
                 step => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }
         }
         Ok(())
+    }
+
+    /// `None` unless the Goal has a worktree.
+    fn show_candidate(&self) -> Result<Option<Showing>> {
+        let Some(worktree) = &self.config.worktree else { return Ok(None) };
+        worktree.show(worktree.offer()?.candidate, Pin::Work).map(Some)
     }
 }
 

@@ -3,11 +3,12 @@
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use goal_core::{Command, Goal, GoalId, GoalRef, NewGoal, Rule, Status};
+use goal_core::facts::Fact;
+use goal_core::{Command, Goal, GoalId, GoalRef, NewGoal, Rule};
 use goal_journal::Store;
 use goal_settings::{Delegate, Key, Layer, Settings};
 
-use super::config::{Config, OPTIONS_NOTE};
+use super::config::Config;
 use super::protection::Protection;
 use super::{baseline, checks, record};
 use crate::error::{Error, Result};
@@ -39,8 +40,8 @@ pub fn waiting_goal(
 ) -> Result<Vec<Command>> {
     let id = goal_journal::new_goal_id()?;
     let mut commands = goal_with_id(id, config, objective, start, warn)?;
-    commands.extend(baseline::note_origin(config, id));
-    commands.extend(record::note_start(config, journal, id));
+    commands.extend(baseline::fingerprint_when_set(config, id));
+    commands.extend(record::state_when_set(config, journal, id));
     Ok(commands)
 }
 
@@ -55,9 +56,8 @@ pub fn goal_with_id(
     settings.aim().map_err(Error::usage)?;
     let goal = settings.grants().into_iter().fold(NewGoal::new(id, objective), NewGoal::grant);
     let goal = rules(settings).into_iter().fold(goal, NewGoal::rule);
-    let goal = config.branch.iter().fold(goal, NewGoal::branch);
-    let mut commands =
-        vec![start(goal), Command::note(id, OPTIONS_NOTE, Some(settings.remember()))];
+    let goal = config.branch().into_iter().fold(goal, NewGoal::branch);
+    let mut commands = vec![start(goal), Command::set_fact(id, Fact::Options(settings.remember()))];
     checks::warnings(settings).into_iter().for_each(&mut warn);
     if !settings.protect().is_empty() || !settings.freeze().is_empty() {
         let goal = GoalRef::new(id, 1);
@@ -75,7 +75,7 @@ pub fn changes(
 ) -> Result<Vec<Command>> {
     let (expected, settings) = (goal.reference(), &config.settings);
     settings.aim().map_err(Error::usage)?;
-    let mut commands = vec![Command::note(goal.id(), OPTIONS_NOTE, Some(settings.remember()))];
+    let mut commands = vec![Command::set_fact(goal.id(), Fact::Options(settings.remember()))];
     if flags.is_empty() {
         return Ok(commands);
     }
@@ -92,19 +92,7 @@ pub fn changes(
     }
     checks::warnings(settings).into_iter().for_each(&mut warn);
     if flags.contains(Key::Protect) || flags.contains(Key::Freeze) {
-        commands.extend(Protection::recall(store, goal)?.renew(config, (expected, flags), warn)?);
+        commands.extend(Protection::of(store)?.renew(config, (expected, flags), warn)?);
     }
     Ok(commands)
-}
-
-/// Protects the `changed` paths as they are now, because the change was not the agent's.
-pub fn accept_changes(
-    config: &Config,
-    store: &Store,
-    changed: impl FnOnce() -> Result<Vec<String>>,
-) -> Result<Vec<Command>> {
-    let protects = !config.settings.protect().is_empty() || !config.settings.freeze().is_empty();
-    let goal = store.state().goal().filter(|goal| protects && goal.status() != Status::Complete);
-    let Some(goal) = goal else { return Ok(Vec::new()) };
-    Protection::recall(store, goal)?.accept(config, goal.reference(), &changed()?)
 }

@@ -2,15 +2,12 @@
 
 use std::fmt;
 
+use goal_core::facts::Fact;
 use goal_core::{Command, Goal, Permit};
 
 use crate::error::{Error, Result};
 
 pub const TURN: &str = "GOAL_TURN";
-/// `FIRST LATER`: the process that was started for the first permit has outlived a passing fault,
-/// and serves again from the later one on.
-const RENEWAL_NOTE: &str = "ticket";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ticket {
     /// For a process that lives for one turn.
@@ -45,7 +42,8 @@ impl Ticket {
         match self {
             Self::Once(permit) => permit,
             Self::Onward(first) => {
-                let since = |goal: &Goal| goal.permit_since(renewed(goal, first).unwrap_or(first));
+                let since =
+                    |goal: &Goal| goal.permit_since(goal.ticket_renewed(first).unwrap_or(first));
                 goal.and_then(since).unwrap_or(first)
             }
         }
@@ -53,13 +51,8 @@ impl Ticket {
 
     /// Makes the onward ticket for `first` good again, from `later` on.
     pub fn renew(first: Permit, later: Permit) -> Command {
-        Command::note(first.goal().id(), RENEWAL_NOTE, Some(format!("{first} {later}")))
+        Command::set_fact(first.goal().id(), Fact::TicketRenewed { first, later })
     }
-}
-
-fn renewed(goal: &Goal, first: Permit) -> Option<Permit> {
-    let (kept, later) = goal.note(RENEWAL_NOTE)?.split_once(' ')?;
-    later.parse().ok().filter(|_| kept.parse() == Ok(first))
 }
 
 impl fmt::Display for Ticket {

@@ -1,5 +1,6 @@
 //! What a turn has shown so far. It touches no process and no file.
 
+use goal_core::facts::Fact;
 use goal_core::{
     Authorship, Background, Command, Fingerprint, Goal, Ledger, LoopAdvice, LoopGuard, Permit,
     ToolResult, TurnEnd, text,
@@ -7,8 +8,6 @@ use goal_core::{
 use goal_settings::Permissions;
 
 use crate::agent::driver::ToolCall;
-
-const AUTHORSHIP_NOTE: &str = "authorship";
 
 pub struct OpenTurn {
     permit: Permit,
@@ -28,7 +27,7 @@ pub struct Closed {
     pub end: TurnEnd,
     pub ledger: Ledger,
     /// To be committed with the end.
-    pub notes: Vec<Command>,
+    pub keep_authorship: Command,
 }
 
 impl OpenTurn {
@@ -38,8 +37,7 @@ impl OpenTurn {
         mut ledger: Ledger,
         workspace: Option<Fingerprint>,
     ) -> Self {
-        let kept = goal.and_then(|goal| serde_json::from_str(goal.note(AUTHORSHIP_NOTE)?).ok());
-        let mut authorship: Authorship = kept.unwrap_or_default();
+        let mut authorship = goal.and_then(Goal::authorship).cloned().unwrap_or_default();
         ledger.begin_turn(permit, workspace.map(|now| authorship.begin_turn(now)));
         Self {
             permit,
@@ -84,9 +82,9 @@ impl OpenTurn {
             let call = text::one_line(&call, 200);
             end = end.refused(format!("the agent was refused {call}. {}", way_out(permissions)));
         }
-        let authorship = serde_json::to_string(&self.authorship).ok();
-        let notes = vec![Command::note(self.permit.goal().id(), AUTHORSHIP_NOTE, authorship)];
-        Closed { end, ledger: self.ledger, notes }
+        let keep_authorship =
+            Command::set_fact(self.permit.goal().id(), Fact::Authorship(self.authorship));
+        Closed { end, ledger: self.ledger, keep_authorship }
     }
 }
 

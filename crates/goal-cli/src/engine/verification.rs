@@ -1,24 +1,24 @@
-//! Gathers the facts that a verification or a checkpoint asks for, and commits them.
+//! Gathers the facts that a verification, a new best or a checkpoint asks for, and commits them.
 
+use goal_core::delivery::Candidate;
 use goal_core::limits::JUDGE_TIMEOUT;
 use goal_core::{
-    Check, CheckRun, Checkpoint, CheckpointAnswer, Command, Inquiry, InquiryStep, JudgeAnswer,
-    Judging, Verdict, Verification,
+    Check, CheckRun, Checkpoint, CheckpointAnswer, Command, Goal, Inquiry, InquiryStep,
+    JudgeAnswer, Timestamp, Verdict, Verification,
 };
 use goal_settings::Delegate;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::checker::Checker;
 use super::checks;
 use super::config::Config;
-use super::environment::scratch_folder;
-use super::further_checks::FurtherChecks;
 use super::job::Job;
 use super::protection::Protection;
 use super::record::RecordKeeper;
 use crate::error::{Error, Result};
-use crate::verify::{self, NoAnswer, Question, Site, Spend};
-use crate::workspace::Fingerprinter;
+use crate::verify::{self, NoAnswer, Question, Spend};
+use crate::workspace::worktree::{Offer, Pin, Showing, Worktree};
 
 /// How much of the Goal's diff is read, for the rules to choose a judge's share from.
 const PATCH_BYTES: usize = 4 << 20;
@@ -26,110 +26,200 @@ const PATCH_BYTES: usize = 4 << 20;
 pub struct Verifier<'a> {
     pub job: &'a Job<'a>,
     pub config: &'a Config,
-    pub site: Site<'a>,
-    pub fingerprinter: &'a mut Fingerprinter,
+    pub checker: Checker<'a>,
     pub record: &'a mut RecordKeeper,
 }
 
-impl Verifier<'_> {
-    /// Runs a check on the workspace whose fingerprint is `before`. Returns the new one too.
-    pub fn run(&mut self, check: &Check, before: Option<u64>) -> (CheckRun, Option<u64>) {
-        self.job.sink.doing(&format!("checking: {}", check.command()));
-        let place = checks::all(self.site.settings).iter().take_while(|it| *it != check).count();
-        let scratch = scratch_folder(self.job.journal.store().path());
-        let whole_output = scratch.join(format!("check-{}.log", place + 1));
-        let run = verify::run_check(&self.site, check, &whole_output);
-        let after = before.and_then(|_| self.fingerprinter.take().ok());
-        (run.between(before, after), after)
-    }
+/// How an inquiry ended.
+enum Answer {
+    Verdict(Verdict),
+    /// The judge's provider is limiting, perhaps until a stated time.
+    Later(String, Option<Timestamp>),
+}
 
+impl Verifier<'_> {
     /// Runs a check and records it.
     pub fn check(&mut self, check: &Check, workspace: Option<u64>) -> Result<CheckRun> {
-        let (run, _) = self.run(check, workspace);
+        let (run, _) = self.checker.run(check, workspace);
         self.job.conclude([Command::record_check(self.job.permit, run.clone())])?;
         Ok(run)
     }
 
+    pub fn protection(&self) -> Result<Protection> {
+        Protection::of(&self.job.journal.store())
+    }
+
     /// What is wrong with the protected files, if anything.
     pub fn violation(&self) -> Result<Option<Verdict>> {
-        Ok(self.protection()?.violation(self.site.folder))
+        Ok(self.protection()?.violation(&self.config.folder))
     }
 
-    fn protection(&self) -> Result<Protection> {
-        let store = self.job.journal.store();
-        let recalled = store.state().goal().map(|goal| Protection::recall(&store, goal));
-        Ok(recalled.transpose()?.unwrap_or_default())
-    }
-
-    /// Commits the verdict, or a wait for the judge's provider. Returns the checks' runs.
+    /// Commits the verdict, or a wait for the judge's provider. `earlier` are the runs since the
+    /// turn ended. Returns them with the new ones.
     pub fn verify(&mut self, task: &Verification, earlier: Vec<CheckRun>) -> Result<Vec<CheckRun>> {
-        let (job, settings, protection) = (self.job, self.site.settings, self.protection()?);
-        let judge = checks::judge(settings, self.site.agent.as_ref().map(|(choice, _)| choice));
-        let standard = checks::standard(settings, checks::judging(settings, &judge, task));
-        let mut inquiry = Inquiry::new(task, standard, earlier);
-        let mut has_checked = false;
-        let outcome = loop {
-            match inquiry.step(|| self.fingerprinter.take().ok()) {
-                InquiryStep::CompareProtected => {
-                    inquiry.compared(protection.violation(self.site.folder));
-                }
-                InquiryStep::RunCheck { check, workspace } => {
-                    inquiry.checked(self.check(&check, workspace)?);
-                    has_checked = true;
-                }
-                InquiryStep::AskJudge => {
-                    job.sink.doing("the judge is reading the evidence");
-                    let request = task.judge_request(job.journal.read_back())?;
-                    let mut request = request.with_doubts(inquiry.doubts());
-                    let state = job.journal.state();
-                    let goal = state.goal().filter(|_| settings.record());
-                    if let Some(patch) = goal.and_then(|it| self.record.patch(it, PATCH_BYTES)) {
-                        request = request.with_diff(&patch);
-                    }
-                    inquiry.judged(
-                        match self.ask::<JudgeAnswer>(&judge, &request, request.prompt()) {
-                            Ok(answer) => answer.into(),
-                            Err(NoAnswer::Failed(why)) => {
-                                Verdict::missing(&format!("the judge {why}"))
-                            }
-                            Err(NoAnswer::Later(why, reset)) => {
-                                break vec![Command::postpone(job.permit, why, reset)];
-                            }
-                        },
-                    );
-                }
-                InquiryStep::Conclude(verdict) => {
-                    if has_checked {
-                        // What they wrote is not the user's. What a plan merges in next is not theirs.
-                        self.record.record(job, (self.config, self.fingerprinter), None)?;
-                    }
-                    let further = FurtherChecks { job, config: self.config, site: &self.site };
-                    let verdict = further.confirm(task, verdict)?;
-                    let doubts = Command::set_doubts(job.permit, inquiry.doubts());
-                    break vec![doubts, Command::give_verdict(job.permit, verdict)];
-                }
-                step => return Err(Error::failure(format!("cannot take the step {step:?}"))),
-            }
+        let job = self.job;
+        let settings = &self.config.settings;
+        let standard = checks::standard(settings, checks::judging(settings, &self.judge(), task));
+        let worktree = self.config.worktree.as_ref().filter(|_| task.needs_checks());
+
+        let mut inquiry = match worktree {
+            // The earlier runs saw more than a commit would hold.
+            Some(_) => Inquiry::new(task, standard.for_branch(), Vec::new()),
+            None => Inquiry::new(task, standard, earlier),
         };
-        job.conclude(outcome)?;
+        let (answer, verified) = match worktree {
+            Some(worktree) => self.verify_candidate(&mut inquiry, task, worktree)?,
+            None => (self.inquire(&mut inquiry, Some(task), None)?, None),
+        };
+        if inquiry.has_run_checks() {
+            // What they wrote is not the user's.
+            self.record.record(job, (self.config, self.checker.fingerprinter), None)?;
+        }
+
+        let mut commands = Vec::new();
+        if let Some(candidate) = verified {
+            let goal = job.permit.goal().id();
+            let change = self.record.own_change(self.config, goal, &candidate);
+            commands.push(Command::verify_candidate(job.permit, candidate));
+            commands.extend(change.map(|change| Command::record_change(goal, change)));
+        }
+        match answer {
+            Answer::Verdict(verdict) => {
+                commands.push(Command::set_doubts(job.permit, inquiry.doubts()));
+                commands.push(Command::give_verdict(job.permit, verdict));
+            }
+            Answer::Later(why, reset) => commands.push(Command::postpone(job.permit, why, reset)),
+        }
+        job.conclude(commands)?;
         Ok(inquiry.into_runs())
     }
 
-    /// What keeps the workspace from being the best, whatever its score. `--until` is the finish
-    /// line, so it need not pass yet.
-    pub fn guard_best(&mut self) -> Result<Option<Verdict>> {
-        let (settings, state) = (self.site.settings, self.job.journal.state());
-        let standard = checks::standard(settings, Judging::Never);
-        let shown = settings.checks().iter().map(Check::new);
-        for check in shown.chain(settings.hidden_checks().iter().map(Check::hidden)) {
-            for _ in 0..settings.passes() {
-                let (run, _) = self.run(&check, None);
-                if let Some(objection) = state.goal().and_then(|it| standard.objection(it, &run)) {
-                    return Ok(Some(objection));
+    /// Holds the inquiry on what a commit of `worktree` would hold, and returns that if it passes.
+    fn verify_candidate(
+        &mut self,
+        inquiry: &mut Inquiry,
+        task: &Verification,
+        worktree: &Worktree,
+    ) -> Result<(Answer, Option<Candidate>)> {
+        let refuse = |verdict| Ok((Answer::Verdict(verdict), None));
+        let cannot_commit = |error| Verdict::missing(&format!("no commit can be made: {error}"));
+        let Offer { candidate, obstacles } = match worktree.offer() {
+            Ok(offer) => offer,
+            Err(error) => return refuse(cannot_commit(error)),
+        };
+        if let Some(objection) = Verdict::obstructed(&obstacles).or(self.violation()?) {
+            return refuse(objection);
+        }
+        let _output = self.config.watch_check_output();
+        let mut showing = match worktree.show(candidate, Pin::Work) {
+            Ok(showing) => showing,
+            Err(error) => return refuse(cannot_commit(error)),
+        };
+        match self.inquire(inquiry, Some(task), Some(&mut showing))? {
+            Answer::Verdict(verdict) => {
+                let candidate = showing.candidate().clone();
+                let verdict = self.end_showing(showing, verdict, inquiry)?;
+                let verified = verdict.is_accepted().then_some(candidate);
+                Ok((Answer::Verdict(verdict), verified))
+            }
+            later => showing.end().map(|()| (later, None)),
+        }
+    }
+
+    /// Whether the workspace may be kept as `goal`'s new best, with the runs that showed it.
+    pub fn verify_best(
+        &mut self,
+        goal: &Goal,
+        mut showing: Option<Showing>,
+    ) -> Result<(Verdict, Vec<CheckRun>)> {
+        let mut inquiry =
+            Inquiry::of_new_best(goal, checks::standard_for_best(&self.config.settings));
+        let Answer::Verdict(mut verdict) = self.inquire(&mut inquiry, None, showing.as_mut())?
+        else {
+            return Err(Error::failure("a judge was asked about a new best"));
+        };
+        if let Some(showing) = showing {
+            verdict = self.end_showing(showing, verdict, &inquiry)?;
+        }
+        Ok((verdict, inquiry.into_runs()))
+    }
+
+    /// Gives the worktree its own files back, and with them what `verdict` has not seen.
+    fn end_showing(
+        &self,
+        showing: Showing,
+        verdict: Verdict,
+        inquiry: &Inquiry,
+    ) -> Result<Verdict> {
+        let left_out = showing.left_out();
+        showing.end()?;
+        Ok(match inquiry.failed_run() {
+            Some(_) => verdict.lacking(&left_out),
+            None if verdict.is_accepted() => self.violation()?.unwrap_or(verdict),
+            None => verdict,
+        })
+    }
+
+    /// Takes each step. Only the inquiry of a `proposal` has a judge.
+    fn inquire(
+        &mut self,
+        inquiry: &mut Inquiry,
+        proposal: Option<&Verification>,
+        mut showing: Option<&mut Showing>,
+    ) -> Result<Answer> {
+        let protection = self.protection()?;
+        loop {
+            match (inquiry.step(|| self.checker.workspace()), proposal, &mut showing) {
+                // A showing may hide a protected file, so they are compared before and after it.
+                (InquiryStep::CompareProtected, _, Some(_)) => inquiry.compared(None),
+                (InquiryStep::CompareProtected, ..) => {
+                    inquiry.compared(protection.violation(&self.config.folder));
                 }
+                (InquiryStep::RunCheck { check, workspace }, ..) => {
+                    inquiry.checked(self.check(&check, workspace)?);
+                }
+                (InquiryStep::AskJudge, Some(task), showing) => {
+                    let candidate = showing.as_ref().map(|showing| showing.candidate());
+                    match self.ask_judge(task, inquiry, candidate)? {
+                        Answer::Verdict(verdict) => inquiry.judged(verdict),
+                        later => return Ok(later),
+                    }
+                }
+                (InquiryStep::FixCandidate, _, Some(showing)) => showing.take_in_changes()?,
+                (InquiryStep::Conclude(verdict), ..) => return Ok(Answer::Verdict(verdict)),
+                (step, ..) => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }
         }
-        self.violation()
+    }
+
+    fn judge(&self) -> Delegate {
+        let agent = self.checker.site.agent.as_ref().map(|(choice, _)| choice);
+        checks::judge(&self.config.settings, agent)
+    }
+
+    fn ask_judge(
+        &mut self,
+        task: &Verification,
+        inquiry: &Inquiry,
+        candidate: Option<&Candidate>,
+    ) -> Result<Answer> {
+        self.job.sink.doing("the judge is reading the evidence");
+        let request = task.judge_request(self.job.journal.read_back())?;
+        let mut request = request.with_doubts(inquiry.doubts());
+        let state = self.job.journal.state();
+        let patch = state
+            .goal()
+            .and_then(|goal| self.record.patch(self.config, goal, candidate, PATCH_BYTES));
+        if let Some(patch) = patch {
+            request = request.with_diff(&patch);
+        }
+        Ok(match self.ask::<JudgeAnswer>(&self.judge(), &request, request.prompt()) {
+            Ok(answer) => Answer::Verdict(answer.into()),
+            Err(NoAnswer::Failed(why)) => {
+                Answer::Verdict(Verdict::missing(&format!("the judge {why}")))
+            }
+            Err(NoAnswer::Later(why, reset)) => Answer::Later(why, reset),
+        })
     }
 
     /// Has the evidence summarised and commits the outcome.
@@ -137,7 +227,7 @@ impl Verifier<'_> {
         let job = self.job;
         job.sink.doing("summarising the evidence");
         let request = task.request(job.journal.read_back())?;
-        let summariser = self.site.settings.checkpoints();
+        let summariser = self.checker.site.settings.checkpoints();
         let failed = |why| Command::fail_checkpoint(job.permit, format!("the summariser {why}"));
         job.conclude([
             match self.ask::<CheckpointAnswer>(&summariser, &request, request.prompt()) {
@@ -165,6 +255,6 @@ impl Verifier<'_> {
             }]));
         };
         let question = Question { prompt, limit: Some(JUDGE_TIMEOUT), on_spend: &charge };
-        verify::ask(&self.site, delegate, request, &question)
+        verify::ask(&self.checker.site, delegate, request, &question)
     }
 }

@@ -7,7 +7,7 @@ use goal_core::{Budget, Command, Failure, Goal, Permit, Task, Turn};
 use goal_settings::AgentChoice;
 use parking_lot::Mutex;
 
-use super::agents::{Candidate, Recipe, conversation_note};
+use super::agents::{Available, Recipe, conversation_key};
 use super::lifecycle::Lifecycle;
 use super::listener::{HeardTurn, Listener};
 use super::monitor::Monitor;
@@ -67,13 +67,11 @@ impl Worker {
         lifecycle: &mut Lifecycle,
         monitor: &Monitor,
         (goal, turn): (&Goal, &Turn),
-        agents: (&mut [Candidate], usize),
+        agents: (&mut [Available], usize),
     ) -> Result {
         let job = monitor.job(turn.permit());
         let (overseer, agent) = (job.journal.overseer(), goal.agent().unwrap_or_default());
-        if let Some(end) =
-            overseer.map(|it| it.before_turn(goal, job.permit)).transpose()?.flatten()
-        {
+        if let Some(end) = overseer.and_then(|it| it.before_turn(goal, job.permit)) {
             return job.journal.report([end]);
         }
         let ticket = self.ticket(monitor, goal, job.permit)?;
@@ -102,7 +100,7 @@ impl Worker {
         if let (Ending::Interrupted, Some(service)) = (&ending, &mut self.service) {
             service.outlives_turn = true;
         }
-        // An agent that was given a limit on cost stops there by itself.
+        // A driver that was given a limit on cost interrupts its agent there.
         let ending = match ending {
             Ending::Interrupted if is_cut || input.cost_limit.is_some() => {
                 Ending::Finished { closing: String::new() }
@@ -175,8 +173,9 @@ impl Worker {
         let how_to_act = has_tools.then_some(if self.is_command() { BY_COMMAND } else { BY_TOOL });
         let settings = &lifecycle.config.settings;
         let is_out_of_date = turn.follows_other_agent() && !settings.fallbacks().is_empty();
-        let conversation =
-            goal.note(&self.conversation_note()).filter(|_| !settings.fresh() && !is_out_of_date);
+        let conversation = goal
+            .conversation(&self.conversation_key())
+            .filter(|_| !settings.fresh() && !is_out_of_date);
         TurnInput {
             prompt: lifecycle.prompt(turn, how_to_act),
             conversation: conversation.map(|kept| Conversation(kept.to_owned())),
@@ -192,12 +191,12 @@ impl Worker {
         permit: Permit,
         cancel: Cancel,
     ) -> Listener<'a> {
-        let conversation_note = self.conversation_note();
-        Listener { monitor, permit, cancel, conversation_note, turn: Mutex::new(None) }
+        let conversation_key = self.conversation_key();
+        Listener { monitor, permit, cancel, conversation_key, turn: Mutex::new(None) }
     }
 
-    fn conversation_note(&self) -> String {
-        conversation_note(self.recipe.as_ref())
+    fn conversation_key(&self) -> String {
+        conversation_key(self.recipe.as_ref())
     }
 }
 

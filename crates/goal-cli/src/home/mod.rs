@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! STATE/workspaces/FOLDER-HASH/workspace      the workspace's path
-//! STATE/workspaces/FOLDER-HASH/NAME.journal   one for each --name
+//! STATE/workspaces/FOLDER-HASH/NAME.journal   one for each --name; PLAN+TASK for PLAN/TASK
 //! STATE/workspaces/FOLDER-HASH/goal.record    the recorded states of all its Goals
 //! STATE/workspaces/FOLDER-HASH/NAME.plan      a plan's log
 //! STATE/worktrees/FOLDER-HASH/NAME/BRANCH     the worktree of that Goal
@@ -11,94 +11,27 @@
 //! STATE/index/goals.sqlite                    a cache of them all, for `list` and `stats`
 //! ```
 
+mod name;
 mod plans;
 mod worktrees;
 
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use goal_journal::Store;
 use goal_settings::Sources;
 
-pub use self::plans::{PLAN_NOTE, PlanPlace};
-use crate::error::{Error, Result};
+pub use self::name::Name;
+pub use self::plans::PlanPlace;
+use crate::error::{Error, OrLog, Result};
+use crate::workspace::write_durably;
 
 pub const HOME_VARIABLE: &str = "GOAL_HOME";
 const SYSTEM_SETTINGS_VARIABLE: &str = "GOAL_SYSTEM_SETTINGS";
 const SETTINGS_FILE: &str = "settings.json";
 const WORKSPACE_FILE: &str = "workspace";
 const JOURNAL_EXTENSION: &str = "journal";
-
-/// Tells apart the Goals of one workspace. It is safe as a file name and as a shell word.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Name(String);
-
-impl Name {
-    const MAX_BYTES: usize = 64;
-
-    /// The words of `text` in lower case and joined by dashes, as many as fit in `max_bytes`.
-    pub fn from_words(text: &str, max_bytes: usize) -> Option<Self> {
-        let words: Vec<&str> =
-            text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let mut whole = words.join("-").to_lowercase();
-        whole.retain(|c| c.is_alphanumeric() || c == '-');
-        let end = whole.floor_char_boundary(max_bytes.min(Self::MAX_BYTES));
-        let splits_word = !whole[end..].is_empty() && !whole[end..].starts_with('-');
-        let end = whole[..end].rfind('-').filter(|_| splits_word).unwrap_or(end);
-        whole[..end].parse().ok()
-    }
-
-    /// `text` itself if that is a name, or else its words.
-    pub fn after(text: &str) -> Option<Self> {
-        text.parse().ok().or_else(|| Self::from_words(text, Self::MAX_BYTES))
-    }
-
-    /// Itself, or its words if git would not take it at the end of a branch's name.
-    pub fn for_branch(&self) -> Self {
-        let is_refused =
-            self.0.contains("..") || self.0.ends_with('.') || self.0.ends_with(".lock");
-        Self::from_words(&self.0, Self::MAX_BYTES)
-            .filter(|_| is_refused)
-            .unwrap_or_else(|| self.clone())
-    }
-
-    pub fn is_default(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-impl Default for Name {
-    fn default() -> Self {
-        Self("default".to_owned())
-    }
-}
-
-impl FromStr for Name {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let allowed = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.');
-        if name.starts_with(char::is_alphanumeric)
-            && name.len() <= Self::MAX_BYTES
-            && name.chars().all(allowed)
-        {
-            return Ok(Self(name.to_owned()));
-        }
-        Err(format!(
-            "a name starts with a letter or digit, goes on with those, `-`, `_` or `.`, and has at \
-             most {} bytes",
-            Self::MAX_BYTES
-        ))
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -139,7 +72,7 @@ impl Home {
         Place {
             workspace: workspace.to_owned(),
             name: name.clone(),
-            journal: folder.join(format!("{name}.{JOURNAL_EXTENSION}")),
+            journal: folder.join(format!("{}.{JOURNAL_EXTENSION}", name.file_stem())),
         }
     }
 
@@ -225,7 +158,7 @@ fn files_in(folder: &Path, kind: &str) -> Result<Vec<Place>> {
     let workspace = recorded.map_or_else(|| folder.to_owned(), PathBuf::from);
     let place = |journal: PathBuf| {
         journal.extension().filter(|extension| *extension == kind)?;
-        let name = journal.file_stem()?.to_str()?.parse().ok()?;
+        let name = Name::from_file_stem(journal.file_stem()?.to_str()?)?;
         Some(Place { workspace: workspace.clone(), name, journal })
     };
     Ok(entries(folder)?.into_iter().filter_map(place).collect())
@@ -258,13 +191,7 @@ impl Place {
         let record = self.journal.with_file_name(WORKSPACE_FILE);
         let path = self.workspace.to_string_lossy();
         if fs::read_to_string(&record).ok().as_deref() != Some(&path) {
-            let write = || {
-                let mut file = tempfile::NamedTempFile::new_in(record.with_file_name(""))?;
-                std::io::Write::write_all(&mut file, path.as_bytes())?;
-                file.as_file().sync_all()?;
-                file.persist(&record).map(drop).map_err(std::io::Error::from)
-            };
-            write().map_err(Error::io("write", &record))?;
+            write_durably(&record, path.as_bytes()).map_err(Error::io("write", &record))?;
         }
         Ok(())
     }
@@ -276,7 +203,7 @@ impl Place {
 
     /// The other names that have a journal in this workspace.
     pub fn neighbours(&self) -> Vec<Name> {
-        let places = self.siblings().unwrap_or_default();
+        let places = self.siblings().or_log("list the Goals").unwrap_or_default();
         places.into_iter().map(|place| place.name).filter(|name| *name != self.name).collect()
     }
 }

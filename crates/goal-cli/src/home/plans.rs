@@ -1,13 +1,14 @@
-//! Where a plan's log is kept: beside the journals of its tasks.
+//! Where a plan's log and the journals of its tasks are kept.
 
 use std::path::{Path, PathBuf};
 
-use super::{Home, Name, Place, entries, files_in};
-use crate::error::{Error, Result};
-use crate::workspace::worktree::create_private_folder;
+use goal_core::plan::{TaskId, TaskName};
+use goal_journal::Store;
 
-/// The note that names the plan whose task a Goal is.
-pub const PLAN_NOTE: &str = "plan";
+use super::{Home, Name, Place, entries, files_in};
+use crate::error::{OrLog, Result};
+use crate::workspace::create_private_folder;
+
 const PLAN_EXTENSION: &str = "plan";
 
 /// One workspace and the name of a plan.
@@ -32,8 +33,7 @@ impl PlanPlace {
 
     /// Makes the folder for its log.
     pub fn prepare(&self) -> Result {
-        let folder = self.log.with_file_name("");
-        create_private_folder(&folder).map_err(Error::io("create", &folder))?;
+        create_private_folder(&self.log.with_file_name(""))?;
         let Self { workspace, name, log: journal } = self.clone();
         Place { workspace, name, journal }.record_workspace()
     }
@@ -43,6 +43,22 @@ impl Home {
     /// `workspace` must be canonical.
     pub fn plan(&self, workspace: &Path, name: &Name) -> PlanPlace {
         self.place(workspace, name).into()
+    }
+
+    /// Where the Goal of a task is: under its own name, unless another plan's task had that first.
+    pub fn place_of_task(&self, plan: &PlanPlace, task: &TaskName) -> Place {
+        let within = self.place_within(plan, task);
+        if within.journal.exists() {
+            within
+        } else {
+            self.place(&plan.workspace, &within.name.own())
+        }
+    }
+
+    /// The place of a task that is named with its plan.
+    pub fn place_within(&self, plan: &PlanPlace, task: &TaskName) -> Place {
+        let id = TaskId { plan: plan.name.as_str().into(), task: task.clone() };
+        self.place(&plan.workspace, &Name::from(&id))
     }
 
     /// The plans that have run in `workspace`.
@@ -57,6 +73,37 @@ impl Home {
             plans.extend(plans_in(&folder)?);
         }
         Ok(plans)
+    }
+}
+
+impl Place {
+    fn store(&self) -> Option<Store> {
+        Store::open_existing(&self.journal).or_log("open a journal")?
+    }
+
+    pub fn has_goal(&self) -> bool {
+        self.store().is_some_and(|store| store.state().goal().is_some())
+    }
+
+    /// The task that its Goal is, if it is one.
+    pub fn task(&self) -> Option<TaskId> {
+        let plan = self.store()?.state().goal()?.plan()?.clone();
+        Some(TaskId { plan, task: self.name.own().as_str().into() })
+    }
+
+    /// The tasks of this workspace that have its name, in any plan.
+    pub fn namesakes(&self) -> Vec<(TaskId, Self)> {
+        let siblings = self.siblings().or_log("list the Goals").unwrap_or_default();
+        let alike = siblings.into_iter().filter(|other| other.name.own() == self.name.own());
+        alike.filter_map(|other| Some((other.task()?, other))).collect()
+    }
+
+    /// A `--name` that leads here, and to no other plan's task.
+    pub fn unambiguous_name(&self) -> Name {
+        match self.task() {
+            Some(id) if self.namesakes().len() > 1 => Name::from(&id),
+            _ => self.name.clone(),
+        }
     }
 }
 

@@ -10,35 +10,61 @@ use crate::workspace::worktree::{Repository, Worktree};
 impl Home {
     /// The worktree of a Goal with this branch, whether or not it exists.
     pub fn worktree(&self, place: &Place, branch: &str) -> Worktree {
+        let workspace = place.journal.parent().and_then(Path::file_name).unwrap_or_default();
         let leaf = Name::after(branch.strip_prefix("goal/").unwrap_or(branch)).unwrap_or_default();
-        let root = self.shelf(&place.workspace).join(place.name.to_string()).join(leaf.to_string());
-        Worktree { root, branch: branch.to_owned(), repository: self.repository(&place.workspace) }
-    }
-
-    pub fn repository(&self, workspace: &Path) -> Repository {
-        Repository::of(workspace, self.shelf(workspace).join(".lock"))
-    }
-
-    /// The folder for all worktrees of one workspace.
-    fn shelf(&self, workspace: &Path) -> PathBuf {
-        let journal = self.place(workspace, &Name::default()).journal;
-        self.worktrees().join(journal.parent().and_then(Path::file_name).unwrap_or_default())
-    }
-
-    /// Where the agent and the checks of a Goal run.
-    pub fn working_folder(&self, place: &Place, branch: Option<&str>) -> PathBuf {
-        branch.map_or_else(|| place.workspace.clone(), |it| self.worktree(place, it).folder())
+        let [usual, plain] = self.worktree_folders().map(|folder| Worktree {
+            root: folder.join(workspace).join(place.name.file_stem()).join(leaf.to_string()),
+            branch: branch.to_owned(),
+            repository: Repository::of(&place.workspace),
+        });
+        if usual.has_traces() { usual } else { plain }
     }
 
     /// The place of the Goal whose worktree holds `folder`.
     pub fn owner_of_worktree(&self, folder: &Path) -> Option<Place> {
-        let mut below = folder.strip_prefix(self.worktrees()).ok()?.iter();
+        let below = self.worktree_folders().into_iter().find_map(|it| folder.strip_prefix(it).ok());
+        let mut below = below?.iter();
         let record = self.workspaces().join(below.next()?).join(WORKSPACE_FILE);
-        let name = below.next()?.to_str()?.parse().ok()?;
+        let name = Name::from_file_stem(below.next()?.to_str()?)?;
         Some(self.place(Path::new(&fs::read_to_string(record).ok()?), &name))
     }
 
-    fn worktrees(&self) -> PathBuf {
-        self.state.canonicalize().as_ref().unwrap_or(&self.state).join("worktrees")
+    /// The folder for worktrees within the home, and the one in which new ones are made.
+    ///
+    /// Many Makefiles and scripts break in a folder with a space in its path, and on macOS the home
+    /// has one. New worktrees then go to the user's own folder, or else to `/var/tmp`.
+    fn worktree_folders(&self) -> [PathBuf; 2] {
+        let state = resolved(&self.state);
+        let usual = state.join("worktrees");
+        if is_plain(&usual) || cfg!(not(unix)) {
+            return [usual.clone(), usual];
+        }
+        let of_this_home = blake3::hash(state.as_os_str().as_encoded_bytes()).to_hex();
+        let name = format!(".goal-worktrees-{}", &of_this_home[..8]);
+        let others = std::env::home_dir().into_iter().chain([PathBuf::from("/var/tmp")]);
+        let mut others = others.map(|folder| resolved(&folder).join(&name));
+        let plain = others.find(|folder| is_plain(folder) && !is_someone_elses(folder));
+        [usual.clone(), plain.unwrap_or(usual)]
     }
+}
+
+fn resolved(folder: &Path) -> PathBuf {
+    folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
+}
+
+/// Whether a shell takes the path as one word without quotes.
+fn is_plain(path: &Path) -> bool {
+    let is_safe = |c: char| c.is_alphanumeric() || "/._-+@,".contains(c);
+    path.to_str().is_some_and(|text| text.chars().all(is_safe))
+}
+
+#[cfg(unix)]
+fn is_someone_elses(folder: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    folder.symlink_metadata().is_ok_and(|found| found.uid() != rustix::process::geteuid().as_raw())
+}
+
+#[cfg(not(unix))]
+fn is_someone_elses(_: &Path) -> bool {
+    false
 }

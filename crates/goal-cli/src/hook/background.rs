@@ -6,11 +6,11 @@
 use std::path::Path;
 use std::time::Duration;
 
+use goal_core::facts::HookedTurn;
 use goal_core::limits::BRIEF_JOB_WAIT;
 use goal_core::{Background, Command, Event, Task, TurnKind, Wait, WaitKind, text};
 use serde_json::Value;
 
-use super::binding::Delivery;
 use super::protocol::Request;
 use crate::agent::files;
 use crate::agent::json::Lenient;
@@ -98,14 +98,14 @@ pub fn is_for_background_work(wait: &Wait, journal: &Journal) -> Result<bool> {
 
 /// Takes what the agent did since it was left to wait for the next turn, unless that turn's prompt
 /// has news for it.
-pub fn adopt_woken_turn(delivery: &mut Delivery, journal: &Journal) -> Result {
+pub fn adopt_woken_turn(hooked: &mut HookedTurn, journal: &Journal) -> Result {
     journal.report([Command::end_wait()])?;
-    delivery.awaits_report = false;
+    hooked.awaits_report = false;
     if let Some(Task::Turn(turn)) = journal.state().task()
         && turn.kind() == TurnKind::Continuation
-        && turn.permit().goal() == delivery.permit.goal()
+        && turn.permit().goal() == hooked.permit.goal()
     {
-        delivery.permit = turn.permit();
+        hooked.permit = turn.permit();
     }
     Ok(())
 }

@@ -3,9 +3,9 @@
 use std::fs;
 
 use goal_core::Goal;
+use goal_core::facts::HookBinding;
 use goal_journal::Store;
 
-use super::binding::Binding;
 use crate::error::{OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Found};
@@ -20,8 +20,8 @@ pub fn locate(context: &Context, conversation: &str) -> Result<Option<(Place, St
     {
         let place = context.home.place(workspace.as_ref(), &context.name());
         if let Some(store) = Store::open_existing(&place.journal)?
-            && let Some(goal) = store.state().goal().filter(|goal| Binding::exists(goal))
-            && concern(Some(goal), conversation)?.is_some()
+            && let Some(goal) = store.state().goal().filter(|goal| goal.hook().is_some())
+            && concern(Some(goal), conversation).is_some()
         {
             return Ok(Some((place, store)));
         }
@@ -39,10 +39,12 @@ pub fn remember(context: &Context, conversation: &str, place: &Place) -> Result 
 }
 
 /// The Goal and its binding, if this conversation has anything to do with it.
-pub fn concern(goal: Option<&Goal>, conversation: &str) -> Result<Option<(Goal, Binding)>> {
+pub fn concern(goal: Option<&Goal>, conversation: &str) -> Option<(Goal, HookBinding)> {
     // The agent of this conversation does not work in the Goal's worktree.
-    let Some(goal) = goal.filter(|goal| goal.branch().is_none()) else { return Ok(None) };
-    let binding = Binding::of(goal, conversation)?;
-    let binding = binding.filter(|binding| goal.stop().is_none() || binding.delivery.is_some());
-    Ok(binding.map(|binding| (goal.clone(), binding)))
+    let goal = goal.filter(|goal| goal.branch().is_none())?;
+    let unbound =
+        || HookBinding { conversation: conversation.to_owned(), ..HookBinding::default() };
+    let binding = goal.hook().cloned().unwrap_or_else(unbound);
+    let has_work = goal.stop().is_none() || binding.turn.is_some();
+    (binding.conversation == conversation && has_work).then(|| (goal.clone(), binding))
 }

@@ -1,7 +1,7 @@
 //! `goal hook`: drives a Goal from inside an interactive agent, one Stop event at a time.
 
 mod background;
-mod binding;
+
 mod install;
 mod locate;
 mod protocol;
@@ -9,6 +9,7 @@ mod review;
 mod stop;
 
 use goal_core::Command;
+use goal_core::facts::Fact;
 
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
@@ -57,9 +58,10 @@ pub fn exit_on_bad_usage(error: &clap::Error) -> ! {
 fn unbind(context: &Context) -> Result {
     let mut current = context.controlled()?;
     current.store.take_lease()?;
-    let forget = binding::Binding::forget(&current.goal);
+    let forget = Command::set_fact(current.goal.id(), Fact::Hook(None));
     // The work that the conversation is waiting for reports to no other.
-    let end_wait = binding::Binding::awaits_report(&current.goal).then(Command::end_wait);
+    let turn = current.goal.hook().and_then(|binding| binding.turn.as_ref());
+    let end_wait = turn.is_some_and(|turn| turn.awaits_report).then(Command::end_wait);
     current.store.dispatch_all([forget, Command::detach()].into_iter().chain(end_wait))?;
     ui::print("The next conversation to stop in this workspace takes the Goal over.")
 }

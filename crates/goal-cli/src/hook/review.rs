@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use goal_core::facts::HookedTurn;
 use goal_core::{Command, Evidence, Timestamp, Usage};
 
-use super::binding::Delivery;
 use super::protocol::Request;
 use crate::agent::transcript::{Happening, Subagents, Transcript};
 use crate::engine::{Journal, OpenTurn};
@@ -26,18 +26,18 @@ pub struct Review {
     pub closing: String,
 }
 
-/// Reads the transcript since `delivery`, and moves that on to now. Evidence goes to the journal
+/// Reads the transcript since `hooked`, and moves that on to now. Evidence goes to the journal
 /// and to `turn` as it is found; what must be charged exactly once is returned.
 pub fn review(
     request: &Request,
-    delivery: &mut Delivery,
+    hooked: &mut HookedTurn,
     journal: &Journal,
     turn: &mut OpenTurn,
 ) -> Result<Review> {
     let (mut review, mut evidence) = (Review::default(), Vec::new());
     let ended = now();
-    let mut clock = Clock { at: delivery.charged_until, active: Duration::ZERO };
-    let (permit, main) = (delivery.permit, request.transcript_path.as_deref());
+    let mut clock = Clock { at: hooked.charged_until, active: Duration::ZERO };
+    let (permit, main) = (hooked.permit, request.transcript_path.as_deref());
     let mut note = |happening| {
         match happening {
             Happening::Prompt(words) | Happening::Interjection(words) => {
@@ -59,12 +59,12 @@ pub fn review(
     };
 
     // An earlier release did not follow subagents.
-    let subagents = delivery.subagents.get_or_insert_with(|| Subagents::after(clock.at));
+    let mut subagents = Subagents(&mut hooked.subagents);
     let mut of_subagents = || main.map(|main| subagents.read(main, now())).unwrap_or_default();
     // The judge takes the later of two results for the truth, so they keep their order.
     let mut others = of_subagents().into_iter().peekable();
     let mut understood = false;
-    let offset = follow(request, delivery.transcript_offset, |at, happening| {
+    let offset = follow(request, hooked.transcript_offset, |at, happening| {
         understood = true;
         while let Some((_, earlier)) = others.next_if(|(other, _)| Some(*other) <= at) {
             note(earlier)?;
@@ -79,7 +79,7 @@ pub fn review(
 
     // With no transcript to tell when the person came back, none of a broken chain is charged.
     clock.advance(ended, understood || !request.begins_a_chain());
-    (delivery.charged_until, delivery.transcript_offset) = (clock.at, offset);
+    (hooked.charged_until, hooked.transcript_offset) = (clock.at, offset);
     let closing = request.last_assistant_message.clone().unwrap_or(review.closing);
     Ok(Review { active_time: clock.active, closing, ..review })
 }
@@ -102,7 +102,8 @@ fn follow(
     let mut transcript = Transcript::resume(path, offset);
     let mut has_last_words = false;
     for _ in 0..CATCH_UP_TRIES {
-        let Some(happenings) = transcript.read().or_log("read the transcript") else { break };
+        // At a conversation's first stop, the agent may not have made the file yet.
+        let happenings = transcript.read().or_log("read the transcript").into_iter().flatten();
         for (at, happening) in happenings {
             if !matches!(happening, Happening::Spent(_) | Happening::Uncounted(_)) {
                 has_last_words = matches!(happening, Happening::Said(_));

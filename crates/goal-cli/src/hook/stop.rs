@@ -3,12 +3,14 @@
 use std::time::Instant;
 
 use goal_core::admission::Denied;
+use goal_core::admission::Session;
+use goal_core::facts::{Fact, HookBinding, HookedTurn};
 use goal_core::view::StatusView;
 use goal_core::{AgentTerms, Budget, Command, Failure, Goal, Host, Task, Turn, Wait};
-use goal_settings::{Key, Layer};
+use goal_settings::Key;
 
 use super::background::{Jobs, adopt_woken_turn, is_for_background_work};
-use super::binding::{Binding, Delivery};
+
 use super::locate::{self, concern};
 use super::protocol::{Reply, Request};
 use super::review::{end_of_transcript, review};
@@ -46,25 +48,25 @@ pub fn run(target: Target, request: &Request) -> Result<Reply> {
         return Ok(Reply::default());
     };
     // Asked before the lease too, so that a bystander never gets in a runner's way.
-    if concern(store.state().goal(), conversation)?.is_none() {
+    if concern(store.state().goal(), conversation).is_none() {
         return Ok(Reply::default());
     }
     match store.take_lease() {
         Err(goal_journal::Error::LeaseHeld) => return Ok(Reply::default()),
         taken => taken?,
     }
-    let Some((goal, binding)) = concern(store.state().goal(), conversation)? else {
+    let Some((goal, binding)) = concern(store.state().goal(), conversation) else {
         return Ok(Reply::default());
     };
     locate::remember(&context, conversation, &place)?;
 
-    let config = context.config(&place, None, context.settings(&place, Some(&goal), Layer::new())?);
-    if binding.delivery.is_none()
+    let config = context.config_of(&place, &goal)?;
+    if binding.turn.is_none()
         && let Err(refusal) = refuse_beside_score(&context, &place, &config)
     {
         return Ok(Reply { prompt: None, messages: vec![refusal.to_string()] });
     }
-    let lifecycle = Lifecycle::take_over(config, &place.journal)?;
+    let lifecycle = Lifecycle::take_over(config, &mut store)?;
     let (journal, shutdown, live) = (Journal::new(store), signals::listen()?, Live::default());
     let (context, journal, messages) = (&context, &journal, Vec::new());
     let mut call = Call { context, journal, request, lifecycle, goal, binding, messages };
@@ -95,7 +97,7 @@ struct Call<'a> {
     lifecycle: Lifecycle,
     /// As it was when the call began.
     goal: Goal,
-    binding: Binding,
+    binding: HookBinding,
     messages: Vec<String>,
 }
 
@@ -107,12 +109,12 @@ impl Call<'_> {
         }
         OnStop::arm(self.journal, &self.lifecycle.config.settings)?;
         let jobs = Jobs::of(self.request);
-        if let Some(delivery) = self.binding.delivery.as_mut().filter(|it| it.awaits_report) {
-            adopt_woken_turn(delivery, self.journal)?;
+        if let Some(hooked) = self.binding.turn.as_mut().filter(|it| it.awaits_report) {
+            adopt_woken_turn(hooked, self.journal)?;
             // It began with no prompt, so all since the latest state is its work.
             let is_recorded = self.lifecycle.config.settings.record();
             self.journal
-                .report(is_recorded.then(|| Command::hand_over_workspace(delivery.permit)))?;
+                .report(is_recorded.then(|| Command::hand_over_workspace(hooked.permit)))?;
         }
         self.end_delivered_turn(monitor, jobs.as_ref())?;
         loop {
@@ -142,28 +144,28 @@ impl Call<'_> {
     }
 
     fn await_report(&mut self, jobs: &Jobs, wait: &Wait, monitor: &Monitor) -> Result<bool> {
-        let Some(delivery) = &mut self.binding.delivery else {
+        let Some(hooked) = &mut self.binding.turn else {
             // The wait was another conversation's.
             return self.journal.report([Command::end_wait()]).map(|()| false);
         };
-        delivery.awaits_report = true;
+        hooked.awaits_report = true;
         let workspace = self.lifecycle.fingerprint();
-        (delivery.workspace, delivery.logs) = workspace.map(|now| (now.whole, now.logs)).unzip();
-        let offset = delivery.transcript_offset;
-        self.journal.report([self.binding.keep(&self.goal)?])?;
+        hooked.workspace = workspace;
+        let offset = hooked.transcript_offset;
+        self.journal.report([self.keep_binding()])?;
         let is_coming = jobs.await_report(wait, offset, monitor)?;
         self.messages.extend(is_coming.then(|| format!("The Goal waits for {}.", jobs.reason)));
         Ok(is_coming)
     }
 
     fn take_over(&mut self) -> Result {
-        // Another host has come and gone since any delivery, and this conversation has moved on.
-        self.binding.delivery = None;
+        // Another host has come and gone since any hooked turn, and this conversation has moved on.
+        self.binding.turn = None;
         if self.goal.meter(Budget::Cost).ceiling().is_some() {
             self.messages.push(NO_COST.to_owned());
         }
         self.journal.report([
-            self.binding.keep(&self.goal)?,
+            self.keep_binding(),
             Command::attach(Host::Intermittent),
             Command::declare_agents([AgentTerms::new(HOOK_AGENT)]),
         ])
@@ -171,18 +173,17 @@ impl Call<'_> {
 
     /// A turn that the user has voided since is only charged for.
     fn end_delivered_turn(&mut self, monitor: &Monitor, jobs: Option<&Jobs>) -> Result {
-        let Some(delivery) = &mut self.binding.delivery else { return Ok(()) };
-        let permit = delivery.permit;
-        let workspace = delivery.fingerprint(|| self.lifecycle.fingerprint());
+        let Some(hooked) = &mut self.binding.turn else { return Ok(()) };
+        let permit = hooked.permit;
+        let workspace = hooked.workspace;
         let mut open = self.lifecycle.begin_turn(self.journal, permit, workspace)?;
-        let turn = review(self.request, delivery, self.journal, &mut open)?;
+        let turn = review(self.request, hooked, self.journal, &mut open)?;
         if turn.usage.is_unknown()
             && !std::mem::replace(&mut self.binding.warned_of_no_tokens, true)
         {
             self.messages.push(NO_TOKENS.to_owned());
         }
-        self.journal
-            .report([Command::spend(permit, turn.usage), self.binding.keep(&self.goal)?])?;
+        self.journal.report([Command::spend(permit, turn.usage), self.keep_binding()])?;
         self.journal.report([Command::spend_time(permit, turn.active_time)])?;
 
         if matches!(self.journal.state().task(), Some(Task::Turn(turn)) if turn.permit() == permit)
@@ -200,9 +201,12 @@ impl Call<'_> {
         began: Instant,
     ) -> Result<Option<String>> {
         let permit = turn.permit();
-        let is_first = self.binding.delivery.is_none();
+        let is_first = self.binding.turn.is_none();
         let settings = &self.lifecycle.config.settings;
-        if let Err(denied) = self.binding.admit(settings, self.request.begins_a_chain()) {
+        let session = Session::default()
+            .with_turn_cap(settings.max_session_turns())
+            .with_hook_cap(settings.stop_hook_blocking_cap());
+        if let Err(denied) = self.binding.admit(session, self.request.begins_a_chain()) {
             self.journal.report([Command::fail_turn(permit, Failure::Denied(denied))])?;
             self.messages.push(match denied {
                 Denied::HookCap => {
@@ -213,19 +217,18 @@ impl Call<'_> {
             return Ok(None);
         }
         // What a finished turn left unread belongs to the Goal; what came before the first does not.
-        let (transcript_offset, subagents) = match self.binding.delivery.take() {
+        let (transcript_offset, subagents) = match self.binding.turn.take() {
             Some(last) => (last.transcript_offset, last.subagents),
             None => {
                 let (offset, main) =
                     (end_of_transcript(self.request)?, &self.request.transcript_path);
-                (offset, Some(Subagents::from_end(main.as_deref(), now())))
+                (offset, Subagents::from_end(main.as_deref(), now()))
             }
         };
         let workspace = self.lifecycle.hand_over_workspace(&monitor.job(permit))?;
-        self.binding.delivery = Some(Delivery {
+        self.binding.turn = Some(HookedTurn {
             permit,
-            workspace: workspace.map(|now| now.whole),
-            logs: workspace.map(|now| now.logs),
+            workspace,
             charged_until: now(),
             transcript_offset,
             subagents,
@@ -233,7 +236,7 @@ impl Call<'_> {
         });
         // Checks and waits are active time too, and only a permit can be charged with it.
         let checks_and_waits = Command::spend_time(permit, began.elapsed());
-        self.journal.report([self.binding.keep(&self.goal)?, checks_and_waits])?;
+        self.journal.report([self.keep_binding(), checks_and_waits])?;
         if !self.journal.state().holds(permit) {
             return Ok(None);
         }
@@ -252,12 +255,12 @@ impl Call<'_> {
     /// Leaves the Goal to a later chain or to a runner, and says where it stands.
     fn let_go(&mut self) -> Result {
         let has_stopped = self.journal.state().goal().is_none_or(|goal| goal.stop().is_some());
-        (self.binding.delivery, self.binding.hops) = (None, 0);
+        (self.binding.turn, self.binding.hops) = (None, 0);
         if has_stopped {
             // As with a new runner, a resume begins a new session.
             self.binding.session_turns = 0;
         }
-        self.journal.report([self.binding.keep(&self.goal)?])?;
+        self.journal.report([self.keep_binding()])?;
         let on_stop =
             if has_stopped { OnStop::claim(self.journal, &self.lifecycle.config)? } else { None };
         self.journal.store().detach()?;
@@ -271,6 +274,10 @@ impl Call<'_> {
         self.messages
             .extend(on_stop.into_iter().flat_map(|it| tell_stop(self.context, &status, it)));
         Ok(())
+    }
+
+    fn keep_binding(&self) -> Command {
+        Command::set_fact(self.goal.id(), Fact::Hook(Some(self.binding.clone())))
     }
 
     fn status(&self) -> StatusView {

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::subject::section;
 use super::target::Target;
 use crate::error::Result;
-use crate::home::{Home, PLAN_NOTE, Place};
+use crate::home::{Home, Place};
 use crate::process::clock::now;
 
 pub struct Catalog {
@@ -125,7 +125,7 @@ impl Listed {
     pub fn subject(&self) -> &str {
         let goal = self.found.goal();
         let all = goal.objective();
-        goal.note(PLAN_NOTE).and_then(|_| section(all, &self.place.name)).unwrap_or(all)
+        goal.plan().and_then(|_| section(all, &self.place.name)).unwrap_or(all)
     }
 
     pub fn view(&self) -> ListedView {

@@ -9,14 +9,17 @@ use goal_core::{Goal, State, Status, Task};
 use goal_journal::Store;
 use goal_settings::{Layer, Settings};
 
-use super::target::{NAME_VARIABLE, Target};
+use super::target::{NAME_VARIABLE, Target, shell_word};
 use crate::engine::environment::JOURNAL;
 use crate::engine::ticket::{TURN, Ticket};
 use crate::engine::{self, Config};
 use crate::error::{Error, Result};
 use crate::home::{HOME_VARIABLE, Home, Name, Place};
 use crate::process::clock::now;
+use crate::workspace::worktree::Worktree;
 
+/// Tells which plan's task is meant, where several have one name.
+pub const PLAN_VARIABLE: &str = "GOAL_PLAN";
 const WORKSPACE_VARIABLE: &str = "GOAL_WORKSPACE";
 
 pub fn status_of(store: &Store) -> StatusView {
@@ -143,13 +146,15 @@ impl Context {
     fn search(&self) -> Result<(Place, Result<Option<Store>, goal_journal::Error>)> {
         let here = self.here_or_gone()?;
         let here = match self.home.owner_of_worktree(&here.workspace) {
-            Some(owner) if self.target.name.is_none() => owner,
+            Some(owner) if self.target.name.is_none() => {
+                Place { name: owner.unambiguous_name(), ..owner }
+            }
             Some(owner) => self.place_in(&owner.workspace),
             None => here,
         };
         let mut cleared = None;
         for folder in here.workspace.ancestors() {
-            let place = self.home.place(folder, &here.name);
+            let place = self.choose(self.home.place(folder, &here.name))?;
             match Store::open_existing(&place.journal) {
                 Ok(None) => {}
                 Ok(Some(store)) if store.state().goal().is_none() => {
@@ -159,6 +164,29 @@ impl Context {
             }
         }
         Ok(cleared.unwrap_or((here, Ok(None))))
+    }
+
+    /// The place that a name stands for, if tasks of several plans have it.
+    fn choose(&self, place: Place) -> Result<Place> {
+        if place.name.is_default() {
+            return Ok(place);
+        }
+        let in_variable = std::env::var(PLAN_VARIABLE).ok();
+        let wanted = place.name.plan().or(in_variable.as_deref());
+        let mut tasks = place.namesakes();
+        if let Some(found) = tasks.iter().position(|(id, _)| Some(id.plan.as_str()) == wanted) {
+            return Ok(tasks.swap_remove(found).1);
+        }
+        let is_users_own = place.task().is_none() && place.has_goal();
+        if place.name.plan().is_some() || is_users_own {
+            return Ok(place);
+        }
+        if tasks.len() < 2 {
+            return Ok(tasks.pop().map_or(place, |(_, task)| task));
+        }
+        let flags: Vec<String> = tasks.iter().map(|(id, _)| format!("--name {id}")).collect();
+        Err(Error::usage(format!("several plans have a task {}", place.name))
+            .hint(format!("say which: {}", flags.join(" or "))))
     }
 
     /// For a new Goal, which from now on hides an enclosing one and has settings of its own.
@@ -221,9 +249,14 @@ impl Context {
         self.target.command(words)
     }
 
-    /// Likewise one that merges `branch`, if there is a folder to do so in.
+    /// A command line that merges `branch`, if there is a folder to do so in.
     pub fn merge(&self, branch: &str) -> Option<String> {
-        (!self.folder_is_gone()).then(|| self.target.merge(branch))
+        (!self.folder_is_gone()).then(|| self.git(&format!("merge {}", shell_word(branch))))
+    }
+
+    /// A command line for git in the same folder as this one.
+    pub fn git(&self, words: &str) -> String {
+        self.target.git(words)
     }
 
     /// The settings for a place: its files, what `goal` remembers, then `flags`.
@@ -231,11 +264,17 @@ impl Context {
         engine::remembered(self.home.settings(&place.workspace), goal, flags)
     }
 
+    /// The configuration of `goal`, with the options that it remembers.
+    pub fn config_of(&self, place: &Place, goal: &Goal) -> Result<Config> {
+        Ok(self.config(place, goal.branch(), self.settings(place, Some(goal), Layer::new())?))
+    }
+
     /// What an engine needs to work on a Goal of `place`, which may have a `branch`.
     pub fn config(&self, place: &Place, branch: Option<&str>, settings: Settings) -> Config {
-        let folder = self.home.working_folder(place, branch);
+        let worktree = branch.map(|branch| self.home.worktree(place, branch));
+        let folder = worktree.as_ref().map_or_else(|| place.workspace.clone(), Worktree::folder);
         let has_own_home = std::env::var_os(HOME_VARIABLE).is_some_and(|root| !root.is_empty());
-        let name = place.name.to_string();
+        let name = place.name.own().to_string();
         let variables = [
             (NAME_VARIABLE, Some(&*name)),
             (WORKSPACE_VARIABLE, place.workspace.to_str()),
@@ -248,7 +287,7 @@ impl Context {
             variables: variables.into_iter().flatten().collect(),
             unmeasured: self.home.own_paths(&folder),
             folder,
-            branch: branch.map(str::to_owned),
+            worktree,
             user_home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
             ..Config::new(&place.workspace, settings)
         }

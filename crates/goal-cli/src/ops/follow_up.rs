@@ -1,12 +1,13 @@
 //! A new Goal that goes on where the last one, or the user's own conversation, ended.
 
+use goal_core::facts::Fact;
 use goal_core::{Command, Goal, GoalId};
 use goal_settings::AgentChoice;
 
 use super::context::{Context, Current};
 use super::plan::plan_of;
 use crate::agent::latest_conversation;
-use crate::engine::{Config, conversation_notes};
+use crate::engine::{Config, conversation_keys};
 use crate::error::{Error, Result};
 
 /// The Goal to follow up.
@@ -23,8 +24,11 @@ pub fn last(context: &Context) -> Result<Current> {
 
 /// Hands the conversations of `last` to the Goal `id`. Each knows what it has been charged.
 pub fn conversations(config: &Config, last: &Goal, id: GoalId) -> Vec<Command> {
-    let keep = |note: String| Some(Command::note(id, &note, Some(last.note(&note)?.to_owned())));
-    conversation_notes(&config.settings).filter_map(keep).collect()
+    let keep = |agent: String| {
+        let bookmark = last.conversation(&agent)?.to_owned();
+        Some(Command::set_fact(id, Fact::Conversation { agent, bookmark }))
+    };
+    conversation_keys(&config.settings).filter_map(keep).collect()
 }
 
 /// Gives the Goal `id` the agent's latest conversation in the project's folder.
@@ -45,6 +49,7 @@ pub fn take_over(config: &Config, id: GoalId) -> Result<Vec<Command>> {
         Error::usage(format!("{agent} has no conversation in {}", folder.display()))
             .hint("run this where you talked to it, or leave out --continue")
     })?;
-    let note = conversation_notes(settings).next();
-    Ok(note.map(|note| Command::note(id, note, Some(found.0))).into_iter().collect())
+    let fact = |agent| Fact::Conversation { agent, bookmark: found.0 };
+    let fact = conversation_keys(settings).next().map(fact);
+    Ok(fact.map(|fact| Command::set_fact(id, fact)).into_iter().collect())
 }

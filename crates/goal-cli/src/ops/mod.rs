@@ -1,6 +1,7 @@
 //! What commands, tools and routes share. Nothing here prints.
 
 pub mod catalog;
+mod commit;
 pub mod configure;
 pub mod context;
 pub mod control;

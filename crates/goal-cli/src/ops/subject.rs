@@ -6,15 +6,14 @@ use crate::home::Name;
 
 /// The objective, but for the opening text that a task shares with the rest of its plan.
 pub fn subject<'a>(goal: &'a GoalView, name: &Name) -> &'a str {
-    // Every task has a branch.
-    goal.branch.as_ref().and_then(|_| section(&goal.objective, name)).unwrap_or(&goal.objective)
+    goal.plan.as_ref().and_then(|_| section(&goal.objective, name)).unwrap_or(&goal.objective)
 }
 
 /// A task's objective, from the words of its own heading on.
 pub fn section<'a>(objective: &'a str, task: &Name) -> Option<&'a str> {
     let line_starts = [0].into_iter().chain(objective.match_indices('\n').map(|(at, _)| at + 1));
     let mut sections = line_starts.filter_map(|start| objective[start..].strip_prefix("## "));
-    sections.find(|text| text.lines().next().and_then(Name::after).as_ref() == Some(task))
+    sections.find(|text| text.lines().next().and_then(Name::after).as_ref() == Some(&task.own()))
 }
 
 /// The first line, less the marks of a Markdown heading.

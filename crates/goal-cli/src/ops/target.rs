@@ -22,14 +22,14 @@ pub struct Target {
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub directory: Option<PathBuf>,
     /// Tell apart several Goals in one workspace
-    #[arg(long, global = true, env = NAME_VARIABLE, hide_env_values = true)]
+    #[arg(long, global = true, env = NAME_VARIABLE, hide_env_values = true, value_parser = Name::parse_with_plan)]
     pub name: Option<Name>,
 }
 
 impl Target {
     /// Reaches `place` from any folder.
     pub fn of(place: &Place) -> Self {
-        Self { directory: Some(place.workspace.clone()), name: Some(place.name.clone()) }
+        Self { directory: Some(place.workspace.clone()), name: Some(place.unambiguous_name()) }
     }
 
     pub fn command(&self, words: &str) -> String {
@@ -38,9 +38,9 @@ impl Target {
         format!("goal{}{name} {words}", self.folder_flag())
     }
 
-    /// The command that takes the work on `branch` into the user's own.
-    pub fn merge(&self, branch: &str) -> String {
-        format!("git{} merge {}", self.folder_flag(), shell_word(branch))
+    /// A command line for git in the same folder.
+    pub fn git(&self, words: &str) -> String {
+        format!("git{} {words}", self.folder_flag())
     }
 
     fn folder_flag(&self) -> String {

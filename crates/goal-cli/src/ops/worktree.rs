@@ -1,22 +1,22 @@
 //! A Goal's worktree, from its setup to the commit at its completion.
 
-use std::path::Path;
-
-use goal_core::{Command, Goal, GoalId, NewGoal, State, Status, text};
+use goal_core::delivery::Candidate;
+use goal_core::{Command, CommitId, Goal, GoalId, NewGoal, State, Status, Verdict};
 use goal_journal::Store;
 use goal_settings::{Key, Origin};
 
+use super::commit::commit_work;
 use super::context::Context;
-use super::record::summary::SummaryView;
+use super::subject::first_line;
+use crate::engine::merging::set_aside_notice;
 use crate::engine::{Config, take_lease};
-use crate::error::{Error, Result};
-use crate::home::{Name, PLAN_NOTE, Place};
+use crate::error::{Error, OrLog, Result};
+use crate::home::{Name, Place};
 use crate::process::clock::now;
-use crate::process::{Cancel, Supervisor, capture, shell};
+use crate::process::{Cancel, capture, shell};
 use crate::workspace::worktree::{Repository, Worktree};
 
 const BRANCH_NAME_BYTES: usize = 40;
-const SUBJECT_CHARS: usize = 72;
 /// How much of a failed setup's output is shown, and how many uncommitted files are named.
 const SETUP_LINES: usize = 30;
 const NAMED_FILES: usize = 3;
@@ -32,7 +32,7 @@ pub fn for_new_goal(
 ) -> Result<Config> {
     finish(context, place, store)?;
     let last = store.state().goal();
-    if !config.settings.worktree() || last.and_then(Goal::branch) != config.branch.as_deref() {
+    if !config.settings.worktree() || last.and_then(Goal::branch) != config.branch() {
         warn_of_abandoned(context, place, last);
     }
     if !config.settings.worktree() {
@@ -49,12 +49,12 @@ pub fn for_new_goal(
     goal_core::decide(&State::default(), trial, now())?;
     config.settings.aim().map_err(Error::usage)?;
     take_lease(store, || false)?;
-    let repository = context.home.repository(&place.workspace);
+    let repository = Repository::of(&place.workspace);
     repository.head()?;
-    let branch = match config.branch {
-        Some(branch) => branch,
+    let branch = match config.branch() {
+        Some(branch) => branch.to_owned(),
         None => {
-            look_over(context, &repository, config.settings.setup().is_some())?;
+            warn_of_what_stays_behind(context, &repository, config.settings.setup().is_some())?;
             let words = if place.name.is_default() { objective } else { &place.name.to_string() };
             let name = Name::from_words(words, BRANCH_NAME_BYTES)
                 .map_or_else(|| "work".to_owned(), |it| it.to_string());
@@ -62,38 +62,46 @@ pub fn for_new_goal(
         }
     };
     let config = context.config(place, Some(&branch), config.settings);
-    provide(context, place, &config)?;
+    provide(context, &config)?;
     Ok(config)
 }
 
 /// Makes the worktree of `config`, unless it is there or there is to be none. The lease must be held.
-pub fn provide(context: &Context, place: &Place, config: &Config) -> Result {
-    let Some(branch) = &config.branch else { return Ok(()) };
-    let worktree = context.home.worktree(place, branch);
+pub fn provide(context: &Context, config: &Config) -> Result {
+    let Some(worktree) = &config.worktree else { return Ok(()) };
     if worktree.exists()? {
         return Ok(());
     }
-    worktree.sweep_neighbours()?;
-    worktree.remove()?;
-    let tip = worktree.repository.tip(branch)?;
-    tip.iter().try_for_each(|tip| tip.require_free(branch))?;
-    let base =
-        tip.as_ref().map_or_else(|| worktree.repository.head(), |tip| Ok(tip.commit.clone()))?;
-    create(config, &worktree, &base, &Cancel::new())?;
+    let Worktree { repository, branch, .. } = worktree;
+    let tip = repository.tip(branch)?;
+    let base = match &tip {
+        Some(tip) if tip.checked_out_in.as_ref() == Some(&worktree.root) => tip.commit.clone(),
+        Some(tip) => tip.require_free(branch).map(|()| tip.commit.clone())?,
+        None => repository.head()?,
+    };
+    worktree.sweep_neighbours()?.iter().map(|aside| set_aside_notice(aside)).for_each(context.warn);
+    create(config, worktree, &base, None, &Cancel::new())?.into_iter().for_each(context.warn);
+
     // The branch comes last, so that a setup which fails or is killed leaves none.
     if tip.is_none() {
-        worktree
-            .repository
-            .move_branch(branch, None, &base)
-            .inspect_err(|_| _ = worktree.remove())?;
+        repository.move_branch(branch, None, &base).inspect_err(|_| {
+            worktree.remove(None).or_log("remove a worktree that got no branch");
+        })?;
     }
-    worktree.attach()
+    Ok(())
 }
 
-/// Makes `worktree` at the commit `base`, and runs `--setup` in it.
-pub fn create(config: &Config, worktree: &Worktree, base: &str, cancel: &Cancel) -> Result {
+/// Makes `worktree` at the commit `base`, and runs `--setup` in it. `verified` is work that an earlier
+/// worktree there has left to land. Returns what the user should know.
+pub fn create(
+    config: &Config,
+    worktree: &Worktree,
+    base: &CommitId,
+    verified: Option<&Candidate>,
+    cancel: &Cancel,
+) -> Result<Option<String>> {
     let setup = |line| {
-        let supervisor = Supervisor::start(config.goal_program.as_deref(), None)?;
+        let supervisor = config.supervisor(None)?;
         let mut command = shell(line);
         command.current_dir(&config.folder).envs(config.variables.iter().cloned());
         let ran = capture(&supervisor, command, b"", config.settings.check_timeout(), cancel)?;
@@ -105,11 +113,17 @@ pub fn create(config: &Config, worktree: &Worktree, base: &str, cancel: &Cancel)
         Err(Error::failure(format!("the --setup command {}: {line}\n{last}", ran.exit).trim_end())
             .hint("mend it and run this again; no agent was started"))
     };
-    worktree.create(base, config.settings.setup().map(|line| move || setup(line)))
+    let aside =
+        worktree.create(base, verified, config.settings.setup().map(|line| move || setup(line)))?;
+    Ok(aside.as_deref().map(set_aside_notice))
 }
 
 /// For a branch that is about to start at the user's last commit: says what its worktrees will lack.
-pub fn look_over(context: &Context, repository: &Repository, has_setup: bool) -> Result {
+pub fn warn_of_what_stays_behind(
+    context: &Context,
+    repository: &Repository,
+    has_setup: bool,
+) -> Result {
     repository.require_unignored()?;
     if repository.has_submodules() && !has_setup {
         (context.warn)(
@@ -132,30 +146,62 @@ pub fn look_over(context: &Context, repository: &Repository, has_setup: bool) ->
 }
 
 /// Commits the work of a complete Goal to its branch and removes its worktree, unless that is done.
+/// A plan's task is the plan's to land.
 pub fn finish(context: &Context, place: &Place, store: &mut Store) -> Result {
-    let Some((goal, worktree)) = own_worktree(context, place, store.state().goal()) else {
-        return Ok(());
-    };
-    if goal.status() != Status::Complete {
+    let is_due = |goal: &&Goal| goal.status() == Status::Complete && goal.plan().is_none();
+    let Some(goal) = store.state().goal().filter(is_due).cloned() else { return Ok(()) };
+    let Some(branch) = goal.branch() else { return Ok(()) };
+    let worktree = context.home.worktree(place, branch);
+    if !worktree.has_traces() && goal.undelivered().is_none() {
         return Ok(());
     }
-    let subject =
-        goal.objective().lines().next().unwrap_or_default().trim_start_matches('#').to_owned();
     take_lease(store, || false)?;
-    let commit = || match worktree.exists()? {
-        true => worktree.commit(&commit_message(context, place, store, &subject)),
-        false => Ok(()),
-    };
-    let committed = commit().map_err(|error| {
-        let (branch, root) = (&worktree.branch, worktree.root.display());
-        Error::failure(format!("the Goal is complete, but its work is not on {branch}: {error}"))
-            .hint(format!("it is safe in {root}; `goal run` tries again"))
-    });
-    if committed.is_ok() {
-        remove(&worktree).into_iter().for_each(context.warn);
+    let delivered = deliver(context, (place, store), &worktree, &goal).map_err(|error| {
+let safe = format!("it is safe in {}", worktree.root.display());
+Error::failure(format!("the Goal is complete, but its work is not on {branch}: {error}")).hint(format!(
+"{safe}; mend that, or get the branch out of the way with `git branch -m {branch} {branch}-old`, and `goal run` tries again"
+))
+});
+    if let Ok(commit) = &delivered {
+        remove_delivered(&worktree, &goal, commit.as_ref()).into_iter().for_each(context.warn);
     }
     store.release_lease();
-    committed
+    delivered.map(drop)
+}
+
+/// Returns the commit that holds the work; `None` if there is no work left to hold.
+fn deliver(
+    context: &Context,
+    (place, store): (&Place, &mut Store),
+    worktree: &Worktree,
+    goal: &Goal,
+) -> Result<Option<CommitId>> {
+    if let Some(commit) = &goal.delivery().commit {
+        return Ok(Some(commit.clone()));
+    }
+    let mut candidate = match goal.undelivered() {
+        Some((verified, _)) => verified.clone(),
+        None if !worktree.exists()? => return Ok(None),
+        // Release 0.1 named no candidate, and committed the files as they were.
+        None => {
+            let offer = worktree.offer()?;
+            if let Some(objection) = Verdict::obstructed(&offer.obstacles) {
+                return Err(Error::refused(objection.reason()));
+            }
+            offer.candidate
+        }
+    };
+    // In a worktree of that release, the agent's own commits are on the branch already.
+    let tip = worktree.repository.tip(&worktree.branch)?;
+    if let Some(tip) = tip.filter(|tip| tip.checked_out_in.as_ref() == Some(&worktree.root)) {
+        candidate.base = tip.commit;
+    }
+    if candidate.tree == worktree.repository.tree_of(&candidate.base)? {
+        store.dispatch(Command::deliver(goal.id(), candidate.base.clone()))?;
+        return Ok(Some(candidate.base));
+    }
+    commit_work(context, (place, store), worktree, &candidate, first_line(goal.objective()))
+        .map(Some)
 }
 
 /// For a Goal that is cleared or replaced.
@@ -168,62 +214,24 @@ pub fn abandoned(context: &Context, place: &Place, goal: &Goal) -> Option<String
     let worktree =
         Some(context.home.worktree(place, goal.branch()?)).filter(Worktree::has_traces)?;
     Some(format!(
-        "the Goal's work stays in its worktree, {}; `git worktree remove` deletes that",
+        "the Goal's work stays in its worktree, {}; delete that folder when you no longer need it",
         worktree.root.display()
     ))
 }
 
-/// A plan's task has a worktree too, but that is the plan's to land.
-fn own_worktree<'a>(
-    context: &Context,
-    place: &Place,
-    goal: Option<&'a Goal>,
-) -> Option<(&'a Goal, Worktree)> {
-    let goal = goal.filter(|goal| goal.note(PLAN_NOTE).is_none())?;
-    Some((goal, context.home.worktree(place, goal.branch()?))).filter(|(_, it)| it.has_traces())
-}
-
-/// Removes a worktree whose work is on its branch. Returns what the user should know.
-pub fn remove(worktree: &Worktree) -> Option<String> {
-    match worktree.remove() {
-        Ok(aside) => aside.as_deref().map(leftovers_are_in),
-        Err(error) => Some(stays(worktree, &error)),
+/// Removes the worktree of `goal`, whose work is on its branch. `commit` stands in for the verified
+/// candidate of a Goal that names none. Returns what the user should know.
+pub fn remove_delivered(
+    worktree: &Worktree,
+    goal: &Goal,
+    commit: Option<&CommitId>,
+) -> Option<String> {
+    let committed = match &goal.delivery().verified {
+        Some((candidate, _)) => Ok(Some(candidate.tree.clone())),
+        None => commit.map(|commit| worktree.repository.tree_of(commit)).transpose(),
+    };
+    match committed.and_then(|tree| worktree.remove(tree.as_ref())) {
+        Ok(aside) => aside.as_deref().map(set_aside_notice),
+        Err(error) => Some(format!("the worktree {} stays: {error}", worktree.root.display())),
     }
-}
-
-/// As [`remove`], for one that someone may have worked in since `commit` was made of it.
-pub fn remove_if_in(worktree: &Worktree, commit: &str) -> Option<String> {
-    match worktree.exists().and_then(|exists| Ok(exists && worktree.differs_from(Some(commit))?)) {
-        Ok(false) => remove(worktree),
-        Ok(true) => Some(stays(worktree, &Error::refused("it has changed since it was committed"))),
-        Err(error) => Some(stays(worktree, &error)),
-    }
-}
-
-fn stays(worktree: &Worktree, why: &Error) -> String {
-    format!("the worktree {} stays: {why}", worktree.root.display())
-}
-
-pub fn leftovers_are_in(aside: &Path) -> String {
-    format!(
-        "files that are in no commit, such as those that git ignores, were moved to {}",
-        aside.display()
-    )
-}
-
-/// The Goal's summary under `subject`, which takes the place of its title.
-pub fn commit_message(context: &Context, place: &Place, store: &Store, subject: &str) -> String {
-    // Work is committed even if its record cannot be read.
-    let body =
-        store.state().goal().map(|goal| match SummaryView::of(context, place, store, goal) {
-            Ok(summary) => {
-                summary.markdown(&place.name).split_once("\n\n").unwrap_or_default().1.to_owned()
-            }
-            Err(_) => goal.objective().to_owned(),
-        });
-    format!(
-        "{}\n\n{}\n",
-        text::one_line(subject, SUBJECT_CHARS),
-        text::plain(&body.unwrap_or_default())
-    )
 }

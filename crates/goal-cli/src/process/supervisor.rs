@@ -18,6 +18,8 @@ use super::registry::Registry;
 pub struct Supervisor {
     registry: Arc<Mutex<Registry>>,
     jobs: BackgroundJobs,
+    /// The variables of this process that no child inherits.
+    withheld: &'static [&'static str],
 }
 
 impl Supervisor {
@@ -25,7 +27,7 @@ impl Supervisor {
     /// [`end_leftovers`](Self::end_leftovers).
     pub fn start(watchdog: Option<&Path>, record: Option<&Path>) -> io::Result<Self> {
         let registry = Arc::new(Mutex::new(Registry::new(watchdog, record)?));
-        Ok(Self { registry, jobs: BackgroundJobs::GoOn })
+        Ok(Self { registry, jobs: BackgroundJobs::GoOn, withheld: &[] })
     }
 
     /// Ends what a dead supervisor with the same record left running, and keeps the record from
@@ -39,8 +41,16 @@ impl Supervisor {
         Self { jobs: BackgroundJobs::End, ..self.clone() }
     }
 
+    /// The same supervisor, for children that must not inherit these variables.
+    pub fn withholding(self, withheld: &'static [&'static str]) -> Self {
+        Self { withheld, ..self }
+    }
+
     /// Starts `command` out of the terminal's reach. The caller chooses its standard streams.
     pub fn spawn(&self, mut command: Command) -> io::Result<Child> {
+        for name in self.withheld {
+            command.env_remove(name);
+        }
         let (process, family) = self.registry.lock().spawn(&mut command)?;
         // Arguments and variables are left out, as they can hold prompts and keys.
         tracing::debug!(program = ?command.get_program(), pid = process.id(), "a child started");

@@ -46,7 +46,8 @@ fn ensure_runner(context: &Context, Current { place, store, goal }: &mut Current
     if plan_of(&context.home, place, goal).is_some_and(|plan| is_running(&plan)) {
         return Ok(());
     }
-    let started = start(context, &place.workspace, &["--name", &place.name.to_string(), "run"]);
+    let name = place.unambiguous_name();
+    let started = start(context, &place.workspace, &["--name", name.as_str(), "run"]);
     store.refresh()?;
     // A Goal that has stopped again says why itself.
     let is_over = store.state().goal().is_none_or(|goal| goal.stop().is_some());

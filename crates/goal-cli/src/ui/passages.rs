@@ -188,6 +188,15 @@ impl Wording {
                 line(dim, format!("changed outside any turn: {changes}"))
             }
             E::WorkspaceRestored { what, changes, .. } => line(note, format!("{what}: {changes}")),
+            E::Merged { conflicts, .. } if conflicts.is_empty() => {
+                line(dim, "merged what has landed".into())
+            }
+            E::Merged { conflicts, .. } => line(
+                note,
+                format!("merged what has landed, with conflicts in {}", conflicts.join(", ")),
+            ),
+            E::SentBack { reason, .. } => quote(note, "sent back from its landing".into(), reason),
+            E::Delivered { commit, .. } => line(good, format!("committed as {commit:.9}")),
             E::Scored { score, outcome, problem, .. } => {
                 let look = if outcome == ScoreOutcome::Best { good } else { plain };
                 let score = score.map_or("no score".into(), |score| format!("score {score}"));

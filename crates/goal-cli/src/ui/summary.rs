@@ -33,7 +33,12 @@ pub fn status_leading_to(context: &Context, view: &StatusView, next: Option<Stri
         rows.push(("Status", standing(goal, view)));
         rows.extend(view.question.iter().map(|question| ("Question", text::plain(question))));
         rows.extend(goal.agent.iter().map(|agent| ("Agent", text::plain(agent))));
-        rows.extend(goal.branch.iter().map(|branch| ("Branch", text::plain(branch))));
+        let pending = if goal.undelivered { ", which does not have this work yet" } else { "" };
+        rows.extend(
+            goal.branch
+                .iter()
+                .map(|branch| ("Branch", format!("{}{pending}", text::plain(branch)))),
+        );
         rows.push(("Used", meters::line(goal)));
         let uncounted = goal.not_counted.iter();
         rows.extend(uncounted.map(|what| ("", format!("Not counted: {}", text::plain(what)))));
@@ -176,6 +181,7 @@ pub fn next_step_with_resume(context: &Context, view: &StatusView, resume: &str)
     let then_resume = |first: &str| format!("{} && {resume}", context.command(first));
     let has_message = !goal.unanswered_messages.is_empty();
     Some(match (goal.status, goal.pause_kind, goal.blocker_kind) {
+        (Status::Complete, ..) if goal.undelivered => context.command("run"),
         (Status::Complete, ..) => context.merge(goal.branch.as_ref()?)?,
         _ if context.folder_is_gone() => context.command("clear"),
         (Status::Active, ..) if view.host.is_some() => return None,

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use super::files::write_atomically;
 use super::object_id::ObjectId;
 
 /// Stands for a path together with its metadata. Should another build hash it differently, a saved
@@ -71,11 +72,7 @@ pub fn save(cache: &Cache, path: &Path) -> io::Result<()> {
         body.extend(share.to_le_bytes());
         body.extend(id.unwrap_or_default().0);
     }
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    file.write_all(&blake3::derive_key(FORMAT, &body))?;
-    file.write_all(&body)?;
-    file.persist(path)?;
-    Ok(())
+    write_atomically(path, &[&blake3::derive_key(FORMAT, &body)[..], &body].concat())
 }
 
 pub fn load(path: &Path) -> Option<Cache> {

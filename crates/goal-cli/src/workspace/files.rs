@@ -1,8 +1,12 @@
-//! Lists folders and opens files in a tree that changes while it is read.
+//! Lists, opens, moves and writes files in a tree that changes meanwhile.
 
 use std::fs::{self, DirEntry, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+
+use std::time::UNIX_EPOCH;
+
+use bstr::{BString, ByteSlice};
 
 use crate::error::Error;
 
@@ -70,4 +74,141 @@ pub fn open_regular(path: &Path) -> io::Result<io::Take<File>> {
     let file = options.read(true).open(path)?;
     let metadata = file.metadata()?;
     if metadata.is_file() { Ok(file.take(metadata.len())) } else { Err(ErrorKind::NotFound.into()) }
+}
+
+/// `path` from `folder` down, with `/` between its parts.
+pub fn relative(folder: &Path, path: &Path) -> BString {
+    let parts = path.strip_prefix(folder).unwrap_or(path).iter();
+    bstr::join("/", parts.map(|part| part.as_encoded_bytes())).into()
+}
+
+/// The folders that lead to a path with `/` between its parts, and then that path.
+pub fn way_to(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    path.find_iter("/").map(|end| &path[..end]).chain([path])
+}
+
+/// `path`, and all that lies beneath it, each folder before its entries. No link is followed.
+pub fn all_within(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
+    let beneath = is_folder.then(|| ignore::WalkBuilder::new(path).standard_filters(false).build());
+    let beneath = beneath.into_iter().flatten().flatten().skip(1);
+    [path.to_owned()].into_iter().chain(beneath.map(ignore::DirEntry::into_path))
+}
+
+/// A number that changes when anything at or below `path` is written. Worktrees store it.
+pub fn stamp(path: &Path) -> u64 {
+    let written = |entry: PathBuf| {
+        let time = entry.symlink_metadata().ok()?.modified().ok()?;
+        Some(time.duration_since(UNIX_EPOCH).ok()?.as_nanos() as u64)
+    };
+    if path.is_symlink() {
+        // It may lead to the user's own files, and holds nothing itself.
+        return 0;
+    }
+    all_within(path).filter_map(written).fold(0, u64::wrapping_add)
+}
+
+/// Whether two paths are both folders, links to one target, or files with the same content and
+/// executable bit.
+pub fn is_same_entry(one: &Path, other: &Path) -> bool {
+    let compare = || {
+        let (first, second) = (one.symlink_metadata()?, other.symlink_metadata()?);
+        if first.file_type() != second.file_type() || first.is_dir() {
+            return Ok(first.is_dir() && second.is_dir());
+        }
+        if first.is_symlink() {
+            return Ok(one.read_link()? == other.read_link()?);
+        }
+        if first.len() != second.len() || is_executable(one) != is_executable(other) {
+            return Ok(false);
+        }
+        let digest = |path| {
+            Ok::<_, io::Error>(
+                blake3::Hasher::new()
+                    .update_reader(BufReader::new(open_regular(path)?))?
+                    .finalize(),
+            )
+        };
+        Ok::<_, io::Error>(digest(one)? == digest(other)?)
+    };
+    compare().unwrap_or(false)
+}
+
+/// Whether the file at `path`, or behind a link there, has its owner's executable bit.
+pub fn is_executable(path: &Path) -> bool {
+    #[cfg(unix)]
+    return path.metadata().is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o100 != 0);
+    #[cfg(not(unix))]
+    return path.extension().is_some_and(|extension| extension == "exe");
+}
+
+/// Copies a file or a link, or makes a folder without its entries.
+pub fn copy_entry(from: &Path, to: &Path) -> Result<(), Error> {
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink;
+    #[cfg(windows)]
+    use std::os::windows::fs::symlink_file as symlink;
+
+    let copy = || {
+        fs::create_dir_all(to.with_file_name(""))?;
+        match from.symlink_metadata()?.file_type() {
+            kind if kind.is_symlink() => symlink(from.read_link()?, to),
+            kind if kind.is_dir() => fs::create_dir_all(to),
+            _ => fs::copy(from, to).map(drop),
+        }
+    };
+    copy().map_err(Error::io("copy", from))
+}
+
+/// Renames a file, a link or a folder, and makes the folders on the way to its new place.
+pub fn move_entry(from: &Path, to: &Path) -> Result<(), Error> {
+    let made = fs::create_dir_all(to.with_file_name(""));
+    made.and_then(|()| fs::rename(from, to)).map_err(Error::io("move", from))
+}
+
+/// Deletes whatever is at `path`. No link is followed.
+pub fn remove(path: &Path) -> Result<(), Error> {
+    let removed = match path.symlink_metadata() {
+        Err(_) => Ok(()),
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+    };
+    removed.map_err(Error::io("remove", path))
+}
+
+/// Makes a folder, and those on the way to it, for their owner alone.
+pub fn create_private_folder(folder: &Path) -> Result<(), Error> {
+    private_folders().create(folder).map_err(Error::io("create", folder))
+}
+
+fn private_folders() -> fs::DirBuilder {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true);
+    builder
+}
+
+/// Replaces a file in one step, with one that only its owner can read.
+pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    staged(path, content)?.persist(path)?;
+    Ok(())
+}
+
+/// As [`write_atomically`], and the new file outlasts a power cut.
+pub fn write_durably(path: &Path, content: &[u8]) -> io::Result<()> {
+    let file = staged(path, content)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    #[cfg(unix)]
+    File::open(path.with_file_name("."))?.sync_all()?;
+    Ok(())
+}
+
+fn staged(path: &Path, content: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.with_file_name("");
+    private_folders().create(&folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    Ok(file)
 }

@@ -6,14 +6,13 @@
 use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
-use super::by_products::is_log;
 use super::cache::{self, Cache, Digest};
+use super::classifier::{Class, Classifier};
 use super::files::{WorkspaceError, if_accessible, open_regular, reading};
-use super::ignores::Rulebook;
+use super::names::is_log;
 use super::object_id::{Identifier, ObjectKind};
-use super::own_output::OwnOutput;
+
 use super::parallel::map_in_parallel;
 use super::walk::{Folder, Found, FoundFile, Keeps, Mode, Walk};
 
@@ -24,14 +23,10 @@ const MAX_READ_GIB: u64 = 2;
 
 /// Takes fingerprints of one workspace. A fingerprint stays the same across processes and releases.
 ///
-/// It covers the paths, content and executable bits of files, and the targets of links. It leaves
-/// out `.git`, what ignore files name, well-known caches, agents' own state, empty folders, special
-/// files and this process's own output.
+/// It covers the paths, content and executable bits of the files that are [work](Class::Work), and
+/// the targets of such links.
 pub struct Fingerprinter {
-    root: PathBuf,
-    excluded: Vec<PathBuf>,
-    own_output: OnceLock<OwnOutput>,
-    rulebook: Rulebook,
+    classifier: Classifier,
     cache: Cache,
     cache_changed: bool,
     logs: u64,
@@ -44,21 +39,18 @@ pub struct Survey {
 }
 
 impl Fingerprinter {
+    /// For a Goal that works in the user's own folder.
     pub fn new(root: impl AsRef<Path>) -> Self {
-        Self {
-            root: resolved(root.as_ref()),
-            excluded: Vec::new(),
-            own_output: OnceLock::new(),
-            rulebook: Rulebook::new(),
-            cache: Cache::new(),
-            cache_changed: false,
-            logs: 0,
-        }
+        Self::with(Classifier::in_place(resolved(root.as_ref())))
+    }
+
+    pub fn with(classifier: Classifier) -> Self {
+        Self { classifier, cache: Cache::new(), cache_changed: false, logs: 0 }
     }
 
     /// Leaves out a file or folder, which need not exist yet.
     pub fn exclude(&mut self, path: impl AsRef<Path>) -> &mut Self {
-        self.excluded.extend(Some(resolved(path.as_ref())).filter(|it| it.starts_with(&self.root)));
+        self.classifier.exclude(resolved(path.as_ref()));
         self
     }
 
@@ -79,11 +71,11 @@ impl Fingerprinter {
     }
 
     pub fn root(&self) -> &Path {
-        &self.root
+        self.classifier.root()
     }
 
     pub fn take(&mut self) -> Result<u64, WorkspaceError> {
-        Ok(self.survey(None, &|_, _| false)?.fingerprint)
+        Ok(self.survey(None, &|_| false)?.fingerprint)
     }
 
     /// Takes the fingerprint, and in the same reading the ids of files of up to `identify` bytes.
@@ -92,10 +84,9 @@ impl Fingerprinter {
         identify: Option<u64>,
         keeps: Keeps,
     ) -> Result<Survey, WorkspaceError> {
-        let Self { root, excluded, rulebook, cache, .. } = &*self;
-        let own_output = self.own_output.get_or_init(OwnOutput::find);
-        let mut folders = Walk { root, excluded, own_output, rulebook, cache, keeps }.run()?;
-
+        let Self { classifier, cache, .. } = &*self;
+        let root = classifier.root();
+        let mut folders = Walk { classifier, cache, keeps }.run()?;
         let needs_id = |file: &FoundFile| identify.is_some_and(|most| file.bytes <= most);
         let is_unread =
             |file: &FoundFile| file.digest.is_none_or(|it| it.id.is_none() && needs_id(file));
@@ -117,7 +108,8 @@ impl Fingerprinter {
 
         let (mut fingerprint, mut logs, mut files) = (0_u64, 0_u64, 0);
         for (_, name, file) in files_in(&mut folders) {
-            let share = file.digest.filter(|_| !file.is_ignored).map_or(0, |digest| digest.share);
+            let share =
+                file.digest.filter(|_| file.class == Class::Work).map_or(0, |digest| digest.share);
             fingerprint = fingerprint.wrapping_add(share);
             logs = logs.wrapping_add(if is_log(name) { share } else { 0 });
             files += 1;
@@ -135,7 +127,7 @@ impl Fingerprinter {
 
 /// Each file, with its folder and its name.
 fn files_in(folders: &mut [Folder]) -> impl Iterator<Item = (&Path, &OsStr, &mut FoundFile)> {
-    folders.iter_mut().flat_map(|Folder { path, entries }| {
+    folders.iter_mut().flat_map(|Folder { path, entries, .. }| {
         let path = &**path;
         entries.iter_mut().flatten().filter_map(move |(name, found)| match found {
             Found::File(file) => Some((path, &**name, file)),

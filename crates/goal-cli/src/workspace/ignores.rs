@@ -10,9 +10,10 @@ use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, Glob, gitconfig_excludes_path};
 
 use super::files::open_regular;
+use crate::error::OrLog;
 
 pub const GIT: &str = ".git";
-/// Later files override earlier ones.
+/// Later files override earlier ones. Git reads only the first.
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
 
@@ -21,10 +22,15 @@ const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
 pub struct Rules(Vec<Arc<Gitignore>>);
 
 impl Rules {
+    /// The line that has the last word on `path`.
+    pub fn verdict(&self, path: &Path, is_dir: bool) -> Match<&Glob> {
+        let mut verdicts = self.0.iter().rev().map(|file| file.matched(path, is_dir));
+        verdicts.find(|verdict| !verdict.is_none()).unwrap_or(Match::None)
+    }
+
     /// The line that ignores `path`, if one does.
     pub fn ignoring(&self, path: &Path, is_dir: bool) -> Option<&Glob> {
-        let mut verdicts = self.0.iter().rev().map(|file| file.matched(path, is_dir));
-        match verdicts.find(|verdict| !verdict.is_none())? {
+        match self.verdict(path, is_dir) {
             Match::Ignore(line) => Some(line),
             _ => None,
         }
@@ -34,6 +40,8 @@ impl Rules {
 /// Finds ignore files, and compiles each again only when its text changes.
 pub struct Rulebook {
     global: Option<PathBuf>,
+    /// A worktree's top, and the files that stand in for its repository's own excludes.
+    worktree: Option<(PathBuf, Vec<PathBuf>)>,
     compiled: Mutex<HashMap<Source, (String, Arc<Gitignore>)>>,
 }
 
@@ -46,7 +54,13 @@ struct Source {
 
 impl Rulebook {
     pub fn new() -> Self {
-        Self { global: gitconfig_excludes_path(), compiled: Mutex::default() }
+        Self { global: gitconfig_excludes_path(), worktree: None, compiled: Mutex::default() }
+    }
+
+    /// For a commit of the worktree at `top`: only what git itself would read in the user's
+    /// repository, whose `excludes` lie outside the tree.
+    pub fn of_git(top: PathBuf, excludes: Vec<PathBuf>) -> Self {
+        Self { worktree: Some((top, excludes)), ..Self::new() }
     }
 
     /// What `folder` inherits from the repository around it, or else from the workspace.
@@ -54,7 +68,10 @@ impl Rulebook {
     /// Rules that would hide the whole folder are dropped: whoever works there wants it seen.
     pub fn above(&self, folder: &Path, workspace: &Path) -> Rules {
         let global = |base| self.extend(Rules::default(), base, self.global.clone());
-        let top = folder.ancestors().find(|dir| dir.join(GIT).exists()).unwrap_or(workspace);
+        let top = match &self.worktree {
+            Some((top, _)) => top,
+            None => top_of_repository(folder).unwrap_or(workspace),
+        };
         let way_up: Vec<&Path> =
             folder.ancestors().take_while(|dir| dir.starts_with(top)).collect();
         let mut rules = global(top);
@@ -81,12 +98,15 @@ impl Rulebook {
     }
 
     fn adding(&self, folder: &Path, mut rules: Rules, holds: impl Fn(&str) -> bool) -> Rules {
-        if holds(GIT) {
+        if let Some((_, excludes)) = self.worktree.as_ref().filter(|(top, _)| top == folder) {
+            rules = self.extend(Rules::default(), folder, excludes.iter().cloned());
+        } else if holds(GIT) {
             let exclude = common_git_folder(folder).join("info/exclude");
             rules =
                 self.extend(Rules::default(), folder, self.global.iter().cloned().chain([exclude]));
         }
-        let own = IGNORE_FILES.into_iter().filter(|name| holds(name));
+        let known = if self.worktree.is_some() { &IGNORE_FILES[..1] } else { &IGNORE_FILES };
+        let own = known.iter().filter(|name| holds(name));
         self.extend(rules, folder, own.map(|name| folder.join(name)))
     }
 
@@ -112,9 +132,9 @@ impl Rulebook {
         let mut builder = GitignoreBuilder::new(&source.base);
         for line in text.trim_start_matches('\u{feff}').lines() {
             // Git passes over a line that it cannot read, too.
-            _ = builder.add_line(None, line);
+            builder.add_line(None, line).or_log("read a line of an ignore file");
         }
-        let matcher = Arc::new(builder.build().ok()?);
+        let matcher = Arc::new(builder.build().or_log("compile an ignore file")?);
         compiled().insert(source, (text, Arc::clone(&matcher)));
         Some(matcher)
     }
@@ -127,6 +147,11 @@ pub fn line_digest(line: &str) -> u32 {
     u32::from_le_bytes([a, b, c, d])
 }
 
+/// The top of the repository that `folder` is in.
+pub fn top_of_repository(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(GIT).exists())
+}
+
 /// In a linked worktree or a submodule, `.git` is a file that points elsewhere.
 pub fn own_git_folder(repository: &Path) -> PathBuf {
     let git = repository.join(GIT);
@@ -134,7 +159,7 @@ pub fn own_git_folder(repository: &Path) -> PathBuf {
     repository.join(pointer.trim_start_matches("gitdir:").trim())
 }
 
-fn common_git_folder(repository: &Path) -> PathBuf {
+pub fn common_git_folder(repository: &Path) -> PathBuf {
     let own = own_git_folder(repository);
     own.join(read_text(&own.join("commondir")).unwrap_or_default().trim())
 }
@@ -142,6 +167,7 @@ fn common_git_folder(repository: &Path) -> PathBuf {
 fn read_text(path: &Path) -> Option<String> {
     path.is_file().then_some(())?;
     let mut bytes = Vec::new();
-    open_regular(path).ok()?.take(MAX_IGNORE_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    let file = open_regular(path).or_log("open one of git's files")?;
+    file.take(MAX_IGNORE_FILE_BYTES).read_to_end(&mut bytes).or_log("read one of git's files")?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -1,11 +1,13 @@
 //! What a workspace holds: a fingerprint of all of it, its recorded states, and digests of its protected files.
 
-mod by_products;
 mod cache;
+mod classifier;
 mod files;
 mod fingerprint;
 mod git;
 mod ignores;
+mod listing;
+mod names;
 mod object_id;
 mod own_output;
 mod parallel;
@@ -15,11 +17,12 @@ pub mod record;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
+mod tracked;
 mod walk;
 pub mod worktree;
 
 pub use cache::changed_after;
+pub use files::{create_private_folder, is_executable, remove, write_atomically, write_durably};
 pub use fingerprint::Fingerprinter;
-pub use protect::{
-    check_globs, covered_by, digest_matching, digest_paths, is_executable, list_matching,
-};
+pub use git::REPOSITORY_VARIABLES;
+pub use protect::{check_globs, covered_by, digest_matching, digest_paths, list_matching};

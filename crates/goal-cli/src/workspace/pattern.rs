@@ -5,9 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::by_products;
 use super::files::{WorkspaceError, list, within_limit};
 use super::ignores::{GIT, Rulebook, Rules, line_digest};
+use super::names;
 
 /// Rewritten by their tools without being asked, and often not ignored.
 const ALWAYS_BY_PRODUCTS: [&str; 3] = ["__pycache__", ".pytest_cache", ".DS_Store"];
@@ -128,7 +128,7 @@ impl Pattern {
                     || line().is_some_and(|line| is_dir || !self.names_a_kind && is_a_kind(line))
             }
             ByProducts::SkipKnown(lines) => {
-                path.file_name().is_some_and(by_products::in_folder(Path::new("")))
+                path.file_name().is_some_and(|it| names::is_cache(it) || names::is_tool_state(it))
                     || line().is_some_and(|line| lines.contains(&line_digest(line)))
             }
         }

@@ -86,14 +86,6 @@ pub fn covered_by(root: &Path, globs: &[String]) -> impl Fn(&str) -> bool + use<
     move |path| patterns.iter().any(|pattern| pattern.covers(Path::new(path)))
 }
 
-/// Whether the file at `path`, or behind a link there, has its owner's executable bit.
-pub fn is_executable(path: &Path) -> bool {
-    #[cfg(unix)]
-    return path.metadata().is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o100 != 0);
-    #[cfg(not(unix))]
-    return path.extension().is_some_and(|extension| extension == "exe");
-}
-
 /// Refuses the globs that [`digest_matching`] could not read. `root` must be canonical.
 pub fn check_globs(root: &Path, globs: &[String]) -> Result<(), WorkspaceError> {
     globs.iter().try_for_each(|glob| {

@@ -1,17 +1,16 @@
-//! The one walk of a workspace, which serves its fingerprint and its record.
+//! The one walk of a workspace, which serves its fingerprint, its record and its commit.
 
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, Metadata};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::by_products::{self, CACHE_TAG};
 use super::cache::{Cache, Digest, Stamp};
+use super::classifier::{Class, Classifier, Scope};
 use super::files::{WorkspaceError, if_accessible, list, reading, within_limit};
-use super::ignores::{GIT, Rulebook, Rules};
-use super::own_output::OwnOutput;
+
 use super::parallel::map_in_parallel;
 
 /// A file's type and permissions, in the bits that Unix and git use.
@@ -23,6 +22,8 @@ impl Mode {
     pub const EXECUTABLE: Self = Self(0o100_755);
     pub const LINK: Self = Self(0o120_000);
     pub const FOLDER: Self = Self(0o40_755);
+    /// A submodule's commit. Git's own mode for it marks what a recorded state leaves out.
+    pub const SUBMODULE: Self = Self(0o160_644);
 
     fn of_folder(entry: &DirEntry) -> Self {
         match entry.metadata() {
@@ -48,10 +49,18 @@ impl Mode {
         }
     }
 
+    /// The mode that git gives a file, a link or a submodule.
+    pub const fn in_git(self) -> u32 {
+        match self.kind() {
+            Self::SUBMODULE => 0o160_000,
+            Self(bits) => bits,
+        }
+    }
+
     /// Which of the constants a file or a link counts as.
     pub const fn kind(self) -> Self {
         match self {
-            Self::LINK => self,
+            Self::LINK | Self::SUBMODULE => self,
             Self(bits) if bits & 0o100 != 0 => Self::EXECUTABLE,
             _ => Self::FILE,
         }
@@ -60,6 +69,7 @@ impl Mode {
 
 pub struct Folder {
     pub path: PathBuf,
+    pub class: Class,
     pub entries: Result<Vec<(OsString, Found)>, Skipped>,
 }
 
@@ -72,8 +82,7 @@ pub enum Found {
 
 #[derive(Clone, Copy)]
 pub enum Skipped {
-    /// By an ignore file or as a by-product; or it is a special file, or ours.
-    Ignored,
+    LeftOut(Class),
     Unreadable,
 }
 
@@ -85,19 +94,15 @@ pub struct FoundFile {
     pub stamp: Option<Stamp>,
     /// `None` until it has been read, and if it cannot be.
     pub digest: Option<Digest>,
-    /// It is listed only because it is kept, and is no part of the fingerprint.
-    pub is_ignored: bool,
+    /// Any but work is listed only because it is kept, and is no part of the fingerprint.
+    pub class: Class,
 }
 
-/// Tells whether an ignored path, or something beneath it, is to be listed all the same. It is also
-/// given the top of the path's repository, or else the workspace.
-pub type Keeps<'a> = &'a (dyn Fn(&Path, &Path) -> bool + Sync);
+/// Tells whether a path that is not work, or something beneath it, is to be listed all the same.
+pub type Keeps<'a> = &'a (dyn Fn(&Path) -> bool + Sync);
 
 pub struct Walk<'a> {
-    pub root: &'a Path,
-    pub excluded: &'a [PathBuf],
-    pub own_output: &'a OwnOutput,
-    pub rulebook: &'a Rulebook,
+    pub classifier: &'a Classifier,
     pub cache: &'a Cache,
     pub keeps: Keeps<'a>,
 }
@@ -105,19 +110,19 @@ pub struct Walk<'a> {
 /// A folder that is yet to be listed.
 struct Pending {
     path: PathBuf,
-    repository: Arc<Path>,
-    /// `None` within an ignored folder.
-    rules: Option<Rules>,
+    class: Class,
+    outer: Scope,
 }
 
 impl Walk<'_> {
     /// Lists the workspace one depth at a time. No file is opened but ignore files.
     pub fn run(&self) -> Result<Vec<Folder>, WorkspaceError> {
-        fs::read_dir(self.root).map_err(reading(self.root))?;
-        let (now, entries_seen) = (SystemTime::now(), AtomicUsize::new(0));
-        let rules = Some(self.rulebook.above(self.root, self.root));
-        let mut level =
-            vec![Pending { path: self.root.into(), repository: self.root.into(), rules }];
+        let root = self.classifier.root();
+        fs::read_dir(root).map_err(reading(root))?;
+        let now = SystemTime::now();
+        let entries_seen = AtomicUsize::new(0);
+        let outer = self.classifier.outermost();
+        let mut level = vec![Pending { path: root.into(), class: Class::Work, outer }];
         let mut folders = Vec::new();
         while !level.is_empty() {
             let visited = map_in_parallel(&level, |it| self.visit(it, now, &entries_seen))?;
@@ -139,60 +144,62 @@ impl Walk<'_> {
     /// The folder, and those within it, by which its entries are numbered.
     fn visit(
         &self,
-        Pending { path: folder, repository, rules }: &Pending,
+        Pending { path: folder, class, outer }: &Pending,
         now: SystemTime,
         entries_seen: &AtomicUsize,
     ) -> Result<(Folder, Vec<Pending>), WorkspaceError> {
-        let skip = |why| Ok((Folder { path: folder.clone(), entries: Err(why) }, Vec::new()));
+        let skip = |why| {
+            Ok((Folder { path: folder.clone(), class: *class, entries: Err(why) }, Vec::new()))
+        };
         let listed = list(folder)?;
         within_limit(entries_seen.fetch_add(listed.len(), Ordering::Relaxed) + listed.len())?;
         if listed.is_empty() && fs::read_dir(folder).is_err() {
             return skip(Skipped::Unreadable);
         }
-        let holds = |wanted: &str| listed.iter().any(|(name, _)| name == wanted);
-        let is_cache = folder != self.root && holds(CACHE_TAG);
-        if is_cache && !(self.keeps)(folder, repository) {
-            return skip(Skipped::Ignored);
+        let scope = self.classifier.within(folder, outer, &listed);
+        // Some folders tell only by their entries what they are.
+        let is_found_out = scope.inherited != outer.inherited;
+        if is_found_out && !self.classifier.is_tracked(outer, folder) && !(self.keeps)(folder) {
+            return skip(Skipped::LeftOut(scope.inherited));
         }
-        let repository = if holds(GIT) { &Arc::from(&**folder) } else { repository };
-        let rules = rules.clone().filter(|_| !is_cache);
-        let rules = rules.map(|inherited| self.rulebook.within(folder, inherited, &listed));
-        let is_by_product =
-            by_products::in_folder(folder.strip_prefix(self.root).unwrap_or(folder));
-        let (mut entries, mut inner) = (Vec::with_capacity(listed.len()), Vec::new());
+
+        let mut entries = Vec::with_capacity(listed.len());
+        let mut inner = Vec::new();
         let mut path = PathBuf::new();
         for (name, entry) in listed {
             path.clear();
             path.extend([folder.as_os_str(), &name]);
-            let is_ours = self.excluded.iter().any(|ours| ours.as_os_str() == path.as_os_str());
-            let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let rules = rules.as_ref().filter(|rules| {
-                let ignored = is_by_product(&name) || rules.ignoring(&path, is_dir).is_some();
-                // A project ignores the clones inside it because they are sources of their own.
-                !ignored || is_dir && path.join(GIT).exists()
-            });
-            let is_ignored = rules.is_none();
-            let found = if name == GIT || is_ours || is_ignored && !(self.keeps)(&path, repository)
-            {
-                Found::Skipped(Skipped::Ignored)
-            } else if is_dir {
-                let (repository, rules) = (Arc::clone(repository), rules.cloned());
-                inner.push(Pending { path: path.clone(), repository, rules });
+            if self.classifier.is_reserved(&path, &name) {
+                entries.push((name, Found::Skipped(Skipped::LeftOut(Class::ToolState))));
+                continue;
+            }
+            let inherited = self.classifier.if_untracked(&scope, &path, &name, &entry);
+            let is_work = inherited == Class::Work || self.classifier.is_tracked(&scope, &path);
+            let class = if is_work { Class::Work } else { inherited };
+            let found = if !is_work && !(self.keeps)(&path) {
+                Found::Skipped(Skipped::LeftOut(class))
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                inner.push(Pending {
+                    path: path.clone(),
+                    class,
+                    outer: scope.passing_on(inherited),
+                });
                 Found::Folder(inner.len() - 1, Mode::of_folder(&entry))
             } else {
                 match if_accessible(entry.metadata()).map_err(reading(&path))? {
-                    Some(metadata) => self.file(&path, &metadata, now, is_ignored),
+                    Some(metadata) => self.file(&path, &metadata, now, class),
                     None => Found::Skipped(Skipped::Unreadable),
                 }
             };
             entries.push((name, found));
         }
-        Ok((Folder { path: folder.clone(), entries: Ok(entries) }, inner))
+        Ok((Folder { path: folder.clone(), class: *class, entries: Ok(entries) }, inner))
     }
 
-    fn file(&self, path: &Path, metadata: &Metadata, now: SystemTime, is_ignored: bool) -> Found {
-        let Some(mode) = Mode::of(metadata).filter(|_| !self.own_output.contains(metadata)) else {
-            return Found::Skipped(Skipped::Ignored);
+    fn file(&self, path: &Path, metadata: &Metadata, now: SystemTime, class: Class) -> Found {
+        let Some(mode) = Mode::of(metadata).filter(|_| !self.classifier.is_own_output(metadata))
+        else {
+            return Found::Skipped(Skipped::LeftOut(Class::ToolState));
         };
         let stamp = Stamp::settled(path, metadata, now);
         let modified = metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
@@ -202,7 +209,7 @@ impl Walk<'_> {
             modified_nanos: modified.unwrap_or_default().as_nanos(),
             stamp,
             digest: stamp.and_then(|stamp| self.cache.get(&stamp).copied()),
-            is_ignored,
+            class,
         })
     }
 }

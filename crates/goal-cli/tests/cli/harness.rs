@@ -58,6 +58,11 @@ impl Sandbox {
         self.folder("home")
     }
 
+    /// `HOME`. It does not exist.
+    pub fn user_home(&self) -> PathBuf {
+        self.folder("user")
+    }
+
     /// `$OUT`: where a script can leave things without changing the workspace.
     pub fn out(&self) -> PathBuf {
         self.folder("out")
@@ -80,7 +85,7 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_goal"));
         command.args(args).current_dir(self.workspace()).stdin(Stdio::null()).env_clear();
         command.env("PATH", "/usr/bin:/bin").env("TZ", "UTC").env("OUT", self.out());
-        command.env("HOME", self.folder("user")).env("GOAL_HOME", self.home());
+        command.env("HOME", self.user_home()).env("GOAL_HOME", self.home());
         command.env("GOAL_SYSTEM_SETTINGS", self.folder("system.json"));
         command
     }

@@ -7,11 +7,12 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// From the top. Modules on one line may use each other in the order given, left to right.
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["cli"],
     &["serve", "mcp", "hook"],
     &["ui"],
     &["ops"],
+    &["plan"],
     &["engine"],
     &["verify"],
     &["agent"],

@@ -12,6 +12,7 @@ mod checks;
 mod claude;
 mod config;
 mod controls;
+mod delivery;
 mod detach;
 mod diagnostics;
 mod display;

@@ -74,7 +74,7 @@ fn the_total_minutes_cut_a_silent_task_and_start_no_other() {
 fn a_task_whose_setup_outlasts_a_total_starts_no_agent() {
     let sandbox = Sandbox::with_base_commit();
     let plan = "## a\nuntil: test -e a\n## b\nuntil: test -e b\n\
-                setup: until git log --format=%s goal/plan | grep -qx a; do sleep 0.02; done";
+                setup: until git -C $GOAL_WORKSPACE log --format=%s goal/plan | grep -qx a; do sleep 0.02; done";
     sandbox.plan(plan, &[("a", "goal report --tokens 900; touch a"), ("b", "touch b")]);
     sandbox.start_plan(&["--jobs", "2", "--total-tokens", "500"]).wait().exits(4);
     assert_eq!(sandbox.prompts_of("b"), 0);

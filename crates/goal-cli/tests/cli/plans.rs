@@ -25,7 +25,7 @@ fn each_task_lands_as_one_commit_and_starts_from_what_has_landed() {
         (sandbox.git("rev-parse HEAD"), sandbox.git("status --porcelain")),
         (head, String::new())
     );
-    assert!(sandbox.worktrees().is_empty());
+    assert!(sandbox.worktrees().is_empty() && sandbox.pins().is_empty());
     sandbox.goal(&["status"]).exits(0).says("2 of 2 landed");
     let status = sandbox.plan_status();
     assert_has(&status, json!({"status": "complete", "branch": "goal/plan"}));

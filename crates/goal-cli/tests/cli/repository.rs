@@ -13,7 +13,7 @@ use crate::harness::{Outcome, Running, Sandbox, eventually};
 const BY_NAME: &str = r#"N=1; while [ -e "$OUT/$GOAL_NAME.$N" ]; do N=$((N + 1)); done
 cat > "$OUT/$GOAL_NAME.$N"
 await() { until [ -e "$OUT/$1" ]; do sleep 0.02; done; }
-await_landed() { until git log --format=%s goal/plan | grep -q "^$1"; do sleep 0.02; done; }
+await_landed() { until git -C "$GOAL_WORKSPACE" log --format=%s goal/plan | grep -q "^$1"; do sleep 0.02; done; }
 . "$OUT/$GOAL_NAME.sh""#;
 
 impl Outcome {
@@ -69,15 +69,23 @@ impl Sandbox {
         String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
     }
 
-    /// The folders of the worktrees, without the user's own.
+    /// The folders of the worktrees, by their names.
     pub fn worktrees(&self) -> Vec<String> {
-        let listed = self.git("worktree list --porcelain");
-        listed
-            .lines()
-            .filter_map(|line| line.strip_prefix("worktree "))
-            .skip(1)
-            .map(str::to_owned)
-            .collect()
+        let inside = |folder: PathBuf| {
+            fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path())
+        };
+        let found = inside(self.home().join("worktrees")).flat_map(inside).flat_map(inside);
+        let mut found: Vec<String> = found
+            .filter(|it| it.with_added_extension("json").exists())
+            .map(|it| it.display().to_string())
+            .collect();
+        found.sort();
+        found
+    }
+
+    /// The names of the references that keep commits for worktrees.
+    pub fn pins(&self) -> String {
+        self.git("for-each-ref refs/goal")
     }
 
     /// Writes `plan.md` beside the workspace, and a script for each task.

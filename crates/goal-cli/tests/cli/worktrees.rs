@@ -92,29 +92,23 @@ fn what_the_setup_made_is_not_committed_and_what_git_ignores_is_not_deleted() {
 }
 
 #[test]
-fn work_in_a_submodule_is_not_deleted_whether_or_not_that_is_checked_out() {
-    let sandbox = Sandbox::with_submodule();
-    let agent = "echo mine > lib/notes; echo a > work.txt";
-    let outcome = sandbox.run(agent, &DONE).exits(0).says("submodules are empty");
-    assert!(outcome.set_aside().join("lib/notes").exists());
-
-    let setup = ["--setup", "git -c protocol.file.allow=always submodule update --init"];
-    sandbox.run(agent, &[&DONE[..], &setup].concat()).exits(0).says("a repository of its own");
-    assert!(Path::new(&sandbox.worktrees()[0]).join("lib/notes").exists());
-}
-
-#[test]
 fn work_that_cannot_be_committed_stays_until_it_can() {
     let sandbox = Sandbox::with_base_commit();
     let options = [&DONE[..], &["--notify", r#"cat >> "$OUT/notices""#]].concat();
-    sandbox.run("echo a > work.txt; git init -q inner", &options).exits(1).says("is not on goal/x");
+    let agent = r#"echo a > work.txt; git -C "$GOAL_WORKSPACE" switch -q goal/x"#;
+    sandbox.run(agent, &options).exits(1).says("is not on goal/x");
     assert!(sandbox.read_out("notices").starts_with("Status: failed"));
-    fs::remove_dir_all(Path::new(&sandbox.worktrees()[0]).join("inner")).unwrap();
-    sandbox.goal(&["run"]).exits(0);
+    sandbox.goal(&["status"]).says("does not have this work yet");
+
+    // What is delivered is what was verified, and not what the folder holds by then.
+    fs::write(Path::new(&sandbox.worktrees()[0]).join("work.txt"), "later").unwrap();
+    sandbox.git("switch -q main");
+    let aside = sandbox.goal(&["run"]).exits(0).set_aside();
     assert_eq!(
         (sandbox.git("show goal/x:work.txt"), sandbox.worktrees()),
         ("a".to_owned(), vec![])
     );
+    assert_eq!(fs::read_to_string(aside.join("work.txt")).unwrap(), "later");
 }
 
 #[test]

@@ -124,6 +124,25 @@ impl CheckMemory {
         self.tracks.push(Track { latest, baseline, runs });
     }
 
+    pub(crate) fn forget(&mut self, check: &Check) {
+        self.tracks.retain(|track| track.latest.check != *check);
+    }
+
+    /// Later runs of `check` are compared with `baseline`, or else with nothing.
+    pub(crate) fn replace_baseline(&mut self, check: &Check, baseline: Option<&CheckRun>) {
+        if let Some(track) = self.tracks.iter_mut().find(|track| track.latest.check == *check) {
+            track.baseline = None;
+        }
+        if let Some(run) = baseline {
+            self.remember(&self.baseline_of(run, 0));
+        }
+    }
+
+    /// The tests of the last run of `check`.
+    pub(crate) fn tests_of(&self, check: &Check) -> Option<TestCounts> {
+        self.track(check)?.latest.tests
+    }
+
     fn forget_failures_to_start(&mut self) {
         for track in &mut self.tracks {
             track.runs.retain(|run| run.outcome != CheckOutcome::CannotStart);

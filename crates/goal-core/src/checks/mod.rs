@@ -47,6 +47,12 @@ impl Goal {
         &self.checks.doubts
     }
 
+    /// The tests of the last run of `check`, if they were counted.
+    #[doc(hidden)]
+    pub fn tests_of(&self, check: &Check) -> Option<TestCounts> {
+        self.checks.tests_of(check)
+    }
+
     /// Whether `check` has a [baseline](Command::record_baseline).
     pub fn has_baseline(&self, check: &Check) -> bool {
         self.checks.baseline(check).is_some()

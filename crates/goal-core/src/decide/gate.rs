@@ -107,7 +107,7 @@ impl Draft {
         }
     }
 
-    fn pause_for_getting_nowhere(&mut self, goal: &Goal, streak: Streak) {
+    pub(super) fn pause_for_getting_nowhere(&mut self, goal: &Goal, streak: Streak) {
         let turns = goal.streak(streak);
         let stall = goal.briefing.stall.as_ref();
         let (kind, reason) = match stall.and_then(|stall| stall.refused.as_deref()) {

@@ -1,8 +1,9 @@
-//! A host's comings and goings, its clock and its notes.
+//! A host's comings and goings, its clock, and what it keeps with a Goal.
 
 use std::time::Duration;
 
 use super::{Draft, reasons};
+use crate::facts::Fact;
 use crate::limits::MAX_NOTE_BYTES;
 use crate::refusal::Limit;
 use crate::time::millis;
@@ -66,14 +67,28 @@ impl Draft {
         }
     }
 
+    pub(super) fn set_fact(&mut self, id: GoalId, fact: Fact) -> Result<(), Refusal> {
+        let goal = self.goal_with_id(id)?;
+        if let Fact::Options(text) | Fact::Conversation { bookmark: text, .. } = &fact {
+            Limit::Bytes(MAX_NOTE_BYTES).check("what the host keeps with the Goal", text.len())?;
+        }
+        let is_news = match goal.facts.iter().find(|earlier| fact.replaces(earlier)) {
+            Some(earlier) => *earlier != fact,
+            None => !fact.is_withdrawal(),
+        };
+        if is_news {
+            self.emit(Actor::Runtime, Event::FactSet { fact });
+        }
+        Ok(())
+    }
+
     pub(super) fn note(
         &mut self,
         id: GoalId,
         key: String,
         value: Option<String>,
     ) -> Result<(), Refusal> {
-        let goal =
-            self.state.goal().filter(|goal| goal.id() == id).ok_or_else(|| self.conflict())?;
+        let goal = self.goal_with_id(id)?;
         if goal.note(&key) == value.as_deref() {
             return Ok(());
         }

@@ -6,6 +6,7 @@ mod checkpoint;
 mod checks;
 mod controls;
 mod cut;
+mod delivery;
 mod failure;
 mod gate;
 mod host;
@@ -24,8 +25,8 @@ use self::gate::LastTurn;
 use crate::command::{Request, Step};
 use crate::state::Work;
 use crate::{
-    Actor, CancelCause, Command, CutCause, Event, Evidence, Goal, Permit, Record, Refusal, State,
-    Stop, StopKind, Streak, Timestamp, TurnKind,
+    Actor, CancelCause, Command, CutCause, Event, Evidence, Goal, GoalId, Permit, Record, Refusal,
+    State, Stop, StopKind, Streak, Timestamp, TurnKind,
 };
 
 /// Decides what `command` causes at `now`, without changing anything.
@@ -67,6 +68,8 @@ impl Draft {
             Request::EndWait => self.end_wait(),
             Request::ShutDown => self.shut_down(),
             Request::Note(goal, key, value) => self.note(goal, key, value)?,
+            Request::SetFact(goal, fact) => self.set_fact(goal, fact)?,
+            Request::Deliver(goal, step) => self.delivery_step(goal, step)?,
             Request::Spend(permit, usage) => self.spend(permit, usage),
             Request::NoteUncounted(permit, what) => self.note_uncounted(permit, &what),
             Request::DeclareAgents(agents) => self.declare_agents(agents)?,
@@ -113,6 +116,9 @@ impl Draft {
             (Step::Postpone(why, reset), Work::Verification { .. } | Work::Checkpoint { .. }) => {
                 self.postpone(&goal, &why, reset);
             }
+            (Step::VerifyCandidate(candidate), Work::Verification { .. }) => {
+                self.emit(Actor::Runtime, Event::CandidateVerified { candidate, permit });
+            }
             (Step::GiveVerdict(verdict), Work::Verification { proposal, empty, .. }) => {
                 self.set_streak(Streak::ProviderFaults, 0);
                 return Ok(self.give_verdict(proposal, *empty, verdict));
@@ -129,6 +135,10 @@ impl Draft {
     /// The Goal as it is now. It does not follow later events.
     fn goal(&self) -> Option<Arc<Goal>> {
         self.state.goal.clone()
+    }
+
+    fn goal_with_id(&self, id: GoalId) -> Result<Arc<Goal>, Refusal> {
+        self.goal().filter(|goal| goal.id() == id).ok_or_else(|| self.conflict())
     }
 
     fn conflict(&self) -> Refusal {

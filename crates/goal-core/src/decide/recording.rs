@@ -7,7 +7,7 @@ use crate::{Actor, Budget, Event, Goal, GoalId, Recording, Refusal, RestoreKind,
 impl Draft {
     /// None of this needs a permit: what a cancelled turn left is recorded too.
     pub(super) fn record_step(&mut self, id: GoalId, step: RecordStep) -> Result<(), Refusal> {
-        let goal = self.goal().filter(|goal| goal.id() == id).ok_or_else(|| self.conflict())?;
+        let goal = self.goal_with_id(id)?;
         match step {
             RecordStep::Add(recording) => self.add_recording(&goal, recording),
             RecordStep::StartRestore(restore) => {

@@ -1,12 +1,13 @@
 //! The order of a verification: which question comes next, and what the answers add up to.
 
+mod landing;
 mod standard;
 
 use std::collections::VecDeque;
 
 pub use self::standard::{Judging, Scrutiny, Standard};
 use crate::checks::CheckMemory;
-use crate::{Assurance, Budget, Check, CheckRun, Doubt, Verdict, Verification};
+use crate::{Assurance, Budget, Check, CheckRun, Doubt, Goal, Verdict, Verification};
 
 /// What an [`Inquiry`] needs next.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +26,23 @@ pub enum InquiryStep {
     AskJudge,
     /// Nothing more is needed: give this verdict.
     Conclude(Verdict),
+    /// Take what the checks have changed in tracked files into the candidate, which is then final.
+    /// Only an inquiry about work for a branch asks for this. It needs no answer.
+    #[doc(hidden)]
+    FixCandidate,
+}
+
+/// What the answer of an inquiry decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Question {
+    /// Whether the Goal is complete. A doubt that the agent has heard of goes to the judge.
+    Completion,
+    /// Whether the Goal is blocked, of which checks say nothing.
+    Blocker,
+    /// Whether a state may be kept as the new best. Any doubt rejects it.
+    NewBest,
+    /// Whether a verified candidate may land on its branch. Any doubt rejects it.
+    Landing,
 }
 
 #[derive(Clone, Debug)]
@@ -35,11 +53,14 @@ enum Stage {
     Repeat(Check, u32),
     Doubts,
     Judge,
-    /// Outdates the runs, if a change that cannot be seen may have followed them.
+    /// Drops the runs so far if the workspace cannot be fingerprinted, since a later check or the
+    /// judge may have changed it unseen.
     DistrustUnseen,
+    FixCandidate,
 }
 
-/// Leads a host through a verification. The first failure ends it.
+/// Leads a host through the verification of a proposal, a new best score or a landing. The first
+/// failure ends it.
 ///
 /// Protected files come first, then the checks, then the doubts, then the judge. A later check, the
 /// judge or a background job may have broken what passed before, so the files are compared again,
@@ -49,12 +70,13 @@ pub struct Inquiry {
     standard: Standard,
     memory: CheckMemory,
     turn: u64,
-    is_completion: bool,
+    question: Question,
     /// That the score is at its target, which counts as a check that passed.
     reached: Option<String>,
     stages: VecDeque<Stage>,
     /// Oldest first.
     runs: Vec<CheckRun>,
+    has_run_checks: bool,
     /// So many of the first runs may no longer hold.
     outdated: usize,
     doubts: Vec<Doubt>,
@@ -67,23 +89,47 @@ pub struct Inquiry {
 impl Inquiry {
     /// `earlier` are runs since the turn ended, which need no repeat on an unchanged workspace.
     pub fn new(verification: &Verification, standard: Standard, earlier: Vec<CheckRun>) -> Self {
-        let (goal, is_completion) = (verification.goal(), verification.needs_checks());
-        let checks = standard.checks.iter().cloned().map(Stage::Check);
-        let round = [Stage::Protected].into_iter().chain(checks);
-        let between = [Stage::Doubts, Stage::Judge, Stage::DistrustUnseen];
-        let stages = match is_completion {
-            true => round.clone().chain(between).chain(round).chain([Stage::Protected]).collect(),
-            false => [Stage::Judge].into(),
-        };
-        let is_wanted = |run: &CheckRun| is_completion && standard.checks.contains(&run.check);
+        let question =
+            if verification.needs_checks() { Question::Completion } else { Question::Blocker };
+        let inquiry = Self::asking(question, verification.goal(), standard, earlier);
+        Self { reached: verification.reached_target(), ..inquiry }
+    }
+
+    /// Whether the workspace may be kept as `goal`'s new best, whatever its score.
+    #[doc(hidden)]
+    pub fn of_new_best(goal: &Goal, standard: Standard) -> Self {
+        Self::asking(Question::NewBest, goal, standard, Vec::new())
+    }
+
+    fn asking(
+        question: Question,
+        goal: &Goal,
+        standard: Standard,
+        mut runs: Vec<CheckRun>,
+    ) -> Self {
+        let mut stages = VecDeque::new();
+        if question == Question::Blocker {
+            stages.push_back(Stage::Judge);
+            runs.clear();
+        } else {
+            let checks = standard.checks.iter().cloned().map(Stage::Check);
+            let round = [Stage::Protected].into_iter().chain(checks);
+            stages.extend(round.clone());
+            stages.extend([Stage::Doubts, Stage::Judge, Stage::DistrustUnseen]);
+            stages.extend(standard.has_candidate.then_some(Stage::FixCandidate));
+            stages.extend(round);
+            stages.push_back(Stage::Protected);
+            runs.retain(|run| standard.checks.contains(&run.check));
+        }
         Self {
-            runs: earlier.into_iter().filter(is_wanted).collect(),
+            runs,
             memory: CheckMemory::clone(&goal.checks),
             turn: goal.meter(Budget::Turns).used(),
             standard,
-            is_completion,
-            reached: verification.reached_target(),
+            question,
+            reached: None,
             stages,
+            has_run_checks: false,
             outdated: 0,
             doubts: Vec::new(),
             relapses: Vec::new(),
@@ -99,6 +145,7 @@ impl Inquiry {
         {
             match stage {
                 Stage::Protected => return InquiryStep::CompareProtected,
+                Stage::FixCandidate => return InquiryStep::FixCandidate,
                 Stage::Check(check) if self.relapses.iter().any(|run| run.check == check) => {}
                 Stage::Check(check) => {
                     let workspace = workspace();
@@ -137,6 +184,7 @@ impl Inquiry {
     pub fn checked(&mut self, run: CheckRun) {
         self.memory.remember(&self.memory.result_of(&run, self.turn));
         self.runs.push(run);
+        self.has_run_checks = true;
     }
 
     /// Takes the judge's verdict.
@@ -148,6 +196,18 @@ impl Inquiry {
     /// Why the checks' passing may prove nothing.
     pub fn doubts(&self) -> &[Doubt] {
         &self.doubts
+    }
+
+    /// Whether it has asked for a run of any check.
+    #[doc(hidden)]
+    pub const fn has_run_checks(&self) -> bool {
+        self.has_run_checks
+    }
+
+    /// The run whose failure has ended it, if one has.
+    #[doc(hidden)]
+    pub fn failed_run(&self) -> Option<&CheckRun> {
+        self.runs.last().filter(|run| self.failure.is_some() && !run.passed())
     }
 
     /// The runs so far, for the inquiry that takes over after a wait.
@@ -162,7 +222,7 @@ impl Inquiry {
     fn passes_needed(&self, check: &Check, workspace: Option<u64>) -> u32 {
         let is_wary = self.standard.scrutiny != Scrutiny::None && !self.has_weighed_doubts();
         let against_luck = |workspace| self.memory.passes_against_luck(check, workspace);
-        workspace.filter(|_| is_wary).map_or(1, against_luck).max(self.standard.passes)
+        workspace.filter(|_| is_wary).map_or(1, against_luck).max(self.standard.passes_of(check))
     }
 
     /// Takes in the check's last run. A failure in the runs that were asked for rejects; one in
@@ -172,7 +232,7 @@ impl Inquiry {
         let Some(last) = runs.next() else { return true };
         let passes_before = runs.take_while(|run| run.passed()).count();
         let Some(rejection) = last.rejection() else { return passes_before + 1 < passes as usize };
-        let asked_for = self.standard.passes as usize;
+        let asked_for = self.standard.passes_of(check) as usize;
         if self.has_weighed_doubts() || passes == 1 || passes_before == 0 {
             self.failure = Some(rejection);
         } else if passes_before >= asked_for {
@@ -187,15 +247,21 @@ impl Inquiry {
         false
     }
 
-    /// One that the agent has not heard of goes back to it.
+    /// A doubt goes back to the agent, unless a judge or the user can have the last word on it and
+    /// the agent has heard of it already.
     fn raise_doubts(&mut self) {
         self.doubts = self.find_doubts();
-        if self.doubts.iter().all(|doubt| self.memory.has_told(doubt)) {
+        let may_stand = self.question == Question::Completion;
+        if self.doubts.iter().all(|doubt| may_stand && self.memory.has_told(doubt)) {
             return;
         }
         let mut lines = vec!["The checks' passing is in doubt.".to_owned()];
         lines.extend(self.doubts.iter().map(|doubt| format!("- {}", doubt.advice())));
-        lines.push("If the objective asks for this, say why and propose completion again.".into());
+        if may_stand {
+            lines.push(
+                "If the objective asks for this, say why and propose completion again.".into(),
+            );
+        }
         let shown = self.relapses.iter().filter(|run| !run.check.is_hidden());
         lines.extend(shown.filter_map(|run| Some(run.rejection()?.reason)));
         self.failure = Some(Verdict::reject(&lines.join("\n")));
@@ -210,8 +276,12 @@ impl Inquiry {
         let now = newest.after.or(newest.before);
         for check in checks {
             let pass = self.runs.iter().rfind(|run| run.check == *check && run.passed());
-            if let Some(run) = pass.filter(|_| *scrutiny == Scrutiny::Full) {
-                doubts.extend(Doubt::of_tests(run, self.memory.baseline(check)));
+            let baseline = self.memory.baseline(check);
+            // A check that has landed with no tests to show is not asked for any later.
+            let counts_tests = *scrutiny == Scrutiny::Full
+                && (self.question != Question::Landing || baseline.is_some());
+            if counts_tests && let Some(run) = pass {
+                doubts.extend(Doubt::of_tests(run, baseline));
             }
             if self.relapses.iter().any(|run| run.check == *check) {
                 doubts
@@ -221,6 +291,7 @@ impl Inquiry {
         // One check that failed at first and passes now shows work, even if that was elsewhere.
         let always_passed = checks.iter().all(|check| self.memory.passed_from_the_start(check));
         if always_passed
+            && self.question == Question::Completion
             && self.reached.is_none()
             && now.is_some_and(|now| self.memory.is_untouched(now))
         {
@@ -232,7 +303,7 @@ impl Inquiry {
     fn needs_judge(&self) -> bool {
         match self.standard.judging {
             Judging::Never => false,
-            Judging::OnDoubt => !self.is_completion || !self.doubts.is_empty(),
+            Judging::OnDoubt => self.question == Question::Blocker || !self.doubts.is_empty(),
             Judging::Always => true,
         }
     }
@@ -243,11 +314,12 @@ impl Inquiry {
         let passes = Vec::from_iter(
             self.reached.clone().into_iter().chain(checks.iter().map(Check::passes)),
         );
-        if self.is_completion && !passes.is_empty() && self.doubts.is_empty() {
+        let is_blocker = self.question == Question::Blocker;
+        if !is_blocker && !passes.is_empty() && self.doubts.is_empty() {
             return Verdict::accept(Assurance::Checks, &passes.join(", "));
         }
         let doubts: Vec<String> = self.doubts.iter().map(Doubt::reason).collect();
-        match (*strict && self.is_completion, doubts.join(" ")) {
+        match (*strict && !is_blocker, doubts.join(" ")) {
             (false, doubts) => Verdict::accept(Assurance::Unverified, &doubts),
             (true, doubts) if !doubts.is_empty() => Verdict::withheld(&doubts),
             (true, _) => Verdict::withheld("There is neither a check nor a judge."),

@@ -1,6 +1,6 @@
 //! What a proposal must satisfy.
 
-use crate::{Check, CheckRun, Doubt, Goal, Verdict};
+use crate::Check;
 
 /// When a judge has a say on a completion. Any but `Never` also has one on a blocker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,13 +34,24 @@ pub struct Standard {
     pub(super) judging: Judging,
     pub(super) scrutiny: Scrutiny,
     pub(super) passes: u32,
+    /// The checks that must pass more often than the others.
+    pub(super) more_passes: Vec<(Check, u32)>,
+    pub(super) has_candidate: bool,
     pub(super) strict: bool,
 }
 
 impl Standard {
     /// Each check must pass once, under full scrutiny.
     pub const fn new(checks: Vec<Check>, judging: Judging) -> Self {
-        Self { checks, judging, scrutiny: Scrutiny::Full, passes: 1, strict: false }
+        Self {
+            checks,
+            judging,
+            scrutiny: Scrutiny::Full,
+            passes: 1,
+            more_passes: Vec::new(),
+            has_candidate: false,
+            strict: false,
+        }
     }
 
     /// Under this scrutiny instead.
@@ -58,13 +69,14 @@ impl Standard {
         Self { strict, ..self }
     }
 
-    /// What speaks against one run where no claim is weighed, as in a [`Contest`](crate::Contest):
-    /// its failure, or a doubt about its tests.
-    pub fn objection(&self, goal: &Goal, run: &CheckRun) -> Option<Verdict> {
-        run.rejection().or_else(|| {
-            let doubts = Doubt::of_tests(run, goal.checks.baseline(&run.check));
-            let doubt = doubts.first().filter(|_| self.scrutiny == Scrutiny::Full)?;
-            Some(Verdict::reject(&doubt.advice()))
-        })
+    /// The work goes to a branch, so the host takes [`InquiryStep::FixCandidate`](crate::InquiryStep).
+    #[doc(hidden)]
+    pub fn for_branch(self) -> Self {
+        Self { has_candidate: true, ..self }
+    }
+
+    pub(super) fn passes_of(&self, check: &Check) -> u32 {
+        let own = self.more_passes.iter().find(|(other, _)| other == check);
+        own.map_or(1, |(_, passes)| *passes).max(self.passes)
     }
 }

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::event::{Event, Limit, Merge, Outline, Stop, Terms};
+use super::ids::TaskName;
 use super::state::{Plan, Stage};
 use crate::limits::{MAX_PAUSE_REASON_CHARS, QUOTA_REST};
 use crate::time::millis;
-use crate::{Assurance, Failure, GoalId, Timestamp, Usage, text};
+use crate::{Assurance, CommitId, Failure, GoalId, Timestamp, Usage, text};
 
 /// What a plan's host reports. One that does not fit its task's stage changes nothing.
 #[derive(Clone, Debug)]
@@ -25,21 +26,23 @@ pub enum Command {
     /// The host is about to tell the user how the plan stands.
     Announce,
     /// The task's Goal is about to be driven.
-    Work { task: String, goal: GoalId },
+    Work { task: TaskName, goal: GoalId },
     /// All that this Goal has spent so far, so that reporting it twice charges it once.
-    Spend { task: String, goal: GoalId, usage: Usage },
+    Spend { task: TaskName, goal: GoalId, usage: Usage },
     /// The task is verified by itself.
-    AskToLand { task: String },
+    AskToLand { task: TaskName },
     /// The task, merged with the branch, has passed its own checks and [`Plan::checks`].
-    Approve { task: String, merge: Merge },
+    Approve { task: TaskName, merge: Merge },
     /// The task does not land now.
-    SendBack { task: String },
+    SendBack { task: TaskName },
     /// The branch has moved.
-    Land { task: String, commit: String, assurance: Option<Assurance> },
+    Land { task: TaskName, commit: CommitId, assurance: Option<Assurance> },
     /// The task has ended without landing.
-    Stop { task: String, stop: Stop },
+    Stop { task: TaskName, stop: Stop },
     /// The user has resumed a task that had stopped.
-    Release { task: String },
+    Release { task: TaskName },
+    /// A new host has found the task's Goal verified, and its work not landed.
+    FindVerified { task: TaskName },
 }
 
 impl Plan {
@@ -67,7 +70,7 @@ impl Plan {
     }
 
     fn facts(&self, command: Command, now: Timestamp) -> Vec<Event> {
-        let is = |task: &str, fits: fn(&Stage) -> bool| {
+        let is = |task: &TaskName, fits: fn(&Stage) -> bool| {
             self.task(task).is_some_and(|task| fits(&task.stage))
         };
         let fact = match command {
@@ -115,6 +118,9 @@ impl Plan {
             Command::Stop { task, stop } => {
                 is(&task, |stage| stage.is_busy() && !matches!(stage, Stage::Approved(_)))
                     .then_some(Event::Stopped { task, stop })
+            }
+            Command::FindVerified { task } => {
+                is(&task, |stage| !stage.has_landed()).then_some(Event::FoundVerified { task })
             }
             Command::Release { task } => {
                 is(&task, |stage| *stage == Stage::Stopped).then_some(Event::Released { task })

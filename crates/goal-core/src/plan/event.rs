@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Assurance, Budget, GoalId, StopKind, Timestamp, Usage};
+use super::ids::TaskName;
+use crate::{Assurance, Budget, CommitId, GoalId, StopKind, TestCounts, Timestamp, TreeId, Usage};
 
 /// What the rules know of a task.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
     /// Also the name of its Goal.
-    pub name: String,
+    pub name: TaskName,
     /// What it is about, in one line.
     pub title: String,
     /// The tasks that must land before it starts.
-    pub after: Vec<String>,
+    pub after: Vec<TaskName>,
 }
 
 /// What a plan runs under.
@@ -33,7 +34,8 @@ pub struct Terms {
 }
 
 /// A command that must pass on the branch from now on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Check {
     /// Its command line.
     pub command: String,
@@ -41,19 +43,37 @@ pub struct Check {
     pub hidden: bool,
     /// How long it may take.
     pub timeout: Option<Duration>,
+    /// How many times in a row it must pass. 0 counts as 1.
+    pub passes: u32,
+    /// Its exit status is all that counts.
+    pub trust_exit_status: bool,
+    /// Its tests when it last passed, which a later run must not fall short of.
+    pub tests: Option<TestCounts>,
+}
+
+/// The files that no later task may touch once a task has landed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Protection {
+    /// Globs for the files that the task's commit holds.
+    pub protect: Vec<String>,
+    /// Globs that no new file may match either.
+    pub freeze: Vec<String>,
 }
 
 /// A task's work merged with the branch, which has passed every check.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Merge {
-    /// The Goal whose completion makes it land.
+    /// The Goal that verified the work.
     pub goal: GoalId,
     /// The commit that the branch was at.
-    pub parent: String,
+    pub parent: CommitId,
     /// The files that passed.
-    pub tree: String,
-    /// The task's own checks.
+    pub tree: TreeId,
+    /// The checks that are new to the branch, or whose terms or tests have changed.
     pub checks: Vec<Check>,
+    /// What the task protects.
+    #[serde(default)]
+    pub protection: Protection,
 }
 
 /// What a provider told one task, which holds for all.
@@ -100,11 +120,11 @@ pub enum Event {
     /// The run is over, or its host died.
     Closed,
     /// The host is to work on the task.
-    Started { task: String },
+    Started { task: TaskName },
     /// The task's Goal is being driven, so any earlier stop is past.
-    Working { task: String, goal: GoalId },
+    Working { task: TaskName, goal: GoalId },
     /// All that one of the task's Goals has spent.
-    Spent { task: String, goal: GoalId, usage: Usage },
+    Spent { task: TaskName, goal: GoalId, usage: Usage },
     /// The plan ran for this much longer.
     TimeCharged { millis: u64 },
     /// The agent's provider takes no work from any task for now.
@@ -112,17 +132,19 @@ pub enum Event {
     /// The user has been told how the plan stands.
     Announced,
     /// The task is verified by itself, and waits for its turn to land.
-    Queued { task: String },
+    Queued { task: TaskName },
     /// It is the task's turn to merge.
-    Merging { task: String },
+    Merging { task: TaskName },
     /// The merged work has passed.
-    Approved { task: String, merge: Merge },
+    Approved { task: TaskName, merge: Merge },
     /// The task is back at work, and gives up its turn.
-    SentBack { task: String },
+    SentBack { task: TaskName },
     /// The branch holds the task's work.
-    Landed { task: String, commit: String, assurance: Option<Assurance> },
+    Landed { task: TaskName, commit: CommitId, assurance: Option<Assurance> },
     /// The task ended without landing.
-    Stopped { task: String, stop: Stop },
+    Stopped { task: TaskName, stop: Stop },
     /// A task that had stopped may start again.
-    Released { task: String },
+    Released { task: TaskName },
+    /// The task's Goal was verified before its host died, so it starts even if a total is spent.
+    FoundVerified { task: TaskName },
 }

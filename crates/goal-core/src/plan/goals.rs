@@ -2,12 +2,22 @@
 
 use std::num::NonZeroU64;
 
+use serde::{Deserialize, Serialize};
+
+use super::ids::TaskName;
 use super::state::Plan;
+use crate::facts::Fact;
 use crate::{Budget, Command, Goal, Grant, LimitKind, PauseKind, StopKind, WaitKind};
 
-/// Keeps a Goal's own ceiling while the plan has lowered it. It is 0 for none.
-fn ceiling_note(budget: Budget) -> String {
-    format!("own ceiling on {budget}")
+/// What a plan last said of a task. Only a change to this overrides the user's own controls.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Definition {
+    /// A digest of its objective.
+    pub objective_digest: String,
+    /// The tasks that it comes after.
+    pub after: Vec<TaskName>,
+    /// Its options, in the form in which the settings remember them.
+    pub options: String,
 }
 
 fn spent(goal: &Goal) -> impl Iterator<Item = Budget> {
@@ -26,22 +36,20 @@ impl Plan {
         }
         // A meter at zero cannot be spent, and only time passes for every Goal.
         let budget = if goal.meter(total).used() > 0 { total } else { Budget::Time };
-        let (meter, note) = (goal.meter(budget), ceiling_note(budget));
+        let meter = goal.meter(budget);
         let ceiling = NonZeroU64::new(meter.used()).unwrap_or(NonZeroU64::MIN);
         if spent(goal).next().is_some() || meter.ceiling() == Some(ceiling.get()) {
             return Vec::new();
         }
-        let own = goal
-            .note(&note)
-            .map_or_else(|| meter.ceiling().unwrap_or(0).to_string(), str::to_owned);
+        let own = *goal.ceiling_lowered(budget).unwrap_or(&meter.ceiling);
         vec![
-            Command::note(goal.id(), note, Some(own)),
+            Command::set_fact(goal.id(), Fact::CeilingLowered { budget, own }),
             Command::set_ceiling(goal.reference(), budget, Some(ceiling)),
         ]
     }
 
     /// Spares a task whose setup or baseline has outlasted a total: it has nothing to hand off.
-    pub fn forestalling(&self, goal: &Goal) -> Option<Command> {
+    pub fn stop_before_first_turn(&self, goal: &Goal) -> Option<Command> {
         self.spent_budget()
             .filter(|_| goal.meter(Budget::Turns).used() == 0)
             .map(|_| Command::shut_down())
@@ -56,11 +64,10 @@ impl Plan {
 /// Takes back [`Plan::binding`], for a task that starts again.
 pub fn restored_ceilings(goal: &Goal) -> Vec<Command> {
     let restore = |budget: &Budget| {
-        let note = ceiling_note(*budget);
-        let own = goal.note(&note)?.parse().ok();
+        let own = *goal.ceiling_lowered(*budget)?;
         Some([
             Command::set_ceiling(goal.reference(), *budget, own),
-            Command::note(goal.id(), note, None),
+            Command::set_fact(goal.id(), Fact::CeilingRestored(*budget)),
         ])
     };
     Budget::ALL.iter().filter_map(restore).flatten().collect()
@@ -78,7 +85,7 @@ pub fn moved_ceiling(goal: &Goal, grant: Grant) -> Command {
 
 /// Whether a task's Goal stays stopped when the same plan runs again.
 pub fn awaits_user(goal: &Goal) -> bool {
-    goal.stop().is_some()
+    goal.stop().is_some_and(|stop| !matches!(stop.kind, StopKind::Complete(_)))
         && restored_ceilings(goal).is_empty()
         && resumption(goal, false).is_empty()
 }

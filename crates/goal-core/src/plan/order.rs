@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::event::Outline;
+use super::ids::TaskName;
 
 /// Why tasks have no order. Each number is a position among the tasks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,7 +11,7 @@ pub enum Flaw {
     /// The second task has the name of the first. Case is no difference, as on some file systems.
     Repeated(usize, usize),
     /// The task comes after a name that no task has.
-    Unknown(usize, String),
+    Unknown(usize, TaskName),
     /// Each of these comes after the next, and the last after the first.
     Cycle(Vec<usize>),
 }
@@ -19,11 +20,11 @@ pub enum Flaw {
 pub fn order(tasks: &[Outline]) -> Result<Vec<usize>, Flaw> {
     let mut folded = BTreeMap::new();
     for (position, task) in tasks.iter().enumerate() {
-        if let Some(first) = folded.insert(task.name.to_lowercase(), position) {
+        if let Some(first) = folded.insert(task.name.as_str().to_lowercase(), position) {
             return Err(Flaw::Repeated(first, position));
         }
     }
-    let positions: BTreeMap<&String, usize> = tasks.iter().map(|it| &it.name).zip(0..).collect();
+    let positions: BTreeMap<&TaskName, usize> = tasks.iter().map(|it| &it.name).zip(0..).collect();
     let mut followers = vec![Vec::new(); tasks.len()];
     for (position, task) in tasks.iter().enumerate() {
         for name in &task.after {

@@ -1,9 +1,10 @@
 //! A plan as its events leave it. No rule lives in the fold.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::event::{Check, Event, Limit, Merge, Outline, Stop, Terms};
-use crate::{Assurance, Budget, GoalId, Timestamp, Tokens, Usage};
+use super::event::{Check, Event, Limit, Merge, Outline, Protection, Stop, Terms};
+use super::ids::TaskName;
+use crate::{Assurance, Budget, CommitId, GoalId, Timestamp, Tokens, Usage};
 
 /// How far a task has come.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,10 +17,10 @@ pub enum Stage {
     Queued,
     /// It is being merged and checked.
     Merging,
-    /// It lands if its Goal completes.
+    /// It has passed, and the branch is about to move.
     Approved(Merge),
     /// It is on the branch, as this commit.
-    Landed(String),
+    Landed(CommitId),
     /// See [`Task::stop`].
     Stopped,
 }
@@ -28,6 +29,11 @@ impl Stage {
     /// Whether it takes up one of the plan's jobs.
     pub const fn is_busy(&self) -> bool {
         matches!(self, Self::Running | Self::Queued | Self::Merging | Self::Approved(_))
+    }
+
+    /// The task's commit, once it is on the branch.
+    pub const fn commit(&self) -> Option<&CommitId> {
+        if let Self::Landed(commit) = self { Some(commit) } else { None }
     }
 
     /// Whether the task is on the branch.
@@ -69,19 +75,22 @@ pub enum Outcome<'a> {
 pub struct Plan {
     terms: Option<Terms>,
     pub(super) tasks: Vec<Task>,
-    index: BTreeMap<String, usize>,
+    index: BTreeMap<TaskName, usize>,
     /// Tasks may start.
     pub(super) is_open: bool,
-    pub(super) queue: VecDeque<String>,
+    pub(super) queue: VecDeque<TaskName>,
+    /// The tasks that need no more than their landing, until they start.
+    verified: BTreeSet<TaskName>,
     /// The tasks that have a stop, earliest first.
-    stopped: Vec<String>,
+    stopped: Vec<TaskName>,
     /// Kept for tasks that have left the file too.
-    pub(super) spent: BTreeMap<String, BTreeMap<GoalId, Usage>>,
+    pub(super) spent: BTreeMap<TaskName, BTreeMap<GoalId, Usage>>,
     used: BTreeMap<Budget, u64>,
     pub(super) limits: BTreeMap<String, Limit>,
     has_news: bool,
     checks: Vec<Check>,
-    last_commit: Option<String>,
+    protections: Vec<(CommitId, Protection)>,
+    last_commit: Option<CommitId>,
 }
 
 fn amounts(usage: Usage) -> [(Budget, u64); 2] {
@@ -101,20 +110,20 @@ impl Plan {
     }
 
     /// The task of this name.
-    pub fn task(&self, name: &str) -> Option<&Task> {
+    pub fn task(&self, name: &TaskName) -> Option<&Task> {
         self.tasks.get(*self.index.get(name)?)
     }
 
     /// The tasks that `task` comes after, and that have not landed.
-    pub fn awaited_by<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a str> {
-        let names = task.outline.after.iter().map(String::as_str);
+    pub fn awaited_by<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a TaskName> {
+        let names = task.outline.after.iter();
         names.filter(|name| !self.task(name).is_some_and(|other| other.stage.has_landed()))
     }
 
-    /// The task that lands if its Goal has completed. After a crash the host settles it first.
-    pub fn approved(&self) -> Option<(&str, &Merge)> {
+    /// The task for which the branch may have moved already. After a crash the host settles it first.
+    pub fn approved(&self) -> Option<(&TaskName, &Merge)> {
         self.tasks.iter().find_map(|task| match &task.stage {
-            Stage::Approved(merge) => Some((task.outline.name.as_str(), merge)),
+            Stage::Approved(merge) => Some((&task.outline.name, merge)),
             _ => None,
         })
     }
@@ -124,13 +133,25 @@ impl Plan {
         &self.checks
     }
 
+    /// What a task with the checks `own` must pass to land. Its own come first.
+    pub fn checks_with(&self, own: &[Check]) -> Vec<Check> {
+        let mut checks = Vec::new();
+        own.iter().chain(&self.checks).for_each(|check| check.clone().join(&mut checks));
+        checks
+    }
+
+    /// What landed tasks protect, each with the newest commit that asked for it.
+    pub fn protections(&self) -> &[(CommitId, Protection)] {
+        &self.protections
+    }
+
     /// The commit of the task that landed last.
-    pub fn last_commit(&self) -> Option<&str> {
-        self.last_commit.as_deref()
+    pub fn last_commit(&self) -> Option<&CommitId> {
+        self.last_commit.as_ref()
     }
 
     /// What the Goals of a task have spent.
-    pub fn usage_of(&self, task: &str) -> Usage {
+    pub fn usage_of(&self, task: &TaskName) -> Usage {
         let goals = self.spent.get(task).into_iter().flat_map(BTreeMap::values);
         goals.fold(Usage::default(), |sum, usage| sum + *usage)
     }
@@ -183,8 +204,10 @@ impl Plan {
 
     /// The tasks that lack only a free job.
     pub(super) fn startable(&self) -> impl Iterator<Item = &Task> {
-        let may_start = self.is_open && self.spent_budget().is_none();
+        let has_budget = self.spent_budget().is_none();
         self.tasks.iter().filter(move |task| {
+            let may_start =
+                self.is_open && (has_budget || self.verified.contains(&task.outline.name));
             may_start && task.stage == Stage::Pending && self.awaited_by(task).next().is_none()
         })
     }
@@ -219,7 +242,11 @@ impl Plan {
                     matches!(stage, Stage::Running | Stage::Queued | Stage::Merging)
                 });
             }
-            Event::Started { task } | Event::SentBack { task } => self.enter(task, Stage::Running),
+            Event::FoundVerified { task } => self.verified.extend([task.clone()]),
+            Event::Started { task } | Event::SentBack { task } => {
+                self.verified.remove(task);
+                self.enter(task, Stage::Running);
+            }
             Event::Working { task, goal } => {
                 self.has_news = true;
                 self.stopped.retain(|other| other != task);
@@ -244,6 +271,10 @@ impl Plan {
             Event::Landed { task, commit, assurance } => {
                 if let Some(Stage::Approved(merge)) = self.task(task).map(|it| it.stage.clone()) {
                     merge.checks.into_iter().for_each(|check| check.join(&mut self.checks));
+                    if merge.protection != Protection::default() {
+                        self.protections.retain(|(_, earlier)| *earlier != merge.protection);
+                        self.protections.push((commit.clone(), merge.protection));
+                    }
                 }
                 self.enter(task, Stage::Landed(commit.clone()));
                 self.change(task, |task| task.assurance = *assurance);
@@ -284,12 +315,12 @@ impl Plan {
         tasks.for_each(|task| task.stage = Stage::Pending);
     }
 
-    fn enter(&mut self, name: &str, stage: Stage) {
+    fn enter(&mut self, name: &TaskName, stage: Stage) {
         self.queue.retain(|other| other != name);
         self.change(name, |task| task.stage = stage);
     }
 
-    fn change(&mut self, name: &str, change: impl FnOnce(&mut Task)) {
+    fn change(&mut self, name: &TaskName, change: impl FnOnce(&mut Task)) {
         self.index.get(name).and_then(|index| self.tasks.get_mut(*index)).map(change);
     }
 
@@ -299,12 +330,24 @@ impl Plan {
 }
 
 impl Check {
-    /// Adds this to `checks`. A command that is there already stays once, with the longer time, and
-    /// hidden if either is.
-    pub fn join(self, checks: &mut Vec<Self>) {
+    /// The check as a Goal's rules know it.
+    pub fn to_run(&self) -> crate::Check {
+        if self.hidden {
+            crate::Check::hidden(&self.command)
+        } else {
+            crate::Check::new(&self.command)
+        }
+    }
+
+    /// Adds this to `checks`. A command that is there already stays once: with the longer time, the
+    /// stricter of the other terms, and the tests of this one.
+    fn join(self, checks: &mut Vec<Self>) {
         match checks.iter_mut().find(|other| other.command == self.command) {
             Some(same) => {
                 same.hidden |= self.hidden;
+                same.trust_exit_status &= self.trust_exit_status;
+                same.passes = same.passes.max(self.passes);
+                same.tests = self.tests;
                 same.timeout = same.timeout.zip(self.timeout).map(|(one, other)| one.max(other));
             }
             None => checks.push(self),

@@ -61,7 +61,7 @@ pub struct Scored {
 pub enum ContestStep {
     /// Run this command, and answer with [`Contest::measured`].
     Measure(String),
-    /// Compare the protected files, run the checks, and answer with [`Contest::checked`].
+    /// Hold an [`Inquiry`](crate::Inquiry) into the new best, and answer with [`Contest::checked`].
     Check,
     /// Nothing more is needed: send this with [`Command::score`](crate::Command::score).
     Conclude(Scored),
@@ -120,6 +120,13 @@ impl Contest {
         };
         let tried = self.tried.clone().unwrap_or_default();
         ContestStep::Conclude(Scored { turn: self.turn, score, outcome, problem, tried })
+    }
+
+    /// Whether the measurement that is due decides the score. The first after a turn only tells
+    /// whether a second is worth its time.
+    #[doc(hidden)]
+    pub fn is_last_measurement(&self) -> bool {
+        self.tried.is_none() || !self.scores.is_empty()
     }
 
     /// Takes a score, or why there is none.

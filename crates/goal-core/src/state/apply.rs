@@ -5,6 +5,8 @@ use std::sync::Arc;
 use super::goal::Briefing;
 use super::{Goal, Phase, RunningTurn, Stall, State, Work};
 use crate::evidence::Item;
+use crate::facts::Fact;
+use crate::facts::upgrade::event_in_note;
 use crate::scoring::Scoring;
 use crate::verdict::Ruling;
 use crate::{
@@ -38,6 +40,7 @@ impl State {
 impl Goal {
     fn apply(&mut self, event: &Event) {
         self.apply_in_turn(event);
+        self.delivery.apply(event);
         if let Some(scoring) = &mut self.scoring {
             scoring.apply(event, self.recorded.latest());
         }
@@ -69,8 +72,19 @@ impl Goal {
                     Some(value) => self.notes.insert(key.as_str().into(), value.as_str().into()),
                     None => self.notes.remove(key.as_str()),
                 };
+                self.upgrade_note(key, value.as_deref());
             }
-            Event::FilesProtected { files } => self.protects_files = !files.digests().is_empty(),
+            Event::FactSet { fact } => self.set_fact(fact),
+            Event::FilesProtected { files } => {
+                self.protects_files = !files.digests().is_empty();
+                // The terms name files by their places in the list that this one replaces.
+                Arc::make_mut(&mut self.facts).retain(|fact| !matches!(fact, Fact::Protection(_)));
+            }
+            Event::SentBack { reason } => {
+                self.phase = Phase::IDLE;
+                self.briefing.feedback = Some(reason.as_str().into());
+                self.inbox.waiting.extend(self.inbox.dropped.drain(..));
+            }
             Event::TimeCharged { millis } => self.meters.charge(Budget::Time, *millis),
             Event::Spent { permit, usage } => self.charge(*permit, *usage),
             Event::MessageQueued { text } => self.inbox.waiting.push_back(text.as_str().into()),
@@ -141,6 +155,10 @@ impl Goal {
                 self.scoring = aim.clone().map(|aim| Scoring::with_aim(self.scoring.take(), aim));
             }
             Event::Sighted { .. }
+            | Event::CandidateVerified { .. }
+            | Event::ChangeRecorded { .. }
+            | Event::Merged { .. }
+            | Event::Delivered { .. }
             | Event::AgentsDeclared { .. }
             | Event::TurnAssigned { .. }
             | Event::AgentLimited { .. }
@@ -162,6 +180,21 @@ impl Goal {
             | Event::Cleared
             | Event::Offered { .. }
             | Event::OfferClosed => {}
+        }
+    }
+
+    pub(super) fn upgrade_note(&mut self, key: &str, value: Option<&str>) {
+        if let Some(Event::FactSet { fact }) = event_in_note(key, value) {
+            self.set_fact(&fact);
+        }
+    }
+
+    fn set_fact(&mut self, fact: &Fact) {
+        let facts = Arc::make_mut(&mut self.facts);
+        facts.retain(|earlier| !fact.replaces(earlier));
+        if !fact.is_withdrawal() {
+            facts.push(fact.clone());
+            facts.sort_by(Fact::order);
         }
     }
 

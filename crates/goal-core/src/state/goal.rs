@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::in_turn::{Agents, Assignment, Billing};
 use crate::budget::Meters;
 use crate::checks::CheckMemory;
+use crate::delivery::Delivery;
+use crate::facts::Fact;
 use crate::limits::DEFAULT_NO_PROGRESS_LIMIT;
 use crate::memory::Memory;
 use crate::window::Catalog;
@@ -55,6 +57,10 @@ pub struct Goal {
     pub(crate) checks: Arc<CheckMemory>,
     #[serde(skip)]
     pub(crate) branch: Option<String>,
+    #[serde(skip)]
+    pub(crate) facts: Arc<Vec<Fact>>,
+    #[serde(skip)]
+    pub(crate) delivery: Delivery,
 }
 
 /// Only an active Goal has work, and only a stopped one has a reason.
@@ -164,6 +170,8 @@ impl Goal {
             scoring: None,
             checks: Arc::default(),
             branch: None,
+            facts: Arc::default(),
+            delivery: Delivery::default(),
         }
     }
 

@@ -61,32 +61,38 @@ extras! {
         Scoring(Option<crate::scoring::Scoring>) = Goal.scoring,
         Checks(Arc<crate::checks::CheckMemory>) = Goal.checks,
         Branch(Option<String>) = Goal.branch,
+        Facts(Arc<Vec<crate::facts::Fact>>) = Goal.facts,
+        Delivery(crate::delivery::Delivery) = Goal.delivery,
     }
 }
 
+/// Only the last variant is written. In the others, `goal`'s own facts are among the notes.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Snapshot {
-    /// What earlier releases wrote for a state with no extra. It is read, and never written.
     V1 {
         goal: Option<Arc<Goal>>,
         host: Option<Host>,
         last_recorded: Timestamp,
         offer: Option<Offer>,
     },
-    V2 {
-        goal: Option<Arc<Goal>>,
-        host: Option<Host>,
-        last_recorded: Timestamp,
-        offer: Option<Offer>,
-        extras: Vec<Extra>,
-    },
+    V2(Stored),
+    V3(Stored),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    goal: Option<Arc<Goal>>,
+    host: Option<Host>,
+    last_recorded: Timestamp,
+    offer: Option<Offer>,
+    extras: Vec<Extra>,
 }
 
 impl From<State> for Snapshot {
     fn from(state: State) -> Self {
         let extras = Extra::all_of(&state);
         let State { goal, host, last_recorded, offer, .. } = state;
-        Self::V2 { goal, host, last_recorded, offer, extras }
+        Self::V3(Stored { goal, host, last_recorded, offer, extras })
     }
 }
 
@@ -94,9 +100,18 @@ impl From<Snapshot> for State {
     fn from(snapshot: Snapshot) -> Self {
         match snapshot {
             Snapshot::V1 { goal, host, last_recorded, offer } => {
-                Self { goal, host, last_recorded, offer, ..Self::default() }
+                Snapshot::V2(Stored { goal, host, last_recorded, offer, extras: Vec::new() }).into()
             }
-            Snapshot::V2 { goal, host, last_recorded, offer, extras } => {
+            Snapshot::V2(stored) => {
+                let mut state = Self::from(Snapshot::V3(stored));
+                if let Some(goal) = Goal::within_mut(&mut state) {
+                    for (key, value) in goal.notes.clone() {
+                        goal.upgrade_note(&key, Some(&value));
+                    }
+                }
+                state
+            }
+            Snapshot::V3(Stored { goal, host, last_recorded, offer, extras }) => {
                 let mut state = Self { goal, host, last_recorded, offer, ..Self::default() };
                 extras.into_iter().for_each(|extra| extra.restore(&mut state));
                 state
@@ -197,7 +212,7 @@ mod tests {
     fn a_state_with_no_extra_is_read_in_either_form() {
         let state = in_a_turn([]);
         let second = serde_json::to_value(&state).unwrap();
-        let mut fields = second["V2"].as_object().unwrap().clone();
+        let mut fields = second["V3"].as_object().unwrap().clone();
         assert_eq!(fields.remove("extras"), Some(serde_json::json!([])));
         let first = serde_json::json!({"V1": fields});
         assert_eq!(serde_json::from_value::<State>(first).unwrap(), state);

@@ -405,4 +405,24 @@ pub enum EventDetail {
         #[serde(default, skip_serializing_if = "String::is_empty")]
         problem: String,
     },
+    /// What had landed on the branch was merged into the task's files.
+    #[non_exhaustive]
+    Merged {
+        /// The branch's commit.
+        commit: String,
+        /// The files in which the two sides conflict.
+        conflicts: Vec<String>,
+    },
+    /// The verified work could not land, so the Goal is active again.
+    #[non_exhaustive]
+    SentBack {
+        /// Why.
+        reason: String,
+    },
+    /// The verified work is on the Goal's branch.
+    #[non_exhaustive]
+    Delivered {
+        /// As this commit.
+        commit: String,
+    },
 }

@@ -107,6 +107,11 @@ impl EventDetail {
             Event::Scored { result: crate::Scored { turn, score, outcome, problem, .. } } => {
                 Self::Scored { turn, score: score.map(crate::Score::get), outcome, problem }
             }
+            Event::Merged { onto, conflicts, .. } => {
+                Self::Merged { commit: onto.to_string(), conflicts }
+            }
+            Event::SentBack { reason } => Self::SentBack { reason },
+            Event::Delivered { commit } => Self::Delivered { commit: commit.to_string() },
             Event::WorkspaceRecorded { .. }
             | Event::AimSet { .. }
             | Event::WorkspaceHandedOver { .. }
@@ -117,6 +122,9 @@ impl EventDetail {
             | Event::CostEstimated { .. }
             | Event::RuleSet { .. }
             | Event::Noted { .. }
+            | Event::FactSet { .. }
+            | Event::CandidateVerified { .. }
+            | Event::ChangeRecorded { .. }
             | Event::OriginMarked { .. }
             | Event::DoubtsSet { .. }
             | Event::Branched { .. }

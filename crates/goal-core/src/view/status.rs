@@ -54,6 +54,15 @@ pub struct GoalView {
     /// The git branch that its work goes to, if it has a worktree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    /// The commit on that branch that holds its work, once there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Its work is verified, and is not on that branch yet.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undelivered: bool,
+    /// The plan that it is a task of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
     /// Whether it gets turns.
     pub status: Status,
     /// When it was created, in milliseconds since 1970.
@@ -186,6 +195,9 @@ impl From<&Goal> for GoalView {
             revision: goal.revision(),
             objective: goal.objective().to_owned(),
             branch: goal.branch.clone(),
+            commit: goal.delivery.commit.as_ref().map(ToString::to_string),
+            undelivered: goal.undelivered().is_some(),
+            plan: goal.plan().map(ToString::to_string),
             status: goal.status(),
             created_at: goal.created_at,
             turn_count: goal.meter(Budget::Turns).used(),
@@ -215,7 +227,7 @@ impl From<&Goal> for GoalView {
             agent: goal.agents.latest.clone(),
             cost_estimated: goal.billing.estimated_micros.is_some(),
             not_counted: goal.billing.uncounted.clone(),
-            changes: goal.recorded.latest().map(|_| goal.recorded.changes),
+            changes: goal.changes(),
             score: goal.scoring.as_ref().map(super::ScoreView::of),
         }
     }

@@ -107,7 +107,19 @@ fn a_check_that_a_wait_for_the_judge_interrupted_does_not_run_again() {
 #[test]
 fn a_state_whose_tests_went_missing_cannot_be_the_best() {
     let checker = Checker::after(counted(&[[3, 0, 0]]));
-    let objection = |standard: Standard, run| standard.objection(checker.rig.goal(), &run);
+    let objection = |standard: Standard, run: CheckRun| {
+        let mut inquiry = Inquiry::of_new_best(checker.rig.goal(), standard);
+        loop {
+            match inquiry.step(|| None) {
+                InquiryStep::CompareProtected => inquiry.compared(None),
+                InquiryStep::RunCheck { .. } => inquiry.checked(run.clone()),
+                InquiryStep::Conclude(verdict) => {
+                    return (!verdict.is_accepted()).then_some(verdict);
+                }
+                step => panic!("{step:?}"),
+            }
+        }
+    };
     let full = || checker.standard.clone();
     assert_eq!(objection(full(), counted(&[[3, 0, 0]])), None);
     assert_eq!(objection(full(), fail()), fail().rejection());

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use goal_core::plan::{Check, Command, Event, Merge, Plan, Stage, Stop, StopCause};
-use goal_core::{Budget, GoalId, Timestamp, Tokens};
+use goal_core::plan::{
+    Check, Command, Event, Merge, Plan, Protection, Stage, Stop, StopCause, TaskName,
+};
+use goal_core::{Budget, GoalId, Timestamp, Tokens, TreeId};
 
 use crate::plans::open;
 
@@ -24,9 +26,10 @@ struct World {
     plan: Plan,
     log: Vec<String>,
     /// The task of each commit. A commit's id is its number, from 1.
-    branch: Vec<String>,
-    complete: BTreeSet<String>,
-    tokens: BTreeMap<String, u64>,
+    branch: Vec<TaskName>,
+    /// The tasks whose Goals are verified.
+    complete: BTreeSet<TaskName>,
+    tokens: BTreeMap<TaskName, u64>,
     open: Command,
     /// It stops whenever it runs.
     doomed: Option<&'static str>,
@@ -55,7 +58,8 @@ impl World {
                 let after = &self.plan.task(task).unwrap().outline.after;
                 assert!(after.iter().all(|name| self.branch.contains(name)), "{task} began early");
                 assert!(!self.branch.contains(task), "{task} ran again");
-                assert_eq!(self.plan.spent_budget(), None, "{task} began past a total");
+                let is_free = self.complete.contains(task);
+                assert!(is_free || self.plan.spent_budget().is_none(), "{task} began past a total");
             }
         }
         let is_landing = |stage: &&Stage| matches!(stage, Stage::Merging | Stage::Approved(_));
@@ -64,18 +68,22 @@ impl World {
         self.log.push(serde_json::to_string(&events).unwrap());
     }
 
-    fn report_spend(&mut self, task: &str) {
+    fn report_spend(&mut self, task: &TaskName) {
         let usage = Tokens::from_total(self.tokens.get(task).copied().unwrap_or(0)).into();
-        self.send(Command::Spend { task: task.into(), goal: GoalId::from_u128(1), usage });
+        self.send(Command::Spend { task: task.clone(), goal: GoalId::from_u128(1), usage });
     }
 
     /// One step of the landing of an approved task, as the world now is.
-    fn settle(&mut self, task: String, merge: &Merge) {
+    fn settle(&mut self, task: TaskName, merge: &Merge) {
         if let Some(position) = self.branch.iter().position(|landed| *landed == task) {
-            self.send(Command::Land { task, commit: (position + 1).to_string(), assurance: None });
+            self.send(Command::Land {
+                task,
+                commit: (position + 1).to_string().as_str().into(),
+                assurance: None,
+            });
         } else if self.complete.contains(&task) {
             assert_eq!(
-                merge.parent,
+                merge.parent.as_str(),
                 self.branch.len().to_string(),
                 "{task} was checked on another commit"
             );
@@ -95,6 +103,9 @@ impl World {
         survives().then(|| self.send(Command::Close))?;
         for task in self.tokens.clone().keys() {
             survives().then(|| self.report_spend(task))?;
+        }
+        for task in self.complete.clone() {
+            survives().then(|| self.send(Command::FindVerified { task }))?;
         }
         while let Some((task, merge)) =
             self.plan.approved().map(|(task, merge)| (task.to_owned(), merge.clone()))
@@ -116,28 +127,39 @@ impl World {
             == self.tokens.get(&task).copied();
         match (&chosen.stage, self.dice.below(4)) {
             (Stage::Running, _) if !is_reported => self.report_spend(&task),
+            (Stage::Running, _) if self.complete.contains(&task) => {
+                self.send(Command::AskToLand { task })
+            }
             (Stage::Running, 0 | 1) => *self.tokens.entry(task).or_default() += 1,
-            (Stage::Running, _) if self.doomed == Some(&task) => {
+            (Stage::Running, _) if self.doomed == Some(task.as_str()) => {
                 self.send(Command::Stop {
                     task,
                     stop: Stop { cause: StopCause::Failed, reason: String::new() },
                 });
             }
-            (Stage::Running, _) => self.send(Command::AskToLand { task }),
-            (Stage::Merging, 0) => self.send(Command::SendBack { task }),
+            (Stage::Running, _) => assert!(self.complete.insert(task)),
+            (Stage::Merging, 0) => {
+                self.complete.remove(&task);
+                self.send(Command::SendBack { task });
+            }
             (Stage::Merging, _) => {
-                let checked = self.plan.checks().iter().map(|check| &check.command);
+                let checked = self.plan.checks().iter().map(|check| check.command.as_str());
                 assert!(
-                    checked.eq(&self.branch),
+                    checked.eq(self.branch.iter().map(TaskName::as_str)),
                     "{task} is not checked against all that has landed"
                 );
-                let checks = vec![Check { command: task.clone(), hidden: false, timeout: None }];
-                let parent = self.branch.len().to_string();
-                let merge =
-                    Merge { goal: GoalId::from_u128(1), parent, tree: String::new(), checks };
+                let checks = vec![Check { command: task.to_string(), ..Check::default() }];
+                let parent = self.branch.len().to_string().as_str().into();
+                let merge = Merge {
+                    goal: GoalId::from_u128(1),
+                    parent,
+                    tree: TreeId::new(""),
+                    checks,
+                    protection: Protection::default(),
+                };
                 self.send(Command::Approve { task, merge });
             }
-            (Stage::Approved(_), 1..) if self.complete.insert(task.clone()) => {}
+
             (Stage::Approved(merge), _) => self.settle(task, merge),
             (stage, _) => panic!("{task} is {stage:?}"),
         }
@@ -171,7 +193,7 @@ impl World {
         for task in self.plan.tasks() {
             let name = &task.outline.name;
             assert_eq!(task.stage.has_landed(), self.branch.contains(name));
-            let is_excused = self.doomed == Some(name)
+            let is_excused = self.doomed == Some(name.as_str())
                 || self.plan.awaited_by(task).next().is_some()
                 || self.plan.spent_budget().is_some();
             assert!(task.stage.has_landed() || is_excused, "{name} never landed");

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use goal_core::plan::{Check, Command, Event, Merge, Plan, Stage, Stop, StopCause};
-use goal_core::{Budget, Failure, GoalId, Timestamp, Tokens, Usage};
+use goal_core::plan::{Check, Command, Event, Merge, Plan, Protection, Stage, Stop, StopCause};
+use goal_core::{Budget, Failure, GoalId, Timestamp, Tokens, TreeId, Usage};
 
 use crate::plans::open;
 use crate::rig::MINUTE;
@@ -22,11 +22,17 @@ fn running(totals: &[(Budget, u64)]) -> Plan {
 }
 
 fn check(hidden: bool, minutes: u32) -> Check {
-    Check { command: "make".into(), hidden, timeout: Some(MINUTE * minutes) }
+    Check { command: "make".into(), hidden, timeout: Some(MINUTE * minutes), ..Check::default() }
 }
 
 fn approve(plan: &mut Plan, task: &str, check: Check) -> Merge {
-    let merge = Merge { goal: GOAL, parent: "p".into(), tree: "t".into(), checks: vec![check] };
+    let merge = Merge {
+        goal: GOAL,
+        parent: "p".into(),
+        tree: TreeId::new("t"),
+        checks: vec![check],
+        protection: Protection::default(),
+    };
     send(plan, Command::AskToLand { task: task.into() });
     send(plan, Command::Approve { task: task.into(), merge: merge.clone() });
     merge
@@ -34,10 +40,7 @@ fn approve(plan: &mut Plan, task: &str, check: Check) -> Merge {
 
 fn land(plan: &mut Plan, task: &str, check: Check) {
     approve(plan, task, check);
-    send(
-        plan,
-        Command::Land { task: task.into(), commit: format!("commit of {task}"), assurance: None },
-    );
+    send(plan, Command::Land { task: task.into(), commit: task.into(), assurance: None });
 }
 
 fn stop(task: &str) -> Command {
@@ -56,10 +59,10 @@ fn an_approved_task_outlasts_its_host_and_cannot_be_stopped() {
     let merge = approve(&mut plan, "b", check(false, 1));
     assert_eq!(send(&mut plan, stop("b")), []);
     assert_eq!(send(&mut plan, Command::Close), [Event::Closed]);
-    assert_eq!((plan.approved(), plan.last_commit()), (Some(("b", &merge)), None));
-    assert_eq!(plan.task("a").unwrap().stage, Stage::Pending);
+    assert_eq!((plan.approved(), plan.last_commit()), (Some((&"b".into(), &merge)), None));
+    assert_eq!(plan.task(&"a".into()).unwrap().stage, Stage::Pending);
     send(&mut plan, Command::Land { task: "b".into(), commit: "c".into(), assurance: None });
-    assert_eq!((plan.approved(), plan.last_commit()), (None, Some("c")));
+    assert_eq!((plan.approved(), plan.last_commit()), (None, Some(&"c".into())));
     for late in [stop("b"), Command::SendBack { task: "b".into() }, Command::Close] {
         assert_eq!(send(&mut plan, late), []);
     }
@@ -91,8 +94,8 @@ fn an_edited_file_changes_only_the_tasks_that_have_not_landed() {
     land(&mut plan, "a", check(false, 1));
     send(&mut plan, Command::Close);
     send(&mut plan, open(&[("a", &["new"]), ("b", &["new"]), ("new", &[])], 1, &[]));
-    let after = |task| plan.task(task).unwrap().outline.after.clone();
-    assert_eq!((after("a"), after("b")), (vec![], vec!["new".to_owned()]));
+    let after = |task: &str| plan.task(&task.into()).unwrap().outline.after.clone();
+    assert_eq!((after("a"), after("b")), (vec![], vec!["new".into()]));
 }
 
 #[test]

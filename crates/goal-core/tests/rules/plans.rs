@@ -14,9 +14,9 @@ use crate::rig::{MINUTE, Rig};
 
 pub fn open(tasks: &[(&str, &[&str])], jobs: usize, totals: &[(Budget, u64)]) -> Command {
     let outline = |(name, after): &(&str, &[&str])| Outline {
-        name: (*name).to_owned(),
+        name: (*name).into(),
         title: String::new(),
-        after: after.iter().map(|name| (*name).to_owned()).collect(),
+        after: after.iter().map(|name| (*name).into()).collect(),
     };
     let (jobs, totals) = (NonZeroUsize::new(jobs).unwrap(), totals.iter().copied().collect());
     let terms = Terms { file: String::new(), options: String::new(), jobs, totals };
@@ -27,7 +27,9 @@ pub fn open(tasks: &[(&str, &[&str])], jobs: usize, totals: &[(Budget, u64)]) ->
 fn send(plan: &mut Plan, command: Command) -> Vec<String> {
     let events = plan.handle(command, Timestamp::default()).into_iter();
     events
-        .filter_map(|event| if let Event::Started { task } = event { Some(task) } else { None })
+        .filter_map(
+            |event| if let Event::Started { task } = event { Some(task.to_string()) } else { None },
+        )
         .collect()
 }
 
@@ -61,7 +63,9 @@ fn a_stop_holds_up_only_what_comes_after_it_and_the_first_one_counts() {
     assert_eq!(send(&mut plan, stop("c")), ["d"]);
     assert!(send(&mut plan, stop("a")).is_empty() && !plan.is_over());
     assert!(send(&mut plan, stop("d")).is_empty() && plan.is_over());
-    assert!(matches!(plan.outcome(), Outcome::Stopped(task, _) if task.outline.name == "c"));
+    assert!(
+        matches!(plan.outcome(), Outcome::Stopped(task, _) if task.outline.name.as_str() == "c")
+    );
     assert_eq!(send(&mut plan, Command::Release { task: "a".into() }), ["a"]);
 }
 
@@ -118,13 +122,13 @@ fn a_spent_total_winds_a_task_down_and_a_later_run_gives_its_own_ceiling_back() 
 #[test]
 fn a_spent_total_spares_only_a_task_that_has_had_no_turn() {
     let mut rig = Rig::running();
-    assert!(Plan::default().forestalling(rig.goal()).is_none());
-    rig.send(spent_plan().forestalling(rig.goal()).unwrap());
+    assert!(Plan::default().stop_before_first_turn(rig.goal()).is_none());
+    rig.send(spent_plan().stop_before_first_turn(rig.goal()).unwrap());
     assert_eq!(rig.pause_kind(), Some(PauseKind::Interrupted));
 
     let mut rig = Rig::running();
     rig.finish("work", 1);
-    assert!(spent_plan().forestalling(rig.goal()).is_none());
+    assert!(spent_plan().stop_before_first_turn(rig.goal()).is_none());
 }
 
 #[test]

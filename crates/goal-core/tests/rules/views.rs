@@ -77,7 +77,7 @@ fn a_whole_story() {
     assert_snapshot!(lines.join("\n"));
 
     let snapshot = serde_json::to_value(&rig.state).unwrap();
-    assert!(snapshot.get("V2").is_some());
+    assert!(snapshot.get("V3").is_some());
     assert_eq!(serde_json::from_value::<State>(snapshot).unwrap(), rig.state);
 }
 

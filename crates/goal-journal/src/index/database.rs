@@ -21,7 +21,7 @@ use crate::{Error, codec, platform};
 
 /// Raise this when the tables or a body change; an index of any other version is rebuilt. A body
 /// whose state is too new to decode has the same effect, so a new format of journal needs no change.
-const SCHEMA_VERSION: u32 = 2;
+const SCHEMA_VERSION: u32 = 3;
 
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS journals (

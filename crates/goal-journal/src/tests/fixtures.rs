@@ -105,9 +105,12 @@ fn in_todays_form(line: Value) -> Value {
     if line.get("goalJournal").is_some() {
         return json!({"goalJournal": {"version": FORMAT_VERSION}});
     }
+    if let Some(fields) = line.pointer("/anchor/V2") {
+        return json!({"anchor": {"V3": fields}});
+    }
     let Some(mut fields) = line.pointer("/anchor/V1").cloned() else { return line };
     fields["extras"] = json!([]);
-    json!({"anchor": {"V2": fields}})
+    json!({"anchor": {"V3": fields}})
 }
 
 #[test]
@@ -134,7 +137,7 @@ fn golden_journals_encode_as_they_always_did() {
                 Content::Commit(records) => assert_eq!(codec::encode(&records).unwrap(), stored),
                 Content::Snapshot(state) | Content::Anchor(state) => {
                     let encoded = codec::encode(slice::from_ref(&state)).unwrap();
-                    assert_eq!(encoded, as_snapshot_v2(stored));
+                    assert_eq!(encoded, as_snapshot_v3(stored));
                 }
             }
             written.extend(head.frame(salt, stored));
@@ -143,10 +146,11 @@ fn golden_journals_encode_as_they_always_did() {
     }
 }
 
-/// A `Snapshot::V1` (tag 0) becomes a `V2` (tag 1) with an empty list of extras.
-fn as_snapshot_v2(payload: &[u8]) -> Vec<u8> {
+/// A `Snapshot::V1` (tag 0) or `V2` (tag 1) becomes a `V3` (tag 2). The first gains an empty list of extras.
+fn as_snapshot_v3(payload: &[u8]) -> Vec<u8> {
     match payload {
-        [0, fields @ ..] => [&[1], fields, &[0]].concat(),
+        [0, fields @ ..] => [&[2], fields, &[0]].concat(),
+        [1, fields @ ..] => [&[2], fields].concat(),
         _ => payload.to_vec(),
     }
 }
@@ -156,8 +160,10 @@ fn golden_journals_have_every_variant_of_every_stored_enum() {
     let types = StoredTypes::trace().unwrap();
     let mut missing = variants::all(&types);
     assert!(missing.contains(&("Event", "Created")) && missing.contains(&("Work", "Checkpoint")));
-    // Variants are found by writing a value again, and this one is only read. `golden-1` has it.
+    // Variants are found by writing a value again, and these are only read. The golden
+    // journals of formats 1 and 2 have them.
     missing.remove(&("Snapshot", "V1"));
+    missing.remove(&("Snapshot", "V2"));
     for (_, bytes) in fixtures(true) {
         missing = &missing - &variants::in_journal(&types, &bytes);
     }

@@ -1,12 +1,11 @@
 //! Follows the transcripts of a conversation's subagents, from one process to the next.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use goal_core::Timestamp;
+use goal_core::facts::{SubagentPlace as Place, SubagentPlaces};
 use ignore::WalkBuilder;
-use serde::{Deserialize, Serialize};
 
 use super::codex::Lineage;
 use super::happening::Happening;
@@ -20,44 +19,27 @@ const PLACES_KEPT: usize = 128;
 /// File systems stamp a change with a coarser clock, or with another machine's.
 const CLOCK_SLACK: Duration = Duration::from_secs(10 * 60);
 
-/// How far they have been read. Later releases read this, so a new field needs a default.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Subagents {
-    /// By the name of the file.
-    places: BTreeMap<String, Place>,
-    /// In a file with no place, what happened until then has been dealt with.
-    horizon: Timestamp,
-    read_at: Timestamp,
-}
+/// Reads them on from the places that it is given, and moves those.
+pub struct Subagents<'a>(pub &'a mut SubagentPlaces);
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Place {
-    offset: u64,
-    moved_at: Timestamp,
-}
-
-impl Subagents {
-    /// Passes over what happened until `horizon`.
-    pub fn after(horizon: Timestamp) -> Self {
-        Self { places: BTreeMap::new(), horizon, read_at: horizon }
-    }
-
+impl Subagents<'_> {
     /// Passes over what the subagents of the conversation at `main` have recorded so far.
-    pub fn from_end(main: Option<&Path>, now: Timestamp) -> Self {
-        let mut subagents = Self::default();
+    pub fn from_end(main: Option<&Path>, now: Timestamp) -> SubagentPlaces {
+        let mut places = SubagentPlaces::default();
+        let mut subagents = Subagents(&mut places);
         for path in main.map(|main| subagents.changed(main)).unwrap_or_default() {
             let offset = finished_length(&path).or_log("find a transcript's end").unwrap_or(0);
-            subagents.places.insert(name(&path), Place { offset, moved_at: now });
+            subagents.0.places.insert(name(&path), Place { offset, moved_at: now });
         }
         subagents.finish_reading(now);
-        subagents
+        places
     }
 
     /// Their spend and tool results since the last read, oldest first.
     pub fn read(&mut self, main: &Path, now: Timestamp) -> Vec<(Timestamp, Happening)> {
         let mut all = Vec::new();
         for path in self.changed(main) {
-            let offset = self.places.get(&name(&path)).map(|place| place.offset);
+            let offset = self.0.places.get(&name(&path)).map(|place| place.offset);
             if finished_length(&path).ok() == offset {
                 continue;
             }
@@ -68,10 +50,10 @@ impl Subagents {
             let timed = happenings.map(|(at, happening)| (at.unwrap_or(now), happening));
             all.extend(timed.filter(|(at, happening)| {
                 use Happening::{Spent, ToolFinished, Uncounted};
-                (offset.is_some() || *at > self.horizon)
+                (offset.is_some() || *at > self.0.horizon)
                     && matches!(happening, Spent(_) | ToolFinished(_) | Uncounted(_))
             }));
-            self.places.insert(name(&path), Place { offset: transcript.offset(), moved_at: now });
+            self.0.places.insert(name(&path), Place { offset: transcript.offset(), moved_at: now });
         }
         self.finish_reading(now);
         all.sort_by_key(|(at, _)| *at);
@@ -79,18 +61,18 @@ impl Subagents {
     }
 
     fn finish_reading(&mut self, now: Timestamp) {
-        self.read_at = now;
-        let mut times: Vec<_> = self.places.values().map(|place| place.moved_at).collect();
+        self.0.read_at = now;
+        let mut times: Vec<_> = self.0.places.values().map(|place| place.moved_at).collect();
         times.sort_unstable();
         if let Some(&forgotten) = times.iter().rev().nth(PLACES_KEPT) {
-            self.places.retain(|_, place| place.moved_at > forgotten);
-            self.horizon = self.horizon.max(forgotten);
+            self.0.places.retain(|_, place| place.moved_at > forgotten);
+            self.0.horizon = self.0.horizon.max(forgotten);
         }
     }
 
     /// The transcripts that may have changed since the last read.
     fn changed(&self, main: &Path) -> Vec<PathBuf> {
-        let since = Duration::from_millis(self.read_at.as_millis()).saturating_sub(CLOCK_SLACK);
+        let since = Duration::from_millis(self.0.read_at.as_millis()).saturating_sub(CLOCK_SLACK);
         let may_have_changed = |path: &PathBuf| {
             let modified = path.metadata().and_then(|file| file.modified());
             modified.is_ok_and(|at| at.duration_since(UNIX_EPOCH).unwrap_or_default() >= since)
@@ -132,7 +114,9 @@ mod tests {
     #[test]
     fn a_forgotten_subagent_that_goes_on_is_charged_for_nothing_twice() {
         let home = tempfile::tempdir().unwrap();
-        let (main, mut subagents) = (home.path().join("main.jsonl"), Subagents::default());
+        let main = home.path().join("main.jsonl");
+        let mut places = SubagentPlaces::default();
+        let mut subagents = Subagents(&mut places);
         let folder = claude::subagent_folder(&main);
         std::fs::create_dir_all(&folder).unwrap();
         for (second, agent) in (1..).zip((0..PLACES_KEPT + 2).chain([0, 1, 0])) {
@@ -147,6 +131,6 @@ mod tests {
             let spent = Happening::Spent(goal_core::Tokens::new(5, 0, 0));
             assert_eq!(subagents.read(&main, now), [(now, spent)]);
         }
-        assert_eq!(subagents.places.len(), PLACES_KEPT);
+        assert_eq!(subagents.0.places.len(), PLACES_KEPT);
     }
 }

@@ -1,39 +1,33 @@
 //! The branch that a plan's tasks land on.
 
+use goal_core::CommitId;
 use goal_core::plan::Plan;
 
 use super::request::Request;
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
-use crate::ops::worktree::look_over;
+use crate::ops::worktree::warn_of_what_stays_behind;
 use crate::workspace::worktree::{Repository, Tip};
 
 /// Makes the branch ready for a run. `plan` is as its last run left it.
 pub fn prepare(context: &Context, request: &Request, plan: &Plan) -> Result {
-    let (repository, branch) =
-        (context.home.repository(&request.place.workspace), request.place.branch());
+    let repository = Repository::of(&request.place.workspace);
+    let branch = request.place.branch();
     let head = repository.head()?;
     repository.require_merging()?;
-    let start_at_head = |from: Option<&str>| {
-        look_over(
-            context,
-            &repository,
-            request.tasks.iter().any(|it| it.settings.setup().is_some()),
-        )?;
+    let start_at_head = |from: Option<&CommitId>| {
+        let has_setup = request.tasks.iter().any(|task| task.settings.setup().is_some());
+        warn_of_what_stays_behind(context, &repository, has_setup)?;
         repository.move_branch(&branch, from, &head)
     };
+
     let Some(tip) = repository.tip(&branch)? else {
-        if let Some(last) = plan.last_commit()
-            && !repository.descends(&head, last)?
-        {
-            return Err(Error::refused(format!("{branch} is gone, and tasks had landed on it"))
-                .hint(format!(
-                    "bring it back with `git branch {branch} {last}`, or begin anew with --replace"
-                )));
-        }
+        require_landed(&repository, &branch, &head, plan)?;
+        repository.require_room_for(&branch)?;
         return start_at_head(None);
     };
     tip.require_free(&branch)?;
+    require_landed(&repository, &branch, &tip.commit, plan)?;
     // Until a task lands, a commit that mends what stopped the plan counts.
     let is_empty = plan.last_commit().is_none() && plan.approved().is_none();
     if is_empty && repository.descends(&head, &tip.commit)? {
@@ -53,6 +47,60 @@ pub fn prepare(context: &Context, request: &Request, plan: &Plan) -> Result {
     Ok(())
 }
 
-pub fn tip(repository: &Repository, branch: &str) -> Result<Tip> {
-    repository.tip(branch)?.ok_or_else(|| Error::failure(format!("the branch {branch} is gone")))
+/// Where the branch is, provided that it still has what `plan` has landed.
+pub fn tip(repository: &Repository, branch: &str, plan: &Plan) -> Result<Tip> {
+    let tip = repository.tip(branch)?;
+    let tip = tip.ok_or_else(|| match plan.last_commit() {
+        Some(last) => off_branch(repository, branch, last),
+        None => Error::failure(format!("the branch {branch} is gone")),
+    })?;
+    require_landed(repository, branch, &tip.commit, plan).map(|()| tip)
+}
+
+/// The commits that `plan` has landed, and whose work neither its branch nor the user's own has.
+pub fn lost_commits<'a>(
+    repository: &Repository,
+    branch: &str,
+    plan: &'a Plan,
+) -> Result<Vec<&'a CommitId>> {
+    let Some(last) = plan.last_commit() else { return Ok(Vec::new()) };
+    let tip = repository.tip(branch)?.map(|tip| tip.commit);
+    if let Some(tip) = &tip
+        && holds(repository, tip, last)?
+    {
+        return Ok(Vec::new());
+    }
+    let head = repository.head()?;
+    if holds(repository, &head, last)? {
+        return Ok(Vec::new());
+    }
+    let landed: Vec<&CommitId> =
+        plan.tasks().iter().filter_map(|task| task.stage.commit()).collect();
+    repository.missing_from(&tip.unwrap_or(head), &landed)
+}
+
+/// Says that the branch has lost landed work, and how to get it back.
+pub fn off_branch(repository: &Repository, branch: &str, last: &CommitId) -> Error {
+    let (cause, force) = match repository.tip(branch) {
+        Ok(None) => (format!("{branch} is gone, and tasks had landed on it"), ""),
+        _ => (format!("{branch} has been moved off tasks that had landed on it"), "-f "),
+    };
+    Error::refused(cause).hint(format!(
+        "bring them back with `git branch {force}{branch} {last}`, or begin anew with --replace"
+    ))
+}
+
+fn require_landed(repository: &Repository, branch: &str, tip: &CommitId, plan: &Plan) -> Result {
+    match plan.last_commit() {
+        Some(last) if !holds(repository, tip, last)? => Err(off_branch(repository, branch, last)),
+        _ => Ok(()),
+    }
+}
+
+/// Whether `tip` has the work of `commit`, be it rebased or squashed.
+fn holds(repository: &Repository, tip: &CommitId, commit: &CommitId) -> Result<bool> {
+    Ok(tip == commit
+        || repository.descends(tip, commit)?
+        || repository.missing_from(tip, &[commit])?.is_empty()
+        || repository.has_absorbed(tip, commit)?)
 }

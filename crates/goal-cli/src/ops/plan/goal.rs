@@ -1,54 +1,60 @@
 //! A task's Goal: making it, and keeping it in step with the plan's file.
 
-use goal_core::plan::{moved_ceiling, restored_ceilings, resumption};
-use goal_core::{Command, Goal, GoalId, Status, text};
+use goal_core::facts::Fact;
+use goal_core::plan::{Definition, TaskName, moved_ceiling, restored_ceilings, resumption};
+use goal_core::{Command, Goal, Status, Verdict, text};
 use goal_journal::Store;
 use goal_settings::plan::differences;
-use serde::{Deserialize, Serialize};
 
-use super::request::{TaskSpec, plan_of};
+use super::request::TaskSpec;
 use crate::engine::{Config, setup};
 use crate::error::{Error, Result};
-use crate::home::{Home, PLAN_NOTE, Place, PlanPlace};
+use crate::home::{Home, Place, PlanPlace};
 
-const DEFINITION_NOTE: &str = "task";
-
-/// What the plan last said of a task. Only a change to this overrides the user's own controls.
-#[derive(PartialEq, Eq, Serialize, Deserialize)]
-pub struct Definition {
-    objective_digest: String,
-    after: Vec<String>,
-    options: String,
-}
-
-impl Definition {
-    pub fn of(task: &TaskSpec, objective: &str) -> Self {
-        Self {
-            objective_digest: blake3::hash(objective.as_bytes()).to_string(),
-            after: task.outline.after.clone(),
-            options: task.settings.remember(),
-        }
-    }
-
-    /// As `goal` was last given it, if that differs.
-    pub fn outdated_in(&self, goal: &Goal) -> Option<Self> {
-        serde_json::from_str(goal.note(DEFINITION_NOTE)?).ok().filter(|earlier| earlier != self)
-    }
-
-    fn note(&self, goal: GoalId) -> Result<Command> {
-        Ok(Command::note(goal, DEFINITION_NOTE, Some(serde_json::to_string(self)?)))
+pub fn definition(task: &TaskSpec, objective: &str) -> Definition {
+    Definition {
+        objective_digest: blake3::hash(objective.as_bytes()).to_string(),
+        after: task.outline.after.clone(),
+        options: task.settings.remember(),
     }
 }
 
-/// A task takes its name from no Goal that someone else still needs.
-pub fn require_own_name(home: &Home, plan: &PlanPlace, place: &Place, store: &Store) -> Result {
-    let is_others = |goal: &&Goal| {
-        goal.status() != Status::Complete && plan_of(home, place, goal).as_ref() != Some(plan)
+/// Opens the journal for a task's Goal: that of its own name, unless another plan's task has it.
+pub fn claim_place(home: &Home, plan: &PlanPlace, task: &TaskName) -> Result<(Place, Store)> {
+    let place = home.place_of_task(plan, task);
+    let mut store = place.create()?;
+    // The other plan may be preparing its task, which has no Goal until then.
+    let is_busy = store.take_lease().is_err();
+    store.refresh()?;
+    let is_others = match store.state().goal().and_then(Goal::plan) {
+        Some(owner) => owner.as_str() != plan.name.as_str(),
+        None => is_busy,
     };
-    let Some(goal) = store.state().goal().filter(is_others) else { return Ok(()) };
-    let (name, objective) = (&place.name, text::one_line(goal.objective(), 80));
+    if is_others {
+        let place = home.place_within(plan, task);
+        return Ok((place.clone(), place.create()?));
+    }
+    require_unused_name(&place, &store)?;
+    Ok((place, store))
+}
+
+/// A task takes its name from no Goal of the user's that is unfinished.
+pub fn require_unused_name(place: &Place, store: &Store) -> Result {
+    let is_users = |goal: &&Goal| {
+        goal.plan().is_none() && (goal.status() != Status::Complete || goal.undelivered().is_some())
+    };
+    let Some(goal) = store.state().goal().filter(is_users) else { return Ok(()) };
+    let name = &place.name;
+    let objective = text::one_line(goal.objective(), 80);
     Err(Error::refused(format!("the task {name} has the name of an unfinished Goal: {objective}"))
         .hint(format!("rename the task, or remove that Goal with `goal clear --name {name}`")))
+}
+
+/// Takes back the verification of a task that was edited before it could land.
+pub fn reopen(store: &mut Store, goal: &Goal) -> Result {
+    let why = Verdict::reject("The task has been changed since it was verified.");
+    store.dispatch(Command::send_back(goal.id(), why, None))?;
+    Ok(())
 }
 
 pub fn create(
@@ -64,8 +70,8 @@ pub fn create(
         None => Command::create(new),
     };
     let mut commands = setup::goal_with_id(id, config, objective, start, warn)?;
-    commands
-        .extend([Command::note(id, PLAN_NOTE, Some(plan.name.to_string())), definition.note(id)?]);
+    commands.push(Command::set_fact(id, Fact::Plan(plan.name.as_str().into())));
+    commands.push(Command::set_fact(id, Fact::Definition(definition.clone())));
     Ok(store.dispatch_all(commands).map(drop)?)
 }
 
@@ -79,7 +85,8 @@ pub fn take_up(
 ) -> Result {
     let goal = current(store)?;
     store.dispatch_all(restored_ceilings(&goal))?;
-    let (goal, earlier) = (current(store)?, definition.outdated_in(&goal));
+    let goal = current(store)?;
+    let earlier = goal.definition().filter(|earlier| *earlier != definition).cloned();
     if let Some(earlier) = &earlier {
         let flags = differences(&earlier.options, &definition.options)?;
         let config = Config {
@@ -96,7 +103,8 @@ pub fn take_up(
     }
     let goal = current(store)?;
     let resume = resumption(&goal, earlier.is_some());
-    Ok(store.dispatch_all(resume.into_iter().chain([definition.note(goal.id())?])).map(drop)?)
+    let keep = Command::set_fact(goal.id(), Fact::Definition(definition.clone()));
+    Ok(store.dispatch_all(resume.into_iter().chain([keep])).map(drop)?)
 }
 
 pub fn current(store: &Store) -> Result<Goal> {

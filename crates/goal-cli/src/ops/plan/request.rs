@@ -10,12 +10,12 @@ use goal_core::{Goal, Grant};
 use goal_settings::plan::{Objection, admit, typed, with_hard_ceilings};
 use goal_settings::{Key, Layer, Settings};
 
-use super::file::{self, Section};
-use super::log;
 use crate::error::{Error, Result};
-use crate::home::{Home, Name, PLAN_NOTE, Place, PlanPlace};
+use crate::home::{Home, Name, Place, PlanPlace};
 use crate::ops::configure::naming_agent_on_path;
 use crate::ops::context::Context;
+use crate::plan::file::{self, Section};
+use crate::plan::log;
 
 /// What was typed. The rest stays as in the plan's last run.
 #[derive(Default)]
@@ -50,7 +50,7 @@ pub struct TaskSpec {
 
 /// The plan that `goal`, the Goal of `place`, is a task of.
 pub fn plan_of(home: &Home, place: &Place, goal: &Goal) -> Option<PlanPlace> {
-    Some(home.plan(&place.workspace, &goal.note(PLAN_NOTE)?.parse().ok()?))
+    Some(home.plan(&place.workspace, &goal.plan()?.as_str().parse().ok()?))
 }
 
 /// The plan with this name or file, or else the latest, in the nearest folder that has one.

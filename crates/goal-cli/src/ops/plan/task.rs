@@ -2,26 +2,39 @@
 
 use std::sync::Arc;
 
-use goal_core::plan::{Command, Plan, Stop, StopCause};
-use goal_core::{Goal, PauseKind, Status, StopKind};
+use goal_core::plan::{Command, Plan, Stop, StopCause, TaskName};
+use goal_core::{Goal, PauseKind, State, Status, StopKind};
 use goal_journal::Store;
 use goal_settings::Layer;
 
-use super::branch;
-use super::goal::{self, Definition};
 use super::landing::Landing;
-use super::oversight::{Oversight, spend};
 use super::request::{Request, TaskSpec};
-use super::shared::{Shared, Watcher};
-use crate::engine::{Config, Engine, Shutdown, Stopped, take_lease};
-use crate::error::Result;
+use super::{branch, goal};
+use crate::engine::merging::{OnConflict, merge_in, recover_worktree, set_aside_notice};
+use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, take_lease};
+use crate::error::{OrLog, Result};
+use crate::home::{Name, Place};
+use crate::ops::context::{Context, PLAN_VARIABLE};
 use crate::ops::worktree;
+use crate::plan::{Book, Oversight, spend};
 use crate::process::Cancel;
 use crate::process::clock::now;
+use crate::workspace::worktree::{Tip, Worktree};
+
+/// Hears what a run has to say beside the plan's log.
+pub trait Watcher: Sync {
+    fn notice(&self, message: String);
+
+    fn sink(&self, task: &TaskName, config: &Config) -> Box<dyn Sink + '_>;
+
+    /// The Goal with this `--name` has stopped, and the user's commands for that are due.
+    fn stopped(&self, name: &Name, state: &State, on_stop: OnStop);
+}
 
 #[derive(Clone, Copy)]
 pub struct TaskRun<'a> {
-    pub shared: &'a Arc<Shared>,
+    pub context: &'a Context,
+    pub book: &'a Arc<Book>,
     pub request: &'a Request,
     pub task: &'a TaskSpec,
     pub watcher: &'a dyn Watcher,
@@ -33,25 +46,166 @@ pub struct TaskRun<'a> {
 impl TaskRun<'_> {
     /// Fails only if the plan's log cannot be written; any other failure stops this task alone.
     pub fn run(self) -> Result {
-        let landing = Landing::of(self.shared, &self.task.name);
-        let driven = self.drive(&landing);
-        let stop = match (landing.settle(), &driven) {
-            (Ok(true), _) => None,
-            (Err(error), _) => Some(self.failure(error.to_string())),
-            (_, Err(error)) => Some(self.failure(error.to_string())),
-            (Ok(false), Ok(stopped)) => Some(self.stop_of(stopped.state.goal())),
-        };
-        let has_landed = stop.is_none();
-        let task = self.task.name.to_string();
-        self.shared.send(stop.map(|stop| Command::Stop { task, stop }))?;
-        if has_landed {
-            worktree::remove(&landing.worktree).into_iter().for_each(|it| self.notice(it));
+        let (place, store) =
+            match goal::claim_place(&self.context.home, &self.book.place, self.name()) {
+                Ok(claimed) => claimed,
+                Err(error) => return self.stop(self.failure(error.to_string())),
+            };
+        let worktree = self.context.home.worktree(&place, &self.book.place.branch());
+        let mut config =
+            self.context.config(&place, Some(&worktree.branch), self.task.settings.clone());
+        config.worktree = Some(worktree.clone());
+        config.variables.push((PLAN_VARIABLE.to_owned(), self.book.place.name.to_string()));
+        let Self { context, book, .. } = self;
+        let landing =
+            Landing { context, book, task: self.name(), place: &place, worktree: &worktree };
+
+        let worked = self.work(store, &mut config, &landing);
+        let has_landed = landing.settle();
+        let store = place.create().or_log("open a task's journal");
+        let goal = store.as_ref().and_then(|store| store.state().goal());
+        match (has_landed, worked) {
+            (Ok(true), _) => {
+                let removed =
+                    goal.and_then(|goal| worktree::remove_delivered(&worktree, goal, None));
+                removed.into_iter().for_each(|it| self.notice(it));
+            }
+            (Err(error), _) | (_, Err(error)) => return self.stop(self.failure(error.to_string())),
+            (Ok(false), Ok(())) => self.stop(self.stop_of(goal))?,
         }
-        if let Ok(Stopped { state, on_stop: Some(mut on_stop) }) = driven {
-            on_stop.notify.take_if(|_| self.is_told_at_the_end(state.goal()));
-            self.watcher.stopped(&self.task.name, &state, on_stop);
+        if let Some(store) = store {
+            self.run_stop_commands(store, &place, &config);
         }
         Ok(())
+    }
+
+    /// Drives the task's Goal until the plan has approved its work, or until it stops short of that.
+    fn work(&self, mut store: Store, config: &mut Config, landing: &Landing) -> Result {
+        take_lease(&mut store, || self.cancel.is_cancelled())?;
+        self.prepare(&mut store, config, landing.worktree)?;
+        let mut goal = goal::current(&store)?;
+        let id = goal.id();
+        config.settings = config.remembered_by(Some(&goal), Layer::new())?;
+        if goal.stop().is_none() || goal.undelivered().is_some() {
+            self.book.send([Command::Work { task: self.name().clone(), goal: id }])?;
+        }
+
+        let sink = self.watcher.sink(self.name(), config);
+        let is_approved =
+            |plan: &Plan| plan.approved().is_some_and(|(task, _)| task == self.name());
+        loop {
+            if goal.stop().is_none() {
+                self.drive(store, config, &goal, &*sink)?;
+                store = landing.place.create()?;
+                take_lease(&mut store, || self.cancel.is_cancelled())?;
+            } else if goal.undelivered().is_some() && !self.cancel.is_cancelled() {
+                landing.propose(&mut store, config, &*sink, self.cancel)?;
+            } else {
+                return Ok(());
+            }
+            match store.state().goal() {
+                Some(now) if now.id() == id && !self.book.read(is_approved) => goal = now.clone(),
+                _ => return Ok(()),
+            }
+            config.settings = config.remembered_by(Some(&goal), Layer::new())?;
+        }
+    }
+
+    fn drive(&self, store: Store, config: &Config, goal: &Goal, sink: &dyn Sink) -> Result {
+        let shutdown = self.shutdown.part();
+        let mut engine = Engine::open(store, config.clone(), None, &shutdown)?;
+        let book = Arc::clone(self.book);
+        engine.oversee(Arc::new(Oversight { book, task: self.name().clone(), goal: goal.id() }));
+        engine.warnings().into_iter().for_each(|warning| self.watcher.notice(warning));
+        let stopped = engine.drive(sink, &shutdown)?;
+        let own = stopped.state.goal().filter(|now| now.id() == goal.id());
+        self.book.send(own.map(|goal| spend(self.name(), goal)))
+    }
+
+    /// Leaves the task with a worktree and a Goal.
+    fn prepare(&self, store: &mut Store, config: &Config, worktree: &Worktree) -> Result {
+        let objective = self.request.objective(self.task);
+        let definition = goal::definition(self.task, &objective);
+        let known = store.state().goal().filter(|goal| self.is_own(goal)).cloned();
+        if known.is_none() && worktree.exists()? {
+            self.put_away_earlier_work(worktree)?;
+        }
+        if worktree.exists()? {
+            recover_worktree(config, store)?.into_iter().for_each(|it| self.notice(it));
+        } else {
+            let verified =
+                known.as_ref().and_then(Goal::undelivered).map(|(candidate, _)| candidate);
+            let notice = worktree::create(
+                config,
+                worktree,
+                &self.tip(worktree)?.commit,
+                verified,
+                self.cancel,
+            )?;
+            notice.into_iter().for_each(|it| self.notice(it));
+        }
+
+        let warn = |warning| self.notice(warning);
+        let Some(goal) =
+            known.filter(|it| it.status() != Status::Complete || it.undelivered().is_some())
+        else {
+            return goal::create(store, config, &self.book.place, (&definition, &objective), warn);
+        };
+        let is_outdated = goal.definition().is_some_and(|earlier| *earlier != definition);
+        if goal.undelivered().is_some() {
+            if !is_outdated {
+                return Ok(());
+            }
+            goal::reopen(store, &goal)?;
+        }
+        if is_outdated {
+            let notice = merge_in(config, store, &self.tip(worktree)?, OnConflict::DoNotMerge)?;
+            notice.into_iter().for_each(warn);
+        }
+        goal::take_up(store, config, (&definition, &objective), warn)
+    }
+
+    fn tip(&self, worktree: &Worktree) -> Result<Tip> {
+        // The plan first: a task that lands between the two readings is then no loss to the branch.
+        let plan = self.book.read(Plan::clone);
+        branch::tip(&worktree.repository, &worktree.branch, &plan)
+    }
+
+    /// A task whose Goal was cleared, or whose plan began anew, starts from the branch alone.
+    fn put_away_earlier_work(&self, worktree: &Worktree) -> Result {
+        let repository = &worktree.repository;
+        let recovered = worktree.recover()?;
+        let work = worktree.offer()?.candidate;
+        if work.tree != repository.tree_of(&work.base)? {
+            let wanted = format!("{}-{}", worktree.branch, self.task.name.for_branch());
+            let branch = repository.unused_branch(&wanted)?;
+            let commit =
+                repository.commit(&work, &format!("Unfinished work on {}\n", self.name()))?;
+            repository.move_branch(&branch, None, &commit)?;
+            self.notice(format!("it starts anew; its earlier work is on the branch {branch}"));
+        }
+        for aside in recovered.into_iter().chain(worktree.remove(Some(&work.tree))?) {
+            self.notice(set_aside_notice(&aside));
+        }
+        Ok(())
+    }
+
+    /// They are owed once the task has landed or its Goal has stopped short of completing.
+    fn run_stop_commands(&self, store: Store, place: &Place, config: &Config) {
+        let journal = Journal::new(store);
+        let state = journal.state();
+        let is_due = |goal: &Goal| {
+            !self.is_own(goal) || goal.stop_commands_owed() && goal.undelivered().is_none()
+        };
+        if !state.goal().is_none_or(is_due) {
+            return;
+        }
+        let Some(Some(mut on_stop)) = OnStop::claim(&journal, config).or_log("claim --on-stop")
+        else {
+            return;
+        };
+        on_stop.notify.take_if(|_| self.is_told_at_the_end(state.goal()));
+        self.watcher.stopped(&place.unambiguous_name(), &state, on_stop);
     }
 
     /// The plan's own notice tells of landings, and of what stops every task at once.
@@ -61,96 +215,25 @@ impl TaskRun<'_> {
             Some(StopKind::Paused(PauseKind::Provider)) if plan.limits(now()).count() > 0 => true,
             _ => plan.spent_budget().is_some(),
         };
-        self.shutdown.cause().is_some() || self.shared.read(is_for_all)
+        self.shutdown.cause().is_some() || self.book.read(is_for_all)
     }
 
-    fn drive(&self, landing: &Landing) -> Result<Stopped> {
-        let Shared { context, place: plan, .. } = &**self.shared;
-        let (name, place) = (&self.task.name, &landing.place);
-        let mut store = place.create()?;
-        goal::require_own_name(&context.home, plan, place, &store)?;
-        take_lease(&mut store, || self.cancel.is_cancelled())?;
-        let config = context.config(place, Some(&plan.branch()), self.task.settings.clone());
-        self.prepare(&mut store, &config, landing)?;
-        let goal = goal::current(&store)?;
-        if goal.stop().is_some() {
-            return Ok(Stopped { state: store.state().clone(), on_stop: None });
-        }
-
-        self.shared.send([Command::Work { task: name.to_string(), goal: goal.id() }])?;
-        let config =
-            Config { settings: config.remembered_by(Some(&goal), Layer::new())?, ..config };
-        let sink = self.watcher.sink(name, &config);
-        let shutdown = self.shutdown.part();
-        let mut engine = Engine::open(store, config, None, &shutdown)?;
-        engine.oversee(Arc::new(Oversight {
-            shared: Arc::clone(self.shared),
-            task: name.clone(),
-            goal: goal.id(),
-        }));
-        engine.warnings().into_iter().for_each(|warning| self.watcher.notice(warning));
-        let stopped = engine.drive(&*sink, &shutdown)?;
-        let own = stopped.state.goal().filter(|now| now.id() == goal.id());
-        self.shared.send(own.map(|goal| spend(name, goal)))?;
-        Ok(stopped)
-    }
-
-    /// Leaves the task with a worktree and a Goal.
-    fn prepare(&self, store: &mut Store, config: &Config, landing: &Landing) -> Result {
-        let (objective, tree) = (self.request.objective(self.task), &landing.worktree);
-        let definition = Definition::of(self.task, &objective);
-        let known = store.state().goal().filter(|goal| self.is_own(goal)).cloned();
-        if known.is_none() && tree.exists()? {
-            self.put_away_earlier_work(landing)?;
-        }
-        if tree.exists()? {
-            landing.finish_merge(config)?;
-        } else {
-            let base = branch::tip(&tree.repository, &tree.branch)?.commit;
-            worktree::create(config, tree, &base, self.cancel)?;
-        }
-        let warn = |warning| self.notice(warning);
-        // One that is complete has not landed, and only a new Goal can be verified again.
-        match known.filter(|goal| goal.status() != Status::Complete) {
-            Some(goal) => {
-                if definition.outdated_in(&goal).is_some() {
-                    landing.catch_up(config)?;
-                    store.refresh()?;
-                }
-                goal::take_up(store, config, (&definition, &objective), warn)
-            }
-            None => {
-                goal::create(store, config, &self.shared.place, (&definition, &objective), warn)
-            }
-        }
-    }
-
-    /// A task whose Goal was cleared, or whose plan began anew, starts from the branch alone.
-    fn put_away_earlier_work(&self, landing: &Landing) -> Result {
-        let mut tree = landing.worktree.clone();
-        if tree.differs_from(None)? {
-            let wanted = format!("{}-{}", tree.branch, self.task.name.for_branch());
-            tree.branch = tree.repository.unused_branch(&wanted)?;
-            tree.commit(&format!("Unfinished work on {}\n", self.task.name))?;
-            self.notice(format!(
-                "it starts anew; its earlier work is on the branch {}",
-                tree.branch
-            ));
-        }
-        tree.remove()?
-            .into_iter()
-            .for_each(|aside| self.notice(worktree::leftovers_are_in(&aside)));
-        Ok(())
+    fn name(&self) -> &TaskName {
+        &self.task.outline.name
     }
 
     fn is_own(&self, goal: &Goal) -> bool {
-        self.shared.read(|plan| plan.task(&self.task.outline.name)?.goal) == Some(goal.id())
+        self.book.read(|plan| plan.task(self.name())?.goal) == Some(goal.id())
+    }
+
+    fn stop(&self, stop: Stop) -> Result {
+        self.book.send([Command::Stop { task: self.name().clone(), stop }])
     }
 
     fn stop_of(&self, goal: Option<&Goal>) -> Stop {
         match goal.filter(|goal| self.is_own(goal)).and_then(Goal::stop) {
             Some(stop) if stop.kind().status() == Status::Complete => {
-                self.failure("its Goal completed without a landing".to_owned())
+                self.failure("Its work is verified, and has yet to land.".to_owned())
             }
             Some(stop) => {
                 Stop { cause: StopCause::Goal(stop.kind()), reason: stop.reason().to_owned() }
@@ -171,6 +254,6 @@ impl TaskRun<'_> {
     }
 
     fn notice(&self, message: String) {
-        self.watcher.notice(format!("{}: {message}", self.task.name));
+        self.watcher.notice(format!("{}: {message}", self.name()));
     }
 }

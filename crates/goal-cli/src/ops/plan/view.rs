@@ -4,16 +4,18 @@ use std::fs;
 
 use goal_core::plan::{Limit, Outcome, Plan, Stage, StopCause, Task, awaits_user};
 use goal_core::view::StatusView;
-use goal_core::{Assurance, Budget, Timestamp, Tokens, Usage};
+use goal_core::{Assurance, Budget, CommitId, Timestamp, Tokens, Usage};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::log;
-use crate::error::Result;
-use crate::home::{Home, PlanPlace};
+use super::branch::lost_commits;
+use crate::error::{OrLog, Result};
+use crate::home::{Home, Name, PlanPlace};
 use crate::ops::context::status_of;
+use crate::plan::log;
 use crate::process::clock::now;
+use crate::workspace::worktree::Repository;
 
 /// The plans that have run.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -44,6 +46,9 @@ pub struct PlanView {
     /// Otherwise, the task that was the first to stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_stop: Option<String>,
+    /// The commit that the branch must return to, if it has lost tasks that had landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost_commit: Option<String>,
     /// How many tasks may run at once.
     pub jobs: usize,
     /// When its log last grew, in milliseconds since 1970.
@@ -100,8 +105,11 @@ pub enum PlanStatus {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskView {
-    /// Also the `--name` of its Goal.
+    /// Its name in the plan.
     pub name: String,
+    /// The `--name` that reaches its Goal, if it has one that has not landed.
+    #[serde(skip)]
+    pub goal_name: Option<Name>,
     /// What it is about, in one line.
     pub title: String,
     /// How far it has come.
@@ -188,7 +196,14 @@ impl PlanView {
         let (terms, outcome) = (plan.terms()?, plan.outcome());
         let (tokens_used, cost_usd) = tokens_and_cost(plan.usage());
         let modified = fs::metadata(&place.log).and_then(|log| log.modified());
-        let task = |task| TaskView::of(home, place, plan, task, is_running);
+        // A run finds that out by itself, at each landing.
+        let lost = match is_running || !place.workspace.is_dir() {
+            true => Vec::new(),
+            false => lost_commits(&Repository::of(&place.workspace), &place.branch(), plan)
+                .or_log("look for the landed commits")
+                .unwrap_or_default(),
+        };
+        let task = |task| TaskView::of(home, place, plan, task, is_running).without(&lost);
         Some(Self {
             name: place.name.to_string(),
             workspace: place.workspace.to_string_lossy().into_owned(),
@@ -196,15 +211,21 @@ impl PlanView {
             branch: place.branch(),
             status: match outcome {
                 _ if is_running => PlanStatus::Running,
+                _ if !lost.is_empty() => PlanStatus::Stopped,
                 Outcome::Landed => PlanStatus::Complete,
                 Outcome::Spent(_) => PlanStatus::UsageLimited,
                 Outcome::Stopped(..) | Outcome::Unfinished => PlanStatus::Stopped,
             },
             spent_total: if let Outcome::Spent(budget) = outcome { Some(budget) } else { None },
             first_stop: if let Outcome::Stopped(task, _) = outcome {
-                Some(task.outline.name.clone())
+                Some(task.outline.name.to_string())
             } else {
                 None
+            },
+            lost_commit: if lost.is_empty() {
+                None
+            } else {
+                plan.last_commit().map(CommitId::to_string)
             },
             jobs: terms.jobs.get(),
             updated_at: modified.map(Timestamp::from).unwrap_or_default(),
@@ -227,12 +248,30 @@ impl PlanView {
 }
 
 impl TaskView {
+    /// The task as it is if its commit is among those that are `lost`.
+    fn without(self, lost: &[&CommitId]) -> Self {
+        let is_lost =
+            self.commit.as_deref().is_some_and(|own| lost.iter().any(|it| it.as_str() == own));
+        if !is_lost {
+            return self;
+        }
+        let reason = Some("It had landed, and its commit is no longer on the branch.".to_owned());
+        Self {
+            state: TaskState::Stopped,
+            commit: None,
+            assurance: None,
+            reason,
+            needs_user: true,
+            ..self
+        }
+    }
+
     fn of(home: &Home, place: &PlanPlace, plan: &Plan, task: &Task, is_running: bool) -> Self {
         let name = &task.outline.name;
-        let waits_for: Vec<String> = plan.awaited_by(task).map(str::to_owned).collect();
+        let waits_for: Vec<String> = plan.awaited_by(task).map(ToString::to_string).collect();
+        let own = home.place_of_task(place, name);
         let store = task.goal.filter(|_| !task.stage.has_landed()).and_then(|id| {
-            let journal = home.place(&place.workspace, &name.parse().ok()?).journal;
-            let store = Store::open_existing(journal).ok()??;
+            let store = Store::open_existing(&own.journal).or_log("open a task's journal")??;
             (store.state().goal()?.id() == id).then_some(store)
         });
         let (status, goal) =
@@ -250,16 +289,13 @@ impl TaskView {
         let (tokens_used, cost_usd) = tokens_and_cost(plan.usage_of(name));
         let stop = task.stop.as_ref().filter(|_| state == TaskState::Stopped);
         Self {
-            name: name.clone(),
+            name: name.to_string(),
+            goal_name: store.is_some().then(|| own.unambiguous_name()),
             title: task.outline.title.clone(),
             state,
-            after: task.outline.after.clone(),
+            after: task.outline.after.iter().map(ToString::to_string).collect(),
             waits_for,
-            commit: if let Stage::Landed(commit) = &task.stage {
-                Some(commit.clone())
-            } else {
-                None
-            },
+            commit: task.stage.commit().map(CommitId::to_string),
             assurance: task.assurance,
             reason: stop.map(|stop| stop.reason.clone()),
             needs_user: state == TaskState::Stopped && goal.is_some_and(awaits_user),

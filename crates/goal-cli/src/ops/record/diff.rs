@@ -34,16 +34,15 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// From the start to the latest state, or over one `turn`. `goal` is one of the store's.
+    /// The Goal's whole change, or that of one `turn`. `goal` is one of the store's.
     pub fn of(store: &Store, goal: &Goal, turn: Option<u64>) -> Result<Self> {
         let archive = super::archive(store, goal)?;
-        let whole = goal.recorded().start().cloned().zip(goal.recorded().latest().cloned());
-        let (from, to) = match turn {
-            Some(turn) => ends_of_turn(store, goal, turn)?,
-            None => whole.ok_or_else(Archive::missing_state)?,
+        let comparison = match turn {
+            Some(turn) => ends_of_turn(store, goal, turn)
+                .and_then(|(from, to)| archive.compare(&from, &to))?,
+            None => super::whole_change(&archive, goal)?,
         };
-        let (comparison, prefix) =
-            (archive.compare(&from, &to)?, archive.origin(goal.id())?.prefix);
+        let prefix = archive.origin(goal.id())?.prefix;
         Ok(Self { archive, prefix, comparison })
     }
 

@@ -10,9 +10,8 @@ pub mod view;
 use goal_core::{Event, Goal, GoalId, Record, State, Timeline};
 use goal_journal::{Entry, Position, Store};
 
-use crate::engine::PROBLEM_NOTE;
 use crate::error::{Error, Result};
-use crate::workspace::record::Archive;
+use crate::workspace::record::{Archive, Comparison};
 
 /// The entries of `goal`, oldest first.
 fn history(store: &Store, goal: GoalId) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
@@ -60,9 +59,23 @@ pub fn previous_goal(store: &Store) -> Result<Option<Goal>> {
 /// The archive that has `goal`'s states.
 fn archive(store: &Store, goal: &Goal) -> Result<Archive> {
     if goal.recorded().start().is_none() {
-        let why = goal.note(PROBLEM_NOTE);
+        let why = goal.recording_problem();
         return Err(Error::refused("nothing is recorded for this Goal")
             .hint(why.unwrap_or("the record begins with the first turn, unless --record=false")));
     }
     Archive::open_existing(&Archive::folder(store.path()))?.ok_or_else(Archive::missing_state)
+}
+
+/// All that `goal` has changed, by paths from its workspace. Where it has a change of its own, as
+/// against its branch, that is what its commit holds.
+fn whole_change(archive: &Archive, goal: &Goal) -> Result<Comparison> {
+    if let Some(own) = &goal.delivery().change {
+        return Ok(archive
+            .compare(&own.from, &own.to)?
+            .seen_from(&archive.origin(goal.id())?.prefix));
+    }
+    let recorded = goal.recorded();
+    let (start, latest) =
+        recorded.start().zip(recorded.latest()).ok_or_else(Archive::missing_state)?;
+    archive.compare(start, latest)
 }

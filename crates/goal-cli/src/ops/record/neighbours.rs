@@ -5,7 +5,7 @@ use goal_journal::Store;
 use goal_settings::{Layer, Settings};
 
 use crate::engine::Config;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::Context;
 use crate::ops::target::Target;
@@ -49,12 +49,14 @@ fn running_beside(
     place: &Place,
     config: &Config,
 ) -> impl Iterator<Item = (Place, Result<Settings>)> {
-    let places = config.branch.is_none().then(|| context.home.places().ok()).flatten();
+    let places =
+        config.worktree.is_none().then(|| context.home.places().or_log("list the Goals")).flatten();
     places.into_iter().flatten().filter_map(move |other| {
         let (ours, theirs) = (&place.workspace, &other.workspace);
         let overlaps = ours.starts_with(theirs) || theirs.starts_with(ours);
         (overlaps && other.journal != place.journal).then_some(())?;
-        let store = Store::open_existing(&other.journal).ok()?.filter(is_driven)?;
+        let store =
+            Store::open_existing(&other.journal).or_log("open a journal")?.filter(is_driven)?;
         let goal = store.state().goal().filter(|goal| goal.branch().is_none())?;
         let settings = context.settings(&other, Some(goal), Layer::new());
         Some((other, settings))

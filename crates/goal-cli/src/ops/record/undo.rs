@@ -1,17 +1,18 @@
 //! The user's undo and redo.
 
-use goal_core::{Changes, Goal, Restore, Timeline, decide};
+use goal_core::{Changes, Restore, Timeline, decide};
 use goal_journal::Store;
-use goal_settings::Layer;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::neighbours::{is_driven, refuse_beside_any};
 use super::view::{ChangedFile, LeftOutFile};
 use crate::engine::environment::{fingerprint_cache, fingerprinter};
-use crate::engine::{Config, Journal, Restorer, take_lease};
-use crate::error::{Error, Result};
-use crate::home::Place;
+use crate::engine::merging::recover_worktree;
+use crate::engine::{Journal, RecordKeeper, Restorer, take_lease};
+use crate::error::{Error, OrLog, Result};
+
 use crate::ops::context::{Context, Current};
 use crate::process::clock::now;
 use crate::workspace::record::Recorder;
@@ -47,7 +48,7 @@ pub struct UndoView {
 pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> Result<UndoView> {
     let Current { place, mut store, goal } = current;
     let recorder = &mut Recorder::new(super::archive(&store, &goal)?);
-    let config = config_of(context, &place, &goal)?;
+    let config = context.config_of(&place, &goal)?;
     if let Some(branch) = goal.branch().filter(|_| !config.folder.exists()) {
         return Err(Error::refused("this Goal's worktree is gone")
             .hint(format!("what it committed is on the branch {branch}")));
@@ -57,12 +58,13 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
     if !dry_run {
         // Also waits for a runner that is leaving, and keeps a new one from starting.
         take_lease(&mut store, || false)?;
+        recover_worktree(&config, &mut store)?.into_iter().for_each(context.warn);
     }
     let (mut timeline, state) = (super::timeline(&store, goal.id())?, store.state().clone());
     let goal =
         state.goal().filter(|now| now.id() == goal.id()).ok_or_else(|| context.no_goal(&place))?;
 
-    let fingerprinter = &mut fingerprinter(&config, &place.journal);
+    let fingerprinter = &mut fingerprinter(&config, &place.journal)?;
     let journal = &Journal::new(store);
     let mut restorer = Restorer { journal, recorder, fingerprinter, settings: &config.settings };
     let present = restorer.present(goal)?;
@@ -78,7 +80,10 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
             None => error.hint("nothing is lost; mend that, and run the same command again"),
         })?;
         // A cache that cannot be saved only costs time.
-        _ = fingerprinter.save(fingerprint_cache(&place.journal));
+        fingerprinter.save(fingerprint_cache(&place.journal)).or_log("save the fingerprints");
+        // The files may have gone back to before a merge.
+        recover_worktree(&config, &mut journal.store())?;
+        RecordKeeper::new(&place.journal).follow_own_change(journal, &config)?;
     }
     let files = ChangedFile::all(&recorder.archive, &plan.files)?;
     let left_alone = plan.left_alone.iter().map(|(path, why)| LeftOutFile::new(path, *why));
@@ -88,16 +93,20 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
         changes: ChangedFile::total(&files),
         files,
         left_alone: left_alone.collect(),
-        commits: recorder.archive.origin(goal.id())?.commits_since(&config.folder),
+        // Those in a worktree's own repository go nowhere.
+        commits: match goal.branch() {
+            Some(_) => 0,
+            None => recorder.archive.origin(goal.id())?.commits_since(&config.folder),
+        },
     })
 }
 
 /// Records the workspace as a turn's end would, in a process of its own, for the benchmark.
 pub fn record_now(context: &Context) -> Result {
     let Current { place, store, goal } = context.controlled()?;
-    let (config, archive) = (config_of(context, &place, &goal)?, super::archive(&store, &goal)?);
+    let (config, archive) = (context.config_of(&place, &goal)?, super::archive(&store, &goal)?);
     let (journal, recorder) = (&Journal::new(store), &mut Recorder::new(archive));
-    let fingerprinter = &mut fingerprinter(&config, &place.journal);
+    let fingerprinter = &mut fingerprinter(&config, &place.journal)?;
     let mut restorer = Restorer { journal, recorder, fingerprinter, settings: &config.settings };
     journal.report(restorer.present(&goal)?.record)?;
     Ok(fingerprinter.save(fingerprint_cache(&place.journal))?)
@@ -111,10 +120,6 @@ fn choose(timeline: &Timeline, to: Move) -> Result<Restore> {
         Move::UndoTo(turn) => timeline.undo_to(turn).map_err(Error::usage),
         Move::Redo => timeline.redo().map_err(Error::refused),
     }
-}
-
-pub(super) fn config_of(context: &Context, place: &Place, goal: &Goal) -> Result<Config> {
-    Ok(context.config(place, goal.branch(), context.settings(place, Some(goal), Layer::new())?))
 }
 
 fn refuse_during_turn(context: &Context, store: &Store) -> Result {

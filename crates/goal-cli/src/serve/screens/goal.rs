@@ -82,7 +82,7 @@ impl Screen {
         let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
         let name = &listed.place.name;
         let task =
-            owner.and_then(|plan| plan.view.tasks.iter().find(|it| it.name == name.to_string()));
+            owner.and_then(|plan| plan.view.tasks.iter().find(|it| it.name == name.own().as_str()));
         let title = match task {
             Some(task) => format!("{name}: {}", task.title),
             None => text::one_line(first_line(listed.subject()), TITLE_CHARS),

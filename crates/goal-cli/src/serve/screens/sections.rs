@@ -162,10 +162,16 @@ impl Tabs<'_> {
         let (words, links) = match goals::controlled(self.listed) {
             Err(why) => (sentence(why), Vec::new()),
             Ok(it) if is_driven(&it.store) => ("To undo, pause the Goal first.".into(), Vec::new()),
-            Ok(it) if !self.context.home.working_folder(&it.place, it.goal.branch()).exists() => (
-                "Its worktree is gone, and its work is committed: undo it with git.".into(),
-                Vec::new(),
-            ),
+            Ok(it)
+                if it.goal.branch().is_some_and(|branch| {
+                    !self.context.home.worktree(&it.place, branch).root.exists()
+                }) =>
+            {
+                (
+                    "Its worktree is gone, and its work is committed: undo it with git.".into(),
+                    Vec::new(),
+                )
+            }
             Ok(_) => (
                 "An undo is shown before it is done, and can itself be taken back.".into(),
                 Some(undo::links(&self.history.record, self.address))

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use console::{Term, style};
-use goal_core::plan::Event;
+use goal_core::plan::{Event, TaskName};
 use goal_core::view::StatusView;
 use goal_core::{State, text};
 use parking_lot::Mutex;
@@ -91,14 +91,16 @@ impl<'a> PlanDisplay<'a> {
 
 fn line(event: &Event) -> Option<String> {
     let (name, words, tone) = match event {
-        Event::Working { task, .. } => (task, "started".to_owned(), Tone::Plain),
-        Event::SentBack { task } => (task, "did not land yet".to_owned(), Tone::Warning),
+        Event::Working { task, .. } => (task.as_str(), "started".to_owned(), Tone::Plain),
+        Event::SentBack { task } => (task.as_str(), "did not land yet".to_owned(), Tone::Warning),
         Event::Landed { task, commit, .. } => {
-            (task, format!("landed as {}", short(commit)), Tone::Good)
+            (task.as_str(), format!("landed as {}", short(commit.as_str())), Tone::Good)
         }
-        Event::Stopped { task, stop } => (task, format!("stopped: {}", stop.reason), Tone::Warning),
+        Event::Stopped { task, stop } => {
+            (task.as_str(), format!("stopped: {}", stop.reason), Tone::Warning)
+        }
         Event::Limited { agent, limit } => {
-            (agent, format!("is limited for all tasks: {}", limit.reason), Tone::Warning)
+            (agent.as_str(), format!("is limited for all tasks: {}", limit.reason), Tone::Warning)
         }
         _ => return None,
     };
@@ -114,7 +116,7 @@ impl Watcher for PlanDisplay<'_> {
         }
     }
 
-    fn sink(&self, task: &Name, config: &Config) -> Box<dyn Sink + '_> {
+    fn sink(&self, task: &TaskName, config: &Config) -> Box<dyn Sink + '_> {
         let sink = Box::new(TaskSink { display: self, task: task.to_string() });
         Box::new(Notifying { sink, command: UserCommand::notify(config) })
     }

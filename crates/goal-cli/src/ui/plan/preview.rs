@@ -29,7 +29,10 @@ fn describe(request: &Request, number: usize, task: &TaskSpec, reveals: bool) ->
         return lines.join("\n   ");
     }
     if !task.outline.after.is_empty() {
-        lines.push(format!("after: {}", task.outline.after.join(", ")));
+        lines.push(format!(
+            "after: {}",
+            task.outline.after.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
+        ));
     }
     let settings = &task.settings;
     lines.extend(options(settings, reveals));

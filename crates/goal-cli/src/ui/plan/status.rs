@@ -116,6 +116,9 @@ fn first_stop(plan: &PlanView) -> Option<&TaskView> {
 
 /// Why tasks have not landed.
 pub fn reason(plan: &PlanView) -> Option<String> {
+    if plan.lost_commit.is_some() {
+        return Some(format!("{} has lost tasks that had landed on it.", plan.branch));
+    }
     match (plan.spent_total, first_stop(plan)) {
         (Some(budget), _) => Some(format!("The plan's {} is spent.", total_flag(budget))),
         (_, Some(task)) => {
@@ -153,6 +156,9 @@ fn total_flag(budget: Budget) -> &'static str {
 }
 
 pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
+    if let Some(commit) = &plan.lost_commit {
+        return Some(context.git(&format!("branch -f {} {commit}", shell_word(&plan.branch))));
+    }
     // With -C, a plan's file is looked for in that folder first.
     let elsewhere = context.is_elsewhere().then_some(&plan.workspace);
     let here = elsewhere.map(Into::into).or(std::env::current_dir().ok()).unwrap_or_default();
@@ -161,7 +167,7 @@ pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
     let again = context.named(None).command(&format!("plan run {file}"));
     // What running the plan again does not mend needs the user's word on that task.
     let own = first_stop(plan).filter(|task| task.needs_user).and_then(|task| {
-        summary::next_step(&context.named(task.name.parse().ok()), task.status.as_ref()?)
+        summary::next_step(&context.named(task.goal_name.clone()), task.status.as_ref()?)
     });
     match (plan.status, plan.spent_total) {
         (PlanStatus::Complete, _) => context.merge(&plan.branch),

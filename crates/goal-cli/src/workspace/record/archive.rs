@@ -15,7 +15,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, Transactio
 
 use super::room::{Limits, Room, disk_is_full};
 use super::tree::Tree;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::workspace::object_id::{Identifier, ObjectId, ObjectKind};
 
 const FOLDER: &str = "goal.record";
@@ -110,7 +110,9 @@ impl Archive {
         if outcome.is_err() {
             // The log keeps the space of what was rolled back. That is not worth waiting for.
             self.database.busy_timeout(Duration::ZERO)?;
-            _ = self.database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+            self.database
+                .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+                .or_log("shrink the record's log");
             self.database.busy_timeout(PATIENCE)?;
         }
         outcome

@@ -110,7 +110,7 @@ fn folder_item(id: Result<ObjectId, Skipped>, mode: Mode) -> Item {
 
 const fn left_out(skipped: Skipped) -> Item {
     Item::LeftOut(match skipped {
-        Skipped::Ignored => Omission::Ignored,
+        Skipped::LeftOut(_) => Omission::Ignored,
         Skipped::Unreadable => Omission::Unreadable,
     })
 }

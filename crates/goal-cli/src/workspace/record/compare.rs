@@ -38,6 +38,30 @@ pub struct Gap {
     pub(super) new: Option<Item>,
 }
 
+impl Comparison {
+    /// With its files' paths from the folder `prefix`, which ends in `/`, in place of from the top.
+    pub fn seen_from(mut self, prefix: &str) -> Self {
+        let paths = self
+            .files
+            .iter_mut()
+            .map(|it| &mut it.path)
+            .chain(self.gaps.iter_mut().map(|it| &mut it.path));
+        for path in paths {
+            let mut folder = prefix;
+            let mut way_up = BString::default();
+            while !path.starts_with(folder.as_bytes()) {
+                let parent_ends =
+                    folder.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1);
+                folder = &folder[..parent_ends];
+                way_up.extend(b"../");
+            }
+            way_up.extend(&path[folder.len()..]);
+            *path = way_up;
+        }
+        self
+    }
+}
+
 impl Gap {
     /// Why it cannot be compared. `None` if it is merely something ignored that came or went.
     pub fn omission(&self) -> Option<Omission> {

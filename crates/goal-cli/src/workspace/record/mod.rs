@@ -6,6 +6,7 @@
 mod archive;
 mod capture;
 mod compare;
+mod import;
 mod lines;
 mod patch;
 mod prune;

@@ -34,9 +34,19 @@ pub struct Patch<'a> {
 
 impl Patch<'_> {
     pub fn write(&self, change: &FileChange, out: &mut dyn Write) -> Result {
-        let path =
-            |side: &str| quoted(&[side.as_bytes(), self.prefix.as_bytes(), &change.path].concat());
+        let from_top = self.path_from_top(&change.path);
+        let path = |side: &str| quoted(&[side.as_bytes(), &from_top].concat());
         change.steps().into_iter().try_for_each(|it| self.step([path("a/"), path("b/")], it, out))
+    }
+
+    /// A commit can change a file outside the workspace, whose path then begins with `../`.
+    fn path_from_top(&self, mut path: &[u8]) -> Vec<u8> {
+        let mut folders: Vec<&str> = self.prefix.split_inclusive('/').collect();
+        while let Some(rest) = path.strip_prefix(b"../") {
+            folders.pop();
+            path = rest;
+        }
+        [folders.concat().as_bytes(), path].concat()
     }
 
     fn step(
@@ -47,7 +57,7 @@ impl Patch<'_> {
     ) -> Result {
         writeln!(out, "diff --git {a} {b}")?;
         let mut same_mode = String::new();
-        match [old, new].map(|blob| blob.map(|blob| blob.mode.kind().0)) {
+        match [old, new].map(|blob| blob.map(|blob| blob.mode.in_git())) {
             [None, Some(mode)] => writeln!(out, "new file mode {mode:o}")?,
             [Some(mode), None] => writeln!(out, "deleted file mode {mode:o}")?,
             [Some(old), Some(new)] if old != new => {

@@ -7,7 +7,7 @@ use goal_core::GoalId;
 
 use super::archive::{Archive, PIECE_BYTES, pieces};
 use super::tree::Item;
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::workspace::object_id::ObjectId;
 
 /// What a pruning takes.
@@ -60,7 +60,9 @@ impl Archive {
         }
         transaction.commit()?;
         // It needs room for a copy. Without that, the freed pages still serve later states.
-        _ = self.database.execute_batch("VACUUM; PRAGMA wal_checkpoint(PASSIVE);");
+        self.database
+            .execute_batch("VACUUM; PRAGMA wal_checkpoint(PASSIVE);")
+            .or_log("shrink the record");
         Ok(unneeded)
     }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::archive::Archive;
 use super::capture::Capture;
 use super::compare::Gap;
-use super::repository::{Origin, Tracked};
+use super::repository::Origin;
 use super::room::Limits;
 use super::tree::{Item, Tree};
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ use crate::workspace::walk::Mode;
 
 pub struct Recorder {
     pub archive: Archive,
-    tracked: Tracked,
+
     /// Folders of the first state, as far as they were looked into.
     folders: HashMap<ObjectId, Tree>,
     /// The lines that differ between two contents, as the last measuring found.
@@ -41,12 +41,7 @@ pub struct Taken {
 
 impl Recorder {
     pub fn new(archive: Archive) -> Self {
-        Self {
-            archive,
-            tracked: Tracked::default(),
-            folders: HashMap::new(),
-            counts: Counts::new(),
-        }
+        Self { archive, folders: HashMap::new(), counts: Counts::new() }
     }
 
     /// Records the workspace for `goal`, whose record so far is `recorded`.
@@ -58,13 +53,12 @@ impl Recorder {
     ) -> Result<Taken> {
         let start = recorded.start().map_or(Ok(None), |start| self.archive.find(start))?;
         let root = fingerprinter.root().to_owned();
-        self.tracked.forget_changed();
+
         let this = Mutex::new(&mut *self);
         // Ignoring a file of the user's, or dropping it from git, must not take it out of the record.
-        let keeps = |path: &Path, repository: &Path| {
-            let mut this = this.lock();
-            start.is_some_and(|start| this.holds(start, path.strip_prefix(&root).unwrap_or(path)))
-                || this.tracked.contains(repository, path)
+        let keeps = |path: &Path| {
+            let path = path.strip_prefix(&root).unwrap_or(path);
+            start.is_some_and(|start| this.lock().holds(start, path))
         };
         let survey = fingerprinter.survey(Some(limits.file_bytes), &keeps)?;
         let fingerprint = Fingerprint { whole: survey.fingerprint, logs: fingerprinter.logs() };

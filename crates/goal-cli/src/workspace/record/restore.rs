@@ -6,7 +6,8 @@ use bstr::{BString, ByteSlice};
 
 use super::compare::{Comparison, FileChange, Gap};
 use super::tree::Omission;
-use crate::workspace::by_products::HALF_RESTORED;
+use crate::workspace::files::way_to;
+use crate::workspace::names::HALF_RESTORED;
 use crate::workspace::walk::Mode;
 
 /// Why something that differs is not touched.
@@ -75,9 +76,4 @@ impl Restoration {
         let leftovers = leftovers.into_iter().map(|gap| gap.path).collect();
         Self { files, left_alone, leftovers, removed_folders, added_folders }
     }
-}
-
-/// The folders that lead to `path`, and then `path`.
-fn way_to(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    path.find_iter("/").map(|end| &path[..end]).chain([path])
 }

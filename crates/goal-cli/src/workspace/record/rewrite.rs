@@ -13,9 +13,9 @@ use super::archive::Archive;
 use super::compare::FileChange;
 use super::restore::{Restoration, Spared};
 use super::tree::Blob;
-use crate::error::{Error, Result};
-use crate::workspace::by_products::HALF_RESTORED;
+use crate::error::{Error, OrLog, Result};
 use crate::workspace::fingerprint::open_content;
+use crate::workspace::names::HALF_RESTORED;
 use crate::workspace::object_id::{Identifier, ObjectKind};
 use crate::workspace::walk::Mode;
 
@@ -41,7 +41,7 @@ impl Restoration {
         }
         for path in &self.removed_folders {
             // One that holds ignored files stays.
-            _ = fs::remove_dir(folders.reach(path)?);
+            fs::remove_dir(folders.reach(path)?).or_log("remove a folder");
         }
         for (path, mode) in &self.added_folders {
             let path = folders.reach(path)?;
@@ -103,7 +103,7 @@ impl Folders<'_> {
     /// Some are gone by now, and not every system can sync a folder.
     fn sync(self) {
         for folder in self.entered.iter().filter(|folder| folder.is_dir()) {
-            _ = File::open(folder).and_then(|folder| sync(&folder));
+            File::open(folder).and_then(|folder| sync(&folder)).or_log("sync a folder");
         }
     }
 }
@@ -131,7 +131,7 @@ impl Writable {
 impl Drop for Writable {
     fn drop(&mut self) {
         if let Some(before) = self.before.take() {
-            _ = fs::set_permissions(&self.folder, before);
+            fs::set_permissions(&self.folder, before).or_log("make a folder read-only again");
         }
     }
 }
@@ -141,7 +141,9 @@ fn replace(archive: &Archive, path: &Path, blob: Blob) -> Result {
     let staged = path.with_file_name(HALF_RESTORED);
     unless(ErrorKind::NotFound, fs::remove_file(&staged))?;
     let outcome = create(archive, &staged, blob).and_then(|()| Ok(fs::rename(&staged, path)?));
-    outcome.inspect_err(|_| _ = fs::remove_file(&staged))
+    outcome.inspect_err(|_| {
+        fs::remove_file(&staged).or_log("remove a half-restored file");
+    })
 }
 
 #[cfg(unix)]

@@ -1,15 +1,32 @@
-//! Making a worktree, and turning its files into a commit.
+//! Where a worktree's parts lie, and how `goal` runs git on its files.
 
-use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
-use super::leftovers::{is_replaceable, stamp};
-use super::record::{Ready, Record};
-use super::repository::{Repository, clear_stale_lock, reference};
+use bstr::{BString, ByteSlice};
+use goal_core::delivery::Candidate;
+use goal_core::{CommitId, TreeId};
+
+use super::repository::Repository;
+use super::state::{Ready, State};
 use crate::error::{Error, Result};
-use crate::workspace::by_products;
-use crate::workspace::git::{Git, entries, git, nested_repository, paths};
+use crate::workspace::classifier::{Classifier, CommitRules};
+use crate::workspace::git::{Git, clear_stale_lock, git, nul_ended, paths};
+
+/// What the user's configuration may say that would hide a change, or refuse a file. It is about
+/// their own checkout, or their own file system.
+const OVERRULED: [&str; 10] = [
+    "core.checkStat=default",
+    if cfg!(unix) { "core.fileMode=true" } else { "core.fileMode=false" },
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.trustctime=true",
+    "core.untrackedCache=false",
+    "index.sparse=false",
+];
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
@@ -18,25 +35,33 @@ pub struct Worktree {
     pub repository: Repository,
 }
 
+/// A reference in the user's repository that keeps `git gc` from what a worktree needs.
+#[derive(Clone, Copy)]
+pub enum Pin {
+    /// The base, and the candidate that was last verified.
+    Work,
+    /// That candidate, merged with the branch.
+    Merge,
+}
+
 impl Worktree {
     /// The counterpart of the project's folder, which may lie below its repository's top.
     pub fn folder(&self) -> PathBuf {
-        let below = self.repository.project.strip_prefix(self.repository.top());
-        self.root.iter().chain(below.into_iter().flatten()).collect()
+        self.root.iter().chain(self.repository.below_top()).collect()
     }
 
     /// Whether it was begun, and has not been removed to the end.
     pub fn has_traces(&self) -> bool {
-        Record::file(&self.root).exists()
+        State::file(&self.root).exists()
     }
 
     /// Whether it is there to work in.
     pub fn exists(&self) -> Result<bool> {
-        match Record::read(&self.root)? {
+        match State::read(&self.root)? {
             _ if !self.root.exists() => Ok(false),
-            Some(Record::Disposable) => Ok(false),
-            Some(Record::Ready(_)) if self.root.join(".git").exists() => Ok(true),
-            _ => Err(Error::failure(format!(
+            Some(State::Disposable) => Ok(false),
+            Some(State::Ready(_)) => Ok(true),
+            None => Err(Error::failure(format!(
                 "{} is no longer a worktree that `goal` can use",
                 self.root.display()
             ))
@@ -44,181 +69,116 @@ impl Worktree {
         }
     }
 
-    /// Makes it at the commit `base`, on no branch, and has `setup` prepare it. It must not
-    /// [exist](Self::exists).
-    pub fn create(&self, base: &str, setup: Option<impl FnOnce() -> Result>) -> Result {
-        self.delete()?;
-        Record::Disposable.write(&self.root)?;
-        let make = || {
-            // Forced, in case git still lists one here whose folder the user has deleted.
-            let add = ["worktree", "add", "--force", "--no-checkout", "--detach"];
-            let add = self.repository.git(&add).arg(&self.root).arg(base);
-            self.repository.lock().and_then(|_lock| add.run())?;
-            self.check_out(base)?;
-            let folder = self.folder();
-            fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
-            let mut ready = Ready { base: base.to_owned(), ..Ready::default() };
-            if let Some(setup) = setup {
-                setup()?;
-                let stamped = |path: String| (path.clone(), stamp(&self.root.join(path)));
-                ready.setup_paths = self.leftovers()?.into_iter().map(stamped).collect();
-                self.stage_all()?;
-                ready.from_setup = self.added_since(base)?.into_iter().collect();
-                self.write_index(&["read-tree", "--reset", base])?;
-            }
-            Record::from(ready).write(&self.root)
+    /// The commit that its work is a change to.
+    pub fn base(&self) -> Result<CommitId> {
+        Ok(self.ready()?.base)
+    }
+
+    /// Classifies the paths of the project's [folder](Self::folder) as a commit of this worktree would.
+    pub fn classifier(&self) -> Result<Classifier> {
+        self.classifier_at(self.folder(), &self.base()?)
+    }
+
+    pub(super) fn classifier_at(&self, folder: PathBuf, base: &CommitId) -> Result<Classifier> {
+        let rules = CommitRules {
+            top: self.root.clone(),
+            excludes: self.repository.excludes()?,
+            base: self.repository.files_of(base)?,
         };
-        make().inspect_err(|_| _ = self.delete())
+        Ok(Classifier::for_commit(folder, rules))
     }
 
-    /// Puts a new worktree on its branch, which must be at the same commit.
-    pub fn attach(&self) -> Result {
-        self.git(&["symbolic-ref", "HEAD", &reference(&self.branch)]).run()
+    /// Makes a commit of `candidate` that `pin` keeps.
+    pub fn pin(&self, pin: Pin, candidate: &Candidate) -> Result<CommitId> {
+        let commit = self.repository.commit(candidate, "Work that is being verified\n")?;
+        self.repository.set_reference(&self.reference(pin), &commit, None)?;
+        Ok(commit)
     }
 
-    /// Its files as a git tree. New caches are left out, and so is a file that the setup made,
-    /// unless it has changed since: it may be a copy of the user's secrets.
-    pub fn snapshot(&self) -> Result<String> {
-        let Ready { base, from_setup, .. } = self.ready()?;
-        self.stage_all()?;
-        let added = self.added_since(&base)?;
-        let path_of =
-            |entry: &'_ String| entry.split_once('\t').map(|(_, path)| PathBuf::from(path));
-        let tags =
-            added.iter().filter_map(path_of).filter(|it| it.ends_with(by_products::CACHE_TAG));
-        let tagged: BTreeSet<PathBuf> =
-            tags.filter_map(|tag| Some(tag.parent()?.to_owned())).collect();
-        let is_cache = |path: &Path| {
-            let mut within = path.ancestors().filter(|it| !it.as_os_str().is_empty());
-            path.iter().any(by_products::is_cache) || within.any(|it| tagged.contains(it))
+    pub(super) fn reference(&self, pin: Pin) -> String {
+        let place = blake3::hash(self.root.as_os_str().as_encoded_bytes()).to_hex();
+        let purpose = match pin {
+            Pin::Work => "work",
+            Pin::Merge => "merge",
         };
-        let left_out: String = (added.iter())
-            .filter_map(|entry| {
-                path_of(entry).filter(|it| from_setup.contains(entry) || is_cache(it))
-            })
-            .map(|path| format!("{}\0", path.display()))
-            .collect();
-        if !left_out.is_empty() {
-            let remove = self.git(&["update-index", "--force-remove", "-z", "--stdin"]);
-            remove.input(left_out.as_bytes()).run()?;
-        }
-        self.git(&["write-tree"]).text()
-    }
-
-    /// The tree that it held at the last snapshot or merge, with its files as they are now. `None`
-    /// if none of those has changed.
-    pub fn refreshed(&self) -> Result<Option<String>> {
-        if self.modified()?.is_empty() {
-            return Ok(None);
-        }
-        self.write_index(&["add", "--update"])?;
-        self.git(&["write-tree"]).text().map(Some)
-    }
-
-    /// Adds what is not yet committed to the branch, as one commit.
-    pub fn commit(&self, message: &str) -> Result {
-        let (tree, repository) = (self.snapshot()?, &self.repository);
-        let Some(tip) = repository.tip(&self.branch)? else {
-            let commit = repository.commit(&tree, &self.ready()?.base, message)?;
-            return repository.move_branch(&self.branch, None, &commit);
-        };
-        if tip.tree == tree {
-            return Ok(());
-        }
-        // Otherwise the agent has left the branch, and the user may have taken it.
-        if self.git(&["symbolic-ref", "HEAD"]).text().ok() != Some(reference(&self.branch)) {
-            tip.require_free(&self.branch)?;
-        }
-        let commit = repository.commit(&tree, &tip.commit, message)?;
-        repository.move_branch(&self.branch, Some(&tip.commit), &commit)
-    }
-
-    /// Whether its files differ from those of `commit`, or else of the one that it began from.
-    pub fn differs_from(&self, commit: Option<&str>) -> Result<bool> {
-        let tree = format!("{}^{{tree}}", commit.unwrap_or(&self.ready()?.base));
-        Ok(self.git(&["rev-parse", "--verify", &tree]).text()? != self.snapshot()?)
-    }
-
-    /// Deletes it, whatever it holds, if `goal` made it.
-    pub(super) fn delete(&self) -> Result {
-        if Record::read(&self.root)?.is_none() {
-            return Ok(());
-        }
-        if self.root.exists() {
-            fs::remove_dir_all(&self.root).map_err(Error::io("remove", &self.root))?;
-        }
-        // It fails if git had not heard of it yet. Twice forced, as a half-added one is locked.
-        let forget = self.repository.git(&["worktree", "remove", "--force", "--force"]);
-        self.repository.lock().and_then(|_lock| forget.arg(&self.root).succeeds())?;
-        let file = Record::file(&self.root);
-        fs::remove_file(&file).map_err(Error::io("remove", &file))?;
-        _ = fs::remove_dir(self.root.with_file_name(""));
-        Ok(())
-    }
-
-    pub(super) fn git<'a>(&self, arguments: &[&'a str]) -> Git<'a> {
-        // Without its `.git` it must not be taken for part of a repository around it.
-        git(&self.root, arguments).env("GIT_CEILING_DIRECTORIES", self.root.with_file_name(""))
-    }
-
-    pub(super) fn check_out(&self, tree: &str) -> Result {
-        self.write_index(&["read-tree", "-u", "--reset", "--no-recurse-submodules", tree])
-    }
-
-    /// What its index lacks, and no tool makes again. A folder with nothing in the index is one path.
-    pub(super) fn leftovers(&self) -> Result<Vec<String>> {
-        let list = ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
-        let mut found = paths(&self.git(&list).bytes()?);
-        // Git does not look into the folder of a submodule that is not checked out.
-        found.extend(self.submodules()?.into_iter().filter(|path| {
-            let folder = self.root.join(path);
-            !folder.join(".git").exists()
-                && folder.read_dir().is_ok_and(|mut it| it.next().is_some())
-        }));
-        found.retain(|path| !is_replaceable(&self.root.join(path)));
-        Ok(found)
-    }
-
-    /// The files that differ from its index, or are gone.
-    pub(super) fn modified(&self) -> Result<Vec<String>> {
-        Ok(paths(&self.git(&["ls-files", "-z", "--modified"]).bytes()?))
-    }
-
-    fn submodules(&self) -> Result<Vec<String>> {
-        let index = paths(&self.git(&["ls-files", "-z", "--stage"]).bytes()?);
-        Ok(index.iter().filter_map(|entry| nested_repository(entry)).map(str::to_owned).collect())
-    }
-
-    /// The path of an entry that is a repository of its own, if its files are there.
-    pub(super) fn checked_out_repository<'a>(&self, entry: &'a str) -> Option<&'a str> {
-        nested_repository(entry).filter(|path| self.root.join(path).join(".git").exists())
+        format!("refs/goal/{}/{purpose}", &place[..16])
     }
 
     pub(super) fn ready(&self) -> Result<Ready> {
-        match Record::read(&self.root)? {
-            Some(Record::Ready(ready)) => Ok(*ready),
+        match State::read(&self.root)? {
+            Some(State::Ready(ready)) => Ok(*ready),
             _ => Err(Error::failure(format!("the worktree {} is gone", self.root.display()))),
         }
     }
 
-    /// Runs a command that locks `file`, once more if a killed `git` had left that locked.
-    pub(super) fn write(&self, file: &str, arguments: &[&str]) -> Result {
-        self.git(arguments).run().or_else(|error| {
-            let was_stale = clear_stale_lock(&self.root, file)?;
-            if was_stale { self.git(arguments).run() } else { Err(error) }
-        })
+    /// A file or folder of `goal`'s own, beside the worktree.
+    pub(super) fn private(&self, name: &str) -> PathBuf {
+        self.private_folder().join(name)
     }
 
-    fn write_index(&self, arguments: &[&str]) -> Result {
-        self.write("index", arguments)
+    pub(super) fn private_folder(&self) -> PathBuf {
+        self.root.with_added_extension("goal")
     }
 
-    fn stage_all(&self) -> Result {
-        self.write_index(&["add", "--all"])
+    pub(super) fn path(&self, relative: &[u8]) -> PathBuf {
+        self.root.join(relative.to_path_lossy())
     }
 
-    fn added_since(&self, base: &str) -> Result<Vec<String>> {
-        let compare = ["diff-index", "--cached", "-z", "--no-renames", "--diff-filter=A", base];
-        Ok(entries(&self.git(&compare).bytes()?))
+    pub(super) fn index(&self) -> PathBuf {
+        self.private("index")
+    }
+
+    /// Git on the worktree's files, with the user's repository and `goal`'s index.
+    pub(super) fn git<'a>(&self, arguments: &[&'a str]) -> Git<'a> {
+        let command = OVERRULED.into_iter().fold(self.git_in(b"", arguments), Git::setting);
+        command
+            .env("GIT_DIR", self.repository.git_folder())
+            .env("GIT_WORK_TREE", &self.root)
+            .env("GIT_INDEX_FILE", self.index())
+    }
+
+    /// Git in the repository that the agent has at `folder`, without its hooks.
+    pub(super) fn git_in<'a>(&self, folder: &[u8], arguments: &[&'a str]) -> Git<'a> {
+        let folder = self.path(folder);
+        let mut no_hooks = OsString::from("core.hooksPath=");
+        no_hooks.push(self.private("no-hooks"));
+        git(&folder, arguments)
+            .setting(no_hooks)
+            .setting("core.fsmonitor=false")
+            // Without its `.git` it must not be taken for part of a repository around it.
+            .env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(&folder))
+    }
+
+    /// Makes the index hold a tree or a commit. It keeps what it knows of files that are the same.
+    pub(super) fn reset_index(&self, to: &str) -> Result {
+        crate::workspace::create_private_folder(&self.private_folder())?;
+        clear_stale_lock(&self.index())?;
+        self.git(&["read-tree", "--reset", "--no-recurse-submodules", to]).run()
+    }
+
+    pub(super) fn write_tree(&self) -> Result<TreeId> {
+        self.git(&["write-tree"]).text().map(TreeId::new)
+    }
+
+    /// The files that differ from the index, or are gone.
+    pub(super) fn modified(&self) -> Result<Vec<BString>> {
+        Ok(paths(&self.git(&["ls-files", "-z", "--modified"]).bytes()?))
+    }
+
+    /// Writes the index's `files` beneath the private folder `name`, as a checkout would.
+    pub(super) fn check_out_aside<'a>(
+        &self,
+        name: &str,
+        files: impl IntoIterator<Item = &'a BString>,
+    ) -> Result<PathBuf> {
+        let folder = self.private(name);
+        crate::workspace::files::remove(&folder)?;
+        let files = nul_ended(files);
+        if !files.is_empty() {
+            let mut prefix = OsString::from("--prefix=");
+            prefix.push(folder.join(""));
+            self.git(&["checkout-index", "-z", "--stdin"]).arg(prefix).input(&files).run()?;
+        }
+        Ok(folder)
     }
 }

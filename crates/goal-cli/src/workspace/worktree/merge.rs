@@ -1,103 +1,171 @@
-//! Brings what has landed on the branch into a worktree.
+//! Brings what has landed on the branch into a worktree, and follows the conflicts that this leaves.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 
-use super::checkout::Worktree;
-use super::record::{Conflict, Merged, Ready, Record};
-use super::repository::Tip;
-use crate::error::Result;
-use crate::workspace::git::{entries, failure, git, paths};
+use bstr::{BString, ByteSlice};
+use goal_core::CommitId;
+use goal_core::delivery::{Candidate, Obstacle};
+
+use super::checkout::{Pin, Worktree};
+use super::state::{Conflict, Merged, Ready};
+use crate::error::{Error, Result};
+use crate::workspace::classifier::Class;
+use crate::workspace::files::{move_entry, remove, way_to};
+use crate::workspace::git::nul_ended;
+use crate::workspace::ignores::{GIT, own_git_folder};
+use crate::workspace::listing::Listing;
+use crate::workspace::names::CONFLICT_NOTE;
+
+const NOTE_TEXT: &str = "\
+Your work and a task that has landed both changed the file beside this note, in a way that no
+conflict marker can show. `git show HEAD:./FILE` prints the landed version, if there is one.
+Replace or delete the file. If it is right as it is, delete this note instead.
+";
 
 impl Worktree {
-    /// Merges without touching a file. `base` is the commit that the files rest on, if they have
-    /// gone back to before their last merge.
-    pub fn merge(&self, base: Option<String>, tip: &Tip, after_turn: u64) -> Result<Merged> {
-        let (base, own) = (base.unwrap_or(self.ready()?.base), self.snapshot()?);
-        let onto = tip.commit.clone();
-        if base == onto {
-            return Ok(Merged { from: base, onto, tree: own.clone(), own, conflict: None });
-        }
-        // Both sides are put on the worktree's base, so a commit that the user has since taken off
-        // the branch does not come back.
-        let side = |tree| self.repository.commit(tree, &base, "One side of a merge");
-        let sides = [side(&own)?, side(&tip.tree)?];
-        let merge = ["merge-tree", "--write-tree", "--name-only", "-z", &sides[0], &sides[1]];
-        let output = self.git(&merge).output()?;
-        let text = String::from_utf8_lossy(&output.stdout);
-        let mut parts = text.split('\0');
-        let tree = parts.next().filter(|tree| !tree.is_empty());
-        let tree = tree.ok_or_else(|| failure("merge-tree", &output))?.to_owned();
-        let conflict = (!output.status.success()).then(|| Conflict {
-            after_turn,
-            files: parts.by_ref().take_while(|file| !file.is_empty()).map(str::to_owned).collect(),
-            // Among the paths and kinds, only a message ends its line.
-            messages: (parts.filter_map(|part| part.strip_suffix('\n')))
-                .map(|it| it.replace(&sides[0], "your work").replace(&sides[1], &self.branch))
-                .collect(),
-        });
-        Ok(Merged { from: base, onto, own, tree, conflict })
-    }
-
-    /// Commits the worktree to `merged`. [`finish_merge`](Self::finish_merge) must follow, after a
-    /// crash too.
-    pub fn begin_merge(&self, merged: &Merged) -> Result {
+    /// Commits the worktree to `merged`, whose own side must be its present files.
+    /// [`finish_merge`](Self::finish_merge) must follow, after a crash too. Returns the folder that
+    /// took what lay in the way and is in no commit, if anything did.
+    pub fn begin_merge(&self, merged: &Merged) -> Result<Option<PathBuf>> {
         let ready = self.ready()?;
-        if ready.base == merged.onto && merged.from == merged.onto {
-            return Ok(());
+        self.pin(Pin::Work, &Candidate { base: merged.from.clone(), tree: merged.own.clone() })?;
+        self.pin(Pin::Merge, &Candidate { base: merged.onto.clone(), tree: merged.tree.clone() })?;
+
+        let files = self.repository.files_in(&merged.tree)?;
+        let is_in_the_way = |path: &BString| {
+            files.reaches(path)
+                || way_to(path).any(|it| files.get(it).is_some_and(|it| !it.is_submodule()))
+        };
+        let aside = self.new_aside_folder();
+        for (path, class) in self.inventory(&ready)?.left_out {
+            if class != Class::Setup && is_in_the_way(&path) {
+                move_entry(&self.path(&path), &aside.join(path.to_path_lossy()))?;
+            }
         }
-        Record::from(Ready { merging: Some(merged.clone()), ..ready }).write(&self.root)
+        Ready { merging: Some(merged.clone()), ..ready }.write(&self.root)?;
+        Ok(aside.exists().then_some(aside))
     }
 
-    /// Puts a merge that has begun into the files, then calls `adopt`. Both may be done twice.
-    pub fn finish_merge(&self, adopt: impl FnOnce(&Merged) -> Result) -> Result {
+    /// Puts a merge that has begun into the files, then calls `adopt` with the paths that it
+    /// changed. Both may be done twice.
+    pub fn finish_merge(&self, adopt: impl FnOnce(&Merged, &[&BString]) -> Result) -> Result {
         let mut ready = self.ready()?;
         let Some(merged) = ready.merging.take() else { return Ok(()) };
-        self.check_out(&merged.tree)?;
-        self.move_submodules(&merged)?;
-        self.write("HEAD", &["update-ref", "--no-deref", "HEAD", &merged.onto])?;
-        adopt(&merged)?;
-        let conflict = merged.conflict.or(ready.conflict);
-        Record::from(Ready { base: merged.onto, conflict, ..ready }).write(&self.root)
+        let before = self.repository.files_in(&merged.own)?;
+        let after = self.repository.files_in(&merged.tree)?;
+        let changed = before.differences(&after).map(|it| it.path);
+        let changed: Vec<&BString> = changed.filter(|path| !ready.is_from_setup(path)).collect();
+
+        self.reset_index(merged.tree.as_str())?;
+        let (written, deleted): (Vec<&BString>, Vec<_>) =
+            changed.iter().partition(|path| after.get(path).is_some());
+        for path in
+            deleted.into_iter().filter(|path| before.get(path).is_some_and(|it| !it.is_submodule()))
+        {
+            self.delete_merged_away(path)?;
+        }
+        let check_out = self.git(&["checkout-index", "--force", "--index", "-z", "--stdin"]);
+        check_out.input(&nul_ended(written)).run()?;
+        if self.root.join(GIT).exists() {
+            self.copy_index(&own_git_folder(&self.root).join("index"))?;
+            self.move_submodules(&after)?;
+        }
+        self.move_own_repository(&merged.onto)?;
+
+        if let Some(Conflict { files, .. }) = &merged.conflict {
+            ready.conflict = Some(self.note_conflicts(files, &merged.onto, &after)?);
+        }
+        adopt(&merged, &changed)?;
+        Ready { base: merged.onto, ..ready }.write(&self.root)
     }
 
-    /// Left where it was, a submodule would be checked in its old state, and then take that back
-    /// to the branch.
-    fn move_submodules(&self, merged: &Merged) -> Result {
-        if !self.root.join(".gitmodules").exists() {
+    /// Makes `base` the commit that its work is a change to, once an undo or a redo has taken the
+    /// files across a merge.
+    pub fn rest_on(&self, base: CommitId) -> Result {
+        let ready = self.ready()?;
+        if ready.base == base {
             return Ok(());
         }
-        let changes = self.git(&["diff-tree", "-r", "-z", &merged.own, &merged.tree]).bytes()?;
-        entries(&changes).iter().filter_map(|it| self.checked_out_repository(it)).try_for_each(
-            |path| {
-                self.git(&["submodule", "update", "--checkout", "--recursive", "--", path]).run()
-            },
-        )
+        self.move_own_repository(&base)?;
+        Ready { base, ..ready }.write(&self.root)
     }
 
-    /// The paths that a merge changed, from the project's folder.
-    pub fn changed_by(&self, merged: &Merged) -> Result<Vec<String>> {
-        let compare =
-            ["diff-tree", "-r", "-z", "--name-only", "--relative", &merged.own, &merged.tree];
-        Ok(paths(&git(&self.folder(), &compare).bytes()?))
+    /// Deletes a file, and the folders that it leaves empty.
+    fn delete_merged_away(&self, path: &BString) -> Result {
+        let file = self.path(path);
+        let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);
+        // On a second try, a folder or a link of the merge's may have taken its place.
+        let is_folder = file.symlink_metadata().is_ok_and(|it| it.is_dir());
+        if is_folder || folders.clone().any(|folder| folder.is_symlink()) {
+            return Ok(());
+        }
+        remove(&file)?;
+        let project = self.folder();
+        for folder in folders.take_while(|folder| *folder != project) {
+            if fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
+        Ok(())
     }
 
-    /// The last merge that had conflicts.
-    pub fn conflict(&self) -> Result<Option<Conflict>> {
-        Ok(self.ready()?.conflict)
+    /// Leaves a note beside each file whose conflict has no markers, so that the agent has a way
+    /// to say that it has looked.
+    fn note_conflicts(
+        &self,
+        files: &[String],
+        onto: &CommitId,
+        merged: &Listing,
+    ) -> Result<Conflict> {
+        let mut conflict =
+            Conflict { files: files.to_vec(), onto: Some(onto.clone()), ..Conflict::default() };
+        for file in files.iter().filter(|file| !self.has_markers(file)) {
+            let note = self.root.join(note_for(file));
+            let made = fs::create_dir_all(note.with_file_name(""));
+            made.and_then(|()| fs::write(&note, NOTE_TEXT)).map_err(Error::io("write", &note))?;
+            let left = merged.get(file.as_bytes()).map(|entry| entry.id.clone());
+            conflict.unmarked.insert(file.clone(), left);
+        }
+        Ok(conflict)
+    }
+
+    /// The conflicts of the last merge that `candidate` has not resolved.
+    pub(super) fn conflicts(&self, ready: &Ready, candidate: &Candidate) -> Result<Vec<Obstacle>> {
+        let Some(conflict) = &ready.conflict else { return Ok(Vec::new()) };
+        let marked = conflict.files.iter().filter(|file| self.has_markers(file));
+        let mut standing: Vec<Obstacle> = marked.cloned().map(Obstacle::Markers).collect();
+        if conflict.unmarked.is_empty() || conflict.onto.as_ref() != Some(&ready.base) {
+            return Ok(standing);
+        }
+        let files = self.repository.files_in(&candidate.tree)?;
+        for (path, as_merged) in &conflict.unmarked {
+            let note = note_for(path);
+            let is_untouched =
+                files.get(path.as_bytes()).map(|entry| &entry.id) == as_merged.as_ref();
+            if is_untouched && self.root.join(&note).exists() {
+                standing.push(Obstacle::Conflict { path: path.clone(), note });
+            }
+        }
+        Ok(standing)
     }
 
     /// Whether `file` still has a marker that a merge here left in it. Those name a commit, which
     /// tells them from a document's own examples.
-    pub fn has_markers(&self, file: &str) -> bool {
+    fn has_markers(&self, file: &str) -> bool {
+        const COMMIT_DIGITS: usize = 40;
         let is_marker = |line: Vec<u8>| {
-            let label = line.strip_prefix(b"<<<<<<< ").or_else(|| line.strip_prefix(b">>>>>>> "));
-            label
-                .and_then(|label| label.get(..40))
-                .is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
+            let is_edge = line.starts_with(b"<<<<<<<") || line.starts_with(b">>>>>>>");
+            let label = line.split_once_str(" ").and_then(|(_, label)| label.get(..COMMIT_DIGITS));
+            is_edge && label.is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
         };
-        File::open(self.root.join(file)).is_ok_and(|file| {
-            BufReader::new(file).split(b'\n').map_while(Result::ok).any(is_marker)
-        })
+        let file = self.root.join(file);
+        let lines = |file| BufReader::new(file).split(b'\n').map_while(Result::ok);
+        file.is_file() && File::open(file).is_ok_and(|file| lines(file).any(is_marker))
     }
+}
+
+fn note_for(file: &str) -> String {
+    format!("{file}.{CONFLICT_NOTE}")
 }

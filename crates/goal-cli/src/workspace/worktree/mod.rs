@@ -1,12 +1,25 @@
-//! A git worktree that a Goal works in.
+//! A worktree: the folder in which a Goal works apart from the user's, with a repository of its own.
+//!
+//! `goal` reads nothing from that repository. It makes commits from the folder's bytes, with an
+//! index of its own and with the filters and the objects of the user's repository.
 
+mod candidate;
 mod checkout;
-mod leftovers;
+mod creation;
+mod inventory;
 mod merge;
-mod record;
+mod own_repository;
 mod removal;
 mod repository;
+mod setup;
+mod showing;
+mod state;
+mod submodule;
+mod swap;
 
-pub use self::checkout::Worktree;
-pub use self::record::{Conflict, Merged, create_private_folder};
+pub use self::candidate::Offer;
+pub use self::checkout::{Pin, Worktree};
+pub use self::inventory::CheckOutput;
 pub use self::repository::{Repository, Tip};
+pub use self::showing::Showing;
+pub use self::state::Merged;

@@ -1,70 +1,71 @@
 //! Removing a worktree, and losing nothing that is on no branch.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+use goal_core::TreeId;
 
 use super::checkout::Worktree;
-use super::leftovers::stamp;
-use super::record::{self, Record};
-use crate::error::{Error, Result};
-use crate::process::clock::now;
-use crate::workspace::git::entries;
+use super::state::State;
+use crate::error::Result;
+use crate::workspace::classifier::Class;
+use crate::workspace::files::move_entry;
+use crate::workspace::ignores::{GIT, own_git_folder};
+use crate::workspace::names::is_conflict_note;
 
 impl Worktree {
-    /// Removes it, once its [`snapshot`](Self::snapshot) is on a branch. What git ignores, and
-    /// what has changed since, may be work too, so it is moved to a folder, which is returned.
-    pub fn remove(&self) -> Result<Option<PathBuf>> {
-        let mut aside = None;
-        if self.exists()? {
-            self.refuse_nested_work()?;
-            aside = self.set_aside_unstaged()?;
-            Record::Disposable.write(&self.root)?;
+    /// Removes it, once a branch has its work as the tree `committed`. Whatever that lacks and no
+    /// tool makes again is moved to a folder, which is returned.
+    pub fn remove(&self, committed: Option<&TreeId>) -> Result<Option<PathBuf>> {
+        let aside = self.new_aside_folder();
+        // What a killed run took out for the last checks is there even if the folder is gone.
+        if self.has_traces() {
+            self.bring_back(&aside)?;
         }
-        self.delete().map(|()| aside)
+        if self.exists()? {
+            self.set_aside(committed, &aside)?;
+            State::Disposable.write(&self.root)?;
+        }
+        self.delete()?;
+        Ok(aside.exists().then_some(aside))
     }
 
-    /// Deletes the half-made worktrees that killed runs of the same `--name` have left.
-    pub fn sweep_neighbours(&self) -> Result {
-        let files = fs::read_dir(self.root.with_file_name("")).into_iter().flatten().flatten();
-        for file in files.map(|file| file.path()) {
-            let root = file.with_extension("");
-            if file.extension().is_some_and(|extension| extension == record::EXTENSION)
-                && matches!(Record::read(&root), Ok(Some(Record::Disposable)))
-            {
-                Self { root, ..self.clone() }.delete()?;
+    fn set_aside(&self, committed: Option<&TreeId>, aside: &Path) -> Result {
+        let ready = self.ready()?;
+        let inventory = self.inventory(&ready)?;
+        let files = match committed {
+            Some(tree) => self.repository.files_in(tree)?,
+            None => self.repository.files_of(&ready.base)?,
+        };
+        self.reset_index(committed.map_or(ready.base.as_str(), TreeId::as_str))?;
+
+        let mut kept: Vec<BString> = Vec::new();
+        for path in inventory.repositories.keys() {
+            if self.pointer_to(path, &ready, &inventory)?.is_err() {
+                kept.push(path.clone());
             }
         }
-        Ok(())
-    }
-
-    /// A nested repository's files are in no snapshot.
-    fn refuse_nested_work(&self) -> Result {
-        let base = self.ready()?.base;
-        let compare = ["diff-index", "-z", "--no-renames", "--ignore-submodules=none", &base];
-        let changed = entries(&self.git(&compare).bytes()?);
-        let nested = changed.iter().find_map(|entry| self.checked_out_repository(entry));
-        nested.map_or(Ok(()), |path| {
-            Err(Error::refused(format!(
-                "{path} is a repository of its own, whose work is not on {}",
-                self.branch
-            )))
-        })
-    }
-
-    fn set_aside_unstaged(&self) -> Result<Option<PathBuf>> {
-        let from_setup = self.ready()?.setup_paths;
-        let mut paths = self.leftovers()?;
-        paths.retain(|path| {
-            from_setup.get(path).is_none_or(|it| *it != stamp(&self.root.join(path)))
-        });
-        paths.extend(self.modified()?.into_iter().filter(|it| self.root.join(it).is_file()));
-        let aside = self.root.with_added_extension("ignored").join(now().as_millis().to_string());
-        for path in paths.iter().map(|path| path.trim_end_matches('/')) {
-            let (from, to) = (self.root.join(path), aside.join(path));
-            let moved =
-                to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(&from, to));
-            moved.map_err(Error::io("set aside", &from))?;
+        let keeps_git = !kept.is_empty() || self.has_own_references();
+        kept.extend(self.modified()?.into_iter().filter(|path| inventory.work.contains(path)));
+        kept.extend(inventory.work.iter().filter(|path| files.get(path).is_none()).cloned());
+        kept.extend(inventory.unreadable.iter().cloned());
+        for (path, class) in &inventory.left_out {
+            let is_kept = match class {
+                Class::Packages | Class::Cache => false,
+                Class::Setup => self.has_changed_since_setup(&ready, path),
+                _ => !is_conflict_note(path),
+            };
+            kept.extend(is_kept.then(|| path.clone()));
         }
-        Ok((!paths.is_empty()).then_some(aside))
+
+        // One may have left already, with the repository that it lay in.
+        for path in kept.iter().filter(|path| self.path(path).symlink_metadata().is_ok()) {
+            move_entry(&self.path(path), &aside.join(path.to_path_lossy()))?;
+        }
+        let own_repository = own_git_folder(&self.root);
+        if keeps_git && own_repository.exists() {
+            move_entry(&own_repository, &aside.join(GIT))?;
+        }
+        Ok(())
     }
 }

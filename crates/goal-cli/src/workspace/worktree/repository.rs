@@ -1,29 +1,44 @@
-//! The user's repository. Only objects, worktrees and `goal`'s own branches are written to it.
+//! The user's repository. Only objects, `goal`'s own branches and its pins are written to it.
 
-use std::fs::{self, File};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
 
-use super::record::create_private_folder;
+use bstr::{BString, ByteSlice};
+use goal_core::delivery::Candidate;
+use goal_core::{CommitId, TreeId};
+use parking_lot::Mutex;
+
+use super::state::{Conflict, Merged};
 use crate::error::{Error, Result};
-use crate::workspace::git::{Git, git, paths};
+use crate::workspace::files::relative;
+use crate::workspace::git::{Git, clear_stale_lock, failure, git, paths};
+use crate::workspace::ignores::{common_git_folder, own_git_folder, top_of_repository};
+use crate::workspace::listing::Listing;
 
 /// The first with `git merge-tree --write-tree`.
 const OLDEST_GIT_THAT_MERGES: (u32, u32) = (2, 38);
-/// How long a lock may belong to a `git` that has outlived a killed runner.
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// A landing compares the base, the candidate and their merge with the branch.
+const LISTINGS_KEPT: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct Repository {
-    pub(super) project: PathBuf,
-    pub(super) lock: PathBuf,
+    project: PathBuf,
+    known: Arc<Known>,
+}
+
+/// What git has been asked already.
+#[derive(Debug, Default)]
+struct Known {
+    configuration: OnceLock<Vec<(String, String)>>,
+    /// By the id of a tree or a commit, the most recently used last.
+    listings: Mutex<Vec<(String, Arc<Listing>)>>,
 }
 
 /// Where a branch is.
 pub struct Tip {
-    pub commit: String,
-    pub tree: String,
+    pub commit: CommitId,
+    pub tree: TreeId,
     pub checked_out_in: Option<PathBuf>,
 }
 
@@ -40,37 +55,67 @@ pub(super) fn reference(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
+/// Where it is, and how it is set up.
 impl Repository {
-    /// `lock` is a file that all worktrees of the project share.
-    pub fn of(project: &Path, lock: PathBuf) -> Self {
-        Self { project: project.to_owned(), lock }
+    pub fn of(project: &Path) -> Self {
+        Self { project: project.to_owned(), known: Arc::default() }
     }
 
-    pub(super) fn git<'a>(&self, arguments: &[&'a str]) -> Git<'a> {
+    fn git<'a>(&self, arguments: &[&'a str]) -> Git<'a> {
         git(&self.project, arguments)
     }
 
-    /// Held while git lists worktrees, which fails on one that is being added or removed.
-    pub(super) fn lock(&self) -> Result<File> {
-        let take = || {
-            create_private_folder(&self.lock.with_file_name(""))?;
-            let file = File::create(&self.lock)?;
-            file.lock().map(|()| file)
-        };
-        take().map_err(Error::io("lock", &self.lock))
+    pub(super) fn top(&self) -> &Path {
+        top_of_repository(&self.project).unwrap_or(&self.project)
     }
 
-    /// The commit that the user has checked out.
-    pub fn head(&self) -> Result<String> {
-        let output = self.git(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).output()?;
-        let (project, said) = (self.project.display(), String::from_utf8_lossy(&output.stderr));
-        match output.status.code() {
-            Some(0) => Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned()),
-            Some(1) => Err(Error::usage(format!("{project} has no commit to start a branch from"))
-                .hint("commit your files first")),
-            _ => Err(Error::usage(format!("a worktree needs a git repository: {}", said.trim()))
-                .hint(format!("run `git init` in {project}, and commit your files"))),
+    /// The project's path from the repository's top.
+    pub(super) fn below_top(&self) -> &Path {
+        self.project.strip_prefix(self.top()).unwrap_or(Path::new(""))
+    }
+
+    /// A path from the repository's top as one from the project, if it lies there.
+    pub fn in_project<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
+        let project = relative(self.top(), &self.project);
+        if project.is_empty() {
+            return Some(path);
         }
+        path.strip_prefix(project.as_bytes())?.strip_prefix(b"/")
+    }
+
+    pub(super) fn git_folder(&self) -> PathBuf {
+        own_git_folder(self.top())
+    }
+
+    pub(super) fn common_folder(&self) -> PathBuf {
+        common_git_folder(self.top())
+    }
+
+    /// Each key with its value, the weakest first.
+    pub(super) fn configuration(&self) -> Result<&[(String, String)]> {
+        if let Some(known) = self.known.configuration.get() {
+            return Ok(known);
+        }
+        let setting = |item: &BString| {
+            let item = item.to_str_lossy();
+            let (key, value) = item.split_once('\n').unwrap_or((&item, "true"));
+            (key.to_owned(), value.to_owned())
+        };
+        let listed = paths(&self.git(&["config", "--list", "-z"]).bytes()?);
+        Ok(self.known.configuration.get_or_init(|| listed.iter().map(setting).collect()))
+    }
+
+    /// The ignore files that lie outside its tree, the weakest first.
+    pub(super) fn excludes(&self) -> Result<Vec<PathBuf>> {
+        let named = self.configuration()?.iter().rfind(|(key, _)| key == "core.excludesfile");
+        let own = match named {
+            Some((_, path)) => match path.strip_prefix("~/") {
+                Some(in_home) => std::env::home_dir().map(|home| home.join(in_home)),
+                None => Some(self.top().join(path)),
+            },
+            None => ignore::gitignore::gitconfig_excludes_path(),
+        };
+        Ok(own.into_iter().chain([self.common_folder().join("info/exclude")]).collect())
     }
 
     pub fn require_merging(&self) -> Result {
@@ -90,101 +135,259 @@ impl Repository {
         if self.project == self.top() || !self.git(&["check-ignore", "--quiet", "."]).succeeds()? {
             return Ok(());
         }
-        let (project, top) = (self.project.display(), self.top().display());
-        Err(Error::usage(format!("the repository in {top} ignores {project}"))
-            .hint("run `git init` there, and commit your files"))
+        let cause = format!(
+            "the repository in {} ignores {}",
+            self.top().display(),
+            self.project.display()
+        );
+        Err(Error::usage(cause).hint("run `git init` there, and commit your files"))
     }
 
     pub fn has_submodules(&self) -> bool {
         self.top().join(".gitmodules").exists()
     }
 
-    pub(super) fn top(&self) -> &Path {
-        let top = self.project.ancestors().find(|folder| folder.join(".git").exists());
-        top.unwrap_or(&self.project)
-    }
-
     /// The files that differ from the last commit, from the repository's top.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         let options = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
         let listed = paths(&self.git(&options).bytes()?);
-        Ok(listed.iter().filter_map(|entry| entry.get("XY ".len()..)).map(str::to_owned).collect())
+        let names = listed.iter().filter_map(|entry| entry.get("XY ".len()..));
+        Ok(names.map(|name| name.to_str_lossy().into_owned()).collect())
+    }
+
+    pub(super) fn forget_linked_worktree(&self, root: &Path) -> Result {
+        // Twice forced, as a half-added one is locked.
+        self.git(&["worktree", "remove", "--force", "--force"]).arg(root).succeeds().map(drop)
+    }
+}
+
+/// Its branches and other references.
+impl Repository {
+    /// The commit that the user has checked out.
+    pub fn head(&self) -> Result<CommitId> {
+        let output = self.git(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).output()?;
+        let project = self.project.display();
+        let said = String::from_utf8_lossy(output.stderr.trim_ascii());
+        match output.status.code() {
+            Some(0) => Ok(String::from_utf8_lossy(&output.stdout).trim().into()),
+            Some(1) => Err(Error::usage(format!("{project} has no commit to start a branch from"))
+                .hint("commit your files first")),
+            _ if top_of_repository(&self.project).is_some() => {
+                Err(Error::usage(format!("git cannot use the repository of {project}: {said}")))
+            }
+            _ => Err(Error::usage(format!(
+                "a worktree needs a git repository, and {project} is in none"
+            ))
+            .hint("run `git init` there, and commit your files")),
+        }
     }
 
     pub fn tip(&self, branch: &str) -> Result<Option<Tip>> {
-        let (_lock, name) = (self.lock()?, reference(branch));
+        let name = reference(branch);
         let format = "--format=%(refname) %(objectname) %(tree) %(worktreepath)";
         let listed = self.git(&["for-each-ref", format, &name]).text()?;
         Ok(listed.lines().find_map(|line| match line.splitn(4, ' ').collect::<Vec<_>>()[..] {
             [found, commit, tree, folder] if found == name => Some(Tip {
-                commit: commit.to_owned(),
-                tree: tree.to_owned(),
+                commit: commit.into(),
+                tree: TreeId::new(tree),
                 checked_out_in: (!folder.is_empty()).then(|| folder.into()),
             }),
             _ => None,
         }))
     }
 
-    /// Moves `branch` to `commit`, provided that it is still at `from`, or else does not exist.
-    pub fn move_branch(&self, branch: &str, from: Option<&str>, commit: &str) -> Result {
-        let name = reference(branch);
-        let update = ["update-ref", "-m", "goal", &name, commit, from.unwrap_or_default()];
-        self.git(&update).run().or_else(|error| {
-            let was_stale = clear_stale_lock(&self.project, &name)?;
-            if was_stale { self.git(&update).run() } else { Err(error) }
-        })
+    /// Its branches and tags, in the form of `packed-refs`.
+    pub(super) fn references(&self) -> Result<Vec<u8>> {
+        let format = "--format=%(objectname) %(refname)";
+        self.git(&["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"]).bytes()
+    }
+
+    fn branches(&self) -> Result<Vec<String>> {
+        let listed =
+            self.git(&["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"]).text()?;
+        Ok(listed.lines().map(str::to_owned).collect())
+    }
+
+    /// Git cannot have a branch `a` beside a branch `a/b`.
+    pub fn require_room_for(&self, branch: &str) -> Result {
+        let is_above = |one: &str, other: &str| other.starts_with(&format!("{one}/"));
+        let branches = self.branches()?;
+        let clash = branches.iter().find(|it| is_above(it, branch) || is_above(branch, it));
+        let Some(clash) = clash else { return Ok(()) };
+        Err(Error::refused(format!(
+            "git cannot make the branch {branch} while there is one named {clash}"
+        ))
+        .hint(format!("rename yours, as with `git branch -m {clash} my-{clash}`")))
     }
 
     /// `wanted`, with a number if a branch has that name.
     pub fn unused_branch(&self, wanted: &str) -> Result<String> {
-        let pattern = format!("{}*", reference(wanted));
-        let taken = self.git(&["for-each-ref", "--format=%(refname:strip=2)", &pattern]).text()?;
-        let mut names =
-            [wanted.to_owned()].into_iter().chain((2..).map(|n: u64| format!("{wanted}-{n}")));
-        Ok(names.find(|name| taken.lines().all(|it| it != name)).unwrap_or_default())
+        let taken = self.branches()?;
+        let is_free = |name: &String| {
+            taken.iter().all(|it| it != name && !it.starts_with(&format!("{name}/")))
+        };
+        let numbered = (2..).map(|number: u64| format!("{wanted}-{number}"));
+        let name =
+            [wanted.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
+        self.require_room_for(&name).map(|()| name)
+    }
+
+    /// Moves `branch` to `commit`, provided that it is still at `from`, or else does not exist.
+    pub fn move_branch(&self, branch: &str, from: Option<&CommitId>, commit: &CommitId) -> Result {
+        self.set_reference(&reference(branch), commit, Some(from.map_or("", CommitId::as_str)))
+    }
+
+    pub(super) fn set_reference(
+        &self,
+        name: &str,
+        commit: &CommitId,
+        expected: Option<&str>,
+    ) -> Result {
+        clear_stale_lock(&self.common_folder().join(name))?;
+        let mut update = vec!["update-ref", "-m", "goal", name, commit.as_str()];
+        update.extend(expected);
+        self.git(&update).run()
+    }
+
+    pub(super) fn delete_references(&self, names: &[String]) -> Result {
+        let orders: String = names.iter().map(|name| format!("delete {name}\n")).collect();
+        self.git(&["update-ref", "--stdin"]).input(orders.as_bytes()).run()
+    }
+}
+
+/// Its commits and their files.
+impl Repository {
+    pub fn files_of(&self, commit: &CommitId) -> Result<Arc<Listing>> {
+        self.list(commit.as_str())
+    }
+
+    pub fn files_in(&self, tree: &TreeId) -> Result<Arc<Listing>> {
+        self.list(tree.as_str())
+    }
+
+    fn list(&self, id: &str) -> Result<Arc<Listing>> {
+        let mut listings = self.known.listings.lock();
+        let listing = match listings.iter().position(|(known, _)| known == id) {
+            Some(place) => listings.remove(place).1,
+            None => {
+                let listed = self.git(&["ls-tree", "-r", "-z", "--full-tree", id]).bytes()?;
+                Arc::new(Listing::parse(&listed))
+            }
+        };
+        listings.push((id.to_owned(), Arc::clone(&listing)));
+        if listings.len() > LISTINGS_KEPT {
+            listings.remove(0);
+        }
+        Ok(listing)
+    }
+
+    /// Git, ready to read objects.
+    pub fn cat_file<'a>(&self, mode: &'a str) -> Git<'a> {
+        self.git(&["cat-file", mode])
+    }
+
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text().map(TreeId::new)
     }
 
     /// Whether the history of `commit` holds `earlier`.
-    pub fn descends(&self, commit: &str, earlier: &str) -> Result<bool> {
-        self.git(&["merge-base", "--is-ancestor", earlier, commit]).succeeds()
+    pub fn descends(&self, commit: &CommitId, earlier: &CommitId) -> Result<bool> {
+        self.git(&["merge-base", "--is-ancestor", earlier.as_str(), commit.as_str()]).succeeds()
     }
 
-    /// The commit on `branch` that has exactly this parent and these files.
-    pub fn find_commit(&self, branch: &str, parent: &str, tree: &str) -> Result<Option<String>> {
-        let range = format!("{parent}..{}", reference(branch));
+    /// Those of `commits` whose work `tip` lacks. One that was rebased or amended keeps its author's
+    /// time and its subject, and so still counts.
+    pub fn missing_from<'a>(
+        &self,
+        tip: &CommitId,
+        commits: &[&'a CommitId],
+    ) -> Result<Vec<&'a CommitId>> {
+        let describe = |range: &[&str]| {
+            let log = ["rev-list", "--ignore-missing", "--no-commit-header", "--format=%H %at %s"];
+            self.git(&[&log[..], range, &["--"]].concat()).text()
+        };
+        let ids: Vec<&str> = commits.iter().map(|commit| commit.as_str()).collect();
+        let excluded = format!("^{tip}");
+        let unreached = describe(&[&ids[..], &[excluded.as_str()]].concat())?;
+        let on_tip = describe(&[&[tip.as_str(), "--not"], &ids[..]].concat())?;
+        let lookalikes: HashSet<&str> =
+            on_tip.lines().filter_map(|it| Some(it.split_once(' ')?.1)).collect();
+        let unreached = unreached.lines().filter_map(|line| line.split_once(' '));
+        let missing: HashSet<&str> =
+            unreached.filter(|(_, it)| !lookalikes.contains(it)).map(|it| it.0).collect();
+
+        // One that `git gc` has taken was on no branch.
+        let existing = describe(&[&["--no-walk"], &ids[..]].concat())?;
+        let is_missing = |id: &str| missing.contains(id) || !existing.contains(id);
+        Ok(commits.iter().copied().filter(|commit| is_missing(commit.as_str())).collect())
+    }
+
+    /// Whether merging `other` into `commit` would change nothing, as after a squashed merge.
+    pub fn has_absorbed(&self, commit: &CommitId, other: &CommitId) -> Result<bool> {
+        let merge =
+            self.git(&["merge-tree", "--write-tree", commit.as_str(), other.as_str()]).output()?;
+        Ok(merge.status.success()
+            && merge.stdout.trim_ascii() == self.tree_of(commit)?.as_str().as_bytes())
+    }
+
+    /// The commit on `branch` that has exactly the parent and the files of `candidate`.
+    pub fn find_commit(&self, branch: &str, candidate: &Candidate) -> Result<Option<CommitId>> {
+        let range = format!("{}..{}", candidate.base, reference(branch));
         let listed = self.git(&["rev-list", "--format=%T %P %H", &range, "--"]).text()?;
-        let wanted = format!("{tree} {parent} ");
-        Ok(listed.lines().find_map(|line| line.strip_prefix(&wanted)).map(str::to_owned))
+        let wanted = format!("{} {} ", candidate.tree.as_str(), candidate.base);
+        Ok(listed.lines().find_map(|line| line.strip_prefix(&wanted)).map(CommitId::from))
     }
 
     /// Makes a commit that no branch holds yet. It runs no hook and asks for no key.
-    pub fn commit(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
+    pub fn commit(&self, Candidate { base, tree }: &Candidate, message: &str) -> Result<CommitId> {
         let commit = || {
-            self.git(&["commit-tree", "--no-gpg-sign", "-p", parent, tree])
+            self.git(&["commit-tree", "--no-gpg-sign", "-p", base.as_str(), tree.as_str()])
                 .input(message.as_bytes())
         };
         // A night's work is not to fail because git does not know the user's name.
-        commit().text().or_else(|_| {
+        let id = commit().text().or_else(|_| {
             let identity = ["AUTHOR", "COMMITTER"].into_iter().fold(commit(), |commit, role| {
                 let commit = commit.env(&format!("GIT_{role}_NAME"), "goal");
                 commit.env(&format!("GIT_{role}_EMAIL"), "goal@localhost")
             });
             identity.text()
-        })
+        })?;
+        Ok(id.as_str().into())
     }
-}
 
-/// Removes the lock that a killed `git` left on a file that only `goal` writes, and says whether
-/// there was one.
-pub(super) fn clear_stale_lock(folder: &Path, file: &str) -> Result<bool> {
-    let lock = git(folder, &["rev-parse", "--git-path", &format!("{file}.lock")]).text()?;
-    let (lock, began) = (folder.join(lock), Instant::now());
-    let was_locked = lock.exists();
-    while lock.exists() && began.elapsed() < LOCK_PATIENCE {
-        thread::sleep(Duration::from_millis(20));
+    /// Merges `candidate` with a branch's `tip`. No file is touched.
+    pub fn merge(&self, candidate: &Candidate, tip: &Tip) -> Result<Merged> {
+        let mut merged = Merged {
+            from: candidate.base.clone(),
+            onto: tip.commit.clone(),
+            own: candidate.tree.clone(),
+            tree: candidate.tree.clone(),
+            conflict: None,
+        };
+        if candidate.base == tip.commit {
+            return Ok(merged);
+        }
+        // Both sides are put on the candidate's base, so a commit that the user has since taken off
+        // the branch does not come back.
+        let theirs = Candidate { base: candidate.base.clone(), tree: tip.tree.clone() };
+        let ours = self.commit(candidate, "The work of a task")?;
+        let theirs = self.commit(&theirs, "What has landed")?;
+        let merge = [
+            "merge-tree",
+            "--write-tree",
+            "--name-only",
+            "--no-messages",
+            "-z",
+            ours.as_str(),
+            theirs.as_str(),
+        ];
+        // Git names the files from the folder that it runs in.
+        let output = git(self.top(), &merge).output()?;
+        let mut parts = paths(&output.stdout).into_iter().map(|part| part.to_string());
+        merged.tree = TreeId::new(parts.next().ok_or_else(|| failure("merge-tree", &output))?);
+        if !output.status.success() {
+            merged.conflict = Some(Conflict { files: parts.collect(), ..Conflict::default() });
+        }
+        Ok(merged)
     }
-    if lock.exists() {
-        fs::remove_file(&lock).map_err(Error::io("remove", &lock))?;
-    }
-    Ok(was_locked)
 }

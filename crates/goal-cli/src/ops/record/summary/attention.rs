@@ -1,16 +1,17 @@
 //! What in a Goal's work deserves a look.
 
-use goal_core::{Assurance, Goal, Status, TreeId};
+use goal_core::{Assurance, Goal, Status, TreeId, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::lost_work::{self, Work};
 use super::story::Story;
-use crate::engine::{Config, PROBLEM_NOTE, checks};
+use crate::engine::{Config, checks};
 use crate::error::{Error, Result};
-use crate::home::PLAN_NOTE;
 use crate::ops::record::view::ChangedFile;
 use crate::workspace::record::display_path;
+
+const CONFLICT_CHARS: usize = 200;
 
 /// Something that deserves a look.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -38,6 +39,7 @@ pub enum AttentionKind {
     NotRecorded,
     Commits,
     TooLarge,
+    ResolvedConflict,
 }
 
 impl Attention {
@@ -87,7 +89,14 @@ pub(super) fn of_outcome(goal: &Goal, story: &Story) -> Vec<Attention> {
         ),
     ];
     let all = all.into_iter().filter(|(applies, ..)| *applies);
-    all.map(|(_, kind, text)| Attention::new(kind, text)).collect()
+    let mut all: Vec<_> = all.map(|(_, kind, text)| Attention::new(kind, text)).collect();
+    if goal.status() == Status::Complete && !story.conflicts.is_empty() {
+        let files = Vec::from_iter(story.conflicts.iter().cloned());
+        let names = text::one_line(&files.join(", "), CONFLICT_CHARS);
+        let text = format!("The agent resolved a conflict in {names} with work that had landed.");
+        all.push(Attention { files, ..Attention::new(AttentionKind::ResolvedConflict, text) });
+    }
+    all
 }
 
 /// A hidden check is not named, since a summary is written for others to read.
@@ -113,7 +122,7 @@ pub(super) fn of_work(
         AttentionKind::LostWork,
         "The agent removed uncommitted work of the user's. The record still has it: `goal diff` \
          shows it, and `goal undo`, once for each turn since, brings it back.",
-        lost_work::find(work, &origin, latest, story)?,
+        lost_work::find(work, goal.branch().is_none().then_some(&origin), latest, story)?,
     );
     let by_checks = Attention::about(
         AttentionKind::LostWork,
@@ -132,15 +141,15 @@ pub(super) fn of_work(
         "Some files are too large to record, so no change to them is shown.",
         work.archive.oversized(latest)?,
     );
-    // Those in a task's worktree are other tasks' landings, and its own become one.
-    let commits = goal.note(PLAN_NOTE).is_none().then(|| origin.commits_since(work.folder));
+    // Those in a worktree's own repository become the one that is delivered.
+    let commits = goal.branch().is_none().then(|| origin.commits_since(work.folder));
     let commits = commits.filter(|count| *count > 0).map(|count| {
         Attention::new(
             AttentionKind::Commits,
             format!("Commits made since the Goal began: {count}."),
         )
     });
-    let stalled = goal.note(PROBLEM_NOTE).map(|problem| {
+    let stalled = goal.recording_problem().map(|problem| {
         Attention::new(
             AttentionKind::NotRecorded,
             format!("The latest work is not recorded: {problem}."),

@@ -18,13 +18,14 @@ pub(super) struct Work<'a> {
     pub archive: Archive,
     /// Where the agent worked.
     pub folder: &'a Path,
-    /// From the start to the latest state.
+    /// All that the Goal has changed.
     pub whole: Comparison,
 }
 
+/// `origin` is `None` for a worktree, which begins with nothing that is uncommitted.
 pub(super) fn find(
     work: &Work,
-    origin: &Origin,
+    origin: Option<&Origin>,
     latest: &TreeId,
     story: &Story,
 ) -> Result<BTreeSet<BString>> {
@@ -41,8 +42,11 @@ pub(super) fn find(
         by_turns.contains(&change.path) && change.old.is_some_and(|old| !moved.contains(&old.id))
     };
 
-    let (mut lost, committed) = (BTreeSet::new(), origin.committed_files(work.folder));
+    let mut lost = BTreeSet::new();
+    // If git cannot tell what was committed, nobody is accused.
+    let known = origin.and_then(|origin| Some((origin, origin.committed_files(work.folder)?)));
     for change in work.whole.files.iter().filter(is_suspect) {
+        let Some((origin, committed)) = &known else { break };
         let is_lost = match committed.get(&change.path) {
             // With no commit to go by, rewriting a file is just the work that was asked for.
             None if !origin.has_repository() => change.new.is_none(),

@@ -16,9 +16,18 @@ const MAX_ITEMS: usize = 100;
 
 impl SummaryView {
     pub fn markdown(&self, name: &Name) -> String {
+        format!("# {}\n\n{}", inline(&self.title(name)), self.body(name))
+    }
+
+    fn title(&self, name: &Name) -> String {
+        text::one_line(first_line(subject(&self.goal, name)), TITLE_CHARS)
+    }
+
+    /// All that follows the title.
+    pub fn body(&self, name: &Name) -> String {
         let Self { goal, attention, files, turns } = self;
-        let title = text::one_line(first_line(subject(goal, name)), TITLE_CHARS);
-        let mut parts = vec![format!("# {}", inline(&title))];
+        let title = self.title(name);
+        let mut parts = Vec::new();
         parts.extend((title != goal.objective).then(|| quote(&goal.objective)));
         parts.push(outcome(goal));
         parts.extend(goal.score.as_ref().map(|score| format!("Score: {score}.")));

@@ -1,4 +1,6 @@
-//! Who changed a Goal's files: its turns, and outside them the user, a check or a hooked agent.
+//! Who changed a Goal's files: its turns, and outside them the user, a check, a merge or a hooked agent.
+
+use std::collections::BTreeSet;
 
 use goal_core::view::{EventDetail, EventView};
 use goal_core::{Event, Host, Record, Timeline, TreeId};
@@ -15,6 +17,8 @@ pub(super) struct Story {
     pub head_start: Option<(TreeId, TreeId)>,
     /// The state that the first undo or redo since the last verdict led away from.
     pub verified_state: Option<TreeId>,
+    /// The files in which a merge left a conflict.
+    pub conflicts: BTreeSet<String>,
     latest: Option<TreeId>,
     author: Author,
 }
@@ -25,6 +29,7 @@ enum Author {
     #[default]
     User,
     Check,
+    Merge,
     HookedAgent,
 }
 
@@ -41,7 +46,12 @@ impl Story {
                     Author::User => self.users_edits.extend(change),
                     Author::Check => self.by_products.extend(change),
                     Author::HookedAgent => self.head_start = change,
+                    Author::Merge => self.author = Author::User,
                 }
+            }
+            Event::Merged { conflicts, .. } => {
+                self.conflicts.extend(conflicts.iter().cloned());
+                self.author = Author::Merge;
             }
             Event::Attached { host: Host::Intermittent } if self.latest.is_none() => {
                 self.author = Author::HookedAgent;
@@ -58,8 +68,10 @@ impl Story {
             }
             Event::WorkspaceHandedOver { .. }
             | Event::TurnFinished { .. }
-            | Event::Cancelled { .. }
-            | Event::Stopped { .. } => self.author = Author::User,
+            | Event::Cancelled { .. } => self.author = Author::User,
+            Event::Stopped { .. } if !matches!(self.author, Author::Merge) => {
+                self.author = Author::User
+            }
             _ if tells_of_a_check(record) => self.author = Author::Check,
             _ => {}
         }

@@ -15,9 +15,9 @@ use super::turns::TurnSummary;
 use crate::error::Result;
 use crate::home::Place;
 use crate::ops::context::{Context, status_of};
-use crate::ops::record::undo::config_of;
+
 use crate::ops::record::view::ChangedFile;
-use crate::ops::record::{archive, history};
+use crate::ops::record::{archive, history, whole_change};
 use crate::ops::turns::Turns;
 use crate::workspace::record::Archive;
 
@@ -29,7 +29,7 @@ pub struct SummaryView {
     pub goal: GoalView,
     /// What deserves a look, the most pressing first.
     pub attention: Vec<Attention>,
-    /// What differs between the start and the latest state.
+    /// What the Goal has changed, as in `goal diff`.
     pub files: Vec<ChangedFile>,
     /// Every turn that finished or left changes.
     pub turns: Vec<TurnSummary>,
@@ -52,7 +52,7 @@ impl SummaryView {
             files: Vec::new(),
             turns: TurnSummary::all(&turns, &story.timeline),
         };
-        let config = config_of(context, place, goal)?;
+        let config = context.config_of(place, goal)?;
         let has_begun = !turns.attempts.is_empty() || goal.recorded().start().is_some();
         if has_begun && let Err(error) = summary.add_work(store, goal, &story, &config.folder) {
             summary.attention.push(Attention::not_recorded(&error));
@@ -64,10 +64,9 @@ impl SummaryView {
     }
 
     fn add_work(&mut self, store: &Store, goal: &Goal, story: &Story, folder: &Path) -> Result {
-        let (archive, recorded) = (archive(store, goal)?, goal.recorded());
-        let (start, latest) =
-            recorded.start().zip(recorded.latest()).ok_or_else(Archive::missing_state)?;
-        let work = Work { whole: archive.compare(start, latest)?, archive, folder };
+        let archive = archive(store, goal)?;
+        let latest = goal.recorded().latest().ok_or_else(Archive::missing_state)?;
+        let work = Work { whole: whole_change(&archive, goal)?, archive, folder };
         self.files = ChangedFile::all(&work.archive, &work.whole.files)?;
         for turn in &mut self.turns {
             // A turn that ran several times may have changed one file in each.

@@ -13,14 +13,14 @@ use crate::error::Result;
 const MAX_STATES: usize = 100;
 
 #[derive(Default)]
-pub(super) struct Aftermath {
+pub(super) struct SinceTurn {
     /// The states that have been recorded since.
     pub states: HashSet<TreeId>,
     /// If there has been a break in the work since: when the turn's agent was surely gone.
     pub abandoned_at: Option<Duration>,
 }
 
-impl Aftermath {
+impl SinceTurn {
     pub fn read(journal: &Journal) -> Result<Self> {
         let (mut found, mut host_was_lost, mut was_resumed) = (Self::default(), false, false);
         for entry in journal.read_back() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use goal_core::plan::{Flaw, Outline, order};
+use goal_core::plan::{Flaw, Outline, TaskName, order};
 use goal_core::text;
 use goal_settings::{Arity, Key};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag};
@@ -32,7 +32,7 @@ pub struct Section {
     pub line: usize,
     pub name: Name,
     /// Each with its line.
-    after: Vec<(usize, String)>,
+    after: Vec<(usize, TaskName)>,
     pub options: Vec<(usize, Key, String)>,
     /// The heading, then the prose.
     pub text: String,
@@ -42,7 +42,7 @@ pub struct Section {
 impl Section {
     pub fn outline(&self) -> Outline {
         let after = self.after.iter().map(|(_, name)| name.clone()).collect();
-        Outline { name: self.name.to_string(), title: self.title.clone(), after }
+        Outline { name: self.name.as_str().into(), title: self.title.clone(), after }
     }
 }
 
@@ -160,7 +160,7 @@ fn section(
                 for given in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
                     let name =
                         Name::after(given).map_or_else(|| given.to_owned(), |it| it.to_string());
-                    after.push((*number, name));
+                    after.push((*number, name.as_str().into()));
                 }
             }
             Line::Option(Field::Setting(key), value) => {
@@ -233,7 +233,10 @@ fn joined(lines: &[Source]) -> String {
 
 fn explain(flaw: Flaw, sections: &[Section]) -> Remark {
     let line_of = |task: &Section, name: &str| {
-        task.after.iter().find(|(_, other)| other == name).map_or(task.line, |(line, _)| *line)
+        task.after
+            .iter()
+            .find(|(_, other)| other.as_str() == name)
+            .map_or(task.line, |(line, _)| *line)
     };
     match flaw {
         Flaw::Repeated(first, second) => {
@@ -243,9 +246,10 @@ fn explain(flaw: Flaw, sections: &[Section]) -> Remark {
                 format!("the name `{name}` is repeated: line {line} has it too"),
             )
         }
-        Flaw::Unknown(task, name) => {
-            (line_of(&sections[task], &name), format!("unknown name: no task is called `{name}`"))
-        }
+        Flaw::Unknown(task, name) => (
+            line_of(&sections[task], name.as_str()),
+            format!("unknown name: no task is called `{name}`"),
+        ),
         Flaw::Cycle(tasks) => {
             let round = tasks.iter().chain(&tasks[..1]);
             let names: Vec<String> = round.map(|task| sections[*task].name.to_string()).collect();

@@ -1,0 +1,38 @@
+//! Runs checks in a workspace, and fingerprints it around each.
+
+use std::path::PathBuf;
+
+use goal_core::{Check, CheckRun};
+
+use super::events::Sink;
+use crate::error::OrLog;
+use crate::verify::{self, Site};
+use crate::workspace::Fingerprinter;
+
+pub struct Checker<'a> {
+    pub site: Site<'a>,
+    pub sink: &'a dyn Sink,
+    pub fingerprinter: &'a mut Fingerprinter,
+    /// The folder for output that is too long to tell.
+    pub scratch: PathBuf,
+}
+
+impl Checker<'_> {
+    /// `None` if the workspace cannot be fingerprinted.
+    pub fn workspace(&mut self) -> Option<u64> {
+        self.fingerprinter.take().or_log("fingerprint the workspace")
+    }
+
+    /// Runs a check on the workspace whose fingerprint is `before`. Returns the new one too.
+    pub fn run(&mut self, check: &Check, before: Option<u64>) -> (CheckRun, Option<u64>) {
+        self.sink.doing(&format!("checking: {}", check.command()));
+        let own = super::checks::all(self.site.settings);
+        let log = match own.iter().position(|it| it == check) {
+            Some(place) => format!("check-{}.log", place + 1),
+            None => "check-on-branch.log".to_owned(),
+        };
+        let run = verify::run_check(&self.site, check, &self.scratch.join(log));
+        let after = before.and_then(|_| self.workspace());
+        (run.between(before, after), after)
+    }
+}

@@ -1,0 +1,66 @@
+//! A running plan's log, as its threads share it.
+
+use std::time::Duration;
+
+use goal_core::plan::{Command, Event, Plan, TaskName};
+use parking_lot::{Condvar, Mutex};
+
+use super::log::Log;
+use crate::error::Result;
+use crate::home::PlanPlace;
+
+pub struct Book {
+    pub place: PlanPlace,
+    pages: Mutex<Pages>,
+    changed: Condvar,
+}
+
+struct Pages {
+    log: Log,
+    /// The tasks that have started, and that no thread has taken yet.
+    started: Vec<TaskName>,
+}
+
+impl Book {
+    pub fn new(place: PlanPlace, log: Log) -> Self {
+        Self {
+            place,
+            pages: Mutex::new(Pages { log, started: Vec::new() }),
+            changed: Condvar::new(),
+        }
+    }
+
+    /// `read` must send nothing.
+    pub fn read<T>(&self, read: impl FnOnce(&Plan) -> T) -> T {
+        read(self.pages.lock().log.plan())
+    }
+
+    pub fn send(&self, commands: impl IntoIterator<Item = Command>) -> Result {
+        let mut pages = self.pages.lock();
+        for event in pages.log.send(commands)? {
+            if let Event::Started { task } = event {
+                pages.started.push(task);
+            }
+            self.changed.notify_all();
+        }
+        Ok(())
+    }
+
+    /// Waits up to `limit` for a change, unless `is_so` holds already. Says whether it does.
+    pub fn wait(&self, limit: Duration, is_so: impl Fn(&Plan) -> bool) -> bool {
+        let mut pages = self.pages.lock();
+        if !is_so(pages.log.plan()) {
+            self.changed.wait_for(&mut pages, limit);
+        }
+        is_so(pages.log.plan())
+    }
+
+    /// The tasks that have started since the last call. With none, it waits up to `limit`.
+    pub fn take_started(&self, limit: Duration) -> Vec<TaskName> {
+        let mut pages = self.pages.lock();
+        if pages.started.is_empty() && !pages.log.plan().is_over() {
+            self.changed.wait_for(&mut pages, limit);
+        }
+        std::mem::take(&mut pages.started)
+    }
+}

@@ -1,0 +1,13 @@
+//! The engine of a plan: its file, its log, and the loop that starts its tasks. It does not know
+//! where a task runs; [`Workers`] do that.
+
+mod book;
+mod director;
+pub mod file;
+mod lines;
+pub mod log;
+mod oversight;
+
+pub use self::book::Book;
+pub use self::director::{Workers, direct, forget_pause, pause};
+pub use self::oversight::{Oversight, spend};

@@ -1,0 +1,123 @@
+//! The names under which tools, installers and agents keep their own files.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+/// A folder that holds this says of itself that it is a cache, as Cargo's `target` does.
+pub const CACHE_TAG: &str = "CACHEDIR.TAG";
+/// A folder that holds one of these is an environment of Python or conda, whatever its name.
+pub const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
+/// What an undo writes a file as, before it gives it its name.
+pub const HALF_RESTORED: &str = ".goal-restoring";
+/// The extension of the note beside a file whose conflict no marker can show.
+pub const CONFLICT_NOTE: &str = "goal-conflict";
+
+/// What tools write as they run and make again when it is missing. Projects often forget to ignore it.
+const CACHES: [&str; 8] = [
+    "__pycache__",
+    ".pytest_cache",
+    ".hypothesis",
+    ".coverage",
+    ".nyc_output",
+    ".eslintcache",
+    ".gradle",
+    ".DS_Store",
+];
+
+const AGENT_FOLDERS: [&str; 6] = [".claude", ".codex", ".qwen", ".gemini", ".opencode", ".crush"];
+
+/// What in an agent's folder is written by people, and so may be the work itself.
+const AUTHORED: [&str; 17] = [
+    "AGENTS.md",
+    "CLAUDE.md",
+    "GEMINI.md",
+    "QWEN.md",
+    "agent",
+    "agents",
+    "command",
+    "commands",
+    "config.toml",
+    "hooks",
+    "opencode.json",
+    "plugins",
+    "prompts",
+    "rules",
+    "settings.json",
+    "skills",
+    "worktrees",
+];
+
+/// Where installers put packages. Where there are marks, the name alone is too common to go by, and
+/// one of those paths must lead somewhere from it.
+const PACKAGES: [(&str, &[&str]); 12] = [
+    ("node_modules", &[]),
+    ("bower_components", &[]),
+    (".bundle", &[]),
+    (".dart_tool", &[]),
+    (".pixi", &[]),
+    (".pnp.cjs", &[]),
+    (".pnp.loader.mjs", &[]),
+    (".terraform", &[]),
+    (".yarn", &[]),
+    ("Pods", &["Manifest.lock"]),
+    ("deps", &["../mix.exs"]),
+    ("vendor", &["autoload.php", "modules.txt", "bundle"]),
+];
+
+/// What npm, pnpm and Yarn leave in a `node_modules` that they have filled.
+const NODE_MARKS: [&str; 4] =
+    [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
+
+fn is_among(names: &[&str], name: &OsStr) -> bool {
+    names.iter().any(|known| name == *known)
+}
+
+fn holds_any(folder: &Path, marks: &[&str]) -> bool {
+    marks.iter().any(|mark| folder.join(mark).exists())
+}
+
+pub fn is_cache(name: &OsStr) -> bool {
+    is_among(&CACHES, name)
+}
+
+pub fn is_agent_folder(folder: &Path) -> bool {
+    folder.file_name().is_some_and(|name| is_among(&AGENT_FOLDERS, name))
+}
+
+/// Whether an entry of an agent's folder is that agent's own state.
+pub fn is_agent_state(name: &OsStr) -> bool {
+    !is_among(&AUTHORED, name)
+}
+
+/// Whether a tool keeps state under this name in any folder.
+pub fn is_tool_state(name: &OsStr) -> bool {
+    name == ".cache"
+        || name == HALF_RESTORED
+        || name.as_encoded_bytes().starts_with(b".aider.")
+        || is_conflict_note(name.as_encoded_bytes())
+}
+
+pub fn is_conflict_note(path: &[u8]) -> bool {
+    path.strip_suffix(CONFLICT_NOTE.as_bytes()).is_some_and(|rest| rest.ends_with(b"."))
+}
+
+/// Whether an entry that git ignores holds installed packages.
+pub fn is_ignored_packages(path: &Path, name: &OsStr) -> bool {
+    let is_known = |(known, marks): &(&str, &[&str])| {
+        name == *known && (marks.is_empty() || holds_any(path, marks))
+    };
+    PACKAGES.iter().any(is_known)
+        || name.as_encoded_bytes().ends_with(b".egg-info")
+        || holds_any(path, &ENVIRONMENT_MARKS)
+}
+
+/// Whether an entry holds installed packages although nothing ignores it. A `node_modules` that no
+/// installer has filled may be a test's fixture.
+pub fn is_unignored_packages(path: &Path, name: &OsStr) -> bool {
+    name == "node_modules" && holds_any(path, &NODE_MARKS)
+}
+
+/// A log may be the work itself, so it is fingerprinted, and its share is kept apart.
+pub fn is_log(name: &OsStr) -> bool {
+    name.as_encoded_bytes().ends_with(b".log") || name == "nohup.out"
+}

@@ -1,0 +1,212 @@
+//! Sorts a worktree's paths into what a commit takes and what it leaves out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path};
+use std::sync::Arc;
+
+use bstr::{BString, ByteSlice};
+
+use super::checkout::Worktree;
+use super::state::Ready;
+use crate::error::{OrLog, Result};
+use crate::workspace::cache::Cache;
+use crate::workspace::classifier::Class;
+use crate::workspace::files::{relative, stamp, way_to};
+use crate::workspace::ignores::GIT;
+use crate::workspace::listing::Listing;
+use crate::workspace::walk::{Found, Mode, Skipped, Walk};
+
+/// Paths run from the worktree's top.
+#[derive(Default)]
+pub(super) struct Inventory {
+    /// The files of the commit that the work began from.
+    pub base: Arc<Listing>,
+    /// The files and links that are work, outside other repositories.
+    pub work: BTreeSet<BString>,
+    /// The links among them that no other checkout could follow, which no commit takes.
+    pub local_links: BTreeSet<BString>,
+    /// Each submodule and nested repository, with the files in it that would otherwise be work.
+    pub repositories: BTreeMap<BString, Vec<BString>>,
+    /// All else, each with all that it holds.
+    pub left_out: Vec<(BString, Class)>,
+    /// The folders that were looked into, outside other repositories.
+    pub folders: Vec<BString>,
+    pub unreadable: Vec<BString>,
+}
+
+/// Keeps the files that appear while it lives out of the commit, until someone writes them again.
+#[must_use]
+pub struct CheckOutput {
+    worktree: Worktree,
+    /// The files that were work before.
+    known: BTreeSet<BString>,
+}
+
+impl Drop for CheckOutput {
+    fn drop(&mut self) {
+        self.worktree.note_check_output(&self.known).or_log("note what the checks wrote");
+    }
+}
+
+impl Worktree {
+    pub(super) fn inventory(&self, ready: &Ready) -> Result<Inventory> {
+        let classifier = self.classifier_at(self.root.clone(), &ready.base)?;
+        // What the agent has added to a folder of the setup's must be told from what was there.
+        let keeps = |path: &Path| path.is_dir() && ready.has_copy(&relative(&self.root, path));
+        let folders =
+            Walk { classifier: &classifier, cache: &Cache::new(), keeps: &keeps }.run()?;
+
+        let base = self.repository.files_of(&ready.base)?;
+        let mut inventory = Inventory { base, ..Inventory::default() };
+        for folder in &folders {
+            let path = relative(&self.root, &folder.path);
+            // A folder that the setup has as a whole is left out with the entry for its top.
+            if let Some(top) = ready.whole_from_setup(&path) {
+                inventory.left_out.extend((top == path).then(|| (path.clone(), Class::Setup)));
+                continue;
+            }
+            let entries = match &folder.entries {
+                Ok(entries) => entries,
+                Err(skipped) => {
+                    inventory.skip(path, *skipped);
+                    continue;
+                }
+            };
+            let own_git = relative(&self.root, &folder.path.join(GIT));
+            let is_repository = folder.class == Class::Work
+                && entries.iter().any(|(name, _)| name == GIT)
+                && !ready.is_from_setup(&own_git);
+            if !path.is_empty() {
+                inventory.add_folder(path, is_repository);
+            }
+            for (name, found) in entries {
+                let path = relative(&self.root, &folder.path.join(name));
+                match found {
+                    Found::Folder(..) => {}
+                    _ if name == GIT && is_repository => {}
+                    _ if ready.is_from_setup(&path) => {
+                        inventory.left_out.push((path, Class::Setup))
+                    }
+                    Found::Skipped(skipped) => inventory.skip(path, *skipped),
+                    Found::File(_) if self.is_check_output(ready, &inventory.base, &path) => {
+                        inventory.left_out.push((path, Class::CheckOutput));
+                    }
+                    Found::File(file) => {
+                        if file.mode == Mode::LINK && self.is_local_link(&path) {
+                            inventory.local_links.insert(path.clone());
+                        }
+                        inventory.add_work(path);
+                    }
+                }
+            }
+        }
+        Ok(inventory)
+    }
+
+    /// Whether `path` is a link that leads out of the repository by its words, or into the project
+    /// or this worktree by an absolute path. No other checkout could follow it.
+    pub(super) fn is_local_link(&self, path: &BString) -> bool {
+        let Ok(target) = self.path(path).read_link() else { return false };
+        if target.is_absolute() {
+            let real = target.canonicalize().unwrap_or_else(|_| target.clone());
+            let is_within = |folder: &Path| target.starts_with(folder) || real.starts_with(folder);
+            return is_within(self.repository.top()) || is_within(&self.root);
+        }
+        let mut depth = path.find_iter("/").count();
+        for part in target.components() {
+            match part {
+                Component::ParentDir if depth == 0 => return true,
+                Component::ParentDir => depth -= 1,
+                Component::Normal(_) => depth += 1,
+                _ => {}
+            }
+        }
+        false
+    }
+
+    fn is_check_output(&self, ready: &Ready, base: &Listing, path: &BString) -> bool {
+        let written = ready.check_output.get(&*path.to_str_lossy());
+        written.is_some_and(|it| *it == stamp(&self.path(path))) && base.get(path).is_none()
+    }
+
+    /// Call it before checks run. If the files cannot be listed, whatever the checks write is work.
+    pub fn watch_check_output(&self) -> Option<CheckOutput> {
+        let inventory = self.ready().and_then(|ready| self.inventory(&ready));
+        let known = inventory.or_log("list the worktree's files")?.work;
+        Some(CheckOutput { worktree: self.clone(), known })
+    }
+
+    fn note_check_output(&self, before: &BTreeSet<BString>) -> Result {
+        let mut ready = self.ready()?;
+        let now = self.inventory(&ready)?;
+        let new = now.work.difference(before).filter(|path| now.base.get(path).is_none());
+        let new: Vec<_> = new.map(|path| (path.to_string(), stamp(&self.path(path)))).collect();
+        if new.is_empty() {
+            return Ok(());
+        }
+        ready.check_output.retain(|path, _| self.root.join(path).symlink_metadata().is_ok());
+        ready.check_output.extend(new);
+        ready.write(&self.root)
+    }
+}
+
+impl Inventory {
+    /// The outermost submodule or nested repository that `path` lies in.
+    pub fn repository_around<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
+        way_to(path).find(|above| self.repositories.contains_key(above.as_bstr()))
+    }
+
+    fn add_folder(&mut self, path: BString, is_repository: bool) {
+        if self.repository_around(&path).is_some() {
+            return;
+        }
+        if is_repository || self.base.get(&path).is_some_and(|entry| entry.is_submodule()) {
+            self.repositories.insert(path, Vec::new());
+        } else {
+            self.folders.push(path);
+        }
+    }
+
+    fn add_work(&mut self, path: BString) {
+        match self.repository_around(&path).map(BString::from) {
+            Some(repository) => self.repositories.entry(repository).or_default().push(path),
+            None => {
+                self.work.insert(path);
+            }
+        }
+    }
+
+    fn skip(&mut self, path: BString, why: Skipped) {
+        match why {
+            Skipped::LeftOut(class) => self.left_out.push((path, class)),
+            Skipped::Unreadable => self.unreadable.push(path),
+        }
+    }
+}
+
+impl Ready {
+    /// Whether the setup made, changed or deleted `path`.
+    pub fn is_from_setup(&self, path: &[u8]) -> bool {
+        self.has_copy(path)
+            || self.whole_from_setup(path).is_some()
+            || self.setup_deletions.contains(&*path.to_str_lossy())
+    }
+
+    pub fn has_copy(&self, path: &[u8]) -> bool {
+        self.setup_copies.contains(&*path.to_str_lossy())
+    }
+
+    /// `path`, or the folder above it, if the setup made that and there is no copy of it.
+    fn whole_from_setup<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
+        if self.setup_paths.is_empty() {
+            return None;
+        }
+        way_to(path).find(|above| self.setup_stamp(above).is_some())
+    }
+
+    pub fn setup_stamp(&self, path: &[u8]) -> Option<u64> {
+        let path = path.to_str_lossy();
+        // Release 0.1 ended a folder's path with a slash.
+        self.setup_paths.get(&*path).or_else(|| self.setup_paths.get(&format!("{path}/"))).copied()
+    }
+}

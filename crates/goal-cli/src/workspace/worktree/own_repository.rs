@@ -1,0 +1,147 @@
+//! The repository that a worktree's agent and checks find there. It borrows the user's objects and
+//! begins with a copy of their branches and tags, and nothing that is done in it leads back.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use goal_core::CommitId;
+
+use super::checkout::Worktree;
+use super::repository::reference;
+use crate::error::{Error, Result};
+use crate::workspace::git::clear_stale_lock;
+use crate::workspace::ignores::{GIT, own_git_folder};
+
+/// The user's configuration that comes along: who they are, and how files are stored and found.
+/// Their own file is read for it, since a condition there may name their repository's path.
+const COPIED_SECTIONS: [&str; 11] = [
+    "author",
+    "commit",
+    "committer",
+    "diff",
+    "filter",
+    "gpg",
+    "lfs",
+    "merge",
+    "submodule",
+    "url",
+    "user",
+];
+const COPIED_KEYS: [(&str, &str); 11] = [
+    ("core", "attributesfile"),
+    ("core", "autocrlf"),
+    ("core", "eol"),
+    ("core", "excludesfile"),
+    ("core", "ignorecase"),
+    ("core", "precomposeunicode"),
+    ("core", "sshcommand"),
+    ("remote", "fetch"),
+    ("remote", "partialclonefilter"),
+    ("remote", "promisor"),
+    ("remote", "url"),
+];
+const COPIED_FILES: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
+const SHA256_DIGITS: usize = 64;
+
+impl Worktree {
+    /// Makes it with the Goal's branch checked out at `base`, which `goal`'s index must hold.
+    ///
+    /// Its files are written here, in git's documented layout. `git clone` would make the user's
+    /// repository a remote, which a push could reach.
+    pub(super) fn make_own_repository(&self, base: &CommitId) -> Result {
+        let own = self.root.join(GIT);
+        let users = self.repository.common_folder();
+        let objects = users.join("objects").into_os_string().into_encoded_bytes();
+        let branch = reference(&self.branch);
+        let files = [
+            ("HEAD", format!("ref: {branch}\n").into_bytes()),
+            ("config", self.configuration(base)?.into_bytes()),
+            ("objects/info/alternates", [&objects[..], b"\n"].concat()),
+            ("packed-refs", self.repository.references()?),
+            (&branch, format!("{base}\n").into_bytes()),
+        ];
+        for (name, content) in files {
+            write(&own.join(name), &content)?;
+        }
+        for name in COPIED_FILES {
+            match fs::read(users.join(name)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                read => write(&own.join(name), &read?)?,
+            }
+        }
+        self.copy_index(&own.join("index"))
+    }
+
+    /// Moves its branch and its index to `base`, and leaves the files as they are.
+    pub(super) fn move_own_repository(&self, base: &CommitId) -> Result {
+        self.reset_index(base.as_str())?;
+        if !self.root.join(GIT).exists() {
+            return self.make_own_repository(base);
+        }
+        let own = own_git_folder(&self.root);
+        clear_stale_lock(&own.join("HEAD"))?;
+        clear_stale_lock(&own.join(reference(&self.branch)))?;
+        self.git_in(b"", &["update-ref", "HEAD", base.as_str()]).run()?;
+        self.copy_index(&own.join("index"))
+    }
+
+    /// Whether the agent has stashed anything there, or made a branch or a tag.
+    pub(super) fn has_own_references(&self) -> bool {
+        let own = self.root.join(GIT);
+        let is_others =
+            |file: &PathBuf| file.is_file() && *file != own.join(reference(&self.branch));
+        let folders = ["refs/heads", "refs/tags", "logs/refs/stash"].map(|name| own.join(name));
+        let mut found =
+            folders.iter().flat_map(|folder| crate::workspace::files::all_within(folder));
+        found.any(|file| is_others(&file))
+    }
+
+    pub(super) fn copy_index(&self, to: &Path) -> Result {
+        // By an index's own time git tells which of its entries it may trust.
+        let copy = || {
+            fs::copy(self.index(), to)?;
+            File::options().write(true).open(to)?.set_modified(self.index().metadata()?.modified()?)
+        };
+        copy().map_err(Error::io("write", to))
+    }
+
+    fn configuration(&self, base: &CommitId) -> Result<String> {
+        let mut text = String::from("[core]\n\tbare = false\n\tlogAllRefUpdates = true\n");
+        text += match base.as_str().len() {
+            SHA256_DIGITS => {
+                "\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n"
+            }
+            _ => "\trepositoryFormatVersion = 0\n",
+        };
+        // The user's store has the large files already, and must get those that the agent adds.
+        let large_files = self.repository.common_folder().join("lfs");
+        text += &format!("[lfs]\n\tstorage = {}\n", quoted(&large_files.to_string_lossy()));
+
+        for (key, value) in self.repository.configuration()? {
+            let Some(((section, _), (scope, name))) = key.split_once('.').zip(key.rsplit_once('.'))
+            else {
+                continue;
+            };
+            if !COPIED_SECTIONS.contains(&section) && !COPIED_KEYS.contains(&(section, name)) {
+                continue;
+            }
+            text += &match scope.split_once('.') {
+                Some((_, subsection)) => format!("[{section} {}]\n", quoted(subsection)),
+                None => format!("[{section}]\n"),
+            };
+            text += &format!("\t{name} = {}\n", quoted(value));
+        }
+        Ok(text)
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+fn write(file: &Path, content: &[u8]) -> Result {
+    let made = fs::create_dir_all(file.with_file_name(""));
+    made.and_then(|()| fs::write(file, content.as_bytes())).map_err(Error::io("write", file))
+}

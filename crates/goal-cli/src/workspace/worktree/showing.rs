@@ -1,0 +1,231 @@
+//! Makes a worktree look like a fresh checkout of a candidate after its setup, for the last checks.
+//!
+//! It is done in place, since installed packages and the setup's files name the worktree's path.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::PathBuf;
+
+use bstr::{BString, ByteSlice};
+use goal_core::CommitId;
+use goal_core::delivery::{Candidate, LeftOut};
+
+use super::checkout::{Pin, Worktree};
+use super::inventory::Inventory;
+use super::state::Ready;
+use crate::error::{Error, OrLog, Result};
+use crate::workspace::classifier::Class;
+use crate::workspace::files::{copy_entry, is_same_entry, move_entry, relative, way_to};
+use crate::workspace::git::nul_ended;
+use crate::workspace::ignores::GIT;
+use crate::workspace::listing::Listing;
+use crate::workspace::record::display_path;
+
+/// While it lives, the worktree holds the candidate, what the setup made and installed packages.
+pub struct Showing {
+    worktree: Worktree,
+    pin: Pin,
+    candidate: Candidate,
+    /// What the worktree otherwise holds, by its path from the top.
+    left_out: Vec<(BString, LeftOut)>,
+}
+
+/// How the worktree differs from what is to be shown.
+#[derive(Default)]
+struct Differences {
+    left_out: Vec<(BString, LeftOut)>,
+    /// Others that must go.
+    superseded: Vec<BString>,
+    /// What is taken from a checkout of the candidate.
+    from_commit: Vec<BString>,
+    /// What is taken from the setup's copies.
+    from_setup: Vec<BString>,
+}
+
+impl Worktree {
+    /// Nothing else may be at work in it, and it must not be recorded, until the showing ends.
+    pub fn show(&self, candidate: Candidate, pin: Pin) -> Result<Showing> {
+        let commit = self.pin(pin, &candidate)?;
+        let ready = self.ready()?;
+        let inventory = self.inventory(&ready)?;
+        let files = self.repository.files_in(&candidate.tree)?;
+        self.reset_index(candidate.tree.as_str())?;
+
+        let mut differences = Differences::default();
+        let checked_out = self.compare_with_commit(&ready, &inventory, &files, &mut differences)?;
+        self.compare_with_setup(&ready, &mut differences);
+        self.find_extras(&ready, &inventory, &files, &mut differences);
+        let Differences { left_out, superseded, from_commit, from_setup } = differences;
+
+        // A check may ask git which files there are, or what has changed.
+        let has_own_repository = self.root.join(GIT).is_dir();
+        let git_files = [".git/HEAD", ".git/index"].map(BString::from);
+        let vacated = (left_out.iter().map(|(path, _)| path))
+            .chain(&superseded)
+            .chain(&from_commit)
+            .chain(&from_setup)
+            .chain(git_files.iter().filter(|_| has_own_repository));
+        let vacated: Vec<BString> = vacated.cloned().collect();
+
+        let showing = Showing { worktree: self.clone(), pin, candidate, left_out };
+        self.vacate(vacated)?;
+        for path in &from_commit {
+            move_entry(&checked_out.join(path.to_path_lossy()), &self.path(path))?;
+        }
+        for path in from_setup.iter().filter(|path| ready.has_copy(path)) {
+            copy_entry(&self.setup_copy(path), &self.path(path))?;
+        }
+        for (path, _) in files.iter().filter(|(_, entry)| entry.is_submodule()) {
+            let folder = self.path(path);
+            fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+        }
+        if has_own_repository {
+            self.show_to_git(&commit)?;
+            self.move_submodules(&files)?;
+        }
+        Ok(showing)
+    }
+
+    fn show_to_git(&self, commit: &CommitId) -> Result {
+        let head = self.root.join(GIT).join("HEAD");
+        fs::write(&head, format!("{commit}\n")).map_err(Error::io("write", &head))?;
+        self.copy_index(&head.with_file_name("index"))
+    }
+
+    /// Checks out what may differ, through the user's filters, and returns the folder with that.
+    fn compare_with_commit(
+        &self,
+        ready: &Ready,
+        inventory: &Inventory,
+        files: &Listing,
+        differences: &mut Differences,
+    ) -> Result<PathBuf> {
+        let modified: BTreeSet<BString> = self.modified()?.into_iter().collect();
+        let changed: BTreeSet<&BString> =
+            inventory.base.differences(files).map(|it| it.path).collect();
+        // Attributes change how other files are checked out.
+        let affects_all = changed.iter().any(|path| path.ends_with(b".gitattributes"));
+        let may_differ =
+            |path: &BString| affects_all || changed.contains(path) || modified.contains(path);
+        let suspects: Vec<&BString> = (files.iter())
+            .filter(|(path, entry)| may_differ(path) && !entry.is_submodule())
+            .map(|(path, _)| path)
+            .filter(|path| !ready.is_from_setup(path))
+            .collect();
+
+        let checked_out = self.check_out_aside("shown", suspects.iter().copied())?;
+        for path in suspects {
+            let is_there = inventory.work.contains(path);
+            if is_there && is_same_entry(&checked_out.join(path.to_path_lossy()), &self.path(path))
+            {
+                continue;
+            }
+            if inventory.local_links.contains(path) {
+                differences.left_out.push((path.clone(), LeftOut::LocalLink));
+            } else if is_there && !modified.contains(path) {
+                differences.left_out.push((path.clone(), LeftOut::Converted));
+            }
+            differences.from_commit.push(path.clone());
+        }
+        Ok(checked_out)
+    }
+
+    fn compare_with_setup(&self, ready: &Ready, differences: &mut Differences) {
+        for path in ready.setup_copies.iter().chain(&ready.setup_deletions) {
+            if self.has_changed_since_setup(ready, path.as_bytes()) {
+                differences.left_out.push((path.as_str().into(), LeftOut::Setup));
+                differences.from_setup.push(path.as_str().into());
+            }
+        }
+    }
+
+    /// Finds what a fresh checkout would not have at all.
+    fn find_extras(
+        &self,
+        ready: &Ready,
+        inventory: &Inventory,
+        files: &Listing,
+        differences: &mut Differences,
+    ) {
+        for path in inventory.work.iter().filter(|path| files.get(path).is_none()) {
+            if inventory.local_links.contains(path) {
+                differences.left_out.push((path.clone(), LeftOut::LocalLink));
+            } else {
+                differences.superseded.push(path.clone());
+            }
+        }
+        let unlisted = inventory.repositories.keys().filter(|path| !files.reaches(path));
+        differences.superseded.extend(unlisted.cloned());
+
+        let project = relative(&self.root, &self.folder());
+        let mut staying: HashSet<&[u8]> = way_to(&project).collect();
+        for (path, class) in &inventory.left_out {
+            let why = match class {
+                Class::Work | Class::Packages | Class::Setup => {
+                    staying.extend(way_to(path));
+                    continue;
+                }
+                Class::Ignored => LeftOut::Ignored,
+                Class::Cache => LeftOut::Cache,
+                Class::ToolState => LeftOut::ToolState,
+                Class::CheckOutput => LeftOut::CheckOutput,
+            };
+            differences.left_out.push((path.clone(), why));
+        }
+        for folder in &inventory.folders {
+            if files.reaches(folder)
+                || ready.has_copy(folder)
+                || staying.contains(folder.as_bytes())
+            {
+                continue;
+            }
+            if self.path(folder).read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+                differences.left_out.push((folder.clone(), LeftOut::EmptyFolder));
+            } else {
+                differences.superseded.push(folder.clone());
+            }
+        }
+    }
+}
+
+impl Showing {
+    pub const fn candidate(&self) -> &Candidate {
+        &self.candidate
+    }
+
+    /// What the checks do not see, by its path from the worktree's top.
+    pub fn left_out(&self) -> Vec<(String, LeftOut)> {
+        self.left_out.iter().map(|(path, why)| (display_path(path), *why)).collect()
+    }
+
+    /// Takes into the candidate what a check has changed in its files, such as a lock file.
+    pub fn take_in_changes(&mut self) -> Result {
+        let worktree = &self.worktree;
+        let ready = worktree.ready()?;
+        let mut changed = worktree.modified()?;
+        changed.retain(|path| !ready.is_from_setup(path) && !worktree.is_local_link(path));
+        changed.retain(|path| !worktree.path(path).symlink_metadata().is_ok_and(|it| it.is_dir()));
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let update = worktree.git(&["update-index", "--remove", "-z", "--stdin"]);
+        update.input(&nul_ended(&changed)).run()?;
+        self.candidate.tree = worktree.write_tree()?;
+        let commit = worktree.pin(self.pin, &self.candidate)?;
+        if worktree.root.join(GIT).is_dir() {
+            worktree.show_to_git(&commit)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the worktree its own files back. Dropping a showing does too, and only logs a failure.
+    pub fn end(self) -> Result {
+        self.worktree.swap_back()
+    }
+}
+
+impl Drop for Showing {
+    fn drop(&mut self) {
+        self.worktree.swap_back().or_log("bring back the worktree's own files");
+    }
+}

@@ -1,0 +1,57 @@
+//! The inquiry that holds a task, merged with its branch, to the checks of every landed task.
+
+use super::{Inquiry, Judging, Question, Scrutiny, Standard};
+use crate::plan::{self, Plan};
+use crate::{CheckOutcome, CheckRun, Goal, TestReport};
+
+#[doc(hidden)]
+impl Inquiry {
+    /// Whether the work of `goal`, whose checks are `own`, may land on the branch of `plan`.
+    ///
+    /// `as_verified` is the workspace's fingerprint if the merge has left the verified candidate
+    /// as it was. The runs that verified it then count here too.
+    pub fn of_landing(
+        goal: &Goal,
+        (plan, own): (&Plan, &[plan::Check]),
+        scrutiny: Scrutiny,
+        as_verified: Option<u64>,
+    ) -> Self {
+        let checks = plan.checks_with(own);
+        let standard = Standard {
+            more_passes: checks.iter().map(|check| (check.to_run(), check.passes)).collect(),
+            ..Standard::new(checks.iter().map(plan::Check::to_run).collect(), Judging::Never)
+        };
+        let mut runs = Vec::new();
+        for check in own.iter().filter(|_| as_verified.is_some()) {
+            let run = last_pass(check).between(as_verified, as_verified);
+            runs.extend(vec![run; check.passes.max(1) as usize]);
+        }
+
+        let standard = standard.scrutiny(scrutiny).for_branch();
+        let mut inquiry = Self::asking(Question::Landing, goal, standard, runs);
+        for check in &checks {
+            // The Goal's own verification has weighed the luck of a check that is its alone.
+            if plan.checks().iter().all(|landed| landed.command != check.command) {
+                inquiry.memory.forget(&check.to_run());
+            }
+            let has_tests = check.tests.is_some_and(|tests| tests.ran() > 0);
+            let baseline = (has_tests && !check.trust_exit_status).then(|| last_pass(check));
+            inquiry.memory.replace_baseline(&check.to_run(), baseline.as_ref());
+        }
+        inquiry
+    }
+
+    /// `check` with the tests of its last run here.
+    pub fn counted(&self, check: &plan::Check) -> plan::Check {
+        let last = self.runs.iter().rfind(|run| run.check == check.to_run());
+        let tests = last.and_then(|run| run.tests.as_ref()).map(TestReport::counts);
+        plan::Check { tests, ..check.clone() }
+    }
+}
+
+/// The run that left `check` its tests. Its digest of the setup is that of no real run, so tests
+/// that can no longer be counted are always in doubt.
+fn last_pass(check: &plan::Check) -> CheckRun {
+    let tests = check.tests.map(|counts| TestReport::new(vec![counts]));
+    CheckRun::new(check.to_run(), CheckOutcome::Passed, "").with_tests(tests).with_setup(u64::MAX)
+}
