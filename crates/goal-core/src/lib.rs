@@ -73,6 +73,7 @@ mod scoring;
 mod state;
 mod status;
 mod task;
+#[doc(hidden)]
 pub mod text;
 mod time;
 mod usage;
@@ -81,7 +82,7 @@ pub mod view;
 mod window;
 
 pub use agent::{AgentTerms, Price};
-pub use authorship::{Authorship, Fingerprint};
+pub use authorship::Fingerprint;
 pub use budget::{Budget, Grant, GrantOutOfRange, Meter};
 pub use checks::{
     Check, CheckOutcome, CheckResult, CheckRun, Doubt, DoubtKind, TestCounts, TestReport,
@@ -90,19 +91,16 @@ pub use command::{Background, Command, Failure, NewGoal, TurnEnd};
 pub use decide::decide;
 pub use event::{CancelCause, CutCause, Event, Host, LimitCause, Record, Rule, Streak, TurnKind};
 pub use evidence::{Evidence, EvidenceKind, ToolResult};
-#[doc(hidden)]
-pub use ids::CommitId;
+
 pub use ids::{GoalId, GoalRef, MalformedId, Permit};
 pub use inquiry::{Inquiry, InquiryStep, Judging, Scrutiny, Standard};
 pub use ledger::{Ledger, LoopAdvice, LoopGuard, Progress, Sightings};
 pub use named::UnknownName;
 pub use prompt::Prompt;
 pub use proposal::{BlockerKind, Proposal};
-pub use recording::{
-    Attempt, Changes, Recorded, Recording, Restore, RestoreKind, Timeline, TreeId,
-};
+pub use recording::Changes;
 pub use refusal::{InputError, Refusal};
-pub use scoring::{Aim, Contest, ContestStep, Direction, Gain, Score, ScoreOutcome, Scored};
+pub use scoring::{Direction, ScoreOutcome};
 pub use state::{FORMAT_VERSION, Goal, Offer, State};
 pub use status::{Activity, Actor, LimitKind, PauseKind, Status, Stop, StopKind};
 pub use task::{Checkpoint, Task, Turn, Verification, Wait, WaitKind};
@@ -110,3 +108,12 @@ pub use time::Timestamp;
 pub use usage::{Tokens, Usage};
 pub use verdict::{Assurance, JudgeAnswer, ProtectedFiles, Verdict};
 pub use window::{CheckpointAnswer, CheckpointRequest, Claims, JudgeRequest};
+
+// These serve the `goal` command, as does all else that is hidden. They may change in any release.
+#[doc(hidden)]
+pub use self::{
+    authorship::Authorship,
+    ids::CommitId,
+    recording::{Attempt, Recorded, Recording, Restore, RestoreKind, Timeline, TreeId},
+    scoring::{Aim, Contest, ContestStep, Gain, Score, Scored},
+};

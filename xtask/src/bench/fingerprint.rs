@@ -46,7 +46,11 @@ pub fn git(workspace: &Path, arguments: &[&str]) -> Result<String> {
 
 /// Makes a repository with all its files committed.
 pub fn populate(workspace: &Path) -> Result<()> {
-    for module in 0..FILES / FILES_PER_FOLDER {
+    populate_with(workspace, FILES)
+}
+
+pub fn populate_with(workspace: &Path, files: usize) -> Result<()> {
+    for module in 0..files / FILES_PER_FOLDER {
         let folder = workspace.join(format!("part{}/module{module}", module % 50));
         fs::create_dir_all(&folder)?;
         for file in 0..FILES_PER_FOLDER {

@@ -11,6 +11,7 @@ mod report;
 mod runner;
 mod status;
 mod turn_gap;
+mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -36,6 +37,7 @@ const BENCHES: &[(&str, Bench)] = &[
     ("fingerprint", fingerprint::run),
     ("record", record::run),
     (WITH_AGENTS, turn_gap::run),
+    ("worktree", worktree::run),
     ("plan", plan::run),
     // One line for each benchmark, in the order of the report.
 ];

@@ -30,7 +30,7 @@ pub struct Landing<'a> {
 
 /// Why a candidate cannot land.
 pub enum Objection {
-    /// It conflicts with the branch in these files.
+    /// It conflicts with the branch, as these sentences of git's say.
     Conflict(Vec<String>),
     /// With the run of the check that failed, if one did.
     Rejected(Verdict, Option<Box<CheckRun>>),
@@ -43,14 +43,17 @@ impl Landing<'_> {
             self.goal.undelivered().ok_or_else(|| Error::failure("nothing is verified"))?;
         let merged = self.worktree.repository.merge(verified, tip)?;
         if let Some(conflict) = merged.conflict {
-            return Ok(Err(Objection::Conflict(conflict.files)));
+            return Ok(Err(Objection::Conflict(conflict.messages)));
         }
         let is_as_verified = merged.tree == verified.tree;
         let candidate = Candidate { base: merged.onto, tree: merged.tree };
 
         let config = self.lifecycle.config.clone();
         let _output = config.watch_check_output();
-        let mut showing = self.worktree.show(candidate, Pin::Merge)?;
+        let mut showing = match config.show(self.worktree, (candidate, Pin::Merge), self.cancel)? {
+            Ok(showing) => showing,
+            Err(rejection) => return Ok(Err(Objection::Rejected(rejection, None))),
+        };
         let own = checks::to_land(&config.settings, self.goal);
         let as_verified =
             if is_as_verified { self.lifecycle.fingerprint().map(|it| it.whole) } else { None };
@@ -155,7 +158,7 @@ impl Landing<'_> {
         let config = &self.lifecycle.config;
         let on_branch = |verdict: Verdict| verdict.on_branch(&self.worktree.branch);
         let (rejection, failed) = match objection {
-            Objection::Conflict(files) => (Verdict::conflicting(&files), None),
+            Objection::Conflict(messages) => (Verdict::conflicting(&messages), None),
             Objection::Rejected(verdict, failed) => (verdict, failed.map(|run| *run)),
         };
         // First, since a complete Goal's protected files can no longer follow a merge.

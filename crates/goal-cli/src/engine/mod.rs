@@ -31,6 +31,7 @@ mod run;
 mod runner;
 mod scoring;
 pub mod setup;
+mod showing;
 mod shutdown;
 mod since_turn;
 mod steering;

@@ -77,8 +77,17 @@ impl Lifecycle {
             match contest.step() {
                 ContestStep::Measure(command) => {
                     // The figure that counts is that of what a commit would hold.
-                    if contest.is_last_measurement() {
-                        showing = self.show_candidate()?;
+                    if let Some(worktree) =
+                        self.config.worktree.as_ref().filter(|_| contest.is_last_measurement())
+                    {
+                        let candidate = worktree.offer()?.candidate;
+                        match self.config.show(worktree, (candidate, Pin::Work), &job.cancel)? {
+                            Ok(shown) => showing = Some(shown),
+                            Err(rejection) => {
+                                contest.measured(Err(rejection.reason().to_owned()));
+                                continue;
+                            }
+                        }
                     }
                     job.sink.doing(&format!("scoring: {command}"));
                     let score = verify::measure(&self.verifier(job).checker.site, &command);
@@ -100,12 +109,6 @@ impl Lifecycle {
             }
         }
         Ok(())
-    }
-
-    /// `None` unless the Goal has a worktree.
-    fn show_candidate(&self) -> Result<Option<Showing>> {
-        let Some(worktree) = &self.config.worktree else { return Ok(None) };
-        worktree.show(worktree.offer()?.candidate, Pin::Work).map(Some)
     }
 }
 

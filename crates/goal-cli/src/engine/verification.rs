@@ -111,8 +111,10 @@ impl Verifier<'_> {
             return refuse(objection);
         }
         let _output = self.config.watch_check_output();
-        let mut showing = match worktree.show(candidate, Pin::Work) {
-            Ok(showing) => showing,
+        let mut showing = match self.config.show(worktree, (candidate, Pin::Work), &self.job.cancel)
+        {
+            Ok(Ok(showing)) => showing,
+            Ok(Err(rejection)) => return refuse(rejection),
             Err(error) => return refuse(cannot_commit(error)),
         };
         match self.inquire(inquiry, Some(task), Some(&mut showing))? {

@@ -2,7 +2,7 @@
 
 use goal_core::delivery::Candidate;
 use goal_core::{Command, CommitId, Goal, GoalId, NewGoal, State, Status, Verdict};
-use goal_journal::Store;
+use goal_journal::{Lease, Store};
 use goal_settings::{Key, Origin};
 
 use super::commit::commit_work;
@@ -12,13 +12,12 @@ use crate::engine::merging::set_aside_notice;
 use crate::engine::{Config, take_lease};
 use crate::error::{Error, OrLog, Result};
 use crate::home::{Name, Place};
+use crate::process::Cancel;
 use crate::process::clock::now;
-use crate::process::{Cancel, capture, shell};
 use crate::workspace::worktree::{Repository, Worktree};
 
 const BRANCH_NAME_BYTES: usize = 40;
-/// How much of a failed setup's output is shown, and how many uncommitted files are named.
-const SETUP_LINES: usize = 30;
+/// How many uncommitted files are named.
 const NAMED_FILES: usize = 3;
 
 /// Gives a Goal that is about to be created a worktree, if its settings ask for one: on the branch
@@ -101,17 +100,8 @@ pub fn create(
     cancel: &Cancel,
 ) -> Result<Option<String>> {
     let setup = |line| {
-        let supervisor = config.supervisor(None)?;
-        let mut command = shell(line);
-        command.current_dir(&config.folder).envs(config.variables.iter().cloned());
-        let ran = capture(&supervisor, command, b"", config.settings.check_timeout(), cancel)?;
-        if ran.exit.success() {
-            return Ok(());
-        }
-        let lines: Vec<&str> = ran.stdout.lines().chain(ran.stderr.lines()).collect();
-        let last = lines[lines.len().saturating_sub(SETUP_LINES)..].join("\n");
-        Err(Error::failure(format!("the --setup command {}: {line}\n{last}", ran.exit).trim_end())
-            .hint("mend it and run this again; no agent was started"))
+        let ran = config.run_setup(line, cancel);
+        ran.map_err(|error| error.hint("mend it and run this again; no agent was started"))
     };
     let aside =
         worktree.create(base, verified, config.settings.setup().map(|line| move || setup(line)))?;
@@ -213,6 +203,11 @@ pub fn warn_of_abandoned(context: &Context, place: &Place, goal: Option<&Goal>) 
 pub fn abandoned(context: &Context, place: &Place, goal: &Goal) -> Option<String> {
     let worktree =
         Some(context.home.worktree(place, goal.branch()?)).filter(Worktree::has_traces)?;
+    // A runner that is alive brings back by itself what it has taken out for the last checks.
+    if matches!(Lease::is_held(&place.journal), Ok(false)) {
+        let aside = worktree.recover().or_log("bring back the worktree's own files").flatten();
+        aside.iter().map(|aside| set_aside_notice(aside)).for_each(context.warn);
+    }
     Some(format!(
         "the Goal's work stays in its worktree, {}; delete that folder when you no longer need it",
         worktree.root.display()

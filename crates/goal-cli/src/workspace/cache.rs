@@ -7,8 +7,8 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::files::write_atomically;
 use super::object_id::ObjectId;
+use super::writing::write_atomically;
 
 /// Stands for a path together with its metadata. Should another build hash it differently, a saved
 /// cache only goes cold.

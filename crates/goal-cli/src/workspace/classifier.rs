@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::ignores::{GIT, Rulebook, Rules};
 use super::listing::Listing;
-use super::names::{self, CACHE_TAG, ENVIRONMENT_MARKS};
+use super::names::{self, CACHE_TAG, CONDA_MARK, PYTHON_MARK};
 use super::own_output::OwnOutput;
 use super::tracked::Tracked;
 
@@ -62,6 +62,7 @@ pub struct Scope {
     repository: Arc<Path>,
     rules: Rules,
     is_agent_folder: bool,
+    is_python_environment: bool,
 }
 
 impl Scope {
@@ -113,6 +114,7 @@ impl Classifier {
             repository: self.root.as_path().into(),
             rules: self.rulebook.above(&self.root, &self.root),
             is_agent_folder: false,
+            is_python_environment: false,
         }
     }
 
@@ -120,10 +122,18 @@ impl Classifier {
     pub fn within(&self, folder: &Path, outer: &Scope, entries: &[(OsString, DirEntry)]) -> Scope {
         let holds = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         let is_root = folder == self.root;
-        let inherited = match outer.inherited {
-            Class::Work if !is_root && ENVIRONMENT_MARKS.into_iter().any(holds) => Class::Packages,
-            Class::Work if !is_root && holds(CACHE_TAG) => Class::Cache,
-            class => class,
+        let is_python_environment = holds(PYTHON_MARK);
+        let marked = match outer.inherited {
+            Class::Work if is_root || is_python_environment => None,
+            Class::Work if holds(CONDA_MARK) => Some(Class::Packages),
+            Class::Work if holds(CACHE_TAG) => Some(Class::Cache),
+            _ => None,
+        };
+        let inherited = match marked {
+            // Among tracked files, a new one may be work. So it is not for deleting, or for the checks.
+            Some(_) if self.is_tracked(outer, folder) => Class::ToolState,
+            Some(class) => class,
+            None => outer.inherited,
         };
         Scope {
             inherited,
@@ -133,6 +143,7 @@ impl Classifier {
                 _ => Rules::default(),
             },
             is_agent_folder: !is_root && names::is_agent_folder(folder),
+            is_python_environment,
         }
     }
 
@@ -162,8 +173,13 @@ impl Classifier {
         if scope.inherited != Class::Work {
             return scope.inherited;
         }
-        let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        // Git takes a link for a file. Committed, one that stands in for an ignored folder would
+        if scope.is_python_environment
+            && names::is_part_of_python(name)
+            && !self.is_tracked(scope, path)
+        {
+            return Class::Packages;
+        }
+        let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir()); // Git takes a link for a file. Committed, one that stands in for an ignored folder would
         // replace the user's own folder of that name.
         let stands_for_dir = self.is_for_commit
             && entry.file_type().is_ok_and(|kind| kind.is_symlink())
@@ -182,7 +198,7 @@ impl Classifier {
             Class::ToolState
         } else if is_ignored {
             self.of_ignored(path, name, is_dir)
-        } else if names::is_unignored_packages(path, name) {
+        } else if names::is_unignored_packages(path, name) && !self.is_tracked(scope, path) {
             Class::Packages
         } else {
             Class::Work

@@ -1,7 +1,7 @@
-//! Lists, opens, moves and writes files in a tree that changes meanwhile.
+//! Lists, opens and compares files in a tree that changes while it is read.
 
 use std::fs::{self, DirEntry, File};
-use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use std::time::UNIX_EPOCH;
@@ -109,7 +109,7 @@ pub fn stamp(path: &Path) -> u64 {
 }
 
 /// Whether two paths are both folders, links to one target, or files with the same content and
-/// executable bit.
+/// permissions.
 pub fn is_same_entry(one: &Path, other: &Path) -> bool {
     let compare = || {
         let (first, second) = (one.symlink_metadata()?, other.symlink_metadata()?);
@@ -119,7 +119,7 @@ pub fn is_same_entry(one: &Path, other: &Path) -> bool {
         if first.is_symlink() {
             return Ok(one.read_link()? == other.read_link()?);
         }
-        if first.len() != second.len() || is_executable(one) != is_executable(other) {
+        if first.len() != second.len() || first.permissions() != second.permissions() {
             return Ok(false);
         }
         let digest = |path| {
@@ -140,75 +140,4 @@ pub fn is_executable(path: &Path) -> bool {
     return path.metadata().is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o100 != 0);
     #[cfg(not(unix))]
     return path.extension().is_some_and(|extension| extension == "exe");
-}
-
-/// Copies a file or a link, or makes a folder without its entries.
-pub fn copy_entry(from: &Path, to: &Path) -> Result<(), Error> {
-    #[cfg(unix)]
-    use std::os::unix::fs::symlink;
-    #[cfg(windows)]
-    use std::os::windows::fs::symlink_file as symlink;
-
-    let copy = || {
-        fs::create_dir_all(to.with_file_name(""))?;
-        match from.symlink_metadata()?.file_type() {
-            kind if kind.is_symlink() => symlink(from.read_link()?, to),
-            kind if kind.is_dir() => fs::create_dir_all(to),
-            _ => fs::copy(from, to).map(drop),
-        }
-    };
-    copy().map_err(Error::io("copy", from))
-}
-
-/// Renames a file, a link or a folder, and makes the folders on the way to its new place.
-pub fn move_entry(from: &Path, to: &Path) -> Result<(), Error> {
-    let made = fs::create_dir_all(to.with_file_name(""));
-    made.and_then(|()| fs::rename(from, to)).map_err(Error::io("move", from))
-}
-
-/// Deletes whatever is at `path`. No link is followed.
-pub fn remove(path: &Path) -> Result<(), Error> {
-    let removed = match path.symlink_metadata() {
-        Err(_) => Ok(()),
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-    };
-    removed.map_err(Error::io("remove", path))
-}
-
-/// Makes a folder, and those on the way to it, for their owner alone.
-pub fn create_private_folder(folder: &Path) -> Result<(), Error> {
-    private_folders().create(folder).map_err(Error::io("create", folder))
-}
-
-fn private_folders() -> fs::DirBuilder {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true);
-    builder
-}
-
-/// Replaces a file in one step, with one that only its owner can read.
-pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
-    staged(path, content)?.persist(path)?;
-    Ok(())
-}
-
-/// As [`write_atomically`], and the new file outlasts a power cut.
-pub fn write_durably(path: &Path, content: &[u8]) -> io::Result<()> {
-    let file = staged(path, content)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    #[cfg(unix)]
-    File::open(path.with_file_name("."))?.sync_all()?;
-    Ok(())
-}
-
-fn staged(path: &Path, content: &[u8]) -> io::Result<tempfile::NamedTempFile> {
-    let folder = path.with_file_name("");
-    private_folders().create(&folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(content)?;
-    Ok(file)
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use bstr::{BString, ByteSlice};
 
-use super::files::remove;
+use super::writing::remove;
 use crate::error::{Error, OrLog, Result};
 use crate::process::detach;
 

@@ -20,9 +20,11 @@ mod tests;
 mod tracked;
 mod walk;
 pub mod worktree;
+mod writing;
 
 pub use cache::changed_after;
-pub use files::{create_private_folder, is_executable, remove, write_atomically, write_durably};
+pub use files::is_executable;
 pub use fingerprint::Fingerprinter;
 pub use git::REPOSITORY_VARIABLES;
 pub use protect::{check_globs, covered_by, digest_matching, digest_paths, list_matching};
+pub use writing::{create_private_folder, remove, write_atomically, write_durably};

@@ -5,8 +5,10 @@ use std::path::Path;
 
 /// A folder that holds this says of itself that it is a cache, as Cargo's `target` does.
 pub const CACHE_TAG: &str = "CACHEDIR.TAG";
-/// A folder that holds one of these is an environment of Python or conda, whatever its name.
-pub const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
+/// A folder that holds this is a Python environment, whatever its name.
+pub const PYTHON_MARK: &str = "pyvenv.cfg";
+/// A folder that holds this is a conda environment, whatever its name.
+pub const CONDA_MARK: &str = "conda-meta";
 /// What an undo writes a file as, before it gives it its name.
 pub const HALF_RESTORED: &str = ".goal-restoring";
 /// The extension of the note beside a file whose conflict no marker can show.
@@ -68,6 +70,53 @@ const PACKAGES: [(&str, &[&str]); 12] = [
 const NODE_MARKS: [&str; 4] =
     [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
 
+/// What makes up a Python environment. Anything else in its folder is somebody's own.
+const PYTHON_PARTS: [&str; 14] = [
+    ".gitignore",
+    ".lock",
+    CACHE_TAG,
+    "Include",
+    "Lib",
+    "Scripts",
+    "bin",
+    "etc",
+    "include",
+    "lib",
+    "lib64",
+    "man",
+    PYTHON_MARK,
+    "share",
+];
+
+/// Where an installer has pinned what it chose.
+const LOCK_FILES: [&str; 6] = [
+    "bun.lockb",
+    "go.sum",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "packages.lock.json",
+    "pnpm-lock.yaml",
+];
+
+/// Where a project says which packages it needs.
+const MANIFESTS: [&str; 15] = [
+    "Cargo.toml",
+    "Gemfile",
+    "Pipfile",
+    "Podfile",
+    "composer.json",
+    "environment.yml",
+    "go.mod",
+    "mix.exs",
+    "package.json",
+    "pixi.toml",
+    "pnpm-workspace.yaml",
+    "pubspec.yaml",
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+];
+
 fn is_among(names: &[&str], name: &OsStr) -> bool {
     names.iter().any(|known| name == *known)
 }
@@ -78,6 +127,24 @@ fn holds_any(folder: &Path, marks: &[&str]) -> bool {
 
 pub fn is_cache(name: &OsStr) -> bool {
     is_among(&CACHES, name)
+}
+
+pub fn is_part_of_python(name: &OsStr) -> bool {
+    is_among(&PYTHON_PARTS, name)
+}
+
+pub fn is_lock_file(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "lock")
+        || path.file_name().is_some_and(|name| is_among(&LOCK_FILES, name))
+}
+
+/// Whether an installer reads the file to learn what to install.
+pub fn names_packages(path: &Path) -> bool {
+    let is_requirements = path.extension().is_some_and(|it| it == "txt")
+        && path.to_string_lossy().contains("requirements");
+    is_requirements
+        || is_lock_file(path)
+        || path.file_name().is_some_and(|name| is_among(&MANIFESTS, name))
 }
 
 pub fn is_agent_folder(folder: &Path) -> bool {
@@ -107,8 +174,9 @@ pub fn is_ignored_packages(path: &Path, name: &OsStr) -> bool {
         name == *known && (marks.is_empty() || holds_any(path, marks))
     };
     PACKAGES.iter().any(is_known)
+        || path.parent().is_some_and(|folder| folder.ends_with(".yarn"))
         || name.as_encoded_bytes().ends_with(b".egg-info")
-        || holds_any(path, &ENVIRONMENT_MARKS)
+        || holds_any(path, &[PYTHON_MARK, CONDA_MARK])
 }
 
 /// Whether an entry holds installed packages although nothing ignores it. A `node_modules` that no

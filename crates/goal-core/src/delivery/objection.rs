@@ -4,6 +4,7 @@ use crate::{Verdict, text};
 
 /// A longer list ends with how many it leaves out.
 const LISTED: usize = 20;
+const MESSAGE_CHARS: usize = 600;
 const PATH_CHARS: usize = 200;
 
 /// Why something in a Goal's folder is not in its commit.
@@ -63,11 +64,13 @@ pub enum Touch {
 impl LeftOut {
     const fn words(self) -> &'static str {
         match self {
-            Self::Converted => "git's attributes or settings commit it differently",
+            Self::Converted => "git's attributes or settings give it other bytes or another mode",
             Self::Setup => "the setup command makes it, so your changes to it are not committed",
             Self::LocalLink => "a link to a place that only this machine has",
-            Self::Ignored => "git ignores it",
-            Self::ToolState => "tools keep their own state under that name",
+            Self::Ignored => "git ignores it; move it, or add a `!` line for it to .gitignore",
+            Self::ToolState => {
+                "tools keep their state there; move it, or add a `!` line for it to .gitignore"
+            }
             Self::CheckOutput => "a check wrote it; write it yourself if it is part of the work",
             Self::EmptyFolder => "git keeps no empty folder",
             Self::Cache => "a cache or build output",
@@ -84,7 +87,7 @@ impl Obstacle {
                 shown(path)
             ),
             Self::Conflict { path, note } => format!(
-                "Merge conflict in {}, which has no markers. Replace or delete the file; or, if it \
+                "Merge conflict in {}, which has no markers. Make that path what it should be; or, if it \
                  is right as it is, delete {}.",
                 shown(path),
                 shown(note)
@@ -128,19 +131,18 @@ impl Verdict {
         let lines = lines.map(|(path, why)| format!("{}: {}", shown(path), why.words()));
         let Some(listed) = list(lines) else { return self };
         Self::reject(&format!(
-            "The checks saw only what the commit would hold, which leaves out:\n{listed}\nIf the \
-             work needs one of these, move it, or let git take it with a line that begins with `!` \
-             in .gitignore.\n\n{}",
+            "It failed on what the commit would hold, which differs from your folder.\n{listed}\n\n{}",
             self.reason
         ))
     }
 
-    /// The rejection of work that conflicts with its branch in `files`.
-    pub fn conflicting(files: &[String]) -> Self {
-        let lines = files.iter().map(|path| format!("Merge conflict in {}", shown(path)));
+    /// The rejection of work that conflicts with its branch, as git's `messages` say.
+    pub fn conflicting(messages: &[String]) -> Self {
+        let lines = messages.iter().map(|message| text::one_line(message, MESSAGE_CHARS));
         Self::reject(&format!(
-            "{}\nResolve each so that both sides keep working, and remove every marker. Beside a file \
-             that has no markers lies a note that says what to do.",
+            "{}\nResolve each by editing the files, so that both sides keep working; git has no merge \
+             in progress. Between markers your side comes first, and then what has landed. Beside a \
+             file that has no markers lies a note that says what to do.",
             list(lines).unwrap_or_default()
         ))
     }

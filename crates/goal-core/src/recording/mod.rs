@@ -216,6 +216,7 @@ impl Recorded {
 }
 
 /// What a host that records the workspace reports.
+#[doc(hidden)]
 impl Command {
     /// Names the workspace as it is now. It is the work of the turn that was last handed it, even
     /// one that was cancelled, unless that turn's work has been recorded already.

@@ -110,6 +110,7 @@ impl Scoring {
     }
 }
 
+#[doc(hidden)]
 impl Goal {
     /// How its states are scored, if they are.
     pub fn aim(&self) -> Option<&Aim> {
@@ -124,6 +125,7 @@ impl Goal {
 }
 
 /// What a host that scores the workspace reports. It must record the workspace too.
+#[doc(hidden)]
 impl Command {
     /// From the running turn on, only a new best is progress, and only the target or the host's
     /// own test completes the Goal. Send it before handing the workspace over.

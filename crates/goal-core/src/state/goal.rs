@@ -243,6 +243,7 @@ impl Goal {
     }
 
     /// Where the record of its workspace stands.
+    #[doc(hidden)]
     pub const fn recorded(&self) -> &crate::Recorded {
         &self.recorded
     }
@@ -256,6 +257,7 @@ impl Goal {
     ///
     /// An agent process that serves many turns can be given only its first permit. This turns that
     /// into the current one, and stops doing so when the process should have been ended.
+    #[doc(hidden)]
     pub fn permit_since(&self, first: Permit) -> Option<Permit> {
         let current = self.turn()?.permit;
         let unbroken = self.last_cancelled < first.turn && first.turn <= current.turn;
@@ -263,6 +265,7 @@ impl Goal {
     }
 
     /// Whether the turn under `permit` is the last that was cancelled.
+    #[doc(hidden)]
     pub fn just_cancelled(&self, permit: Permit) -> bool {
         permit.goal.id() == self.id() && permit.turn == self.last_cancelled
     }

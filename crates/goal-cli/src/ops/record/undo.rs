@@ -93,8 +93,8 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
         changes: ChangedFile::total(&files),
         files,
         left_alone: left_alone.collect(),
-        // Those in a worktree's own repository go nowhere.
-        commits: match goal.branch() {
+        // A task's are other tasks' landings.
+        commits: match goal.plan() {
             Some(_) => 0,
             None => recorder.archive.origin(goal.id())?.commits_since(&config.folder),
         },

@@ -7,6 +7,7 @@ use goal_core::delivery::{Candidate, OwnChange};
 use goal_core::{Changes, GoalId, TreeId};
 
 use super::archive::Archive;
+use super::compare::Comparison;
 use super::room::Limits;
 use super::tree::{Blob, Item, Omission, Tree};
 use crate::error::{Error, Result};
@@ -46,10 +47,11 @@ impl Archive {
             };
             Ok((store(&old)?, store(&new)?))
         })?;
-        let files = self.compare(&from, &to)?.files;
+        let Comparison { files, gaps, .. } = self.compare(&from, &to)?;
         let counts =
             files.iter().map(|it| Ok(self.count_lines(it)?.unwrap_or(Changes::new(1, 0, 0))));
-        Ok(OwnChange { changes: counts.sum::<Result<_>>()?, from, to })
+        let too_large = Changes::new(gaps.len() as u64, 0, 0);
+        Ok(OwnChange { changes: counts.chain([Ok(too_large)]).sum::<Result<_>>()?, from, to })
     }
 
     /// The record's id for each of git's. One that is too large has none.

@@ -3,7 +3,7 @@
 //! Each file is replaced in one step, so that after a crash it is as one of the two states has it.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,7 @@ use crate::workspace::fingerprint::open_content;
 use crate::workspace::names::HALF_RESTORED;
 use crate::workspace::object_id::{Identifier, ObjectKind};
 use crate::workspace::walk::Mode;
+use crate::workspace::writing::Writable;
 
 impl Restoration {
     /// A file that has changed since the present state was recorded is in no state, so it moves from
@@ -108,34 +109,6 @@ impl Folders<'_> {
     }
 }
 
-/// A folder that its owner may write in, if only for as long as this lives.
-struct Writable {
-    folder: PathBuf,
-    before: Option<Permissions>,
-}
-
-impl Writable {
-    fn new(folder: &Path) -> Self {
-        #[cfg(unix)]
-        let before = folder.metadata().ok().map(|it| it.permissions()).filter(|before| {
-            use std::os::unix::fs::PermissionsExt;
-            let writable = Permissions::from_mode(before.mode() | 0o200);
-            writable != *before && fs::set_permissions(folder, writable).is_ok()
-        });
-        #[cfg(not(unix))]
-        let before = None;
-        Self { folder: folder.to_owned(), before }
-    }
-}
-
-impl Drop for Writable {
-    fn drop(&mut self) {
-        if let Some(before) = self.before.take() {
-            fs::set_permissions(&self.folder, before).or_log("make a folder read-only again");
-        }
-    }
-}
-
 /// A new file takes the old one's name, so that nothing is written through a hard link either.
 fn replace(archive: &Archive, path: &Path, blob: Blob) -> Result {
     let staged = path.with_file_name(HALF_RESTORED);
@@ -155,7 +128,7 @@ fn create(archive: &Archive, path: &Path, Blob { mode, id }: Blob) -> Result {
     }
     let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
     archive.copy(ObjectKind::Blob, id, &mut file)?;
-    file.set_permissions(Permissions::from_mode(mode.0 & 0o777))?;
+    file.set_permissions(fs::Permissions::from_mode(mode.0 & 0o777))?;
     Ok(sync(&file)?)
 }
 

@@ -172,7 +172,7 @@ impl Worktree {
         files: impl IntoIterator<Item = &'a BString>,
     ) -> Result<PathBuf> {
         let folder = self.private(name);
-        crate::workspace::files::remove(&folder)?;
+        crate::workspace::remove(&folder)?;
         let files = nul_ended(files);
         if !files.is_empty() {
             let mut prefix = OsString::from("--prefix=");

@@ -10,8 +10,8 @@ use super::checkout::{Pin, Worktree};
 use super::state::{self, Ready, State};
 use crate::error::{Error, OrLog, Result};
 use crate::workspace::create_private_folder;
-use crate::workspace::files::remove;
 use crate::workspace::ignores::GIT;
+use crate::workspace::writing::remove;
 
 impl Worktree {
     /// Makes it at the commit `base`, and has `setup` prepare it. It must not [exist](Self::exists).

@@ -12,16 +12,17 @@ use super::checkout::{Pin, Worktree};
 use super::state::{Conflict, Merged, Ready};
 use crate::error::{Error, Result};
 use crate::workspace::classifier::Class;
-use crate::workspace::files::{move_entry, remove, way_to};
+use crate::workspace::files::way_to;
 use crate::workspace::git::nul_ended;
 use crate::workspace::ignores::{GIT, own_git_folder};
 use crate::workspace::listing::Listing;
 use crate::workspace::names::CONFLICT_NOTE;
+use crate::workspace::writing::{move_entry, remove};
 
 const NOTE_TEXT: &str = "\
-Your work and a task that has landed both changed the file beside this note, in a way that no
-conflict marker can show. `git show HEAD:./FILE` prints the landed version, if there is one.
-Replace or delete the file. If it is right as it is, delete this note instead.
+Your work conflicts with a task that has landed, at the path that this note is named after, and no
+marker can show how. Your prompt says what each side did. `git show HEAD:PATH` prints what has landed
+at a path. Make the path what it should be. If it is right as it is, delete this note instead.
 ";
 
 impl Worktree {
@@ -134,12 +135,15 @@ impl Worktree {
     /// The conflicts of the last merge that `candidate` has not resolved.
     pub(super) fn conflicts(&self, ready: &Ready, candidate: &Candidate) -> Result<Vec<Obstacle>> {
         let Some(conflict) = &ready.conflict else { return Ok(Vec::new()) };
-        let marked = conflict.files.iter().filter(|file| self.has_markers(file));
-        let mut standing: Vec<Obstacle> = marked.cloned().map(Obstacle::Markers).collect();
-        if conflict.unmarked.is_empty() || conflict.onto.as_ref() != Some(&ready.base) {
+        // The agent may have moved or copied a file, markers and all.
+        let files = self.repository.files_in(&candidate.tree)?;
+        let base = self.repository.files_of(&ready.base)?;
+        let changed = base.differences(&files).map(|it| it.path.to_string());
+        let mut standing: Vec<Obstacle> =
+            changed.filter(|file| self.has_markers(file)).map(Obstacle::Markers).collect();
+        if conflict.onto.as_ref() != Some(&ready.base) {
             return Ok(standing);
         }
-        let files = self.repository.files_in(&candidate.tree)?;
         for (path, as_merged) in &conflict.unmarked {
             let note = note_for(path);
             let is_untouched =

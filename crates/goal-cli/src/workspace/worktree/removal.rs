@@ -9,9 +9,9 @@ use super::checkout::Worktree;
 use super::state::State;
 use crate::error::Result;
 use crate::workspace::classifier::Class;
-use crate::workspace::files::move_entry;
 use crate::workspace::ignores::{GIT, own_git_folder};
 use crate::workspace::names::is_conflict_note;
+use crate::workspace::writing::move_entry;
 
 impl Worktree {
     /// Removes it, once a branch has its work as the tree `committed`. Whatever that lacks and no

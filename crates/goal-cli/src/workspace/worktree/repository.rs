@@ -372,21 +372,35 @@ impl Repository {
         let theirs = Candidate { base: candidate.base.clone(), tree: tip.tree.clone() };
         let ours = self.commit(candidate, "The work of a task")?;
         let theirs = self.commit(&theirs, "What has landed")?;
-        let merge = [
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            "-z",
-            ours.as_str(),
-            theirs.as_str(),
-        ];
+        let merge =
+            ["merge-tree", "--write-tree", "--name-only", "-z", ours.as_str(), theirs.as_str()];
         // Git names the files from the folder that it runs in.
         let output = git(self.top(), &merge).output()?;
-        let mut parts = paths(&output.stdout).into_iter().map(|part| part.to_string());
-        merged.tree = TreeId::new(parts.next().ok_or_else(|| failure("merge-tree", &output))?);
+        let said = String::from_utf8_lossy(&output.stdout);
+        let mut parts = said.split('\0');
+        merged.tree = TreeId::new(
+            parts
+                .next()
+                .filter(|tree| !tree.is_empty())
+                .ok_or_else(|| failure("merge-tree", &output))?,
+        );
         if !output.status.success() {
-            merged.conflict = Some(Conflict { files: parts.collect(), ..Conflict::default() });
+            let files =
+                parts.by_ref().take_while(|file| !file.is_empty()).map(str::to_owned).collect();
+            // Among the paths and kinds that follow, only a message ends its line.
+            let messages = parts
+                .filter_map(|part| part.strip_suffix('\n'))
+                .filter(|it| !it.starts_with("Auto-merging"));
+            let name_sides = |message: &str| {
+                message
+                    .replace(&format!(" {ours}"), " your work")
+                    .replace(&format!(" {theirs}"), " what has landed")
+            };
+            merged.conflict = Some(Conflict {
+                files,
+                messages: messages.map(name_sides).collect(),
+                ..Conflict::default()
+            });
         }
         Ok(merged)
     }

@@ -10,9 +10,11 @@ use super::checkout::Worktree;
 use super::state::Ready;
 use crate::error::{Error, Result};
 use crate::workspace::classifier::Class;
-use crate::workspace::files::{all_within, copy_entry, is_same_entry, relative, stamp};
+use crate::workspace::files::{all_within, is_same_entry, relative, stamp};
 use crate::workspace::ignores::GIT;
-use crate::workspace::listing::Entry;
+use crate::workspace::listing::{Entry, Listing};
+use crate::workspace::names::{is_lock_file, names_packages};
+use crate::workspace::writing::copy_entry;
 
 /// What is copied at most. The rest is known only by its name, and is seen as it is by then.
 const MAX_COPIED_BYTES: u64 = 64 << 20;
@@ -32,6 +34,7 @@ impl Worktree {
     pub(super) fn note_setup(&self, ready: &mut Ready) -> Result {
         let inventory = self.inventory(ready)?;
         let base = &inventory.base;
+        ready.setup_base = Some(ready.base.clone());
         let mut made = self.modified()?;
         made.retain(|path| base.get(path).is_none_or(|entry| !entry.is_submodule()));
         made.extend(inventory.work.iter().filter(|path| base.get(path).is_none()).cloned());
@@ -44,7 +47,7 @@ impl Worktree {
         }
         for (path, class) in &inventory.left_out {
             match class {
-                Class::Packages => {}
+                Class::Packages => ready.setup_packages.extend([path.to_string()]),
                 Class::Cache => {
                     ready.setup_paths.insert(path.to_string(), 0);
                 }
@@ -85,6 +88,27 @@ impl Worktree {
         Ok(())
     }
 
+    /// Whether the setup, whose command is `line`, may make something else of `files` than it made of
+    /// the commit that it ran on. That is so if they differ in a file that it names or has changed,
+    /// or, if it has installed packages, in one that names packages.
+    pub(super) fn is_setup_stale(
+        &self,
+        ready: &Ready,
+        line: &str,
+        files: &Listing,
+    ) -> Result<bool> {
+        let Some(ran_on) = &ready.setup_base else { return Ok(false) };
+        let words = line.split(|c: char| c.is_whitespace() || "'\"=;&|<>()".contains(c));
+        let named: Vec<&[u8]> =
+            words.map(|word| word.trim_start_matches("./").as_bytes()).collect();
+        let is_input = |path: &BString| {
+            self.repository.in_project(path).is_some_and(|path| named.contains(&path))
+                || ready.is_from_setup(path)
+                || !ready.setup_packages.is_empty() && names_packages(&path.to_path_lossy())
+        };
+        Ok(self.repository.files_of(ran_on)?.differences(files).any(|it| is_input(it.path)))
+    }
+
     pub(super) fn setup_copy(&self, path: &[u8]) -> PathBuf {
         self.private("setup").join(path.to_path_lossy())
     }
@@ -118,6 +142,11 @@ impl Worktree {
         let committed = self.check_out_aside("committed", [path])?.join(path.to_path_lossy());
         if is_same_entry(&committed, &now) {
             return Ok(Separated::AsInBase);
+        }
+        // A lock file holds nothing local, and its parts do not make sense apart.
+        if is_lock_file(&now) && now.is_file() {
+            let store = self.git(&["hash-object", "-w", "--"]).arg(&now);
+            return Ok(Separated::Edited(Entry { mode: base.mode, id: store.text()? }));
         }
         let sides = [committed, self.setup_copy(path), now];
         if sides.iter().any(|side| side.is_symlink() || !side.is_file()) {

@@ -15,11 +15,12 @@ use super::inventory::Inventory;
 use super::state::Ready;
 use crate::error::{Error, OrLog, Result};
 use crate::workspace::classifier::Class;
-use crate::workspace::files::{copy_entry, is_same_entry, move_entry, relative, way_to};
+use crate::workspace::files::{is_same_entry, relative, way_to};
 use crate::workspace::git::nul_ended;
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::Listing;
 use crate::workspace::record::display_path;
+use crate::workspace::writing::{copy_entry, move_entry};
 
 /// While it lives, the worktree holds the candidate, what the setup made and installed packages.
 pub struct Showing {
@@ -28,6 +29,9 @@ pub struct Showing {
     candidate: Candidate,
     /// What the worktree otherwise holds, by its path from the top.
     left_out: Vec<(BString, LeftOut)>,
+    needs_setup: bool,
+    /// The tracked files that the setup changed when it ran again.
+    changed_by_setup: Vec<BString>,
 }
 
 /// How the worktree differs from what is to be shown.
@@ -44,14 +48,27 @@ struct Differences {
 
 impl Worktree {
     /// Nothing else may be at work in it, and it must not be recorded, until the showing ends.
-    pub fn show(&self, candidate: Candidate, pin: Pin) -> Result<Showing> {
+    ///
+    /// `setup` is the setup's command. If the candidate changes what that reads, all that it made is
+    /// taken out too, and the caller must run it again.
+    pub fn show(&self, candidate: Candidate, pin: Pin, setup: Option<&str>) -> Result<Showing> {
         let commit = self.pin(pin, &candidate)?;
-        let ready = self.ready()?;
+        let mut ready = self.ready()?;
         let inventory = self.inventory(&ready)?;
         let files = self.repository.files_in(&candidate.tree)?;
         self.reset_index(candidate.tree.as_str())?;
 
         let mut differences = Differences::default();
+        let needs_setup =
+            setup.map_or(Ok(false), |line| self.is_setup_stale(&ready, line, &files))?;
+        if needs_setup {
+            let made = (ready.setup_copies.iter())
+                .chain(ready.setup_paths.keys())
+                .chain(&ready.setup_packages);
+            let made = made.map(|path| BString::from(path.as_str()));
+differences.superseded.extend(made.filter(|path| !files.reaches(path)));
+            ready = Ready::at(ready.base);
+        }
         let checked_out = self.compare_with_commit(&ready, &inventory, &files, &mut differences)?;
         self.compare_with_setup(&ready, &mut differences);
         self.find_extras(&ready, &inventory, &files, &mut differences);
@@ -67,7 +84,14 @@ impl Worktree {
             .chain(git_files.iter().filter(|_| has_own_repository));
         let vacated: Vec<BString> = vacated.cloned().collect();
 
-        let showing = Showing { worktree: self.clone(), pin, candidate, left_out };
+        let showing = Showing {
+            worktree: self.clone(),
+            pin,
+            candidate,
+            left_out,
+            needs_setup,
+            changed_by_setup: Vec::new(),
+        };
         self.vacate(vacated)?;
         for path in &from_commit {
             move_entry(&checked_out.join(path.to_path_lossy()), &self.path(path))?;
@@ -193,6 +217,16 @@ impl Showing {
         &self.candidate
     }
 
+    pub const fn needs_setup(&self) -> bool {
+        self.needs_setup
+    }
+
+    /// Call it once the setup has run again, so that its changes do not pass for a check's.
+    pub fn note_setup(&mut self) -> Result {
+        self.changed_by_setup = self.worktree.modified()?;
+        Ok(())
+    }
+
     /// What the checks do not see, by its path from the worktree's top.
     pub fn left_out(&self) -> Vec<(String, LeftOut)> {
         self.left_out.iter().map(|(path, why)| (display_path(path), *why)).collect()
@@ -203,6 +237,7 @@ impl Showing {
         let worktree = &self.worktree;
         let ready = worktree.ready()?;
         let mut changed = worktree.modified()?;
+        changed.retain(|path| !self.changed_by_setup.contains(path));
         changed.retain(|path| !ready.is_from_setup(path) && !worktree.is_local_link(path));
         changed.retain(|path| !worktree.path(path).symlink_metadata().is_ok_and(|it| it.is_dir()));
         if changed.is_empty() {

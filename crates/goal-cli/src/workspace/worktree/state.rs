@@ -11,7 +11,7 @@ use goal_core::{CommitId, TreeId};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::workspace::files::write_durably;
+use crate::workspace::writing::write_durably;
 
 pub const EXTENSION: &str = "json";
 
@@ -33,6 +33,11 @@ pub struct Ready {
     /// Those of which there is none, each with all that it holds and with its stamp.
     #[serde(default)]
     pub setup_paths: BTreeMap<String, u64>,
+    /// The folders of packages that its setup installed.
+    #[serde(default)]
+    pub setup_packages: BTreeSet<String>,
+    /// The commit that its setup ran on.
+    pub setup_base: Option<CommitId>,
     /// The tracked files that its setup deleted.
     #[serde(default)]
     pub setup_deletions: BTreeSet<String>,
@@ -62,6 +67,8 @@ pub struct Merged {
 #[serde(default)]
 pub struct Conflict {
     pub files: Vec<String>,
+    /// What git says of them.
+    pub messages: Vec<String>,
     /// Those of them in which no marker shows it, each with the id of what the merge left there.
     pub unmarked: BTreeMap<String, Option<String>>,
     /// The commit that was merged in.
@@ -74,6 +81,8 @@ impl Ready {
             base,
             setup_copies: BTreeSet::new(),
             setup_paths: BTreeMap::new(),
+            setup_packages: BTreeSet::new(),
+            setup_base: None,
             setup_deletions: BTreeSet::new(),
             check_output: BTreeMap::new(),
             merging: None,

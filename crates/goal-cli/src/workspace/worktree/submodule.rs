@@ -8,11 +8,12 @@ use super::checkout::Worktree;
 use super::inventory::Inventory;
 use super::state::Ready;
 use crate::error::Result;
-use crate::workspace::files::{remove, way_to};
+use crate::workspace::files::way_to;
 use crate::workspace::git::paths;
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::{Entry, Listing};
 use crate::workspace::record::display_path;
+use crate::workspace::writing::remove;
 
 impl Worktree {
     /// What a commit holds of the repository at `path`, or why it can hold nothing new.

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::checkout::Worktree;
 use crate::error::{Error, OrLog, Result};
 use crate::process::clock::now;
-use crate::workspace::files::{move_entry, remove, way_to, write_durably};
+use crate::workspace::files::way_to;
+use crate::workspace::writing::{move_entry, remove, write_durably};
 
 /// Later releases read this.
 #[derive(Serialize, Deserialize)]
@@ -38,9 +39,16 @@ impl Worktree {
         });
         let vacated: Vec<Vacated> = vacated.collect();
         let list = self.swap_list();
+        if list.exists() {
+            return Err(Error::failure(format!(
+                "files are still held in {}",
+                self.held(b"").display()
+            )));
+        }
+        remove(&self.private("vacated"))?;
         write_durably(&list, &serde_json::to_vec(&vacated)?).map_err(Error::io("write", &list))?;
-        for (number, it) in vacated.iter().enumerate().filter(|(_, it)| it.was_there) {
-            move_entry(&self.path(&it.path), &self.held(number))?;
+        for it in vacated.iter().filter(|it| it.was_there) {
+            move_entry(&self.path(&it.path), &self.held(&it.path))?;
         }
         Ok(())
     }
@@ -69,8 +77,8 @@ impl Worktree {
         }
         let json = fs::read(&list).map_err(Error::io("read", &list))?;
         let vacated: Vec<Vacated> = serde_json::from_slice(&json)?;
-        for (number, Vacated { path, was_there }) in vacated.iter().enumerate() {
-            let held = self.held(number);
+        for Vacated { path, was_there } in &vacated {
+            let held = self.held(path);
             if *was_there && held.symlink_metadata().is_err() {
                 // It never left, or is back already.
                 continue;
@@ -85,7 +93,9 @@ impl Worktree {
                 move_entry(&held, &self.path(path))?;
             }
         }
-        remove(&list)
+        remove(&list)?;
+        // Only the folders that led to them are left.
+        remove(&self.private("vacated"))
     }
 
     /// The first part of `path` that is missing, or is no real folder. That may be all of it.
@@ -103,7 +113,7 @@ impl Worktree {
         self.private("vacated.json")
     }
 
-    fn held(&self, number: usize) -> PathBuf {
-        self.private("vacated").join(number.to_string())
+    fn held(&self, path: &[u8]) -> PathBuf {
+        self.private("vacated").join(path.to_path_lossy())
     }
 }

@@ -14,6 +14,11 @@ fn work_that_needs_what_no_commit_holds_is_sent_back_with_the_cause() {
         ("touch mine.local", "mine.local", "mine.local: git ignores it"),
         ("mkdir -p logs", "logs", "logs: git keeps no empty folder"),
         ("mkdir -p out; touch out/CACHEDIR.TAG out/x", "out/x", "out: a cache or build output"),
+        (
+            "touch key; chmod 600 key",
+            "key -a $(stat -c %a key) = 600",
+            "key: git's attributes or settings",
+        ),
         (r#"ln -sf "$PWD/base.txt" link"#, "link", "link: a link to a place"),
     ] {
         let sandbox = Sandbox::with_files(&[(".gitignore", "lib/\n")]);
@@ -21,7 +26,10 @@ fn work_that_needs_what_no_commit_holds_is_sent_back_with_the_cause() {
         sandbox.in_worktree(make, &format!("test -e {path}"), &[]).exits(3);
         assert!(sandbox.read_out("prompt.2").contains(why), "{}", sandbox.read_out("prompt.2"));
         assert_eq!(sandbox.committed(), "");
-        assert!(sandbox.only_worktree().join(path).exists(), "{path} is lost");
+        assert!(
+            sandbox.only_worktree().join(path.split(' ').next().unwrap()).exists(),
+            "{path} is lost"
+        );
     }
 }
 
@@ -230,4 +238,52 @@ fn the_diff_of_a_project_below_the_top_has_all_that_its_commit_does() {
         sandbox.goal(&["-C", "app", "diff"]).stdout.trim_end(),
         sandbox.git("diff main goal/x")
     );
+}
+
+#[test]
+fn source_beside_a_python_environment_is_work() {
+    for folder in ["tools", "new", "."] {
+        let sandbox = Sandbox::with_files(&[("tools/old.py", "")]);
+        let agent =
+            format!("mkdir -p {folder}/bin; cd {folder}; touch pyvenv.cfg bin/python new.py");
+        sandbox.in_worktree(&agent, &format!("cd {folder} && ls new.py bin/python"), &[]).exits(0);
+        assert_eq!(sandbox.committed(), format!("A\t{folder}/new.py").replace("./", ""));
+    }
+}
+
+#[test]
+fn the_setup_runs_again_for_work_that_changes_what_it_reads() {
+    let setup = ["--setup", r#"echo >> "$OUT/setups"; mkdir gen && cp src gen/out"#];
+    for (agent, check, code, setups) in [
+        ("touch a", "grep -q 1 gen/out", 0, 1),
+        ("touch a; echo 2 > src; cp src gen/out", "grep -q 2 gen/out", 0, 2),
+        ("touch a; echo 2 > src", "grep -q 1 gen/out", 4, 3),
+        ("touch a; rm -f src", "true", 4, 3),
+    ] {
+        let sandbox = Sandbox::with_files(&[(".gitignore", "gen/\n"), ("src", "1\n")]);
+        let options = [&setup[..], &["--max-turns", "1"]].concat();
+        sandbox.in_worktree(agent, &format!("test -e a && {check}"), &options).exits(code);
+        assert_eq!(sandbox.read_out("setups").len(), setups, "{agent}");
+    }
+}
+
+#[test]
+fn a_lock_file_that_the_setup_and_the_agent_have_both_changed_is_committed_whole() {
+    let sandbox = Sandbox::with_files(&[("yarn.lock", "v1\n")]);
+    let setup = ["--setup", "sed -i s/v1/v2/ yarn.lock"];
+    sandbox.in_worktree("echo v2 ms > yarn.lock", "grep -q ms yarn.lock", &setup).exits(0);
+    assert_eq!(sandbox.git("show goal/x:yarn.lock"), "v2 ms");
+}
+
+#[test]
+fn clearing_a_goal_that_was_killed_during_the_last_checks_brings_its_files_back() {
+    let sandbox = Sandbox::with_files(&[(".gitignore", "notes\n")]);
+    let agent = "touch notes work; echo GOAL COMPLETE: done";
+    let runner = sandbox
+        .start(agent, &["--worktree", "--check", &format!("test -e work && {{ {SLEEPER}; }}")]);
+    sandbox.read_out("pid");
+    runner.signal(Signal::KILL);
+    runner.wait();
+    sandbox.goal(&["clear"]).exits(0);
+    assert!(sandbox.only_worktree().join("notes").exists());
 }

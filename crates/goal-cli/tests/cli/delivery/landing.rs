@@ -155,3 +155,31 @@ fn a_landed_file_does_not_take_the_place_of_an_ignored_one_in_silence() {
     assert_eq!(std::fs::read_to_string(aside.join("x.dat")).unwrap(), "results\n");
     assert_eq!(sandbox.git("show goal/plan:x.dat"), "landed");
 }
+
+#[test]
+fn markers_stand_in_a_file_that_was_renamed() {
+    let sandbox = Sandbox::with_base_commit();
+    let second =
+        "await_landed a; touch b; case $N in 1) echo b > base.txt;; 2) mv base.txt moved;; esac";
+    let scripts = [("a", "await b.1; touch a; echo a > base.txt"), ("b", second)];
+    sandbox.plan("## a\nuntil: test -e a\n## b\nuntil: test -e b", &scripts);
+    sandbox.start_plan(&["--jobs", "2"]).wait().exits(3).says("Merge conflict in moved");
+}
+
+#[test]
+fn a_landing_has_the_packages_that_the_merged_manifest_names() {
+    let install =
+        "mkdir node_modules; for p in $(cat package.json); do touch node_modules/$p; done";
+    let declares = "await b.1; touch a node_modules/new; echo old new > package.json";
+    let drops = "await b.1; touch a; echo > package.json";
+    for (first, own_check, code) in [(declares, "ls a node_modules/new", 0), (drops, "ls a", 3)] {
+        let sandbox = Sandbox::with_files(&[
+            (".gitignore", "node_modules/\n"),
+            ("package.json", "old"),
+            ("install", install),
+        ]);
+        let plan = format!("## a\nuntil: {own_check}\n## b\nuntil: ls b node_modules/old");
+        sandbox.plan(&plan, &[("a", first), ("b", "await_landed a; touch b")]);
+        sandbox.start_plan(&["--jobs", "2", "--setup", "sh install"]).wait().exits(code);
+    }
+}

@@ -141,8 +141,9 @@ pub(super) fn of_work(
         "Some files are too large to record, so no change to them is shown.",
         work.archive.oversized(latest)?,
     );
-    // Those in a worktree's own repository become the one that is delivered.
-    let commits = goal.branch().is_none().then(|| origin.commits_since(work.folder));
+    // A task's are other tasks' landings, and those of a verified worktree become one.
+    let counts_commits = goal.plan().is_none() && goal.delivery().verified.is_none();
+    let commits = counts_commits.then(|| origin.commits_since(work.folder));
     let commits = commits.filter(|count| *count > 0).map(|count| {
         Attention::new(
             AttentionKind::Commits,
