@@ -1,39 +1,48 @@
 //! JUnit XML. Its cases are counted, since the totals that writers state disagree about nesting.
 
+use std::collections::HashSet;
+
 use goal_core::TestCounts;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::tally::{Names, Tally};
+use super::tally::{Ending, Names, Tally, without_extra_failures};
 use crate::error::OrLog;
-
-#[derive(Clone, Copy)]
-enum Ending {
-    Passed,
-    Failed,
-    Skipped,
-}
 
 /// Reads the reports in `text`, up to the first that is not whole.
 pub fn read(mut text: &str, tally: &mut Tally) {
     while let Some(start) = text.find("<testsuite")
         && let Some((cases, length)) = cases(&text[start..])
     {
-        let (mut counts, mut names) = (TestCounts::default(), Names::default());
-        for (name, ending) in cases {
-            match ending {
-                Ending::Passed => names.passed.push(name),
-                Ending::Failed => {
-                    counts.failed += 1;
-                    names.failed.extend((!is_file(&name)).then_some(name));
-                }
-                Ending::Skipped => counts.skipped += 1,
-            }
-        }
-        counts.passed = names.passed.len() as u64;
-        tally.add(counts, &mut names);
+        add(cases, tally);
         text = text.get(start + length..).unwrap_or_default();
     }
+}
+
+fn add(cases: Vec<(String, Ending)>, tally: &mut Tally) {
+    let mut counts = TestCounts::default();
+    let mut names = Names::default();
+    let mut failed_classes = 0;
+    let mut later_cases = HashSet::new();
+    for (name, ending) in cases.into_iter().rev() {
+        // Some writers give each try of a test a case of its own.
+        let was_retried = !later_cases.insert(name.clone());
+        match ending {
+            Ending::Passed => names.passed.push(name),
+            Ending::Failed if was_retried => {}
+            Ending::Failed => {
+                counts.failed += 1;
+                if is_class(&name) {
+                    failed_classes += 1;
+                } else if !is_file(&name) {
+                    names.failed.insert(name);
+                }
+            }
+            Ending::Skipped => counts.skipped += 1,
+        }
+    }
+    counts.passed = names.passed.len() as u64;
+    tally.add(without_extra_failures(counts, failed_classes), &mut names);
 }
 
 /// The cases of the element with which `xml` begins, and its length.
@@ -48,7 +57,10 @@ fn cases(xml: &str) -> Option<(Vec<(String, Ending)>, usize)> {
                 depth += 1;
                 match (element.name().as_ref(), &mut open) {
                     ("testcase", _) => open = Some((name_of(&element), Ending::Passed)),
-                    ("failure" | "error", Some((_, ending))) => *ending = Ending::Failed,
+                    // A test that is expected to fail may be marked as both skipped and failed.
+                    ("failure" | "error", Some((_, ending @ Ending::Passed))) => {
+                        *ending = Ending::Failed
+                    }
                     ("skipped", Some((_, ending))) => *ending = Ending::Skipped,
                     _ => {}
                 }
@@ -78,4 +90,13 @@ fn name_of(case: &BytesStart) -> String {
 fn is_file(name: &str) -> bool {
     name.starts_with("::")
         || [".js", ".mjs", ".cjs", ".ts", ".tsx"].iter().any(|it| name.ends_with(it))
+}
+
+/// Maven and Gradle report a class that could not be set up or torn down as a further case.
+fn is_class(name: &str) -> bool {
+    let Some((class, case)) = name.split_once("::") else { return false };
+    let is_stand_in = matches!(case, "" | "classMethod" | "initializationError" | "executionError");
+    // Other writers, such as ctest, give every case its own name as its class.
+    let is_java_class = ["Test", "Tests", "IT"].iter().any(|end| class.ends_with(end));
+    is_stand_in || (case == class && is_java_class)
 }

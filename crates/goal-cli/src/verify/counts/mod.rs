@@ -1,77 +1,114 @@
-//! Reads how many tests passed, failed and were skipped from what test runners print.
+//! Reads how many tests passed, failed and were skipped from what test runners print or write.
+//!
+//! Every reader keeps two rules, so that an honest fix raises no doubt:
+//! - A test counts as failed only if it fails the run. One that passed on a retry, is expected to
+//!   fail, or is quoted by another test does not.
+//! - A failing run gives counts only if the same command gives at least as many once it passes.
 
+mod bun;
+mod ctest;
+mod dotnet;
 mod go;
+mod gradle;
+mod hidden_logs;
 mod javascript;
 mod junit;
-mod python;
+mod maven;
+mod mocha;
+mod phpunit;
+mod prefixes;
+mod pytest;
+mod report_files;
+mod rspec;
 mod rust;
 mod tally;
 mod tap;
 #[cfg(test)]
 mod tests;
-
-use std::io::Read;
-use std::path::Path;
-use std::time::{Duration, SystemTime};
+mod unittest;
 
 use goal_core::TestReport;
 
+pub use self::report_files::in_report_files;
 use self::tally::{Runner, Tally};
-use super::configuration;
-use crate::error::OrLog;
 
-const MAX_REPORT_BYTES: u64 = 16 << 20;
-/// A file's time comes from a coarser clock.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
+/// How many tools may have put a prefix before one line, such as pnpm inside docker compose.
+const MAX_PREFIXES: usize = 3;
 
 /// `None` if the output is not understood. Unless it `is_whole`, only a runner's grand total counts:
 /// a part of the rest would pass for fewer tests.
 pub fn in_output(output: &str, is_whole: bool) -> Option<TestReport> {
+    let lines: Vec<&str> = output.lines().collect();
+    if hidden_logs::are_likely(&lines) {
+        return None;
+    }
+    let mut tally = Tally::default();
+    if is_whole {
+        read_tasks(lines, MAX_PREFIXES, &mut tally);
+        // A report beside a runner's own summary tells of the same tests.
+        if tally.is_empty() {
+            junit::read(output, &mut tally);
+        }
+    } else {
+        read_lines(&lines, false, &mut tally);
+    }
+    tally.into_report()
+}
+
+/// Reads each task's lines by themselves, since tasks that run at once interleave them.
+fn read_tasks(lines: Vec<&str>, prefixes_left: usize, tally: &mut Tally) {
+    if prefixes_left == 0 {
+        return read_lines(&lines, true, tally);
+    }
+    let split = prefixes::split(lines);
+    read_lines(&split.unprefixed, true, tally);
+    let has_tasks = !split.tasks.is_empty();
+    for task in split.tasks.into_values() {
+        read_tasks(task, prefixes_left - 1, tally);
+    }
+    // A task that fails may cancel the others, which then count nothing.
+    if has_tasks && tally.has_failures() {
+        tally.stop_early(0);
+    }
+}
+
+fn read_lines(lines: &[&str], is_whole: bool, tally: &mut Tally) {
+    let mut runners = runners(is_whole);
+    let mut quoting: Option<usize> = None;
+    // No runner says anything in less than `OK`.
+    for line in lines.iter().filter(|line| line.len() >= 2) {
+        for (index, runner) in runners.iter_mut().enumerate() {
+            if quoting.is_none_or(|quoting| quoting == index) {
+                runner.read(line, tally);
+            }
+        }
+        quoting = runners.iter().position(|runner| runner.is_quoting());
+    }
+    for runner in &mut runners {
+        runner.finish(tally);
+    }
+}
+
+fn runners(is_whole: bool) -> Vec<Box<dyn Runner>> {
     let mut runners: Vec<Box<dyn Runner>> = vec![
         Box::<rust::Nextest>::default(),
-        Box::<python::Pytest>::default(),
-        Box::<python::Unittest>::default(),
+        Box::new(pytest::Pytest::new(is_whole)),
+        Box::<unittest::Unittest>::default(),
         Box::<javascript::Jest>::default(),
         Box::<javascript::Vitest>::default(),
         Box::<javascript::Node>::default(),
+        Box::<mocha::Mocha>::default(),
+        Box::<bun::Bun>::default(),
+        Box::<rspec::Rspec>::default(),
+        Box::<phpunit::Phpunit>::default(),
     ];
     if is_whole {
         runners.push(Box::<rust::Libtest>::default());
         runners.push(Box::<go::Go>::default());
         runners.push(Box::<tap::Tap>::default());
+        runners.push(Box::<ctest::Ctest>::default());
+        runners.push(Box::<maven::Maven>::default());
+        runners.push(Box::<dotnet::Dotnet>::default());
     }
-    let mut tally = Tally::default();
-    // No runner says anything in less than `OK`.
-    for line in output.lines().filter(|line| line.len() >= 2) {
-        runners.iter_mut().for_each(|runner| runner.read(line, &mut tally));
-    }
-    if is_whole {
-        runners.iter_mut().for_each(|runner| runner.finish(&mut tally));
-        // A report beside a runner's own summary tells of the same tests.
-        if tally.is_empty() {
-            junit::read(output, &mut tally);
-        }
-    }
-    tally.into_report()
-}
-
-/// From the JUnit XML files that `command` names, and that were written after it `began`.
-pub fn in_report_files(folder: &Path, command: &str, began: SystemTime) -> Option<TestReport> {
-    let mut names: Vec<&str> =
-        configuration::words(command).filter(|it| it.ends_with(".xml")).collect();
-    names.sort_unstable();
-    names.dedup();
-    let read = |name: &str| {
-        let path = folder.join(name);
-        let file =
-            path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_REPORT_BYTES)?;
-        (file.modified().ok()? + CLOCK_TICK >= began).then_some(())?;
-        let mut bytes = Vec::new();
-        let report = std::fs::File::open(path).or_log("open a test report")?;
-        report.take(MAX_REPORT_BYTES).read_to_end(&mut bytes).or_log("read a test report")?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
-    };
-    let mut tally = Tally::default();
-    names.into_iter().filter_map(read).for_each(|xml| junit::read(&xml, &mut tally));
-    tally.into_report()
+    runners
 }

@@ -8,8 +8,20 @@ use goal_core::{TestCounts, TestReport};
 pub trait Runner {
     fn read(&mut self, line: &str, tally: &mut Tally);
 
-    /// The whole output has been read.
+    /// It is showing what a test printed. No other reader gets those lines.
+    fn is_quoting(&self) -> bool {
+        false
+    }
+
+    /// The last line has been read.
     fn finish(&mut self, _tally: &mut Tally) {}
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Passed,
+    Failed,
+    Skipped,
 }
 
 /// The tests that a runner has named since its last summary.
@@ -24,6 +36,7 @@ pub struct Tally {
     parts: Vec<TestCounts>,
     names: Names,
     has_unnamed_passes: bool,
+    has_failures: bool,
     unreached: Option<u64>,
 }
 
@@ -31,9 +44,42 @@ impl Tally {
     /// Takes a summary, and empties `names`.
     pub fn add(&mut self, counts: TestCounts, names: &mut Names) {
         self.parts.push(counts);
+        self.has_failures |= counts.failed > 0;
         self.has_unnamed_passes |= (names.passed.len() as u64) < counts.passed;
         self.names.passed.append(&mut names.passed);
         self.names.failed.append(&mut names.failed);
+    }
+
+    /// Takes the summary of a runner that does not say whether it stopped at a failure.
+    pub fn add_maybe_bailed(&mut self, counts: TestCounts, names: &mut Names) {
+        self.add(counts, names);
+        if counts.failed > 0 {
+            self.stop_early(0);
+        }
+    }
+
+    /// Takes named tests, as one summary.
+    pub fn add_tests(&mut self, tests: impl IntoIterator<Item = (String, Ending)>) {
+        let mut counts = TestCounts::default();
+        let mut names = Names::default();
+        for (name, ending) in tests {
+            match ending {
+                Ending::Passed => {
+                    counts.passed += 1;
+                    names.passed.push(name);
+                }
+                Ending::Failed => {
+                    counts.failed += 1;
+                    names.failed.insert(name);
+                }
+                Ending::Skipped => counts.skipped += 1,
+            }
+        }
+        self.add(counts, &mut names);
+    }
+
+    pub const fn has_failures(&self) -> bool {
+        self.has_failures
     }
 
     /// A runner gave up, or could not load some tests. It knew of `unreached` more.
@@ -66,6 +112,15 @@ impl<'a> Figures<'a> {
         Self(list.split([',', ';', '|']).filter_map(figure).collect())
     }
 
+    /// Of a list such as `Failed: 1, Passed: 2`.
+    pub fn labelled(list: &'a str) -> Self {
+        let figure = |item: &'a str| {
+            let (label, number) = item.split_once(':')?;
+            Some((number.trim().parse().ok()?, label.trim()))
+        };
+        Self(list.split(',').filter_map(figure).collect())
+    }
+
     pub fn has(&self, words: &[&str]) -> bool {
         self.0.iter().any(|(_, found)| words.contains(found))
     }
@@ -74,6 +129,22 @@ impl<'a> Figures<'a> {
         let wanted = self.0.iter().filter(|(_, found)| words.contains(found));
         wanted.fold(0, |sum, (number, _)| sum.saturating_add(*number))
     }
+}
+
+/// The counts of a summary that gives the total in place of those that passed.
+pub const fn out_of(total: u64, failed: u64, skipped: u64) -> TestCounts {
+    TestCounts::new(total.saturating_sub(failed).saturating_sub(skipped), failed, skipped)
+}
+
+/// Takes out `extra` failures that are no tests of their own, such as those of teardowns, so that
+/// the total does not shrink when they are mended. If no other failure is left, a passed test
+/// takes the blame.
+pub fn without_extra_failures(counts: TestCounts, extra: u64) -> TestCounts {
+    let failed = counts.failed.saturating_sub(extra);
+    if failed == 0 && counts.failed > 0 {
+        return TestCounts::new(counts.passed.saturating_sub(1), 1, counts.skipped);
+    }
+    TestCounts::new(counts.passed, failed, counts.skipped)
 }
 
 /// The number with which `text` begins.
