@@ -11,6 +11,8 @@ mod site;
 
 pub use self::check::run_check;
 pub use self::consult::{NoAnswer, Question, Spend, ask, ask_agent};
+#[allow(unused_imports)]
+pub use self::pipeline::{expects_failure, scripts_run};
 pub use self::pipeline::{filters_output, may_hide_failure};
 pub use self::score::measure;
 pub use self::site::Site;

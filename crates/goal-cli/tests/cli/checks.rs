@@ -26,6 +26,14 @@ fn a_pipe_hides_no_failure_or_else_the_user_is_warned() {
 }
 
 #[test]
+fn an_argument_after_a_pipeline_is_not_taken_for_a_command() {
+    let sandbox = Sandbox::new();
+    let check = "grep -q 2 a.c | tail -5 && echo lint --fix false";
+    sandbox.drive(Via::Exec, WORK, &["--until", check]).exits(0);
+    assert_has(&sandbox.current(), json!({"assurance": "checks", "turnCount": 2}));
+}
+
+#[test]
 fn a_check_that_cannot_start_pauses_in_the_third_turn_and_no_sooner() {
     for (flag, check, why) in
         [("--until", "no-such-tool | cat", "not found"), ("--check", "./a.c", "denied")]
