@@ -1,15 +1,16 @@
 //! Runs the engine at a terminal: the live display, the signals, the last words and the exit code.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use goal_core::view::StatusView;
 use goal_core::{Command, Goal, State};
 use goal_journal::Store;
+use goal_settings::Settings;
 
 use super::detach::Detach;
 use super::exit::Exit;
-use crate::engine::{Config, Engine, Journal, OnStop, Stopped, UserCommand};
+use crate::engine::{Config, Engine, Journal, OnStop, Stopped, UserCommand, start_up};
 use crate::error::{Error, OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Current, status_of};
@@ -23,6 +24,8 @@ use crate::ui::{self, Format, signals, summary};
 
 /// How long the display may take over its last lines before it counts as stalled.
 const DISPLAY_PATIENCE: Duration = Duration::from_secs(2);
+/// How long `--detach` waits for the first run of the checks, and for what that warns of.
+const BASELINE_PATIENCE: Duration = Duration::from_secs(5);
 const ATTACHMENT_POLL: Duration = Duration::from_millis(5);
 
 /// Commits `setup`, then drives the Goal until it stops.
@@ -39,6 +42,7 @@ pub fn drive(
     let (live, done, shown) = (Live::default(), Cancel::new(), Cancel::new());
     let sink = Notifying { sink: &live, command: UserCommand::notify(&config) };
     let worktree = config.branch().map(|_| config.folder.clone());
+    let settings = config.settings.clone();
     let mut engine = Engine::open(store, config, None, &shutdown)?;
     engine.commit(setup)?;
     worktree.iter().for_each(|folder| ui::print_aside(format!("Working in {}", folder.display())));
@@ -51,6 +55,8 @@ pub fn drive(
         thread::Builder::new().spawn_scoped(scope, || {
             let _shown = shown.on_drop();
             if detach.is_done() && has_begun(&mut follower, &done)? {
+                wait_for_baseline(&mut follower, &settings, &done)?;
+                live.take_notices().into_iter().for_each(ui::warn);
                 let commands = ["log --follow", "pause"].map(|words| context.command(words));
                 detach.announce(format, &status_of(&follower), commands);
             }
@@ -105,6 +111,20 @@ fn has_begun(store: &mut Store, done: &Cancel) -> Result<bool> {
             return Ok(has_begun);
         }
     }
+}
+
+/// Returns once every check has had its first run, the Goal has stopped, or patience has run out.
+fn wait_for_baseline(store: &mut Store, settings: &Settings, done: &Cancel) -> Result {
+    let began = Instant::now();
+    let is_due = |goal: &Goal| goal.stop().is_none() && start_up::awaits_baseline(goal, settings);
+    while store.state().goal().is_some_and(is_due) && began.elapsed() < BASELINE_PATIENCE {
+        let is_last = done.wait_timeout(ATTACHMENT_POLL);
+        store.refresh()?;
+        if is_last {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// For `goal run` on a Goal that has stopped: says so again, and exits as that stop did.

@@ -186,6 +186,9 @@ fn drive(context: &Context, request: Request, format: Format, detach: Detach) ->
     let (shutdown, place) = (signals::listen()?, request.place.clone());
     let runner = Runner::take_over(context, request)?;
     runner.warnings().into_iter().for_each(ui::warn);
+    if detach.is_done() {
+        runner.warnings_of_tasks().into_iter().for_each(ui::warn);
+    }
     let follower = Follower::caught_up(&place)?;
     runner.open()?;
     if detach.is_done() {

@@ -34,6 +34,8 @@ pub mod setup;
 mod showing;
 mod shutdown;
 mod since_turn;
+#[cfg(feature = "cli")]
+pub mod start_up;
 mod steering;
 pub mod ticket;
 mod timeouts;

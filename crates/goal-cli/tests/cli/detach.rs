@@ -115,3 +115,46 @@ fn a_detached_plan_is_followed_and_paused() {
     follower.wait().exits(0).says("1 of 2 landed");
     sandbox.goal(&["plan", "pause"]).exits(6).says("not running");
 }
+
+/// Options that each earn a warning, and words of those warnings.
+const DOUBTFUL: [&str; 7] =
+    ["--detach", "--protect", "nothing/**", "--max-cost", "1", "--check", "sh -c 'true | cat'"];
+const WARNINGS: [&str; 3] = ["matches no file", "cost cannot be counted", "may go unseen"];
+
+fn assert_warns(outcome: &Outcome, more: &[&str]) {
+    for words in WARNINGS.iter().chain(more) {
+        assert!(outcome.stderr.contains(words), "no `{words}` in: {}", outcome.stderr);
+    }
+}
+
+#[test]
+fn run_and_resume_print_their_warnings_before_they_return() {
+    for format in [&[][..], &["--json"]] {
+        let sandbox = Sandbox::with_base_commit();
+        sandbox.write("draft.txt", "not committed");
+        let run = ["run", "x", "--exec", SLEEPER, "--worktree", "--until", "true"];
+        let outcome = sandbox.goal(&[&run[..], &DOUBTFUL, format].concat()).exits(0);
+        sandbox.goal(&["pause"]).exits(0);
+        sandbox.status_when(|status| status["attached"] == false);
+        assert_warns(&outcome, &["stay behind", "passes already"]);
+        assert!(format.is_empty() || outcome.json()["goal"].is_object());
+
+        let outcome = sandbox.goal(&[&["resume"][..], &DOUBTFUL, format].concat()).exits(0);
+        sandbox.goal(&["pause"]).exits(0);
+        sandbox.status_when(|status| status["attached"] == false);
+        assert_warns(&outcome, &[]);
+    }
+}
+
+#[test]
+fn a_plan_prints_the_warnings_of_tasks_that_have_yet_to_start() {
+    for format in [&[][..], &["--json"]] {
+        let sandbox = Sandbox::with_base_commit();
+        sandbox.write("draft.txt", "not committed");
+        sandbox.plan("## a\n## b\nafter: a", &[("a", SLEEPER)]);
+        let outcome = piped(sandbox.plan_command(&[&DOUBTFUL[..], format].concat())).exits(0);
+        sandbox.goal(&["plan", "pause"]).exits(0);
+        assert_warns(&outcome, &["stay behind", " a: --protect", "a, b: a failure inside"]);
+        assert!(format.is_empty() || outcome.json()["tasks"].is_array());
+    }
+}

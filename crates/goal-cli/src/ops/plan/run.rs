@@ -1,5 +1,6 @@
 //! Runs a plan on this machine: settles what a crash left, and gives its tasks worktrees here.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use goal_core::plan::{Command, Plan, Task, TaskName};
@@ -10,7 +11,7 @@ use super::landing::Landing;
 use super::request::Request;
 use super::task::{TaskRun, Watcher};
 use super::{branch, goal};
-use crate::engine::{Config, Shutdown, UserCommand, counts};
+use crate::engine::{Config, Shutdown, UserCommand, counts, start_up};
 use crate::error::{OrLog, Result};
 use crate::home::Name;
 use crate::ops::configure::naming_agent_on_path;
@@ -137,6 +138,27 @@ impl Runner {
         blind
             .map(|(budget, flag)| format!("the agent may not report {budget}, so {flag} may never stop it; --total-minutes always works"))
             .collect()
+    }
+
+    /// What the tasks will warn of as each starts, for a user who will not be there then.
+    ///
+    /// No task has a worktree yet, so globs are matched in the user's own folder.
+    pub fn warnings_of_tasks(&self) -> Vec<String> {
+        let mut tasks_by_warning: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for task in self.request.tasks.iter().filter(|task| !self.request.has_landed(task)) {
+            let config = Config { settings: task.settings.clone(), ..self.config.clone() };
+            let warnings = start_up::warnings(&config).or_log("foresee a task's warnings");
+            for warning in warnings.unwrap_or_default() {
+                // An earlier task may yet write the files that a later one protects.
+                if !task.outline.after.is_empty() && warning.starts_with("--protect ") {
+                    continue;
+                }
+                tasks_by_warning.entry(warning).or_default().push(task.name.to_string());
+            }
+        }
+        let with_names =
+            |(warning, tasks): (String, Vec<String>)| format!("{}: {warning}", tasks.join(", "));
+        tasks_by_warning.into_iter().map(with_names).collect()
     }
 
     /// Begins the run. From here on, the same command goes on with it.

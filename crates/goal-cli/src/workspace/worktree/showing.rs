@@ -66,7 +66,7 @@ impl Worktree {
                 .chain(ready.setup_paths.keys())
                 .chain(&ready.setup_packages);
             let made = made.map(|path| BString::from(path.as_str()));
-differences.superseded.extend(made.filter(|path| !files.reaches(path)));
+            differences.superseded.extend(made.filter(|path| !files.reaches(path)));
             ready = Ready::at(ready.base);
         }
         let checked_out = self.compare_with_commit(&ready, &inventory, &files, &mut differences)?;
