@@ -235,7 +235,7 @@ pub(crate) enum Step {
     SpendTime(Duration),
     HandOverWorkspace,
     SetAim(Option<crate::Aim>),
-    Score(crate::Scored),
+    Score(crate::ContestResult),
     ReportProgress(u64),
     Propose(Proposal),
     RequestWait(Duration, Option<String>),

@@ -517,4 +517,14 @@ pub enum Event {
         /// As this commit.
         commit: CommitId,
     },
+    /// The state that was just scored was measured more than once.
+    ScoreRepeated {
+        /// What the runs showed.
+        repeats: crate::Repeats,
+    },
+    /// The baseline that was just scored is the work of another turn than the last, as after an undo.
+    BestCredited {
+        /// That turn; 0 is the start.
+        turn: u64,
+    },
 }

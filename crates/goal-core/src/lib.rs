@@ -115,5 +115,5 @@ pub use self::{
     authorship::Authorship,
     ids::CommitId,
     recording::{Attempt, Recorded, Recording, Restore, RestoreKind, Timeline, TreeId},
-    scoring::{Aim, Contest, ContestStep, Gain, Score, Scored},
+    scoring::{Aim, Contest, ContestResult, ContestStep, Gain, Repeats, Score, Scored},
 };

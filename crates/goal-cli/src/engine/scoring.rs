@@ -1,6 +1,6 @@
 //! Scores the workspace around each turn, and takes back the turns that the rules name.
 
-use goal_core::{Command, Contest, ContestStep, Fingerprint, Goal, Turn, Verdict};
+use goal_core::{Command, Contest, ContestStep, Fingerprint, Goal, Timeline, Turn, Verdict};
 
 use super::job::Job;
 use super::lifecycle::Lifecycle;
@@ -28,7 +28,10 @@ impl Lifecycle {
         }
         self.record_workspace(job, None)?;
         self.discard(job)?;
-        self.hold(job, job.journal.state().goal().and_then(Contest::before_turn))?;
+        if let Some(contest) = job.journal.state().goal().and_then(Contest::before_turn) {
+            let timeline = Timeline::recall(job.journal.read_back())?;
+            self.hold(job, contest.credited_by(&timeline))?;
+        }
         self.runs = None;
         Ok(true)
     }
@@ -38,7 +41,9 @@ impl Lifecycle {
     pub(super) fn score_turn(&mut self, job: &Job, closing: &str) -> Result<Option<Fingerprint>> {
         let state = job.journal.state();
         let Some(goal) = state.goal().filter(|goal| goal.aim().is_some()) else { return Ok(None) };
-        self.hold(job, Contest::after_turn(goal, closing))?;
+        if let Some(contest) = Contest::after_turn(goal, closing) {
+            self.hold(job, contest)?;
+        }
         self.discard(job)?;
         Ok(self.fingerprint())
     }
@@ -67,8 +72,7 @@ impl Lifecycle {
         })
     }
 
-    fn hold(&mut self, job: &Job, contest: Option<Contest>) -> Result {
-        let Some(mut contest) = contest else { return Ok(()) };
+    fn hold(&mut self, job: &Job, mut contest: Contest) -> Result {
         let _output = self.config.watch_check_output();
         let mut showing = None;
         while let state = job.journal.state()
@@ -76,9 +80,10 @@ impl Lifecycle {
         {
             match contest.step() {
                 ContestStep::Measure(command) => {
-                    // The figure that counts is that of what a commit would hold.
-                    if let Some(worktree) =
-                        self.config.worktree.as_ref().filter(|_| contest.is_last_measurement())
+                    // The runs that count see what a commit would hold. One showing serves them all.
+                    if let Some(worktree) = &self.config.worktree
+                        && showing.is_none()
+                        && contest.is_last_measurement()
                     {
                         let candidate = worktree.offer()?.candidate;
                         match self.config.show(worktree, (candidate, Pin::Work), &job.cancel)? {

@@ -5,8 +5,8 @@ use crate::command::FinishLine;
 use crate::scoring::Scoring;
 use crate::state::RunningTurn;
 use crate::{
-    Actor, Aim, Budget, CancelCause, Event, Goal, Progress, Proposal, ScoreOutcome, Scored, Status,
-    TurnEnd, TurnKind,
+    Actor, Aim, Budget, CancelCause, ContestResult, Event, Goal, Progress, Proposal, ScoreOutcome,
+    Status, TurnEnd, TurnKind,
 };
 
 impl Draft {
@@ -17,9 +17,17 @@ impl Draft {
     }
 
     /// A baseline that reaches the target needs no turn, unless the user has asked for this one.
-    pub(super) fn score(&mut self, turn: &RunningTurn, result: Scored) {
-        let needs_no_turn = result.outcome == ScoreOutcome::Baseline && turn.kind != TurnKind::User;
-        self.emit(Actor::Runtime, Event::Scored { result });
+    pub(super) fn score(&mut self, turn: &RunningTurn, result: ContestResult) {
+        let ContestResult { scored, repeats, made_by } = result;
+        let needs_no_turn = scored.outcome == ScoreOutcome::Baseline && turn.kind != TurnKind::User;
+        self.emit(Actor::Runtime, Event::Scored { result: scored });
+        if let Some(repeats) = repeats {
+            self.emit(Actor::Runtime, Event::ScoreRepeated { repeats });
+        }
+        let credited = self.state.goal().and_then(|goal| Some(goal.scoring.as_ref()?.best_turn));
+        if let Some(turn) = made_by.filter(|_| made_by != credited) {
+            self.emit(Actor::Runtime, Event::BestCredited { turn });
+        }
         let reached = self.state.goal().and_then(|goal| goal.scoring.as_ref()?.reached());
         if let Some(reason) = reached.filter(|_| needs_no_turn) {
             self.cancel_work(Actor::Runtime, CancelCause::Unneeded);

@@ -27,7 +27,14 @@ impl Scoring {
                 fenced("lost", &lines.join("\n"))
             )
         });
-        [Some(self.rules()), lost, problem].into_iter().flatten().collect()
+        let noise = self.deviation().map(|deviation| {
+            format!(
+                "The score is noisy: runs on the same files vary by about ±{deviation}, so the \
+                 best is a mean of several. A gain counts, and a target is reached, only by a \
+                 margin that this noise cannot explain. Look for gains well above it."
+            )
+        });
+        [Some(self.rules()), noise, lost, problem].into_iter().flatten().collect()
     }
 
     fn rules(&self) -> String {

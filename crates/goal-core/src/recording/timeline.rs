@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
 use super::{Changes, Recording, Restore, RestoreKind, TreeId};
-use crate::{Event, InputError};
+use crate::{Event, InputError, Record};
 
 /// One run of a turn. A turn that was cancelled runs again under the same number.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +53,29 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// That of the newest Goal, from a history that is read backwards.
+    #[doc(hidden)]
+    pub fn recall<R: AsRef<Record>, E>(
+        newest_first: impl IntoIterator<Item = Result<R, E>>,
+    ) -> Result<Self, E> {
+        let mut events = Vec::new();
+        for record in newest_first {
+            match &record?.as_ref().event {
+                Event::Created { .. } => break,
+                // The rest can be large, and `apply` passes over it.
+                event @ (Event::TurnFinished { .. }
+                | Event::WorkspaceRecorded { .. }
+                | Event::WorkspaceHandedOver { .. }
+                | Event::RestoreStarted { .. }
+                | Event::RestoreFinished { .. }) => events.push(event.clone()),
+                _ => {}
+            }
+        }
+        let mut timeline = Self::default();
+        events.iter().rev().for_each(|event| timeline.apply(event));
+        Ok(timeline)
+    }
+
     /// Folds one event in.
     pub fn apply(&mut self, event: &Event) {
         match event {
@@ -81,10 +104,20 @@ impl Timeline {
 
     /// The turns that changed files, and whose changes have been taken back.
     pub fn undone_turns(&self) -> BTreeSet<u64> {
+        let held: BTreeSet<u64> = self.turns_held().collect();
+        self.steps.iter().filter_map(|step| step.turn).filter(|turn| !held.contains(turn)).collect()
+    }
+
+    /// The newest turn whose changes the workspace holds, or else where the record begins.
+    pub(crate) fn newest_turn_held(&self) -> Option<u64> {
+        self.turns_held().next().or(self.begins_after())
+    }
+
+    /// The turns whose changes the workspace holds, the newest first.
+    fn turns_held(&self) -> impl Iterator<Item = u64> {
         let newest = self.present.as_ref().and_then(|place| place.step);
         let held = iter::successors(newest, |&step| self.steps[step].builds_on);
-        let held: BTreeSet<u64> = held.filter_map(|step| self.steps[step].turn).collect();
-        self.steps.iter().filter_map(|step| step.turn).filter(|turn| !held.contains(turn)).collect()
+        held.filter_map(|step| self.steps[step].turn)
     }
 
     /// Takes back the last turn that changed a file, or finishes an undo that was cut short.

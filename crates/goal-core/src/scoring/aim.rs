@@ -64,6 +64,11 @@ impl Aim {
     }
 
     pub(super) fn beats(&self, score: Score, best: Option<Score>) -> bool {
+        // At the target, only a failed check or a conflict is left to mend, and that gains nothing.
+        self.is_reached_by(score) || self.gains_enough(score, best)
+    }
+
+    pub(super) fn gains_enough(&self, score: Score, best: Option<Score>) -> bool {
         /// 0.3 - 0.2 falls short of 0.1 by rounding alone.
         const ROUNDING: f64 = 1e-9;
 
@@ -74,7 +79,6 @@ impl Aim {
             Some(Gain::Percent(percent)) => best.get().abs() * percent.get() / 100.0,
         };
         let gain = self.gain(score, best);
-        // At the target, only a failed check or a conflict is left to mend, and that gains nothing.
-        self.is_reached_by(score) || (gain > 0.0 && gain >= least * (1.0 - ROUNDING))
+        gain > 0.0 && gain >= least * (1.0 - ROUNDING)
     }
 }

@@ -2,15 +2,21 @@
 
 mod aim;
 mod contest;
+mod noise;
+mod sample;
 mod score;
+mod student;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::aim::{Aim, Direction, Gain};
-pub use self::contest::{Contest, ContestStep, ScoreOutcome, Scored};
+pub use self::contest::{Contest, ContestResult, ContestStep, ScoreOutcome, Scored};
+pub(crate) use self::noise::Noise;
+pub use self::noise::Repeats;
+use self::sample::Sample;
 pub use self::score::Score;
 use crate::command::{Request, Step};
-use crate::limits::REMEMBERED_LOSSES;
+use crate::limits::{NOISY_RUNS, REMEMBERED_LOSSES};
 use crate::{CancelCause, Command, Event, Goal, Permit, Restore, RestoreKind, TreeId};
 
 /// Where a Goal with a score stands.
@@ -29,6 +35,8 @@ pub(crate) struct Scoring {
     is_between_turns: bool,
     /// What takes back a turn whose changes are in the workspace and have not won.
     trial: Option<Restore>,
+    #[serde(skip)]
+    pub(crate) noise: Noise,
 }
 
 impl Scoring {
@@ -47,20 +55,45 @@ impl Scoring {
                 is_measured: false,
                 is_between_turns: false,
                 trial: None,
+                noise: Noise::default(),
             },
         }
     }
 
-    /// That the best reaches the target, as a clause, if it does.
+    /// That the best reaches the target, as a clause, if it does so by more than luck explains.
     pub(crate) fn reached(&self) -> Option<String> {
-        let best = self.best.filter(|best| self.aim.is_reached_by(*best))?;
+        if self.has_too_few_runs() {
+            return None;
+        }
+        let risk = self.noise.risk_of_best();
+        let best = self.best_sample().filter(|best| best.reaches_target(&self.aim, risk))?.mean;
         Some(format!("the best score, {best}, reaches the target of {}", self.aim.target?))
+    }
+
+    /// The standard deviation of the runs behind the best score, if they differ.
+    pub(crate) fn deviation(&self) -> Option<Score> {
+        Some(self.noise.best?.deviation).filter(|deviation| *deviation != Score::ZERO)
+    }
+
+    fn best_sample(&self) -> Option<Sample> {
+        self.noise.best.or(self.best.map(Sample::single))
+    }
+
+    /// A best from before any noise was seen rests on too few runs to be relied on.
+    fn has_too_few_runs(&self) -> bool {
+        self.noise.is_seen && self.best_sample().is_some_and(|best| best.runs < NOISY_RUNS)
     }
 
     /// `latest` is the newest recorded state.
     pub(crate) fn apply(&mut self, event: &Event, latest: Option<&TreeId>) {
         match event {
             Event::Scored { result } => self.add(result),
+            Event::ScoreRepeated { repeats } => {
+                if let Some(last) = &self.last {
+                    self.noise.add(repeats, last.outcome);
+                }
+            }
+            Event::BestCredited { turn } => self.best_turn = *turn,
             Event::WorkspaceHandedOver { turn } => {
                 let kind = RestoreKind::Discard(*turn);
                 self.trial = latest.map(|to| Restore { kind, to: to.clone() });
@@ -89,16 +122,20 @@ impl Scoring {
     fn add(&mut self, result: &Scored) {
         match result.outcome {
             ScoreOutcome::Baseline => {
-                if self.last.is_none() {
+                let is_start_again =
+                    self.is_measured && self.best_turn == 0 && self.best == self.baseline;
+                if self.last.is_none() || is_start_again {
                     self.baseline = result.score;
                 }
                 if self.best != result.score {
                     (self.best, self.best_turn) = (result.score, result.turn);
                 }
                 (self.is_measured, self.is_between_turns) = (true, false);
+                self.noise.best = None;
             }
             ScoreOutcome::Best => {
                 (self.best, self.best_turn, self.trial) = (result.score, result.turn, None);
+                self.noise.best = None;
             }
             ScoreOutcome::Unchanged => {}
             _ => {
@@ -134,7 +171,7 @@ impl Command {
     }
 
     /// The end of a [`Contest`].
-    pub fn score(permit: Permit, result: Scored) -> Self {
+    pub fn score(permit: Permit, result: ContestResult) -> Self {
         Self(Request::Work(permit, Step::Score(result)))
     }
 }

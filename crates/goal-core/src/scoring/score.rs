@@ -11,6 +11,8 @@ use crate::text;
 pub struct Score(u64);
 
 impl Score {
+    pub(super) const ZERO: Self = Self(0);
+
     /// `None` unless `value` is finite.
     pub fn new(value: f64) -> Option<Self> {
         // Adding zero turns -0 into 0.

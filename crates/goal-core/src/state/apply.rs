@@ -170,6 +170,8 @@ impl Goal {
             | Event::CostEstimated { .. }
             | Event::SpendUncounted { .. }
             | Event::Scored { .. }
+            | Event::ScoreRepeated { .. }
+            | Event::BestCredited { .. }
             | Event::OriginMarked { .. }
             | Event::CheckRan { .. }
             | Event::DoubtsSet { .. }

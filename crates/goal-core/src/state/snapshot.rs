@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::in_turn::{Agents, Assignment, Billing};
 use super::{Goal, Offer, Phase, RunningTurn, State, Work};
 use crate::memory::Memory;
+use crate::scoring::Scoring;
 use crate::{AgentTerms, Host, Timestamp};
 
 /// The version of the stored format that this release writes. It reads every version from 1 up to
@@ -63,6 +64,7 @@ extras! {
         Branch(Option<String>) = Goal.branch,
         Facts(Arc<Vec<crate::facts::Fact>>) = Goal.facts,
         Delivery(crate::delivery::Delivery) = Goal.delivery,
+        Noise(crate::scoring::Noise) = Scoring.noise,
     }
 }
 
@@ -143,6 +145,16 @@ impl Owner for Goal {
 
     fn within_mut(state: &mut State) -> Option<&mut Self> {
         state.goal.as_mut().map(Arc::make_mut)
+    }
+}
+
+impl Owner for Scoring {
+    fn within(state: &State) -> Option<&Self> {
+        state.goal()?.scoring.as_ref()
+    }
+
+    fn within_mut(state: &mut State) -> Option<&mut Self> {
+        Goal::within_mut(state)?.scoring.as_mut()
     }
 }
 

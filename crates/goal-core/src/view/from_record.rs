@@ -114,6 +114,8 @@ impl EventDetail {
             Event::Delivered { commit } => Self::Delivered { commit: commit.to_string() },
             Event::WorkspaceRecorded { .. }
             | Event::AimSet { .. }
+            | Event::ScoreRepeated { .. }
+            | Event::BestCredited { .. }
             | Event::WorkspaceHandedOver { .. }
             | Event::RestoreStarted { .. } => return None,
             Event::Granted { .. }

@@ -37,6 +37,7 @@ mod recording;
 #[path = "../../../../xtask/src/conform/replay.rs"]
 mod replay;
 mod rig;
+mod score_noise;
 mod scoring;
 mod steering;
 mod stop_reasons;

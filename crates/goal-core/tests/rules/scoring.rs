@@ -1,12 +1,13 @@
 //! Goals with a score: what is kept, what counts as progress, and how they end.
 
 use goal_core::{
-    Aim, Command, Contest, ContestStep, Direction, Gain, PauseKind, Score, Status, Task, Verdict,
+    Aim, Budget, Command, Contest, ContestStep, Direction, Gain, PauseKind, Restore, Rule, Score,
+    State, Status, Task, Timeline, Verdict,
 };
 
 use crate::rig::Rig;
 
-fn score(value: f64) -> Score {
+pub fn score(value: f64) -> Score {
     Score::new(value).unwrap()
 }
 
@@ -17,11 +18,22 @@ fn maximize() -> Aim {
 impl Rig {
     /// In its first turn, with a baseline of 10 for the state `start`.
     fn scored(aim: Aim) -> Self {
+        let mut rig = Self::aiming(aim);
+        rig.baseline(&[10.0, 10.0]);
+        rig
+    }
+
+    /// In its first turn, with the state `start` still to be scored.
+    pub fn aiming(aim: Aim) -> Self {
         let mut rig = Self::running();
         rig.act(|permit| Command::set_aim(permit, Some(aim)));
         rig.record("start");
-        rig.contest(Contest::before_turn(rig.goal()).unwrap(), &[10.0], true);
         rig
+    }
+
+    fn baseline(&mut self, scores: &[f64]) {
+        let contest = Contest::before_turn(self.goal()).unwrap();
+        self.contest(contest.credited_by(&self.timeline()), scores, true);
     }
 
     /// `scores` are all that may be asked for; NaN is a failure.
@@ -95,9 +107,9 @@ fn the_score_is_the_last_number() {
 #[test]
 fn only_a_confirmed_gain_that_passes_the_checks_is_kept() {
     let mut rig = Rig::scored(maximize());
-    assert_eq!(rig.attempt("a", "cached it", &[13.0, 12.0], true), "a");
+    assert_eq!(rig.attempt("a", "cached it", &[12.0, 12.0], true), "a");
     assert_eq!(rig.attempt("b", "tied", &[12.0], true), "a");
-    assert_eq!(rig.attempt("c", "", &[20.0, 11.0], true), "a");
+    assert_eq!(rig.attempt("c", "", &[11.0], true), "a");
     rig.attempt("d", "", &[13.0, 13.0], true);
     assert_eq!(rig.attempt("e", "", &[20.0, f64::NAN], true), "d");
     assert_eq!(rig.attempt("f", "cheated", &[99.0, 99.0], false), "d");
@@ -157,7 +169,7 @@ fn the_users_changes_are_scored_afresh_and_never_taken_back() {
     rig.attempt("a", "", &[20.0, 20.0], true);
     assert!(Contest::before_turn(rig.goal()).is_none());
     rig.record("a edited");
-    rig.contest(Contest::before_turn(rig.goal()).unwrap(), &[15.0], true);
+    rig.baseline(&[15.0]);
     assert_eq!(rig.attempt("b", "", &[14.0], true), "a edited");
     assert_eq!(rig.figures(), (Some(10.0), Some(15.0), Some(1), Some(14.0)));
 
@@ -177,14 +189,94 @@ fn a_turn_that_holds_the_target_is_kept_though_it_gains_nothing() {
     }
 }
 
+/// A first run of `first`, and twelve more that lie 1 to either side of `mean`.
+fn around(first: f64, mean: f64) -> Vec<f64> {
+    [vec![first], [mean + 1.0, mean - 1.0].repeat(6)].concat()
+}
+
 #[test]
-fn the_worse_of_two_scores_counts_in_either_order() {
+fn under_noise_the_mean_of_the_later_runs_counts_and_the_noise_is_shown() {
+    let mut rig = Rig::aiming(maximize());
+    rig.baseline(&around(3.0, 10.0));
+    assert_eq!(rig.attempt("a", "", &around(30.0, 13.0), true), "a");
+    let score = rig.view().goal.unwrap().score.unwrap();
+    assert_eq!(score.to_string(), "best 13 (turn 1), noise ±1, baseline 10");
+    assert!(rig.prompt().contains("vary by about ±1,"), "{}", rig.prompt());
+    assert!(!Rig::scored(maximize()).prompt().contains("noisy"));
+
+    let stored = serde_json::to_value(&rig.state).unwrap();
+    assert_eq!(serde_json::from_value::<State>(stored).unwrap(), rig.state);
+}
+
+#[test]
+fn a_lead_within_the_noise_loses_and_a_hopeless_one_loses_early() {
+    let mut rig = Rig::aiming(maximize());
+    rig.baseline(&around(8.0, 10.0));
+    assert_eq!(rig.attempt("slight", "", &around(12.0, 10.9), true), "start");
+    assert_eq!(rig.attempt("hopeless", "", &[10.3; 7], true), "start");
+    assert!(rig.prompt().contains("(no clear gain when measured again)"), "{}", rig.prompt());
+}
+
+#[test]
+fn a_lead_that_wins_at_the_first_try_is_too_little_after_many() {
+    for (earlier_tries, kept) in [(0, "a"), (30, "start")] {
+        let mut rig = Rig::aiming(maximize());
+        rig.control(|goal| Command::set_rule(goal, Rule::NoProgressLimit(100)));
+        rig.set_ceiling(Budget::Turns, 100);
+        rig.baseline(&around(8.0, 10.0));
+        for _ in 0..earlier_tries {
+            rig.attempt("lucky once", "", &[11.0, 9.0], true);
+        }
+        assert_eq!(rig.attempt("a", "", &around(12.0, 11.5), true), kept);
+    }
+}
+
+#[test]
+fn noise_that_shows_late_has_the_best_measured_again() {
     let mut rig = Rig::scored(maximize());
-    rig.attempt("a", "", &[12.0, 30.0], true);
-    assert_eq!(
-        rig.view().goal.unwrap().score.unwrap().to_string(),
-        "best 12 (turn 1), baseline 10"
-    );
+    assert_eq!(rig.attempt("lucky", "", &[20.0, 9.0], true), "start");
+    rig.baseline(&[f64::NAN]);
+    assert_eq!(rig.figures().1, Some(10.0));
+    rig.baseline(&around(10.0, 10.5));
+    assert_eq!(rig.figures(), (Some(10.5), Some(10.5), Some(0), Some(10.5)));
+    assert!(Contest::before_turn(rig.goal()).is_none());
+}
+
+#[test]
+fn a_mean_that_is_past_the_target_by_less_than_the_noise_has_not_reached_it() {
+    let mut rig = Rig::aiming(maximize().with_target(Some(score(20.0))));
+    rig.baseline(&around(8.0, 10.0));
+    assert_eq!(rig.attempt("barely", "", &around(21.0, 20.2), true), "barely");
+    assert!(matches!(rig.state.task(), Some(Task::Turn(_))));
+    assert_eq!(rig.attempt("clearly", "", &around(21.0, 21.3), true), "clearly");
+    assert!(matches!(rig.state.task(), Some(Task::Verify(_))));
+}
+
+#[test]
+fn scores_at_the_ends_of_the_range_leave_finite_figures() {
+    let mut rig = Rig::aiming(maximize());
+    rig.baseline(&[f64::MAX, f64::MIN, f64::MAX].repeat(5)[..13]);
+    let score = rig.view().goal.unwrap().score.unwrap();
+    assert!(score.best.unwrap().is_finite() && score.noise.unwrap().is_finite(), "{score}");
+}
+
+#[test]
+fn after_an_undo_or_a_redo_the_best_is_credited_to_the_turn_that_made_it() {
+    let mut rig = Rig::scored(maximize());
+    rig.attempt("a", "", &[20.0, 20.0], true);
+    rig.attempt("lost", "", &[15.0], true);
+    rig.attempt("c", "", &[30.0, 30.0], true);
+    let mut credit_after = |choose: fn(&Timeline) -> Restore, score: f64| {
+        rig.pause();
+        rig.restore(choose(&rig.timeline()));
+        rig.resume();
+        rig.baseline(&[score]);
+        rig.figures().2
+    };
+    assert_eq!(credit_after(|timeline| timeline.undo().unwrap(), 20.0), Some(1));
+    assert_eq!(credit_after(|timeline| timeline.redo().unwrap(), 30.0), Some(3));
+    assert_eq!(credit_after(|timeline| timeline.undo_to(2).unwrap(), 15.0), Some(2));
+    assert_eq!(credit_after(|timeline| timeline.undo_to(0).unwrap(), 10.0), Some(0));
 }
 
 #[test]

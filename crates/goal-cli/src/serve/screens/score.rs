@@ -63,6 +63,7 @@ pub fn section(score: &ScoreView, attempts: &[Attempt], address: &Address) -> Op
     );
     let aside = row([
         score.best.map(|best| format!("best {best}")),
+        score.noise.map(|noise| format!("noise ±{noise}")),
         score.baseline.map(|baseline| format!("at the start {baseline}")),
         score.target.map(|target| format!("target {target}")),
         Some(format!("{} is better", if sign < 0.0 { "lower" } else { "higher" })),

@@ -88,8 +88,52 @@ fn luck_and_a_changed_benchmark_win_nothing() {
         .exits(4);
     let outcomes: Vec<_> =
         sandbox.events("scored").iter().map(|it| it["outcome"].clone()).collect();
-    assert_eq!(outcomes, ["baseline", "unconfirmed", "rejected"]);
+    // The lucky run showed noise, so the start is measured again.
+    assert_eq!(outcomes, ["baseline", "unconfirmed", "baseline", "rejected"]);
     assert_eq!(sandbox.files(), start);
+}
+
+/// Prints the file `score`, 1 too high and 1 too low by turns.
+const NOISY: &str =
+    "echo >> $OUT/runs; echo $(( $(cat score) + $(wc -l < $OUT/runs) % 2 * 2 - 1 ))";
+
+#[test]
+fn noise_wins_nothing_and_is_shown_beside_the_score() {
+    let sandbox = scoring_ten();
+    sandbox.run(&writing("10 10 20 20"), &["--maximize", NOISY, "--max-turns", "3"]).exits(4);
+    assert_eq!(kept_turns(&sandbox), ["turn3"]);
+    assert_has(&sandbox.current()["score"], json!({"baseline": 10.0, "best": 20.0, "noise": 1.0}));
+    for command in ["status", "summary"] {
+        sandbox.goal(&[command]).says("best 20 (turn 3), noise ±1, baseline 10");
+    }
+    assert!(sandbox.read_out("1").contains("vary by about ±1,"));
+}
+
+#[test]
+fn in_a_worktree_the_runs_that_count_share_one_showing() {
+    let sandbox = Sandbox::with_base_commit();
+    sandbox.write(".gitignore", "bonus\ncache\n");
+    sandbox.write("score", "10\n");
+    sandbox.commit();
+    let score =
+        format!("echo >> cache; echo $(wc -l < cache) >> $OUT/cached; {NOISY}; cat bonus; :");
+    let options = ["--maximize", &score, "--worktree", "--target", "15"];
+    sandbox.run("echo 20 > score; echo 99 > bonus; rm $OUT/cached", &options).exits(0);
+    assert_has(&sandbox.current()["score"], json!({"best": 20.0, "noise": 1.0}));
+    // A second showing would have put the ignored cache aside, and its count would start again.
+    let cached = sandbox.read_out("cached");
+    let counts: Vec<u32> = cached.lines().skip(1).map(|line| line.parse().unwrap()).collect();
+    assert_eq!(counts, Vec::from_iter(1..=12));
+}
+
+#[test]
+fn after_an_undo_the_best_is_credited_to_the_turn_that_made_it() {
+    let sandbox = scoring_ten();
+    let options = [&MAXIMIZE[..], &["--no-progress-limit", "2"]].concat();
+    sandbox.run(&writing("12 11 13 1 1"), &options).exits(3);
+    sandbox.goal(&["undo"]).exits(0).says("turn 3");
+    sandbox.goal(&["resume", "--exec", "echo 1 > score"]).exits(3);
+    assert_has(&sandbox.current()["score"], json!({"best": 12.0, "bestTurn": 1}));
 }
 
 #[test]
