@@ -134,7 +134,7 @@ pub const MAX_HOOK_BLOCKING_CAP: u32 = 100;
 /// How many turns in a row without a new best pause a Goal with a score, unless the user says.
 pub const DEFAULT_PLATEAU_TURNS: u32 = 10;
 /// How many runs make up the score of a state, once the score has shown noise.
-pub(crate) const NOISY_RUNS: u8 = 12;
+pub(crate) const NOISY_RUNS: u32 = 12;
 /// The chance that noise alone brings a new best, over all the turns of a Goal.
 pub(crate) const LUCK_PER_GOAL: f64 = 0.02;
 /// A state is given up after half its runs if luck would bring its lead more often than this.

@@ -10,14 +10,14 @@ pub(super) struct Sample {
     pub(super) mean: Score,
     /// The standard deviation of one run.
     pub(super) deviation: Score,
-    pub(super) runs: u8,
+    pub(super) runs: u32,
 }
 
 impl Sample {
     /// `None` if there are no scores. The mean keeps only the digits that the noise makes worth showing.
     pub(super) fn of(scores: &[Score]) -> Option<Self> {
         let first = *scores.first()?;
-        let runs = u8::try_from(scores.len()).ok()?;
+        let runs = u32::try_from(scores.len()).ok()?;
         if scores.iter().all(|score| *score == first) {
             return Some(Self { mean: first, deviation: Score::ZERO, runs });
         }
@@ -58,9 +58,9 @@ impl Sample {
         student::tail(aim.gain(self.mean, target) / error, self.freedom()) <= risk
     }
 
-    /// The degrees of freedom of the deviation.
+    /// The degrees of freedom of the deviation. They are capped, so that two can be added safely.
     fn freedom(&self) -> u16 {
-        self.runs.saturating_sub(1).into()
+        u8::try_from(self.runs.saturating_sub(1)).unwrap_or(u8::MAX).into()
     }
 }
 
