@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Repeats, Sample, Score, Scoring};
+use super::{Repeats, Score, ScoreSample, Scoring};
 use crate::limits::{EVIDENCE_ITEM_BYTES, HOPELESS_CHANCE, MAX_TRIED_CHARS, NOISY_RUNS};
 use crate::named::named_enum;
 use crate::{Budget, Goal, Timeline, Verdict, text};
@@ -154,7 +154,7 @@ impl Contest {
 
     /// Only a Goal's first baseline is run twice to look for noise, so that a score with none
     /// pays for that once.
-    fn is_baseline_known(&self, sample: &Sample) -> bool {
+    fn is_baseline_known(&self, sample: &ScoreSample) -> bool {
         if self.is_noisy() {
             return sample.runs >= NOISY_RUNS;
         }
@@ -163,7 +163,7 @@ impl Contest {
 
     /// A state can lose early, but wins only after all its runs. So luck has one chance a turn,
     /// and the next turn meets a best that is well measured.
-    fn outcome_under_noise(&self, sample: &Sample) -> Option<ScoreOutcome> {
+    fn outcome_under_noise(&self, sample: &ScoreSample) -> Option<ScoreOutcome> {
         let aim = &self.scoring.aim;
         let chance =
             self.scoring.best_sample().map_or(0.0, |best| sample.chance_of_lead(&best, aim));
@@ -189,10 +189,10 @@ impl Contest {
 
     /// The runs that count. Under noise the first is left out: it may have met cold caches or
     /// files that no commit holds, and after a turn it was picked for being good.
-    fn sample(&self) -> Option<Sample> {
+    fn sample(&self) -> Option<ScoreSample> {
         match self.scores.as_slice() {
-            [_, later @ ..] if !later.is_empty() && self.is_noisy() => Sample::of(later),
-            all => Sample::of(all),
+            [_, later @ ..] if !later.is_empty() && self.is_noisy() => ScoreSample::of(later),
+            all => ScoreSample::of(all),
         }
     }
 

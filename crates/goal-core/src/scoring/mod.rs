@@ -13,7 +13,7 @@ pub use self::aim::{Aim, Direction, Gain};
 pub use self::contest::{Contest, ContestResult, ContestStep, ScoreOutcome, Scored};
 pub(crate) use self::noise::Noise;
 pub use self::noise::Repeats;
-use self::sample::Sample;
+use self::sample::ScoreSample;
 pub use self::score::Score;
 use crate::command::{Request, Step};
 use crate::limits::{NOISY_RUNS, REMEMBERED_LOSSES};
@@ -75,8 +75,8 @@ impl Scoring {
         Some(self.noise.best?.deviation).filter(|deviation| *deviation != Score::ZERO)
     }
 
-    fn best_sample(&self) -> Option<Sample> {
-        self.noise.best.or(self.best.map(Sample::single))
+    fn best_sample(&self) -> Option<ScoreSample> {
+        self.noise.best.or(self.best.map(ScoreSample::single))
     }
 
     /// A best from before any noise was seen rests on too few runs to be relied on.

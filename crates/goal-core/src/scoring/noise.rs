@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Sample, ScoreOutcome};
+use super::{ScoreOutcome, ScoreSample};
 use crate::limits::LUCK_PER_GOAL;
 
 /// What the runs on a state have shown, if there was more than one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repeats {
     /// The runs that count.
-    pub(super) sample: Sample,
+    pub(super) sample: ScoreSample,
     /// Whether any two runs differed, the first included.
     pub(super) differed: bool,
 }
@@ -24,7 +24,7 @@ pub(crate) struct Noise {
     /// How many turns have been tested against the noise.
     tries: u32,
     /// The runs behind the best score, unless there was only one.
-    pub(super) best: Option<Sample>,
+    pub(super) best: Option<ScoreSample>,
     /// How many tries came before the best. Later ones do not raise the bar that it had to clear.
     tries_before_best: u32,
 }

@@ -6,14 +6,14 @@ use super::{Aim, Score, student};
 
 /// The scores of one state of the workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Sample {
+pub(super) struct ScoreSample {
     pub(super) mean: Score,
     /// The standard deviation of one run.
     pub(super) deviation: Score,
     pub(super) runs: u32,
 }
 
-impl Sample {
+impl ScoreSample {
     /// `None` if there are no scores. The mean keeps only the digits that the noise makes worth showing.
     pub(super) fn of(scores: &[Score]) -> Option<Self> {
         let first = *scores.first()?;
