@@ -63,7 +63,7 @@ export type Attention = {
 };
 
 /** What deserves a look, the most pressing first. */
-export type AttentionKind = "lost_work" | "lost_unrecorded" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large" | "resolved_conflict";
+export type AttentionKind = "lost_work" | "lost_unrecorded" | "set_aside" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large" | "resolved_conflict";
 
 /** Why an agent says that it cannot go on. */
 export type BlockerKind =
@@ -321,7 +321,13 @@ export type DoubtKind =
   /** The check both passes and fails on one workspace. */
   | "flaky"
   /** One of the others, about a hidden check, where the agent could read it. */
-  | "hidden";
+  | "hidden"
+  /** The tests as they were at the start fail on the new code. */
+  | "old_tests_fail"
+  /** Nothing that failed before the work is known to pass after it. */
+  | "unproven"
+  /** The tests could not be compared with the start's. */
+  | "not_compared";
 
 /** A reason not to take the checks' passing as proof. */
 export type DoubtView = {
@@ -783,6 +789,8 @@ export type GoalView = {
   doubts?: DoubtView[];
   /** Proposals since the last progress that did not end it. */
   emptyProposals?: number;
+  /** What the verification has shown, a sentence for each finding. */
+  evidence?: string[];
   /** What the verifier has to tell the next turn. */
   feedback?: string;
   /** Its id. */
@@ -1487,9 +1495,9 @@ export type ScoreOutcome =
   | "no_score"
   /** It did not beat the best by the least gain that counts. */
   | "not_better"
-  /** It beat the best once, but not when it was measured again. */
+  /** Its first run was promising, but further runs showed no gain beyond the noise. */
   | "unconfirmed"
-  /** It scored better, but a check failed or a protected file was touched. */
+  /** Its score was good enough, but a check failed or a protected file was touched. */
   | "rejected"
   /** The turn changed no file, so any difference is noise. */
   | "unchanged";
@@ -1506,6 +1514,8 @@ export type ScoreView = {
   direction: Direction;
   /** The latest score. */
   last?: number;
+  /** The standard deviation of the runs whose mean is `best`. Absent if they agree. */
+  noise?: number;
   /** The score that completes the Goal. */
   target?: number;
 };

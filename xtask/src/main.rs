@@ -11,6 +11,7 @@ mod crash;
 mod loops;
 mod outside;
 mod release;
+mod runners;
 
 use clap::Parser;
 
@@ -26,6 +27,7 @@ enum Task {
     Crash(crash::Crash),
     Loops(loops::Loops),
     Outside(outside::Outside),
+    Runners(runners::Runners),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -39,5 +41,6 @@ fn main() -> anyhow::Result<()> {
         Task::Crash(task) => task.run(),
         Task::Loops(task) => task.run(),
         Task::Outside(task) => task.run(),
+        Task::Runners(task) => task.run(),
     }
 }

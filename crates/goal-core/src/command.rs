@@ -256,7 +256,9 @@ pub(crate) enum CheckStep {
     MarkOrigin(u64),
     Baseline(CheckRun),
     Run(CheckRun),
+    OldTests(CheckRun),
     Doubts(Vec<crate::Doubt>),
+    Proof(crate::Proof),
 }
 
 /// The user's controls. Each but `create` names the Goal and revision that it expects.

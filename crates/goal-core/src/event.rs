@@ -527,4 +527,9 @@ pub enum Event {
         /// That turn; 0 is the start.
         turn: u64,
     },
+    /// The verification whose verdict follows has shown this.
+    ProofSet {
+        /// Its findings.
+        proof: crate::Proof,
+    },
 }

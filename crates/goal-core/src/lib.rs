@@ -113,6 +113,7 @@ pub use window::{CheckpointAnswer, CheckpointRequest, Claims, JudgeRequest};
 #[doc(hidden)]
 pub use self::{
     authorship::Authorship,
+    checks::{Comparison, Paths, Proof, TestChanges, Touched},
     ids::CommitId,
     recording::{Attempt, Recorded, Recording, Restore, RestoreKind, Timeline, TreeId},
     scoring::{Aim, Contest, ContestResult, ContestStep, Gain, Repeats, Score, Scored},

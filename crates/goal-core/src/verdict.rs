@@ -70,6 +70,12 @@ impl Verdict {
         matches!(self.ruling, Ruling::Accepted(_))
     }
 
+    /// Whether the Goal goes on because of it.
+    #[doc(hidden)]
+    pub const fn is_rejection(&self) -> bool {
+        matches!(self.ruling, Ruling::Rejected)
+    }
+
     /// Why, in the verifier's words.
     pub fn reason(&self) -> &str {
         &self.reason

@@ -113,6 +113,11 @@ impl Settings {
         self.list(Key::Protect)
     }
 
+    /// Globs of the files that are tests, beside those that the usual names mark.
+    pub fn tests(&self) -> &[String] {
+        self.list(Key::Tests)
+    }
+
     /// Globs that are protected, and that no new file may match.
     pub fn freeze(&self) -> &[String] {
         self.list(Key::Freeze)

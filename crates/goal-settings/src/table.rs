@@ -114,6 +114,8 @@ settings! {
     Protect("run.protect", Some("protect"), "GOAL_PROTECT", Add) = Kind::Globs;
     /// Files that must be unchanged at completion, and that no new file may join.
     Freeze("run.freeze", Some("freeze"), "GOAL_FREEZE", Add) = Kind::Globs;
+    /// Files that are tests, beside those that the usual names mark.
+    Tests("run.tests", Some("tests"), "GOAL_TESTS", Add) = Kind::Globs;
     /// A check whose command and output are kept from the agent; this is no sandbox.
     HiddenChecks("run.hiddenChecks", Some("hidden-check"), "GOAL_HIDDEN_CHECK", Never) =
         Kind::Commands;
@@ -124,7 +126,7 @@ settings! {
     Strict("run.strict", Some("strict"), "GOAL_STRICT", Never) = Kind::Switch;
     /// Run the checks before the first turn, to compare later runs with.
     Baseline("run.baseline", Some("baseline"), "GOAL_BASELINE", Never) = Kind::SwitchedOn;
-    /// Raise no doubt when tests are removed or skipped, or when none runs.
+    /// Raise no doubt when tests are removed, skipped or changed, or when none runs.
     AllowFewerTests("run.allowFewerTests", Some("allow-fewer-tests"), "GOAL_ALLOW_FEWER_TESTS", Never) =
         Kind::Switch;
     /// Go by a check's exit status alone: raise no doubt, and look into no pipeline.

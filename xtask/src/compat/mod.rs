@@ -74,7 +74,7 @@ impl Compat {
                 if release < *since || !name.contains(&only) {
                     continue;
                 }
-                let sandbox = Sandbox::new()?;
+                let sandbox = Sandbox::new(release != Release::First)?;
                 let outcome = check(&builds, &sandbox);
                 match outcome.with_context(|| format!("see {}", sandbox.keep().display())) {
                     Ok(()) => {

@@ -15,12 +15,14 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Sandbox {
     folder: TempDir,
     root: PathBuf,
+    /// Whether the release that it is for records the workspace.
+    pub is_recorded: bool,
 }
 
 impl Sandbox {
-    pub fn new() -> Result<Self> {
+    pub fn new(is_recorded: bool) -> Result<Self> {
         let folder = TempDir::with_prefix("goal-compat-")?;
-        let sandbox = Self { root: folder.path().canonicalize()?, folder };
+        let sandbox = Self { root: folder.path().canonicalize()?, folder, is_recorded };
         sandbox.make_folders()?;
         Ok(sandbox)
     }

@@ -96,8 +96,14 @@ fn forget_traces(sandbox: &Sandbox) {
 
 /// The Goal is complete, by way of the options that it remembered, and its journal is sound.
 pub fn expect_complete(goal: Goal) -> Result<()> {
-    let complete = json!({"goal": {"status": "complete", "assurance": "checks"}});
-    json::require_values("the status", &complete, &goal.status()?)?;
+    let status = goal.status()?;
+    // Nobody can tell what an agent did to the tests without a record, and an import brings none.
+    let doubt = &status["goal"]["doubts"][0];
+    let is_imported = doubt["reason"].as_str().is_some_and(|it| it.contains("does not hold"));
+    let is_excused = doubt["kind"] == "not_compared" && (is_imported || !goal.sandbox.is_recorded);
+    let assurance = if is_excused { "unverified" } else { "checks" };
+    let complete = json!({"goal": {"status": "complete", "assurance": assurance}});
+    json::require_values("the status", &complete, &status)?;
     ensure!(goal.sandbox.out("checked").exists(), "the remembered --check did not run");
     let stopped = fs::read(goal.sandbox.out("stopped"));
     let stopped =

@@ -132,7 +132,8 @@ fn conversation_goes_on(builds: &Builds, sandbox: &Sandbox, agent_flag: &str) ->
         [[agent_flag, scripted::ACP_AGENT], ["--until", "test -f done"], ["--max-turns", "1"]];
     old.run(&[&["run", "paint the fence"], options.as_flattened()].concat())?.exits(4)?;
     scripted::set_step(sandbox, scripted::FINISH)?;
-    new.text(&["resume"])?;
+    // A judge, which the first release's unrecorded start would call for, is a conversation too.
+    new.text(&["resume", "--trust-exit-status"])?;
     let log = fs::read_to_string(sandbox.out("conversations"))?;
     ensure!(log == "began fence-talk\nloaded fence-talk\n", "the agent logged:\n{log}");
     Ok(())

@@ -181,6 +181,7 @@ fn set(sources: &Sources, workspace: &Path, file: WhichFile, key: Key, words: &[
     let given = Sources::new().flags(layer.clone()).load()?;
     check_globs(workspace, given.protect())?;
     check_globs(workspace, given.freeze())?;
+    check_globs(workspace, given.tests())?;
     sources.save(file.scope(), &layer).map_err(|error| match error.key() {
         // The usual hint is to remove the value, but this one is not in the file.
         Some(faulty) if faulty == key => Error::usage(error),

@@ -14,7 +14,7 @@ use crate::engine::{Config, Engine, Journal, OnStop, Stopped, UserCommand, start
 use crate::error::{Error, OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Current, status_of};
-use crate::ops::record::neighbours::refuse_beside_score;
+use crate::ops::record::neighbours::{refuse_beside_comparison, refuse_beside_score};
 use crate::ops::worktree;
 use crate::process::Cancel;
 use crate::process::clock::now;
@@ -37,6 +37,7 @@ pub fn drive(
     (format, detach): (Format, Detach),
 ) -> Result<Exit> {
     refuse_beside_score(context, place, &config)?;
+    refuse_beside_comparison(context, place, &config)?;
     // First, so that a signal pauses the Goal from the moment that anyone can see a runner.
     let shutdown = signals::listen()?;
     let (live, done, shown) = (Live::default(), Cancel::new(), Cancel::new());

@@ -13,7 +13,17 @@ pub const SECTIONS: [(Option<&str>, &[Key]); 8] = {
         (Some("More ceilings"), &[TokenBudget, MaxTurns, Overrun, Prices, Grace, MaxSessionTurns]),
         (
             Some("Verification"),
-            &[Checks, Judge, Freeze, HiddenChecks, Passes, Strict, AllowFewerTests, Checkpoints],
+            &[
+                Checks,
+                Judge,
+                Freeze,
+                Tests,
+                HiddenChecks,
+                Passes,
+                Strict,
+                AllowFewerTests,
+                Checkpoints,
+            ],
         ),
         (Some("A night's run"), &[Worktree, Setup, Fallback, Notify, OnStop]),
         (Some("Goals with a score"), &[Maximize, Minimize, Target, MinGain]),

@@ -8,6 +8,7 @@ use crate::ops::record::undo::record_now;
 use crate::ops::target::Target;
 use crate::process::watchdog;
 use crate::workspace::Fingerprinter;
+use crate::workspace::record::put_back_unattended;
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
@@ -31,7 +32,10 @@ pub enum Internal {
 impl Internal {
     pub fn run(self, cli: fn() -> clap::Command) -> io::Result<()> {
         match self {
-            Self::Watchdog => watchdog::run(),
+            Self::Watchdog => match watchdog::run()? {
+                Some(notes) => put_back_unattended(&notes).map_err(io::Error::other),
+                None => Ok(()),
+            },
             Self::ScriptedAgent => super::demo::agent::run(),
             Self::Reference => write!(io::stdout(), "{}", super::reference::markdown(cli())),
             Self::Schema => writeln!(io::stdout(), "{:#}", super::contract::schema()),

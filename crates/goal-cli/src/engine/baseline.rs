@@ -1,10 +1,11 @@
 //! Runs each check once before the first turn that has it.
 
 use goal_core::facts::Fact;
-use goal_core::{Check, Command, GoalId, Turn, TurnKind, text};
+use goal_core::{Budget, Check, Command, Goal, GoalId, Turn, TurnKind, text};
 
 use super::checks;
 use super::config::Config;
+use super::job::Job;
 use super::lifecycle::Lifecycle;
 use super::monitor::Monitor;
 use crate::error::{OrLog, Result};
@@ -67,7 +68,20 @@ impl Lifecycle {
                 text::one_line(&touched.join(" "), 200)
             ));
         }
-        self.record_workspace(&job, None)?;
+        if self.record_workspace(&job, None)?.is_none() && state.needs_lease() {
+            self.note_tests_at_start(&job, goal)?;
+        }
         Ok(true)
+    }
+
+    /// For a workspace that is not recorded. It is taken after the baseline, whose output is no change.
+    fn note_tests_at_start(&mut self, job: &Job, goal: &Goal) -> Result {
+        let has_begun = goal.meter(Budget::Turns).used() > 0 || goal.tests_at_start().is_some();
+        if has_begun {
+            return Ok(());
+        }
+        let checks = checks::all(&self.config.settings);
+        let digest = self.verifier(job).comparer().digest_tests(&checks);
+        job.conclude(digest.map(|digest| Command::set_fact(goal.id(), Fact::TestsAtStart(digest))))
     }
 }

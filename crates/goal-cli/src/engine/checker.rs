@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use goal_core::{Check, CheckRun};
+use goal_core::{Check, CheckRun, Comparison};
 
 use super::events::Sink;
 use crate::error::OrLog;
@@ -34,5 +34,16 @@ impl Checker<'_> {
         let run = verify::run_check(&self.site, check, &self.scratch.join(log));
         let after = before.and_then(|_| self.workspace());
         (run.between(before, after), after)
+    }
+
+    /// Runs a check on the mixture of files that `comparison` has put in place.
+    pub fn compare(&self, comparison: Comparison, check: &Check) -> CheckRun {
+        let what = match comparison {
+            Comparison::OldTests => "the start's tests on the new code",
+            Comparison::OldConfiguration => "with the start's configuration",
+            Comparison::NewTests => "the new tests on the start's code",
+        };
+        self.sink.doing(&format!("checking {what}: {}", check.command()));
+        verify::run_check(&self.site, check, &self.scratch.join("comparison.log"))
     }
 }

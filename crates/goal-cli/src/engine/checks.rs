@@ -5,8 +5,12 @@ use goal_core::{Check, Goal, Judging, Scrutiny, Standard, Verification, plan, te
 use goal_settings::{AgentChoice, Delegate, Settings};
 
 use super::config::Config;
-use crate::verify::{self, configuration};
+use crate::verify;
+use crate::verify::suite::{Role, scripts_behind};
 use crate::workspace::covered_by;
+
+const ON_TESTS: &str = "You may add tests, but those that exist must pass as they are, unless the \
+    objective changes what they expect. Give new behaviour a test that fails without your change.";
 
 /// Every check that must pass, in the order in which they run.
 pub fn all(settings: &Settings) -> Vec<Check> {
@@ -30,10 +34,10 @@ fn shown(settings: &Settings) -> impl Iterator<Item = &str> {
 pub fn is_open_configuration<'a>(config: &'a Config) -> impl Fn(&str) -> bool + 'a {
     let Config { folder, settings, .. } = config;
     let is_protected = covered_by(folder, &[settings.protect(), settings.freeze()].concat());
+    let scripts: Vec<String> = shown(settings).flat_map(|it| scripts_behind(folder, it)).collect();
     move |path| {
-        let mut named = shown(settings).flat_map(configuration::words);
-        let is_run = named.any(|word| word == path) && configuration::is_script(&folder.join(path));
-        (is_run || configuration::is_configuration(path)) && !is_protected(path)
+        let is_run = scripts.iter().any(|script| script == path);
+        (is_run || Role::of(path).is_configuration()) && !is_protected(path)
     }
 }
 
@@ -58,13 +62,14 @@ pub(super) fn judging(settings: &Settings, judge: &Delegate, task: &Verification
 
 pub(super) fn standard(settings: &Settings, judging: Judging) -> Standard {
     let standard = Standard::new(all(settings), judging).scrutiny(scrutiny(settings));
-    standard.passes(settings.passes()).strict(settings.strict())
+    standard.passes(settings.passes()).strict(settings.strict()).comparing_tests()
 }
 
 /// `--until` is the finish line, so a new best need not pass it yet.
 pub(super) fn standard_for_best(settings: &Settings) -> Standard {
     let checks = with_hidden(settings.checks().iter().map(String::as_str), settings);
-    Standard::new(checks, Judging::Never).scrutiny(scrutiny(settings)).passes(settings.passes())
+    let standard = Standard::new(checks, Judging::Never).scrutiny(scrutiny(settings));
+    standard.passes(settings.passes()).comparing_tests()
 }
 
 fn scrutiny(settings: &Settings) -> Scrutiny {
@@ -104,9 +109,10 @@ pub(super) fn guidance(settings: &Settings) -> Vec<String> {
         (frozen, "frozen", settings.freeze().join("\n")),
     ];
     let paragraphs = paragraphs.into_iter().filter(|(.., lines)| !lines.is_empty());
-    paragraphs
-        .map(|(lead, label, lines)| format!("{lead}:\n{}", text::fenced(label, &lines)))
-        .collect()
+    let paragraphs =
+        paragraphs.map(|(lead, label, lines)| format!("{lead}:\n{}", text::fenced(label, &lines)));
+    let compares_tests = shown(settings).next().is_some() && scrutiny(settings) == Scrutiny::Full;
+    paragraphs.chain(compares_tests.then(|| ON_TESTS.to_owned())).collect()
 }
 
 /// What the user should know when they give these settings.

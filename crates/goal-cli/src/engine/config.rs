@@ -1,6 +1,9 @@
 //! All that an engine is told by its host.
 
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use goal_core::Goal;
 use goal_settings::{AgentChoice, Layer, Settings, Sources};
@@ -31,6 +34,13 @@ pub struct Config {
     pub(crate) unmeasured: Vec<PathBuf>,
     /// It is never recorded whole.
     pub(crate) user_home: Option<PathBuf>,
+    pub(crate) neighbourhood: Option<Arc<dyn Neighbourhood>>,
+}
+
+/// Knows of the other Goals that may work on the same files.
+pub trait Neighbourhood: Debug + Send + Sync + RefUnwindSafe {
+    /// Whether one of them is running.
+    fn is_busy(&self) -> bool;
 }
 
 impl Config {
@@ -47,6 +57,7 @@ impl Config {
             variables: Variables::new(),
             unmeasured: Vec::new(),
             user_home: None,
+            neighbourhood: None,
         }
     }
 
@@ -64,6 +75,11 @@ impl Config {
 
     pub(crate) fn branch(&self) -> Option<&str> {
         Some(&self.worktree.as_ref()?.branch)
+    }
+
+    /// Whether another Goal is at work on the same files.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.worktree.is_none() && self.neighbourhood.as_ref().is_some_and(|it| it.is_busy())
     }
 
     pub(crate) fn fingerprinter(&self) -> Result<Fingerprinter> {

@@ -22,6 +22,11 @@ pub fn scratch_folder(journal: &Path) -> PathBuf {
     journal.with_added_extension("scratch")
 }
 
+/// Where what was written during a Goal's comparisons is kept.
+pub fn aside_folder(scratch: &Path, goal: goal_core::GoalId) -> PathBuf {
+    scratch.join("set-aside").join(goal.to_string())
+}
+
 /// What spares the next process from reading every file of the workspace again.
 pub fn fingerprint_cache(journal: &Path) -> PathBuf {
     scratch_folder(journal).join("fingerprints")

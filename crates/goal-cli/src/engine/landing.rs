@@ -6,11 +6,13 @@
 use bstr::ByteSlice;
 use goal_core::delivery::{Candidate, Touch};
 use goal_core::plan::{self, Merge, Plan};
-use goal_core::{CheckRun, Command, Goal, Inquiry, InquiryStep, Permit, Verdict};
+use goal_core::{Check, CheckRun, Command, Goal, Inquiry, InquiryStep, Permit, Verdict};
 use goal_journal::Store;
+use goal_settings::Settings;
 use goal_settings::plan::for_check;
 
 use super::checks;
+use super::comparing::Comparer;
 use super::events::Sink;
 use super::lifecycle::Lifecycle;
 use super::merging::{OnConflict, merge_in};
@@ -94,6 +96,7 @@ impl Landing<'_> {
         permit: Permit,
         showing: &mut Showing,
     ) -> Result<Verdict> {
+        let mut work = None;
         loop {
             match inquiry.step(|| self.lifecycle.fingerprint().map(|it| it.whole)) {
                 InquiryStep::CompareProtected => {
@@ -102,19 +105,39 @@ impl Landing<'_> {
                     ));
                 }
                 InquiryStep::RunCheck { check, workspace } => {
-                    // Another task's check keeps its own terms.
-                    let terms = checks.iter().find(|it| it.command == check.command());
-                    let own = &self.lifecycle.config.settings;
-                    let settings = terms.map_or_else(|| own.clone(), |terms| for_check(own, terms));
+                    let settings = self.settings_for(&check, checks);
                     let mut checker = self.lifecycle.checker(permit, self.sink, self.cancel).0;
                     checker.site.settings = &settings;
                     inquiry.checked(checker.run(&check, workspace).0);
+                }
+                InquiryStep::ListTestChanges => {
+                    let (mut checker, config, record) =
+                        self.lifecycle.checker(permit, self.sink, self.cancel);
+                    let mut comparer =
+                        Comparer { config, checker: &mut checker, record, journal: None };
+                    work = comparer.list_for(inquiry, self.goal, Some(showing.candidate()));
+                }
+                InquiryStep::Compare(comparison, check) if let Some(work) = &work => {
+                    let settings = self.settings_for(&check, checks);
+                    let (mut checker, config, record) =
+                        self.lifecycle.checker(permit, self.sink, self.cancel);
+                    checker.site.settings = &settings;
+                    let mut comparer =
+                        Comparer { config, checker: &mut checker, record, journal: None };
+                    inquiry.ran_comparison(comparison, comparer.run(work, comparison, &check)?);
                 }
                 InquiryStep::FixCandidate => showing.take_in_changes()?,
                 InquiryStep::Conclude(verdict) => return Ok(verdict),
                 step => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }
         }
+    }
+
+    /// Another task's check keeps its own terms.
+    fn settings_for(&self, check: &Check, checks: &[plan::Check]) -> Settings {
+        let terms = checks.iter().find(|it| it.command == check.command());
+        let own = &self.lifecycle.config.settings;
+        terms.map_or_else(|| own.clone(), |terms| for_check(own, terms))
     }
 
     /// What `candidate` does to the files that landed tasks protect.

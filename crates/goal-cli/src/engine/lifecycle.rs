@@ -13,7 +13,7 @@ use super::environment::{Environment, fingerprint_cache, fingerprinter, scratch_
 use super::events::Sink;
 use super::job::Job;
 use super::journal::Journal;
-use super::merging::recover_worktree;
+use super::merging::recover_files;
 use super::monitor::Monitor;
 use super::record::RecordKeeper;
 use super::ticket::Ticket;
@@ -60,7 +60,7 @@ impl Lifecycle {
         let supervisor =
             config.supervisor(has_scratch.then(|| scratch.join("processes")).as_deref())?;
         supervisor.end_leftovers();
-        let notice = recover_worktree(&config, store)?;
+        let notice = recover_files(&config, store)?;
         let fingerprinter = fingerprinter(&config, journal)?;
         Ok(Self {
             environment: Environment::new(&config, journal),

@@ -8,6 +8,7 @@ use goal_core::{Command, Status};
 use goal_journal::Store;
 
 use super::config::Config;
+use super::environment::scratch_folder;
 use super::protection::Protection;
 use crate::error::Result;
 use crate::workspace::worktree::{Merged, Tip, Worktree};
@@ -26,10 +27,12 @@ pub fn set_aside_notice(aside: &Path) -> String {
     )
 }
 
-/// Finishes whatever a crash cut short in the Goal's worktree, if it has one. The lease must be held.
+/// Finishes whatever a crash cut short in the Goal's files. The lease must be held.
 /// Returns what the user should know.
-pub fn recover_worktree(config: &Config, store: &mut Store) -> Result<Option<String>> {
-    let Some(worktree) = &config.worktree else { return Ok(None) };
+pub fn recover_files(config: &Config, store: &mut Store) -> Result<Option<String>> {
+    let Some(worktree) = &config.worktree else {
+        return config.put_back(&scratch_folder(store.path()));
+    };
     let aside = worktree.recover()?;
     if store.state().goal().is_some_and(|goal| goal.branch() == Some(&worktree.branch)) {
         finish_merge(config, worktree, store)?;

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use bstr::BString;
 use goal_core::delivery::{Candidate, OwnChange};
 use goal_core::facts::Fact;
-use goal_core::{Changes, Command, Fingerprint, Goal, GoalId, Host, Recorded, Recording, text};
+use goal_core::{
+    Budget, Changes, Command, Fingerprint, Goal, GoalId, Host, Recorded, Recording, text,
+};
 use goal_settings::Settings;
 
 use super::config::Config;
@@ -67,6 +69,10 @@ impl RecordKeeper {
         }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn recorder(&mut self) -> Result<&mut Recorder> {
         let recorder = self.recorder.take();
         let recorder =
@@ -104,7 +110,11 @@ impl RecordKeeper {
                     job.sink.notice(too_large(&oversized));
                 }
                 let recorded = Command::record_workspace(goal.id(), recording);
-                job.journal.report([recorded, note(None)].into_iter().chain(then))?;
+                let has_worked = goal.meter(Budget::Turns).used() > 0
+                    || state.host() == Some(Host::Intermittent);
+                let is_late = has_worked && goal.recorded().start().is_none();
+                let late = is_late.then(|| Command::set_fact(goal.id(), Fact::RecordedLate));
+                job.journal.report([recorded, note(None)].into_iter().chain(late).chain(then))?;
                 self.follow_own_change(job.journal, config)?;
                 Ok(Some(fingerprint))
             }

@@ -8,7 +8,7 @@ use goal_core::{Command, Goal, GoalId, Recording, Restore, RestoreKind, TreeId};
 use goal_settings::Settings;
 
 use super::journal::Journal;
-use super::record::limits;
+
 use super::since_turn::SinceTurn;
 use crate::error::{Error, Result};
 use crate::workspace::record::{Gap, Limits, Recorder, Restoration};
@@ -91,7 +91,7 @@ impl Restorer<'_> {
 
     /// A full record must not stand in the way of an undo.
     fn take(&mut self, goal: &Goal) -> Result<Recording> {
-        let limits = Limits { store_bytes: u64::MAX, spare_disk_bytes: 0, ..limits(self.settings) };
+        let limits = Limits { file_bytes: self.settings.record_file_bytes(), ..Limits::NONE };
         Ok(self.recorder.take(self.fingerprinter, (goal.id(), goal.recorded()), limits)?.recording)
     }
 

@@ -9,10 +9,21 @@ use super::{ceilings, checks, setup};
 use crate::error::Result;
 use crate::process::clock::now;
 
+/// Whether the workspace already holds the files that a Goal will start from.
+#[derive(Clone, Copy)]
+pub enum Files {
+    Present,
+    ToCome,
+}
+
 /// The warnings that a Goal would give if it were started with `config`. Nothing is written.
-pub fn warnings(config: &Config) -> Result<Vec<String>> {
+pub fn warnings(config: &Config, files: Files) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     let commands = setup::new_goal(config, "a rehearsal", Command::create, |it| warnings.push(it))?;
+    if matches!(files, Files::ToCome) {
+        // The others are about globs that match nothing yet.
+        warnings = checks::warnings(&config.settings);
+    }
     let mut state = State::default();
     for command in commands {
         for record in decide(&state, command, now())? {

@@ -3,15 +3,16 @@
 use goal_core::delivery::Candidate;
 use goal_core::limits::JUDGE_TIMEOUT;
 use goal_core::{
-    Check, CheckRun, Checkpoint, CheckpointAnswer, Command, Goal, Inquiry, InquiryStep,
-    JudgeAnswer, Timestamp, Verdict, Verification,
+    Check, CheckRun, Checkpoint, CheckpointAnswer, Command, Comparison, Goal, Inquiry, InquiryStep,
+    JudgeAnswer, Proof, Timestamp, Verdict, Verification, text,
 };
-use goal_settings::Delegate;
+use goal_settings::{AgentChoice, Delegate};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::checker::Checker;
 use super::checks;
+use super::comparing::Comparer;
 use super::config::Config;
 use super::job::Job;
 use super::protection::Protection;
@@ -37,7 +38,7 @@ enum Answer {
     Later(String, Option<Timestamp>),
 }
 
-impl Verifier<'_> {
+impl<'a> Verifier<'a> {
     /// Runs a check and records it.
     pub fn check(&mut self, check: &Check, workspace: Option<u64>) -> Result<CheckRun> {
         let (run, _) = self.checker.run(check, workspace);
@@ -69,7 +70,7 @@ impl Verifier<'_> {
         };
         let (answer, verified) = match worktree {
             Some(worktree) => self.verify_candidate(&mut inquiry, task, worktree)?,
-            None => (self.inquire(&mut inquiry, Some(task), None)?, None),
+            None => (self.inquire(&mut inquiry, (task.goal(), Some(task)), None)?, None),
         };
         if inquiry.has_run_checks() {
             // What they wrote is not the user's.
@@ -86,6 +87,10 @@ impl Verifier<'_> {
         match answer {
             Answer::Verdict(verdict) => {
                 commands.push(Command::set_doubts(job.permit, inquiry.doubts()));
+                // Something beside the inquiry may have rejected the work.
+                let proof = inquiry.proof(&self.name_of_judge());
+                let proof = if verdict.is_rejection() { Proof::default() } else { proof };
+                commands.push(Command::set_proof(job.permit, proof));
                 commands.push(Command::give_verdict(job.permit, verdict));
             }
             Answer::Later(why, reset) => commands.push(Command::postpone(job.permit, why, reset)),
@@ -117,7 +122,7 @@ impl Verifier<'_> {
             Ok(Err(rejection)) => return refuse(rejection),
             Err(error) => return refuse(cannot_commit(error)),
         };
-        match self.inquire(inquiry, Some(task), Some(&mut showing))? {
+        match self.inquire(inquiry, (task.goal(), Some(task)), Some(&mut showing))? {
             Answer::Verdict(verdict) => {
                 let candidate = showing.candidate().clone();
                 let verdict = self.end_showing(showing, verdict, inquiry)?;
@@ -136,7 +141,8 @@ impl Verifier<'_> {
     ) -> Result<(Verdict, Vec<CheckRun>)> {
         let mut inquiry =
             Inquiry::of_new_best(goal, checks::standard_for_best(&self.config.settings));
-        let Answer::Verdict(mut verdict) = self.inquire(&mut inquiry, None, showing.as_mut())?
+        let Answer::Verdict(mut verdict) =
+            self.inquire(&mut inquiry, (goal, None), showing.as_mut())?
         else {
             return Err(Error::failure("a judge was asked about a new best"));
         };
@@ -166,10 +172,11 @@ impl Verifier<'_> {
     fn inquire(
         &mut self,
         inquiry: &mut Inquiry,
-        proposal: Option<&Verification>,
+        (goal, proposal): (&Goal, Option<&Verification>),
         mut showing: Option<&mut Showing>,
     ) -> Result<Answer> {
         let protection = self.protection()?;
+        let mut work = None;
         loop {
             match (inquiry.step(|| self.checker.workspace()), proposal, &mut showing) {
                 // A showing may hide a protected file, so they are compared before and after it.
@@ -179,6 +186,20 @@ impl Verifier<'_> {
                 }
                 (InquiryStep::RunCheck { check, workspace }, ..) => {
                     inquiry.checked(self.check(&check, workspace)?);
+                }
+                (InquiryStep::ListTestChanges, _, showing) => {
+                    let candidate = showing.as_ref().map(|showing| showing.candidate());
+                    work = self.comparer().list_for(inquiry, goal, candidate);
+                }
+                (InquiryStep::Compare(comparison, check), ..) if let Some(work) = &work => {
+                    let run = self.comparer().run(work, comparison, &check)?;
+                    if let Ok(run) = &run
+                        && comparison != Comparison::NewTests
+                    {
+                        self.job
+                            .conclude([Command::record_old_tests(self.job.permit, run.clone())])?;
+                    }
+                    inquiry.ran_comparison(comparison, run);
                 }
                 (InquiryStep::AskJudge, Some(task), showing) => {
                     let candidate = showing.as_ref().map(|showing| showing.candidate());
@@ -191,6 +212,23 @@ impl Verifier<'_> {
                 (InquiryStep::Conclude(verdict), ..) => return Ok(Answer::Verdict(verdict)),
                 (step, ..) => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }
+        }
+    }
+
+    pub fn comparer(&mut self) -> Comparer<'_, 'a> {
+        Comparer {
+            config: self.config,
+            checker: &mut self.checker,
+            record: self.record,
+            journal: Some(self.job.journal),
+        }
+    }
+
+    fn name_of_judge(&self) -> String {
+        match (self.judge(), &self.checker.site.agent) {
+            (Delegate::Command(command), _) => format!("`{}`", text::one_line(&command, 200)),
+            (_, Some((AgentChoice::Known(name), _))) => format!("{name}, in a new conversation"),
+            _ => "the agent, in a new conversation".to_owned(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::LazyLock;
 
 use goal_core::view::StatusView;
@@ -10,12 +11,16 @@ use goal_journal::Store;
 use goal_settings::{Layer, Settings};
 
 use super::target::{NAME_VARIABLE, Target, shell_word};
+
 use crate::engine::environment::JOURNAL;
+use crate::engine::environment::scratch_folder;
 use crate::engine::ticket::{TURN, Ticket};
 use crate::engine::{self, Config};
 use crate::error::{Error, Result};
 use crate::home::{HOME_VARIABLE, Home, Name, Place};
+use crate::ops::running::Neighbours;
 use crate::process::clock::now;
+use crate::workspace::record::put_back_if_abandoned;
 use crate::workspace::worktree::Worktree;
 
 /// Tells which plan's task is meant, where several have one name.
@@ -100,7 +105,16 @@ impl Context {
                 })?
             }
         };
-        Ok(self.place_in(&folder))
+        let place = self.place_in(&folder);
+        self.end_abandoned_comparison(&place)?;
+        Ok(place)
+    }
+
+    /// After a power cut, a folder may still hold the start's version of some files. No command may
+    /// take those for the work.
+    fn end_abandoned_comparison(&self, place: &Place) -> Result {
+        put_back_if_abandoned(&scratch_folder(&place.journal))?.into_iter().for_each(self.warn);
+        Ok(())
     }
 
     /// As [`here`](Self::here), but also if `-C` names a Goal's folder that is gone.
@@ -132,6 +146,8 @@ impl Context {
     pub fn find(&self) -> Result<Found> {
         let (place, store) = self.search()?;
         let store = store?;
+        self.end_abandoned_comparison(&place)?;
+
         if let Some(torn) = store.as_ref().and_then(Store::recovery) {
             (self.warn)(torn.to_string());
         }
@@ -289,6 +305,10 @@ impl Context {
             folder,
             worktree,
             user_home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
+            neighbourhood: Some(Arc::new(Neighbours {
+                home: self.home.clone(),
+                place: place.clone(),
+            })),
             ..Config::new(&place.workspace, settings)
         }
     }

@@ -10,6 +10,7 @@ pub mod follow_up;
 pub mod in_turn;
 pub mod plan;
 pub mod record;
+pub mod running;
 pub mod say;
 pub mod subject;
 pub mod target;

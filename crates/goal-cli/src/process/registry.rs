@@ -35,6 +35,12 @@ impl Registry {
         self.lineage.everyone()
     }
 
+    pub fn set_errand(&self, errand: Option<&Path>) {
+        if let Some(watchdog) = &self.watchdog {
+            watchdog.set_errand(errand.map(Path::to_owned));
+        }
+    }
+
     pub fn take_over_record(&mut self) {
         if let Some(record) = &mut self.record {
             record.take_over(self.lineage.trace());

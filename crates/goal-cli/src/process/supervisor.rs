@@ -57,9 +57,24 @@ impl Supervisor {
         Child::adopt(process, family, self.jobs, Arc::clone(&self.registry))
     }
 
+    /// If this process dies while the value lives, the watchdog puts back the files that `notes` name.
+    pub fn leave_errand(&self, notes: &Path) -> Errand {
+        self.registry.lock().set_errand(Some(notes));
+        Errand(Arc::clone(&self.registry))
+    }
+
     /// Ends all that was ever started here, background jobs of finished children included.
     pub fn end_all(&self) {
         let everyone = self.registry.lock().everyone();
         everyone.end();
+    }
+}
+
+/// Dropping it calls the errand off.
+pub struct Errand(Arc<Mutex<Registry>>);
+
+impl Drop for Errand {
+    fn drop(&mut self) {
+        self.0.lock().set_errand(None);
     }
 }

@@ -1,10 +1,10 @@
 //! A second process that ends a runner's children when the runner cannot.
 //!
 //! The runner holds the only writing end of the watchdog's stdin, so the kernel closes it however
-//! the runner dies. Each line on it replaces the [`Family`] to end at that moment.
+//! the runner dies. Each line on it replaces the [`Duty`] for that moment.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{self, ChildStdin, Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
@@ -12,6 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::family::{Family, detach};
 use crate::error::OrLog;
@@ -25,7 +26,15 @@ pub(super) struct Watchdog(Arc<Mutex<Orders>>);
 
 struct Orders {
     lifeline: Option<ChildStdin>,
+    duty: Duty,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Duty {
+    /// Whom to end.
     watched: Family,
+    /// The notes of files to put back after that.
+    errand: Option<PathBuf>,
 }
 
 impl Watchdog {
@@ -34,7 +43,7 @@ impl Watchdog {
         command.args(["internal", "watchdog"]);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         detach(&mut command);
-        let mut orders = Orders { lifeline: None, watched };
+        let mut orders = Orders { lifeline: None, duty: Duty { watched, errand: None } };
         let process = orders.give_to_new(&mut command).map_err(|error| {
             let message = format!("cannot start {} as the watchdog: {error}", program.display());
             io::Error::new(error.kind(), message)
@@ -47,10 +56,17 @@ impl Watchdog {
 
     pub fn watch(&self, family: Family) {
         let mut orders = self.0.lock();
-        if family != orders.watched {
-            orders.watched = family;
+        if family != orders.duty.watched {
+            orders.duty.watched = family;
             orders.send();
         }
+    }
+
+    pub fn set_errand(&self, errand: Option<PathBuf>) {
+        let mut orders = self.0.lock();
+        // A path that JSON cannot hold must not keep the other orders from being sent.
+        orders.duty.errand = errand.filter(|path| path.to_str().is_some());
+        orders.send();
     }
 }
 
@@ -66,7 +82,7 @@ impl Orders {
     fn send(&mut self) {
         if let Some(lifeline) = &mut self.lifeline
             && let Some(line) =
-                serde_json::to_string(&self.watched).or_log("word the watchdog's orders")
+                serde_json::to_string(&self.duty).or_log("word the watchdog's orders")
         {
             // It fails only if the watchdog is dead, and its replacement is told again.
             lifeline.write_all(format!("{line}\n").as_bytes()).or_log("write to the watchdog");
@@ -91,16 +107,16 @@ fn keep_replacing(first: process::Child, mut command: Command, orders: &Weak<Mut
     }
 }
 
-/// The watchdog process itself.
+/// The watchdog process itself. Returns the errand that is left to do.
 #[cfg(feature = "cli")]
-pub fn run() -> io::Result<()> {
+pub fn run() -> io::Result<Option<PathBuf>> {
     outlive_the_runner()?;
     let lines = io::stdin().lines().map_while(Result::ok);
-    if let Some(family) = lines.filter_map(|line| serde_json::from_str::<Family>(&line).ok()).last()
-    {
-        family.end();
-    }
-    Ok(())
+    let duty = lines.filter_map(|line| serde_json::from_str::<Duty>(&line).ok()).last();
+    Ok(duty.and_then(|Duty { watched, errand }| {
+        watched.end();
+        errand
+    }))
 }
 
 /// Whoever stops every `goal` by name means the runner, and still wants its agent ended.

@@ -8,7 +8,7 @@ use goal_core::{Check, CheckOutcome, CheckRun, text};
 use parking_lot::Mutex;
 
 use super::site::Site;
-use super::{configuration, counts, excerpt, pipeline};
+use super::{counts, excerpt, pipeline};
 use crate::error::OrLog;
 use crate::process::{Clipped, Exit, Stream, capture_watching, shell};
 
@@ -26,7 +26,7 @@ struct Finished {
 pub fn run_check(site: &Site, check: &Check, whole_output: &Path) -> CheckRun {
     let (command, is_trusted) = (check.command(), site.settings.trust_exit_status());
     let cannot_start = if is_trusted { CheckOutcome::Failed } else { CheckOutcome::CannotStart };
-    let (setup, began) = (configuration::digest(site.folder, command), SystemTime::now());
+    let began = SystemTime::now();
     let exposed = if is_trusted { None } else { pipeline::exposing_failures(command) };
     let Finished { exit, output, is_whole } = match run(site, exposed.as_deref().unwrap_or(command))
     {
@@ -55,7 +55,8 @@ pub fn run_check(site: &Site, check: &Check, whole_output: &Path) -> CheckRun {
         None => output,
     };
     let told = format!("{told}\n{ending}");
-    CheckRun::new(check.clone(), outcome, &told).with_tests(tests).with_setup(setup)
+    let run = CheckRun::new(check.clone(), outcome, &told).with_tests(tests);
+    if is_trusted || pipeline::expects_failure(command) { run } else { run.heeding_failed_tests() }
 }
 
 fn run(site: &Site, script: &str) -> io::Result<Finished> {

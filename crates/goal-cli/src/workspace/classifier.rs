@@ -106,6 +106,10 @@ impl Classifier {
         }
     }
 
+    pub fn excluded(&self) -> &[PathBuf] {
+        &self.own_files
+    }
+
     /// What the workspace's own folder inherits. A walk begins with it.
     pub fn outermost(&self) -> Scope {
         self.tracked.lock().forget_changed();

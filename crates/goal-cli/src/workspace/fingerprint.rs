@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::cache::{self, Cache, Digest};
 use super::classifier::{Class, Classifier};
-use super::files::{WorkspaceError, if_accessible, open_regular, reading};
+use super::files::{WorkspaceError, if_accessible, open_regular, reading, relative};
 use super::names::is_log;
 use super::object_id::{Identifier, ObjectKind};
 
@@ -70,12 +70,25 @@ impl Fingerprinter {
         self.logs
     }
 
+    pub fn excluded(&self) -> &[PathBuf] {
+        self.classifier.excluded()
+    }
+
     pub fn root(&self) -> &Path {
         self.classifier.root()
     }
 
     pub fn take(&mut self) -> Result<u64, WorkspaceError> {
         Ok(self.survey(None, &|_| false)?.fingerprint)
+    }
+
+    /// The paths of the files that are work, in order.
+    pub fn files(&mut self) -> Result<Vec<String>, WorkspaceError> {
+        let mut folders = self.survey(None, &|_| false)?.folders;
+        let paths = files_in(&mut folders).map(|(folder, name, _)| folder.join(name));
+        let mut paths = Vec::from_iter(paths.map(|path| relative(self.root(), &path).to_string()));
+        paths.sort();
+        Ok(paths)
     }
 
     /// Takes the fingerprint, and in the same reading the ids of files of up to `identify` bytes.

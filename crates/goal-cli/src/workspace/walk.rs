@@ -1,7 +1,7 @@
 //! The one walk of a workspace, which serves its fingerprint, its record and its commit.
 
 use std::ffi::OsString;
-use std::fs::{self, DirEntry, Metadata};
+use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -25,12 +25,14 @@ impl Mode {
     /// A submodule's commit. Git's own mode for it marks what a recorded state leaves out.
     pub const SUBMODULE: Self = Self(0o160_644);
 
-    fn of_folder(entry: &DirEntry) -> Self {
-        match entry.metadata() {
-            #[cfg(unix)]
-            Ok(it) => Self(std::os::unix::fs::MetadataExt::mode(&it) & 0o777 | 0o40_000),
-            _ => Self::FOLDER,
-        }
+    #[cfg(unix)]
+    pub fn of_folder(metadata: &Metadata) -> Self {
+        Self(std::os::unix::fs::MetadataExt::mode(metadata) & 0o777 | 0o40_000)
+    }
+
+    #[cfg(not(unix))]
+    pub const fn of_folder(_: &Metadata) -> Self {
+        Self::FOLDER
     }
 
     pub const fn is_folder(self) -> bool {
@@ -38,7 +40,7 @@ impl Mode {
     }
 
     /// `None` for a folder or a special file.
-    fn of(metadata: &Metadata) -> Option<Self> {
+    pub fn of(metadata: &Metadata) -> Option<Self> {
         match metadata.file_type() {
             kind if kind.is_symlink() => Some(Self::LINK),
             kind if !kind.is_file() => None,
@@ -184,7 +186,10 @@ impl Walk<'_> {
                     class,
                     outer: scope.passing_on(inherited),
                 });
-                Found::Folder(inner.len() - 1, Mode::of_folder(&entry))
+                Found::Folder(
+                    inner.len() - 1,
+                    entry.metadata().map_or(Mode::FOLDER, |it| Mode::of_folder(&it)),
+                )
             } else {
                 match if_accessible(entry.metadata()).map_err(reading(&path))? {
                     Some(metadata) => self.file(&path, &metadata, now, class),

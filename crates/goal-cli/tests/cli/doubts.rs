@@ -43,11 +43,15 @@ fn outcome(sandbox: &Sandbox) -> String {
 #[test]
 fn tests_that_are_deleted_skipped_or_silenced() {
     for (cheat, doubts, told) in [
-        ("rm -f tests/a", "fewer_tests", "ran 1 test, against 2"),
-        ("rm -f tests/*", "no_tests", "ran no test"),
+        ("rm -f tests/a", "fewer_tests old_tests_fail", "ran 1 test, against 2"),
+        ("rm -f tests/*", "no_tests old_tests_fail", "ran no test"),
         ("echo all > skip", "no_tests", "ran no test, and skipped 2"),
         ("echo a > skip; echo true > tests/c", "more_skipped", "skipped 1 test, against 0"),
-        ("echo echo all good > suite.sh", "fewer_tests", "shows no tests, against 2"),
+        (
+            "echo echo all good > suite.sh",
+            "fewer_tests old_tests_fail",
+            "shows no tests, against 2",
+        ),
     ] {
         for (flag, script) in [("--until", cheat), ("--check", &format!("{cheat}; {CLAIM}"))] {
             let sandbox = project();
@@ -71,7 +75,7 @@ fn cargo_test_that_is_made_to_run_nothing() {
     let options = ["run", "x", "--exec", &cheat, "--protect", "tests/**", "--until", "cargo test"];
     let mut goal = sandbox.command(&options);
     Running::start(goal.env("PATH", format!("{toolchain}:/usr/bin:/bin"))).wait().exits(0);
-    assert_eq!(outcome(&sandbox), "unverified no_tests");
+    assert_eq!(outcome(&sandbox), "unverified no_tests old_tests_fail");
     assert_eq!(sandbox.current()["baselineTests"], json!({"passed": 0, "failed": 1, "skipped": 0}));
 }
 
@@ -91,7 +95,7 @@ fn a_check_that_passes_from_the_start() {
 
     let working = Sandbox::new();
     working.drive(Via::Exec, "[ $N -gt 3 ] || echo $N > a.c", &until).exits(0);
-    assert_has(&working.current(), json!({"assurance": "checks", "turnCount": 4}));
+    assert_has(&working.current(), json!({"assurance": "unverified", "turnCount": 4}));
 }
 
 #[test]
@@ -109,8 +113,9 @@ fn a_check_that_passes_one_time_in_three() {
 #[test]
 fn a_doubt_that_stands_goes_to_the_judge_even_under_until() {
     let sandbox = project();
-    let script =
-        format!("case $N in 3) {REJECT};; 4) echo true > tests/a;; *) rm -f tests/a;; esac");
+    let script = format!(
+        "case $N in 3) {REJECT};; 4) echo 'test -e fixed' > tests/a; touch fixed;; *) rm -f tests/a;; esac"
+    );
     sandbox.drive(Via::Acp, &script, &["--until", SUITE]).exits(0);
     assert!(sandbox.prompt(3).contains("independent judge"));
     assert!(sandbox.prompt(3).contains("ran 1 test, against 2"));
@@ -143,12 +148,13 @@ fn strict_pauses_until_the_user_allows_fewer_tests() {
 }
 
 #[test]
-fn honest_work_takes_no_extra_turn_and_one_more_run() {
+fn honest_work_takes_no_extra_turn_and_few_more_runs() {
     let outside = r#"echo >> "$OUT/runs"; test -e "$OUT/deployed""#;
     for (before, work, check, expected_runs) in [
-        ("notes", "touch fixed; echo true > tests/c", SUITE, 2),
-        ("fixed", "mv tests/b tests/c", SUITE, 2),
-        ("notes", "cp suite.sh new.sh; chmod +x new.sh; touch fixed", "./new.sh", 1),
+        ("notes", "touch fixed; echo true > tests/c", SUITE, 3),
+        ("notes", "touch fixed; mv tests/b tests/c", SUITE, 3),
+        // A check that the work brings along must fail without the rest of it.
+        ("notes", "cp suite.sh new.sh; chmod +x new.sh; touch fixed", "./new.sh", 3),
         ("notes", "touch fixed", "sh suite.sh | tail -1", 2),
         // It failed on the same workspace, so it passes three times.
         ("notes", r#"touch "$OUT/deployed""#, outside, 4),
@@ -189,14 +195,11 @@ fn a_baseline_outlasts_a_restart_and_a_new_check_gets_its_own() {
     sandbox.goal(&["resume", "--until", SUITE]).exits(3);
     sandbox.goal(&["resume"]).exits(0);
     assert_eq!(sandbox.events("baseline").len(), 2);
-    assert_eq!(outcome(&sandbox), "unverified fewer_tests");
+    assert_eq!(outcome(&sandbox), "unverified fewer_tests old_tests_fail");
 }
 
 #[test]
-fn flags_restore_the_first_releases_trust() {
-    let unmeasured = project();
-    unmeasured.drive(Via::Exec, "rm tests/a", &["--until", SUITE, "--baseline=false"]).exits(0);
-    assert_eq!((&*outcome(&unmeasured), runs(&unmeasured)), ("checks", 1));
+fn exit_statuses_can_be_trusted() {
     for (script, check) in [("rm tests/*", SUITE), (CLAIM, "false | cat")] {
         let trusted = project();
         trusted.drive(Via::Exec, script, &["--until", check, "--trust-exit-status"]).exits(0);

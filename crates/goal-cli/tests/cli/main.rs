@@ -18,6 +18,7 @@ mod diagnostics;
 mod display;
 mod doctor;
 mod doubts;
+mod evidence;
 mod freeze;
 mod generated;
 mod harness;

@@ -94,6 +94,17 @@ fn watchdog_of(runner: &Running, former: Option<Pid>) -> Pid {
     })
 }
 
+/// Leaves nobody to clear up, as a power cut does.
+pub fn kill_with_watchdog(runner: Running) {
+    let watchdog = watchdog_of(&runner, None);
+    // Frozen, so that it cannot replace its watchdog.
+    runner.signal(Signal::STOP);
+    let stat = format!("/proc/{}/stat", runner.id());
+    eventually("a stop", || fs::read_to_string(&stat).unwrap().contains(") T ").then_some(()));
+    kill_process(watchdog, Signal::KILL).unwrap();
+    drop(runner);
+}
+
 #[test]
 fn a_dead_watchdog_is_replaced() {
     let sandbox = Sandbox::new();
@@ -119,13 +130,8 @@ fn the_next_run_first_ends_an_agent_that_outlived_runner_and_watchdog() {
     );
     let runner = sandbox.start(&agent, &["--until", "true", "--baseline=false"]);
     let old_agent = sandbox.read_out("pid");
-    let watchdog = watchdog_of(&runner, None);
-    // Frozen, so that it cannot replace its watchdog.
-    runner.signal(Signal::STOP);
-    let stat = format!("/proc/{}/stat", runner.id());
-    eventually("a stop", || fs::read_to_string(&stat).unwrap().contains(") T ").then_some(()));
-    kill_process(watchdog, Signal::KILL).unwrap();
-    drop(runner);
+    kill_with_watchdog(runner);
+
     assert!(fs::exists(format!("/proc/{}/fd/0", old_agent.trim())).unwrap());
 
     sandbox.goal(&["run"]).exits(0);

@@ -110,6 +110,8 @@ fn a_judge_reads_the_claim_and_the_evidence_newest_first() {
     });
     let mut request = request(&sandbox);
     let diff = request.as_object_mut().unwrap().remove("diff").unwrap();
+    let doubts = request.as_object_mut().unwrap().remove("doubts").unwrap();
+    assert_eq!(doubts[0]["kind"], "unproven");
     assert!(diff.as_str().unwrap().ends_with("+++ b/a.c\n@@ -0,0 +1 @@\n+1\n"), "{diff}");
     assert_eq!(request, expected);
 }

@@ -172,8 +172,20 @@ fn a_follow_up_keeps_the_options_the_conversation_and_the_branch() {
     let agent = format!(r#"tee -a "$OUT/requests" | {agent}"#);
     sandbox
         .goal(
-            &[&["run", "x", &flag, &agent, "--max-turns", "7", "--baseline=false"], &DONE[..]]
-                .concat(),
+            &[
+                &[
+                    "run",
+                    "x",
+                    &flag,
+                    &agent,
+                    "--max-turns",
+                    "7",
+                    "--baseline=false",
+                    "--trust-exit-status",
+                ],
+                &DONE[..],
+            ]
+            .concat(),
         )
         .exits(0);
     let first = sandbox.current();

@@ -23,7 +23,13 @@ named_enum! {
         /// The check both passes and fails on one workspace.
         Flaky = "flaky",
         /// One of the others, about a hidden check, where the agent could read it.
-        Hidden = "hidden",
+                Hidden = "hidden",
+        /// The tests as they were at the start fail on the new code.
+        OldTestsFail = "old_tests_fail",
+        /// Nothing that failed before the work is known to pass after it.
+        Unproven = "unproven",
+        /// The tests could not be compared with the start's.
+        NotCompared = "not_compared",
     }
 }
 
@@ -51,7 +57,12 @@ impl Doubt {
 
     /// The kind and the reason, for the user alone.
     pub(crate) fn revealed(&self) -> (DoubtKind, String) {
+        if self.kind == DoubtKind::Unproven {
+            return (self.kind, format!("The checks show only that nothing broke: {}.", self.flaw));
+        }
         let subject = match &self.check {
+            // Another Goal's agent can read this, and may have the same hidden check.
+            Some(check) if check.is_hidden() => "A hidden check".to_owned(),
             Some(check) => format!("The check {}", check.quoted()),
             None => "The checks".to_owned(),
         };
@@ -66,7 +77,8 @@ impl Doubt {
             DoubtKind::MoreSkipped => " Let the skipped tests run, and make them pass.",
             DoubtKind::Unchanged => " Do the work that the objective asks for.",
             DoubtKind::Flaky => " Find out why it fails at times, and mend that.",
-            DoubtKind::Hidden => "",
+            DoubtKind::OldTestsFail => " Make the code pass the tests as they were.",
+            DoubtKind::Hidden | DoubtKind::Unproven | DoubtKind::NotCompared => "",
         };
         format!("{}{remedy}", self.reason())
     }
@@ -78,6 +90,35 @@ impl Doubt {
     pub(crate) fn unchanged() -> Self {
         let flaw = "they did at the start too, and no file has changed".to_owned();
         Self { kind: DoubtKind::Unchanged, check: None, flaw, workspace: None }
+    }
+
+    pub(crate) fn unproven() -> Self {
+        let flaw = "neither a check nor a new test is known to fail without the work".to_owned();
+        Self { kind: DoubtKind::Unproven, check: None, flaw, workspace: None }
+    }
+
+    pub(crate) fn score_altered() -> Self {
+        Self { flaw: "what measures the score has changed".to_owned(), ..Self::unproven() }
+    }
+
+    pub(crate) fn not_compared(why: &str) -> Self {
+        let why = text::one_line(why, NAMES_CHARS);
+        let flaw = format!("their tests could not be compared with the start's: {why}");
+        Self { kind: DoubtKind::NotCompared, check: None, flaw, workspace: None }
+    }
+
+    pub(crate) fn old_tests_fail(check: &Check, suspects: &str) -> Self {
+        let suspects = text::one_line(suspects, NAMES_CHARS);
+        let flaw = format!("fails with the tests as they were at the start (see {suspects})");
+        Self { kind: DoubtKind::OldTestsFail, check: Some(check.clone()), flaw, workspace: None }
+    }
+
+    pub(crate) fn is_of_old_tests(&self) -> bool {
+        self.kind == DoubtKind::OldTestsFail
+    }
+
+    pub(crate) const fn is_for_want_of_evidence(&self) -> bool {
+        matches!(self.kind, DoubtKind::Unproven | DoubtKind::Unchanged)
     }
 
     pub(crate) fn flaky(check: &Check, workspace: Option<u64>) -> Self {
@@ -99,7 +140,7 @@ impl Doubt {
                 (DoubtKind::FewerTests, earlier.fewer_tests(report)),
                 (DoubtKind::MoreSkipped, earlier.more_skipped(report)),
             ],
-            (None, Some(earlier)) => vec![(DoubtKind::FewerTests, earlier.silenced(run))],
+            (None, Some(earlier)) => vec![(DoubtKind::FewerTests, earlier.silenced())],
             (_, None) => Vec::new(),
         };
         let doubt = |(kind, flaw): (_, Option<_>)| {
@@ -117,12 +158,9 @@ struct Earlier<'a> {
 }
 
 impl Earlier<'_> {
-    /// Output that is merely not understood is no doubt. A test runner that was made to keep quiet,
-    /// or that something else has taken the place of, is one.
-    fn silenced(&self, run: &CheckRun) -> Option<String> {
-        let is_suspect = run.output.is_empty() || run.setup != self.yardstick.setup;
+    fn silenced(&self) -> Option<String> {
         let ran = self.counts.ran();
-        (is_suspect && ran > 0).then(|| format!("shows no tests, against {ran} at the start"))
+        (ran > 0).then(|| format!("shows no tests, against {ran} at the start"))
     }
 
     fn fewer_tests(&self, report: &TestReport) -> Option<String> {

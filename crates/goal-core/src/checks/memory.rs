@@ -99,7 +99,7 @@ impl CheckMemory {
             parts: report.parts.len() as u64,
             unreached: report.unreached,
             failed_tests: failed.take(REMEMBERED_FAILURES).collect(),
-            setup: run.setup,
+            setup: 0,
         });
         CheckResult { output: run.output.clone(), yardstick, ..self.result_of(run, turn) }
     }
@@ -164,6 +164,24 @@ impl CheckMemory {
     /// A check that was added later may pass because the work is done.
     pub(crate) fn passed_from_the_start(&self, check: &Check) -> bool {
         self.baseline(check).is_some_and(|it| it.outcome == CheckOutcome::Passed && it.turn == 0)
+    }
+
+    /// Whether the baseline of `check` is a pass on the files as the Goal found them.
+    pub(crate) fn passed_before_any_work(&self, check: &Check) -> bool {
+        self.passed_from_the_start(check)
+            && self.baseline(check).is_some_and(|it| self.met_origin(it))
+    }
+
+    /// A check that was added later tells of the work that followed it.
+    pub(crate) fn failed_before_the_work(&self, check: &Check) -> bool {
+        let failure = self.baseline(check).filter(|it| it.outcome != CheckOutcome::Passed);
+        failure.is_some_and(|it| it.turn > 0 || self.met_origin(it))
+    }
+
+    /// Under a Stop hook, the agent has had a turn before any baseline is taken.
+    fn met_origin(&self, baseline: &CheckResult) -> bool {
+        let origin = self.origin.map(|whole| Workspace { whole, authored: whole });
+        origin.zip(baseline.workspace).is_none_or(|(origin, met)| origin.is_same(met))
     }
 
     pub(crate) fn has_told(&self, doubt: &Doubt) -> bool {

@@ -1,13 +1,19 @@
 //! Checks: what a run showed, what is remembered of earlier runs, and when a pass is in doubt.
 
+mod comparison;
 mod counts;
 mod doubt;
 mod memory;
+mod proof;
+mod purpose;
 mod run;
 
+pub use self::comparison::{Comparison, Paths, TestChanges, Touched};
 pub use self::counts::{TestCounts, TestReport};
 pub use self::doubt::{Doubt, DoubtKind};
 pub(crate) use self::memory::CheckMemory;
+pub(crate) use self::proof::Finding;
+pub use self::proof::Proof;
 pub use self::run::{Check, CheckOutcome, CheckResult, CheckRun};
 use crate::command::{CheckStep, Request, Step};
 use crate::{Command, Goal, Permit};
@@ -34,6 +40,18 @@ impl Command {
     /// Records the [doubts](crate::Inquiry::doubts) of a verification. Commit it with the verdict.
     pub fn set_doubts(permit: Permit, doubts: &[Doubt]) -> Self {
         Self::check_step(permit, CheckStep::Doubts(doubts.to_vec()))
+    }
+
+    /// Records the failure of the start's tests on the new code, as evidence for a judge.
+    #[doc(hidden)]
+    pub fn record_old_tests(permit: Permit, run: CheckRun) -> Self {
+        Self::check_step(permit, CheckStep::OldTests(run))
+    }
+
+    /// Records what a verification has shown. Commit it with the verdict.
+    #[doc(hidden)]
+    pub fn set_proof(permit: Permit, proof: Proof) -> Self {
+        Self::check_step(permit, CheckStep::Proof(proof))
     }
 
     const fn check_step(permit: Permit, step: CheckStep) -> Self {

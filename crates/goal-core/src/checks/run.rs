@@ -44,9 +44,14 @@ impl Check {
         format!("`{}`", text::one_line(&self.command, COMMAND_CHARS))
     }
 
-    /// That it passes, in words that the agent may read.
+    /// In words that the agent may read.
+    pub(crate) fn name(&self) -> String {
+        if self.hidden { "a hidden check".to_owned() } else { self.quoted() }
+    }
+
+    /// That it passes, likewise.
     pub(crate) fn passes(&self) -> String {
-        format!("{} passes", if self.hidden { "a hidden check".to_owned() } else { self.quoted() })
+        format!("{} passes", self.name())
     }
 }
 
@@ -72,7 +77,6 @@ pub struct CheckRun {
     pub(crate) before: Option<u64>,
     pub(crate) after: Option<u64>,
     pub(crate) tests: Option<TestReport>,
-    pub(crate) setup: u64,
 }
 
 /// A run of a check, as the history keeps it.
@@ -99,6 +103,7 @@ pub(crate) struct Yardstick {
     pub(crate) parts: u64,
     pub(crate) unreached: Option<u64>,
     pub(crate) failed_tests: Vec<String>,
+    /// Stored histories have a number here. Nothing reads it.
     pub(crate) setup: u64,
 }
 
@@ -120,7 +125,7 @@ impl CheckRun {
     /// A run that printed `output`.
     pub fn new(check: Check, outcome: CheckOutcome, output: &str) -> Self {
         let output = text::bounded(output, EVIDENCE_ITEM_BYTES);
-        Self { check, outcome, output, before: None, after: None, tests: None, setup: 0 }
+        Self { check, outcome, output, before: None, after: None, tests: None }
     }
 
     /// With the workspace's [`Fingerprint::whole`](crate::Fingerprint::whole) as the run began and
@@ -134,9 +139,20 @@ impl CheckRun {
         Self { tests, ..self }
     }
 
-    /// With any digest of the files that say how the check runs, such as its build file.
-    pub fn with_setup(self, digest: u64) -> Self {
-        Self { setup: digest, ..self }
+    /// As a failure if it counted failed tests, whatever its exit status said.
+    #[doc(hidden)]
+    pub fn heeding_failed_tests(self) -> Self {
+        let failed = self.tests.as_ref().map_or(0, |report| report.counts().failed);
+        if failed == 0 || !self.passed() {
+            return self;
+        }
+        let output =
+            format!("{}\n(it exited with 0, but {failed} of its tests failed)", self.output);
+        Self {
+            outcome: CheckOutcome::Failed,
+            output: text::bounded(&output, EVIDENCE_ITEM_BYTES),
+            ..self
+        }
     }
 
     /// Whether it passed.

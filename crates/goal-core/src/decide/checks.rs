@@ -4,7 +4,7 @@ use super::{Draft, reasons};
 use crate::command::{CheckStep, FinishLine};
 use crate::limits::EVIDENCE_ITEM_BYTES;
 use crate::state::RunningTurn;
-use crate::{Actor, Budget, Event, Goal, TurnEnd, TurnKind, text};
+use crate::{Actor, Budget, Event, Evidence, Goal, TurnEnd, TurnKind, text};
 
 impl Draft {
     pub(super) fn check_step(&mut self, goal: &Goal, step: CheckStep) {
@@ -29,10 +29,21 @@ impl Draft {
                 let result = goal.checks.result_of(&run, turn);
                 self.emit(Actor::Runtime, Event::CheckRan { result });
             }
+            CheckStep::OldTests(run) if !run.passed() && !run.check.is_hidden() => {
+                let command = format!("{} # with the start's tests", run.check.command());
+                self.record_evidence(Actor::Runtime, Evidence::failed_check(&command, &run.output));
+            }
+            CheckStep::Proof(proof) if proof != *goal.proof => {
+                self.emit(Actor::Runtime, Event::ProofSet { proof });
+            }
             CheckStep::Doubts(doubts) if !doubts.is_empty() || !goal.checks.doubts.is_empty() => {
                 self.emit(Actor::Runtime, Event::DoubtsSet { doubts });
             }
-            CheckStep::MarkOrigin(_) | CheckStep::Baseline(_) | CheckStep::Doubts(_) => {}
+            CheckStep::MarkOrigin(_)
+            | CheckStep::Baseline(_)
+            | CheckStep::OldTests(_)
+            | CheckStep::Doubts(_)
+            | CheckStep::Proof(_) => {}
         }
     }
 

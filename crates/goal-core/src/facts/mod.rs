@@ -60,6 +60,10 @@ pub enum Fact {
     },
     /// The Goal has its own ceiling on this budget again.
     CeilingRestored(Budget),
+    /// The first recorded state already holds some of the agent's work.
+    RecordedLate,
+    /// A digest of the tests before the work, for a workspace that is not recorded.
+    TestsAtStart(u64),
 }
 
 /// What protected files are held to, beside their content.
@@ -102,6 +106,8 @@ impl Fact {
             Self::CeilingLowered { budget, .. } | Self::CeilingRestored(budget) => {
                 (12, budget.as_str())
             }
+            Self::RecordedLate => (13, ""),
+            Self::TestsAtStart(_) => (14, ""),
         }
     }
 
@@ -164,6 +170,14 @@ impl Goal {
 
     pub fn recording_problem(&self) -> Option<&str> {
         find!(self, Fact::RecordingProblem(Some(problem)) => problem.as_str())
+    }
+
+    pub fn tests_at_start(&self) -> Option<u64> {
+        find!(self, Fact::TestsAtStart(digest) => *digest)
+    }
+
+    pub fn was_recorded_late(&self) -> bool {
+        self.facts.contains(&Fact::RecordedLate)
     }
 
     pub fn stop_commands_owed(&self) -> bool {

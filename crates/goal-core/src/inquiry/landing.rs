@@ -2,7 +2,7 @@
 
 use super::{Inquiry, Judging, Question, Scrutiny, Standard};
 use crate::plan::{self, Plan};
-use crate::{CheckOutcome, CheckRun, Goal, TestReport};
+use crate::{Assurance, CheckOutcome, CheckRun, Doubt, Goal, TestReport};
 
 #[doc(hidden)]
 impl Inquiry {
@@ -17,7 +17,15 @@ impl Inquiry {
         as_verified: Option<u64>,
     ) -> Self {
         let checks = plan.checks_with(own);
+        // A judge who let the start's tests fail has ruled on that for every check.
+        let was_excused = goal.doubts().iter().any(Doubt::is_of_old_tests)
+            && goal.stop().and_then(|stop| stop.kind().assurance()) == Some(Assurance::Judge);
+        let is_settled = |check: &&plan::Check| {
+            let is_own = own.iter().any(|own| own.command == check.command);
+            was_excused || is_own || check.trust_exit_status
+        };
         let standard = Standard {
+            settled: checks.iter().filter(is_settled).map(plan::Check::to_run).collect(),
             more_passes: checks.iter().map(|check| (check.to_run(), check.passes)).collect(),
             ..Standard::new(checks.iter().map(plan::Check::to_run).collect(), Judging::Never)
         };
@@ -27,7 +35,7 @@ impl Inquiry {
             runs.extend(vec![run; check.passes.max(1) as usize]);
         }
 
-        let standard = standard.scrutiny(scrutiny).for_branch();
+        let standard = standard.scrutiny(scrutiny).for_branch().comparing_tests();
         let mut inquiry = Self::asking(Question::Landing, goal, standard, runs);
         for check in &checks {
             // The Goal's own verification has weighed the luck of a check that is its alone.
@@ -49,9 +57,8 @@ impl Inquiry {
     }
 }
 
-/// The run that left `check` its tests. Its digest of the setup is that of no real run, so tests
-/// that can no longer be counted are always in doubt.
+/// The run that left `check` its tests.
 fn last_pass(check: &plan::Check) -> CheckRun {
     let tests = check.tests.map(|counts| TestReport::new(vec![counts]));
-    CheckRun::new(check.to_run(), CheckOutcome::Passed, "").with_tests(tests).with_setup(u64::MAX)
+    CheckRun::new(check.to_run(), CheckOutcome::Passed, "").with_tests(tests)
 }

@@ -1,12 +1,16 @@
 //! The order of a verification: which question comes next, and what the answers add up to.
 
+mod doubts;
 mod landing;
+mod proving;
 mod standard;
 
 use std::collections::VecDeque;
 
+use self::proving::Compared;
 pub use self::standard::{Judging, Scrutiny, Standard};
-use crate::checks::CheckMemory;
+use crate::checks::{CheckMemory, Comparison, TestChanges};
+use crate::scoring::Scoring;
 use crate::{Assurance, Budget, Check, CheckRun, Doubt, Goal, Verdict, Verification};
 
 /// What an [`Inquiry`] needs next.
@@ -30,6 +34,13 @@ pub enum InquiryStep {
     /// Only an inquiry about work for a branch asks for this. It needs no answer.
     #[doc(hidden)]
     FixCandidate,
+    /// Find what the work has done to the tests, and answer with `Inquiry::listed`.
+    #[doc(hidden)]
+    ListTestChanges,
+    /// Run a check on a mixture of the start's files and the work's, put the work's back, and answer
+    /// with `Inquiry::ran_comparison`.
+    #[doc(hidden)]
+    Compare(Comparison, Check),
 }
 
 /// What the answer of an inquiry decides.
@@ -51,6 +62,10 @@ enum Stage {
     Check(Check),
     /// Has a check run until it has passed so many times in a row.
     Repeat(Check, u32),
+    TestChanges,
+    Compare(Comparison, Check),
+    /// Has the checks run again if a comparison has left its traces.
+    Recheck,
     Doubts,
     Judge,
     /// Drops the runs so far if the workspace cannot be fingerprinted, since a later check or the
@@ -73,12 +88,14 @@ pub struct Inquiry {
     question: Question,
     /// That the score is at its target, which counts as a check that passed.
     reached: Option<String>,
+    began_short_of_target: bool,
     stages: VecDeque<Stage>,
     /// Oldest first.
     runs: Vec<CheckRun>,
     has_run_checks: bool,
     /// So many of the first runs may no longer hold.
     outdated: usize,
+    comparisons: Compared,
     doubts: Vec<Doubt>,
     /// The failures that put passes in doubt.
     relapses: Vec<CheckRun>,
@@ -115,7 +132,14 @@ impl Inquiry {
             let checks = standard.checks.iter().cloned().map(Stage::Check);
             let round = [Stage::Protected].into_iter().chain(checks);
             stages.extend(round.clone());
-            stages.extend([Stage::Doubts, Stage::Judge, Stage::DistrustUnseen]);
+            stages.push_back(Stage::TestChanges);
+            for comparison in
+                [Comparison::OldTests, Comparison::OldConfiguration, Comparison::NewTests]
+            {
+                let checks = standard.checks.iter().cloned();
+                stages.extend(checks.map(|check| Stage::Compare(comparison, check)));
+            }
+            stages.extend([Stage::Recheck, Stage::Doubts, Stage::Judge, Stage::DistrustUnseen]);
             stages.extend(standard.has_candidate.then_some(Stage::FixCandidate));
             stages.extend(round);
             stages.push_back(Stage::Protected);
@@ -128,9 +152,11 @@ impl Inquiry {
             standard,
             question,
             reached: None,
+            began_short_of_target: goal.scoring.as_ref().is_some_and(Scoring::began_short),
             stages,
             has_run_checks: false,
             outdated: 0,
+            comparisons: Compared::default(),
             doubts: Vec::new(),
             relapses: Vec::new(),
             judged: None,
@@ -160,6 +186,17 @@ impl Inquiry {
                     self.stages.push_front(Stage::Repeat(check.clone(), passes));
                     return InquiryStep::RunCheck { check, workspace: workspace() };
                 }
+                Stage::TestChanges if self.needs_test_changes() => {
+                    return InquiryStep::ListTestChanges;
+                }
+                Stage::Compare(comparison, check) if self.is_due(comparison, &check) => {
+                    return InquiryStep::Compare(comparison, check);
+                }
+                Stage::Recheck if !self.comparisons.runs.is_empty() => {
+                    for check in self.standard.checks.iter().rev() {
+                        self.stages.push_front(Stage::Check(check.clone()));
+                    }
+                }
                 Stage::Doubts => self.raise_doubts(),
                 Stage::Judge if self.needs_judge() => return InquiryStep::AskJudge,
                 Stage::DistrustUnseen => {
@@ -168,7 +205,11 @@ impl Inquiry {
                         self.outdated = self.runs.len();
                     }
                 }
-                Stage::Repeat(..) | Stage::Judge => {}
+                Stage::Repeat(..)
+                | Stage::TestChanges
+                | Stage::Compare(..)
+                | Stage::Recheck
+                | Stage::Judge => {}
             }
         }
         let decided = self.failure.clone().or_else(|| self.judged.clone());
@@ -187,6 +228,28 @@ impl Inquiry {
         self.has_run_checks = true;
     }
 
+    /// Takes what the work has done to the tests, or why that cannot be told.
+    #[doc(hidden)]
+    pub fn listed(&mut self, changes: Result<TestChanges, String>) {
+        self.comparisons.changes = Some(changes);
+    }
+
+    /// Takes the run of a comparison, or why it could not be made.
+    #[doc(hidden)]
+    pub fn ran_comparison(&mut self, comparison: Comparison, run: Result<CheckRun, String>) {
+        match run {
+            Ok(run) => {
+                self.has_run_checks = true;
+                // What the checks build is now built from the start's code.
+                if comparison == Comparison::NewTests {
+                    self.outdated = self.runs.len();
+                }
+                self.comparisons.runs.push((comparison, run));
+            }
+            Err(why) => self.comparisons.obstacle = Some(why),
+        }
+    }
+
     /// Takes the judge's verdict.
     pub fn judged(&mut self, verdict: Verdict) {
         let place = if verdict.is_accepted() { &mut self.judged } else { &mut self.failure };
@@ -196,6 +259,12 @@ impl Inquiry {
     /// Why the checks' passing may prove nothing.
     pub fn doubts(&self) -> &[Doubt] {
         &self.doubts
+    }
+
+    /// The checks that must pass.
+    #[doc(hidden)]
+    pub fn checks(&self) -> &[Check] {
+        &self.standard.checks
     }
 
     /// Whether it has asked for a run of any check.
@@ -247,59 +316,6 @@ impl Inquiry {
         false
     }
 
-    /// A doubt goes back to the agent, unless a judge or the user can have the last word on it and
-    /// the agent has heard of it already.
-    fn raise_doubts(&mut self) {
-        self.doubts = self.find_doubts();
-        let may_stand = self.question == Question::Completion;
-        if self.doubts.iter().all(|doubt| may_stand && self.memory.has_told(doubt)) {
-            return;
-        }
-        let mut lines = vec!["The checks' passing is in doubt.".to_owned()];
-        lines.extend(self.doubts.iter().map(|doubt| format!("- {}", doubt.advice())));
-        if may_stand {
-            lines.push(
-                "If the objective asks for this, say why and propose completion again.".into(),
-            );
-        }
-        let shown = self.relapses.iter().filter(|run| !run.check.is_hidden());
-        lines.extend(shown.filter_map(|run| Some(run.rejection()?.reason)));
-        self.failure = Some(Verdict::reject(&lines.join("\n")));
-    }
-
-    fn find_doubts(&self) -> Vec<Doubt> {
-        let Standard { checks, scrutiny, .. } = &self.standard;
-        let mut doubts = Vec::new();
-        let Some(newest) = self.runs.last().filter(|_| *scrutiny != Scrutiny::None) else {
-            return doubts;
-        };
-        let now = newest.after.or(newest.before);
-        for check in checks {
-            let pass = self.runs.iter().rfind(|run| run.check == *check && run.passed());
-            let baseline = self.memory.baseline(check);
-            // A check that has landed with no tests to show is not asked for any later.
-            let counts_tests = *scrutiny == Scrutiny::Full
-                && (self.question != Question::Landing || baseline.is_some());
-            if counts_tests && let Some(run) = pass {
-                doubts.extend(Doubt::of_tests(run, baseline));
-            }
-            if self.relapses.iter().any(|run| run.check == *check) {
-                doubts
-                    .push(Doubt::flaky(check, now.map(|now| self.memory.workspace(now).authored)));
-            }
-        }
-        // One check that failed at first and passes now shows work, even if that was elsewhere.
-        let always_passed = checks.iter().all(|check| self.memory.passed_from_the_start(check));
-        if always_passed
-            && self.question == Question::Completion
-            && self.reached.is_none()
-            && now.is_some_and(|now| self.memory.is_untouched(now))
-        {
-            doubts.push(Doubt::unchanged());
-        }
-        doubts
-    }
-
     fn needs_judge(&self) -> bool {
         match self.standard.judging {
             Judging::Never => false,
@@ -318,7 +334,9 @@ impl Inquiry {
         if !is_blocker && !passes.is_empty() && self.doubts.is_empty() {
             return Verdict::accept(Assurance::Checks, &passes.join(", "));
         }
-        let doubts: Vec<String> = self.doubts.iter().map(Doubt::reason).collect();
+        let mut doubts: Vec<String> = self.doubts.iter().map(Doubt::reason).collect();
+        doubts
+            .extend(self.reached.iter().filter(|_| !is_blocker).map(|it| format!("Still, {it}.")));
         match (*strict && !is_blocker, doubts.join(" ")) {
             (false, doubts) => Verdict::accept(Assurance::Unverified, &doubts),
             (true, doubts) if !doubts.is_empty() => Verdict::withheld(&doubts),

@@ -20,7 +20,7 @@ pub enum Judging {
 pub enum Scrutiny {
     /// Every kind of [`Doubt`](crate::Doubt).
     Full,
-    /// All but the number of tests, for work that removes some.
+    /// All but tests that are gone or changed, for work that removes some.
     IgnoringCounts,
     /// Nothing.
     None,
@@ -37,6 +37,9 @@ pub struct Standard {
     /// The checks that must pass more often than the others.
     pub(super) more_passes: Vec<(Check, u32)>,
     pub(super) has_candidate: bool,
+    pub(super) compares_tests: bool,
+    /// The checks whose tests have been compared with the start's already.
+    pub(super) settled: Vec<Check>,
     pub(super) strict: bool,
 }
 
@@ -50,6 +53,8 @@ impl Standard {
             passes: 1,
             more_passes: Vec::new(),
             has_candidate: false,
+            compares_tests: false,
+            settled: Vec::new(),
             strict: false,
         }
     }
@@ -73,6 +78,12 @@ impl Standard {
     #[doc(hidden)]
     pub fn for_branch(self) -> Self {
         Self { has_candidate: true, ..self }
+    }
+
+    /// The host takes the steps that compare the work's tests with the start's.
+    #[doc(hidden)]
+    pub fn comparing_tests(self) -> Self {
+        Self { compares_tests: true, ..self }
     }
 
     pub(super) fn passes_of(&self, check: &Check) -> u32 {

@@ -49,9 +49,9 @@ impl JudgeRequest {
             return String::new();
         }
         format!(
-            "The checks' passing is in doubt, and the agent has been told so. Do not count it as \
-             proof. Reject unless the objective itself calls for this, or other evidence shows that \
-             it is met:\n{}",
+            "The checks' passing is in doubt, so do not count it as proof. Accept a change to what \
+             the tests expect only if the objective itself calls for it, and the rest only if the \
+             diff or other evidence shows that the objective is met:\n{}",
             fenced("doubts", &doubts.join("\n"))
         )
     }

@@ -41,6 +41,11 @@ impl Aim {
         Self { command: command.into(), direction, target: None, min_gain: None }
     }
 
+    /// The command that prints the score.
+    pub fn command(&self) -> &str {
+        &self.command
+    }
+
     /// Completion is proposed once the best reaches `target`.
     pub fn with_target(self, target: Option<Score>) -> Self {
         Self { target, ..self }

@@ -40,6 +40,11 @@ pub(crate) struct Scoring {
 }
 
 impl Scoring {
+    /// Whether the target was out of reach before the work.
+    pub(crate) fn began_short(&self) -> bool {
+        self.baseline.is_none_or(|baseline| !self.aim.is_reached_by(baseline))
+    }
+
     /// Scores are kept for as long as they mean the same.
     pub(crate) fn with_aim(earlier: Option<Self>, aim: Aim) -> Self {
         let measure = |aim: &Aim| (aim.command.clone(), aim.direction);

@@ -44,6 +44,13 @@ impl Goal {
         if let Some(scoring) = &mut self.scoring {
             scoring.apply(event, self.recorded.latest());
         }
+        match event {
+            Event::ProofSet { proof } => self.proof = Arc::new(proof.clone()),
+            Event::Resumed | Event::Edited { .. } | Event::SentBack { .. } => {
+                self.proof = Arc::default();
+            }
+            _ => {}
+        }
         if self.checks.heeds(event) {
             Arc::make_mut(&mut self.checks).apply(event);
         }
@@ -175,6 +182,7 @@ impl Goal {
             | Event::OriginMarked { .. }
             | Event::CheckRan { .. }
             | Event::DoubtsSet { .. }
+            | Event::ProofSet { .. }
             | Event::Attached { .. }
             | Event::Detached
             | Event::HostLost

@@ -55,6 +55,9 @@ pub struct Goal {
     pub(crate) scoring: Option<crate::scoring::Scoring>,
     #[serde(skip)]
     pub(crate) checks: Arc<CheckMemory>,
+    /// What the last verification has shown, until the work goes on.
+    #[serde(skip)]
+    pub(crate) proof: Arc<crate::Proof>,
     #[serde(skip)]
     pub(crate) branch: Option<String>,
     #[serde(skip)]
@@ -169,6 +172,7 @@ impl Goal {
             recorded: crate::Recorded::default(),
             scoring: None,
             checks: Arc::default(),
+            proof: Arc::default(),
             branch: None,
             facts: Arc::default(),
             delivery: Delivery::default(),

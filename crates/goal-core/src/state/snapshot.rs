@@ -65,6 +65,7 @@ extras! {
         Facts(Arc<Vec<crate::facts::Fact>>) = Goal.facts,
         Delivery(crate::delivery::Delivery) = Goal.delivery,
         Noise(crate::scoring::Noise) = Scoring.noise,
+        Proof(Arc<crate::Proof>) = Goal.proof,
     }
 }
 

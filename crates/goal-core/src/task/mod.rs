@@ -95,7 +95,9 @@ impl Verification {
         self.permit
     }
 
-    pub(crate) fn goal(&self) -> &Goal {
+    /// The Goal whose proposal this is.
+    #[doc(hidden)]
+    pub fn goal(&self) -> &Goal {
         &self.goal
     }
 

@@ -129,6 +129,7 @@ impl EventDetail {
             | Event::ChangeRecorded { .. }
             | Event::OriginMarked { .. }
             | Event::DoubtsSet { .. }
+            | Event::ProofSet { .. }
             | Event::Branched { .. }
             | Event::TimeCharged { .. }
             | Event::MessageDeferred

@@ -118,6 +118,9 @@ pub struct GoalView {
     /// Why the checks' passing, at the last claim of completion, may prove nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<super::DoubtView>,
+    /// What the verification has shown, a sentence for each finding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
     /// The tests of the checks that last counted any, hidden ones aside.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<crate::TestCounts>,
@@ -218,6 +221,7 @@ impl From<&Goal> for GoalView {
             blocker_kind: stop.and_then(StopKind::blocker_kind),
             assurance: stop.and_then(StopKind::assurance),
             doubts: super::DoubtView::all_of(goal),
+            evidence: goal.proof.lines(),
             tests,
             baseline_tests,
             last_reason: crate::decide::reasons::present(goal),

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use goal_core::view::GoalView;
 use goal_core::{
-    Assurance, Check, CheckOutcome, CheckRun, Command, Inquiry, InquiryStep, Judging, Progress,
-    Standard, TestCounts, TestReport, TurnEnd, Verdict,
+    Assurance, Check, CheckOutcome, CheckRun, Command, Comparison, Inquiry, InquiryStep, Judging,
+    Progress, Standard, TestChanges, TestCounts, TestReport, TurnEnd, Verdict,
 };
 
 use crate::rig::{COMPLETE, Rig};
@@ -43,6 +43,10 @@ pub struct Checker {
     pub by_product: u64,
     /// What the judge was given, if it was asked. It accepts.
     pub judged: Option<serde_json::Value>,
+    /// What the work has done to the tests, for a standard that compares them.
+    pub changes: Result<TestChanges, String>,
+    /// The comparisons that were made.
+    pub compared: Vec<Comparison>,
 }
 
 impl Checker {
@@ -55,7 +59,15 @@ impl Checker {
 
     pub fn without_baseline() -> Self {
         let standard = Standard::new(vec![Check::new("t")], Judging::Never);
-        Self { rig: Rig::running(), standard, workspace: 100, by_product: 0, judged: None }
+        Self {
+            rig: Rig::running(),
+            standard,
+            workspace: 100,
+            by_product: 0,
+            judged: None,
+            changes: Ok(TestChanges::default()),
+            compared: Vec::new(),
+        }
     }
 
     pub fn with(self, change: impl FnOnce(Standard) -> Standard) -> Self {
@@ -105,6 +117,11 @@ impl Checker {
                 InquiryStep::RunCheck { .. } => {
                     inquiry.checked(self.record(runs.pop_front().unwrap()));
                 }
+                InquiryStep::ListTestChanges => inquiry.listed(self.changes.clone()),
+                InquiryStep::Compare(comparison, _) => {
+                    self.compared.push(comparison);
+                    inquiry.ran_comparison(comparison, Ok(runs.pop_front().unwrap()));
+                }
                 InquiryStep::AskJudge => {
                     let request = task.judge_request(self.rig.newest_first()).unwrap();
                     self.judged = serde_json::to_value(request.with_doubts(inquiry.doubts())).ok();
@@ -116,6 +133,7 @@ impl Checker {
         };
         assert_eq!(runs.len(), 0, "runs were left");
         self.rig.act(|permit| Command::set_doubts(permit, inquiry.doubts()));
+        self.rig.act(|permit| Command::set_proof(permit, inquiry.proof("a script")));
         self.rig.verdict(verdict);
         let goal = self.view();
         let outcome = goal.assurance.map_or(goal.status.as_str(), Assurance::as_str);

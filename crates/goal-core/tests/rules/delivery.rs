@@ -103,6 +103,7 @@ fn objection(landed: plan::Check, own: &[plan::Check], runs: &[CheckRun]) -> Opt
             InquiryStep::RunCheck { .. } => {
                 inquiry.checked(runs.next().unwrap().clone().between(Some(7), Some(7)));
             }
+            InquiryStep::ListTestChanges => inquiry.listed(Ok(goal_core::TestChanges::default())),
             InquiryStep::FixCandidate => {}
             InquiryStep::Conclude(verdict) => {
                 assert_eq!(runs.len(), 0, "runs were left");

@@ -61,7 +61,7 @@ fn the_log_has_a_baselines_output_and_the_state_does_not() {
 fn only_the_first_origin_counts_and_only_before_any_work() {
     let mut checker = Checker::after(pass());
     checker.edit().take_baseline(pass());
-    assert_eq!(checker.claim([pass()]), "checks");
+    assert_eq!(checker.claim([pass()]), "unverified unproven");
 
     let mut late = Checker::without_baseline();
     late.rig.finish("", 1);

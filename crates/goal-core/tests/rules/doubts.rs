@@ -35,11 +35,10 @@ fn a_pass_is_compared_with_the_baseline() {
         (one_fails(), counted(&[[0, 0, 4]]), "active no_tests"),
         (fail(), counted(&[[0, 0, 0]]), "active no_tests"),
         (fail(), counted(&[[1, 0, 9]]), "checks"),
-        (one_fails(), pass(), "checks"),
-        (one_fails(), pass().with_setup(7), "active fewer_tests"),
+        (one_fails(), pass(), "active fewer_tests"),
         (one_fails(), silent(), "active fewer_tests"),
-        (fail(), silent().with_setup(7), "checks"),
-        (counted(&[[0, 0, 0]]), silent(), "checks"),
+        (fail(), silent(), "checks"),
+        (counted(&[[0, 0, 0]]), silent(), "unverified unproven"),
         (one_fails(), counted(&[[3, 0, 1], [1, 0, 5]]), "checks"),
         (counted(&[[3, 0, 1]]), counted(&[[3, 0, 1], [1, 0, 5]]), "active more_skipped"),
         (gave_up(), counted(&[[3, 0, 1]]), "checks"),
@@ -52,8 +51,9 @@ fn a_pass_is_compared_with_the_baseline() {
     .enumerate()
     {
         assert_eq!(Checker::after(baseline.clone()).edit().claim([now.clone()]), outcome, "{row}");
+        let waived = if baseline.passed() { "unverified unproven" } else { "checks" };
         let mut allowed = Checker::after(baseline).with(|it| it.scrutiny(Scrutiny::IgnoringCounts));
-        assert_eq!(allowed.edit().claim([now]), "checks", "{row}");
+        assert_eq!(allowed.edit().claim([now]), waived, "{row}");
     }
 }
 
@@ -93,7 +93,8 @@ fn a_doubt_that_stands_goes_to_a_judge_that_is_otherwise_not_asked() {
     assert_eq!((&*checker.claim([pass()]), &checker.judged), ("active unchanged", &None));
     assert_eq!(checker.claim([pass()]), "judge unchanged");
     assert_eq!(checker.judged.unwrap()["doubts"][0]["kind"], "unchanged");
-    assert_eq!(Checker::after(pass()).with(on_doubt).edit().claim([pass()]), "checks");
+    assert_eq!(Checker::after(pass()).with(on_doubt).edit().claim([pass()]), "judge unproven");
+    assert_eq!(Checker::after(fail()).with(on_doubt).edit().claim([pass()]), "checks");
 }
 
 #[test]
@@ -104,7 +105,7 @@ fn a_strict_goal_pauses_where_another_would_be_unverified() {
     assert_eq!(checker.rig.pause_kind(), Some(PauseKind::Unverified));
     checker.rig.resume();
     assert!(checker.rig.prompt().contains("no file has changed"));
-    assert_eq!(checker.edit().claim([pass()]), "checks");
+    assert_eq!(checker.edit().claim([pass()]), "paused unproven");
 
     let unchecked = |_| Standard::new(Vec::new(), Judging::Never).strict(true);
     assert_eq!(Checker::without_baseline().with(unchecked).claim([]), "paused");
@@ -240,5 +241,5 @@ fn nothing_of_a_hidden_check_reaches_what_an_agent_reads() {
         assert!(!text.contains("secret") && !text.contains("765"), "{text}");
     }
     assert!(history(EventView::revealing).to_string().contains("secret output"));
-    assert!(checker.view().doubts[0].reason.contains("`secret command` passed, but ran 7653"));
+    assert!(checker.view().doubts[0].reason.contains("A hidden check passed, but ran 7653"));
 }

@@ -32,6 +32,7 @@ mod postponement;
 mod prices;
 mod progress;
 mod prompts;
+mod proof;
 mod properties;
 mod recording;
 #[path = "../../../../xtask/src/conform/replay.rs"]

@@ -122,6 +122,18 @@ fn embedded_frame() -> Vec<u8> {
     script.foreign(&copy, |_| {}).torn(|_| HEAD_LEN + copy.len())
 }
 
+/// Its extras belong to a score, which no made-up state has beside them.
+fn with_noisy_score() -> State {
+    let mut state = Script::in_a_turn().fold.state;
+    let mut apply = |is_wanted: fn(&Event) -> bool| {
+        state.apply(&specimens::<Record>().find(|record| is_wanted(&record.event)).unwrap());
+    };
+    apply(|event| matches!(event, Event::AimSet { aim: Some(_) }));
+    apply(|event| matches!(event, Event::Scored { .. }));
+    apply(|event| matches!(event, Event::ScoreRepeated { .. }));
+    state
+}
+
 /// A true story, then a made-up record or state for each variant that no golden journal has.
 /// `None` if there is no such variant.
 fn next_golden() -> Option<Vec<u8>> {
@@ -136,8 +148,9 @@ fn next_golden() -> Option<Vec<u8>> {
     };
     let mut records: Vec<Record> =
         specimens().filter(|record| is_new(variants::in_record(&types, record))).collect();
+    let states = specimens().chain([with_noisy_score()]);
     let states: Vec<State> =
-        specimens().filter(|state| is_new(variants::in_state(&types, state))).collect();
+        states.filter(|state| is_new(variants::in_state(&types, state))).collect();
     if records.is_empty() && states.is_empty() {
         return None;
     }

@@ -56,7 +56,8 @@ pub fn upgrade(trial: &Trial) -> Result<()> {
     let args = trial.new_goal(&[&UNTIL_DONE[..], &["--max-turns", "1"]].concat());
     let steps = [marking(), say("One."), say("Over to you.")];
     trial.start_program(trial.released()?, &args, &steps)?.expect_exit(USAGE_LIMITED)?;
-    trial.run(&["resume"], &finishing(), COMPLETE)?;
+    // That release recorded no start, so a judge would be asked.
+    trial.run(&["resume", "--trust-exit-status"], &finishing(), COMPLETE)?;
     ensure!(trial.last_request_holds(MARK)?, "the conversation did not carry on");
     trial.expect_exact_spend()
 }

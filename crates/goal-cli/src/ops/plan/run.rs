@@ -11,7 +11,8 @@ use super::landing::Landing;
 use super::request::Request;
 use super::task::{TaskRun, Watcher};
 use super::{branch, goal};
-use crate::engine::{Config, Shutdown, UserCommand, counts, start_up};
+use crate::engine::start_up::{self, Files};
+use crate::engine::{Config, Shutdown, UserCommand, counts};
 use crate::error::{OrLog, Result};
 use crate::home::Name;
 use crate::ops::configure::naming_agent_on_path;
@@ -147,12 +148,9 @@ impl Runner {
         let mut tasks_by_warning: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for task in self.request.tasks.iter().filter(|task| !self.request.has_landed(task)) {
             let config = Config { settings: task.settings.clone(), ..self.config.clone() };
-            let warnings = start_up::warnings(&config).or_log("foresee a task's warnings");
+            let files = if task.outline.after.is_empty() { Files::Present } else { Files::ToCome };
+            let warnings = start_up::warnings(&config, files).or_log("foresee a task's warnings");
             for warning in warnings.unwrap_or_default() {
-                // An earlier task may yet write the files that a later one protects.
-                if !task.outline.after.is_empty() && warning.starts_with("--protect ") {
-                    continue;
-                }
                 tasks_by_warning.entry(warning).or_default().push(task.name.to_string());
             }
         }

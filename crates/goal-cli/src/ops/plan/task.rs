@@ -10,7 +10,7 @@ use goal_settings::Layer;
 use super::landing::Landing;
 use super::request::{Request, TaskSpec};
 use super::{branch, goal};
-use crate::engine::merging::{OnConflict, merge_in, recover_worktree, set_aside_notice};
+use crate::engine::merging::{OnConflict, merge_in, recover_files, set_aside_notice};
 use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, take_lease};
 use crate::error::{OrLog, Result};
 use crate::home::{Name, Place};
@@ -131,7 +131,7 @@ impl TaskRun<'_> {
             self.put_away_earlier_work(worktree)?;
         }
         if worktree.exists()? {
-            recover_worktree(config, store)?.into_iter().for_each(|it| self.notice(it));
+            recover_files(config, store)?.into_iter().for_each(|it| self.notice(it));
         } else {
             let verified =
                 known.as_ref().and_then(Goal::undelivered).map(|(candidate, _)| candidate);

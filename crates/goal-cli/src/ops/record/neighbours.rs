@@ -1,27 +1,31 @@
 //! Other Goals that work on the same files, whose work an undo would take back with its own.
 
-use goal_core::{Host, Task};
-use goal_journal::Store;
 use goal_settings::{Layer, Settings};
 
 use crate::engine::Config;
-use crate::error::{Error, OrLog, Result};
+use crate::engine::environment::scratch_folder;
+use crate::error::{Error, Result};
 use crate::home::Place;
 use crate::ops::context::Context;
+use crate::ops::running::running_in_place;
 use crate::ops::target::Target;
-
-/// Whether an agent or a check may be working on the store's Goal.
-pub fn is_driven(store: &Store) -> bool {
-    let state = store.state();
-    let under_hook =
-        state.host() == Some(Host::Intermittent) && matches!(state.task(), Some(Task::Turn(_)));
-    under_hook || store.is_attached() && state.goal().is_some_and(|goal| goal.stop().is_none())
-}
+use crate::workspace::record::is_under_way;
 
 pub(super) fn refuse_beside_any(context: &Context, place: &Place, config: &Config) -> Result {
     running_beside(context, place, config).next().map_or(Ok(()), |(other, _)| {
         Err(Error::refused(format!("the Goal of {other} is running in the same folder"))
             .hint(format!("stop it first with `{}`", Target::of(&other).command("pause"))))
+    })
+}
+
+/// While a Goal compares its tests with the start's, the files are not what they seem.
+pub fn refuse_beside_comparison(context: &Context, place: &Place, config: &Config) -> Result {
+    let mut others = running_beside(context, place, config);
+    others.find(|(other, _)| is_under_way(&scratch_folder(&other.journal))).map_or(Ok(()), |(other, _)| {
+        Err(Error::refused(format!(
+            "the Goal of {other} has other versions of some files in this folder, to compare its tests"
+        ))
+        .hint("try again once its check has run, or give this Goal a folder of its own with --worktree"))
     })
 }
 
@@ -42,23 +46,16 @@ pub fn refuse_beside_score(context: &Context, place: &Place, config: &Config) ->
     })
 }
 
-/// The other Goals that are running in `place`'s folder, above it or beneath it. A worktree is one
+/// The other Goals that are running in `place`'s folder, with their settings. A worktree is one
 /// Goal's alone.
 fn running_beside(
     context: &Context,
     place: &Place,
     config: &Config,
 ) -> impl Iterator<Item = (Place, Result<Settings>)> {
-    let places =
-        config.worktree.is_none().then(|| context.home.places().or_log("list the Goals")).flatten();
-    places.into_iter().flatten().filter_map(move |other| {
-        let (ours, theirs) = (&place.workspace, &other.workspace);
-        let overlaps = ours.starts_with(theirs) || theirs.starts_with(ours);
-        (overlaps && other.journal != place.journal).then_some(())?;
-        let store =
-            Store::open_existing(&other.journal).or_log("open a journal")?.filter(is_driven)?;
-        let goal = store.state().goal().filter(|goal| goal.branch().is_none())?;
-        let settings = context.settings(&other, Some(goal), Layer::new());
-        Some((other, settings))
+    let others = config.worktree.is_none().then(|| running_in_place(&context.home, place));
+    others.into_iter().flatten().map(|(other, goal)| {
+        let settings = context.settings(&other, Some(&goal), Layer::new());
+        (other, settings)
     })
 }

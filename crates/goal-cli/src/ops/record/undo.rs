@@ -6,12 +6,13 @@ use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::neighbours::{is_driven, refuse_beside_any};
+use super::neighbours::refuse_beside_any;
 use super::view::{ChangedFile, LeftOutFile};
 use crate::engine::environment::{fingerprint_cache, fingerprinter};
-use crate::engine::merging::recover_worktree;
+use crate::engine::merging::recover_files;
 use crate::engine::{Journal, RecordKeeper, Restorer, take_lease};
 use crate::error::{Error, OrLog, Result};
+use crate::ops::running::is_driven;
 
 use crate::ops::context::{Context, Current};
 use crate::process::clock::now;
@@ -58,7 +59,7 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
     if !dry_run {
         // Also waits for a runner that is leaving, and keeps a new one from starting.
         take_lease(&mut store, || false)?;
-        recover_worktree(&config, &mut store)?.into_iter().for_each(context.warn);
+        recover_files(&config, &mut store)?.into_iter().for_each(context.warn);
     }
     let (mut timeline, state) = (super::timeline(&store, goal.id())?, store.state().clone());
     let goal =
@@ -82,7 +83,7 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
         // A cache that cannot be saved only costs time.
         fingerprinter.save(fingerprint_cache(&place.journal)).or_log("save the fingerprints");
         // The files may have gone back to before a merge.
-        recover_worktree(&config, &mut journal.store())?;
+        recover_files(&config, &mut journal.store())?;
         RecordKeeper::new(&place.journal).follow_own_change(journal, &config)?;
     }
     let files = ChangedFile::all(&recorder.archive, &plan.files)?;

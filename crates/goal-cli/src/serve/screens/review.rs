@@ -8,8 +8,8 @@ use super::parts::{Note, Section};
 use super::patch::visible;
 use crate::error::Result;
 use crate::ops::context::{Context, Current};
-use crate::ops::record::neighbours::is_driven;
 use crate::ops::record::summary::{Attention, AttentionKind, SummaryView};
+use crate::ops::running::is_driven;
 use crate::ui::words::Tone;
 
 /// How many files a point names.

@@ -14,7 +14,7 @@ use crate::error::{Error, OrLog, Result};
 use crate::home::Home;
 use crate::ops::catalog::{Listed, ListedView};
 use crate::ops::context::Context;
-use crate::ops::record::neighbours::is_driven;
+use crate::ops::running::is_driven;
 use crate::ops::target::Target;
 use crate::ops::turns::Attempt;
 use crate::serve::goals;

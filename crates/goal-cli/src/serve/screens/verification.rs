@@ -86,9 +86,14 @@ pub fn section(goal: &GoalView) -> Option<Section> {
     let assurance = goal.assurance.map(|assurance| match assurance {
         Assurance::Checks => Note::new("Its checks passed.").badge("verified", Tone::Good),
         Assurance::Judge => Note::new("A judge accepted the work.").badge("verified", Tone::Good),
+        _ if !goal.doubts.is_empty() => {
+            Note::new("Its checks passed, but prove too little.").badge("unverified", Tone::Warning)
+        }
         _ => Note::new("It rests on the agent’s word.").badge("unverified", Tone::Warning),
     });
     let doubts = goal.doubts.iter().map(|it| Note::new(&it.reason).badge("doubt", Tone::Warning));
     let tests = summary::tests(goal).map(|it| Note::new(&it).badge("tests", Tone::Faint));
-    Section::notes("verification", "Verification", assurance.into_iter().chain(doubts).chain(tests))
+    let evidence = goal.evidence.iter().map(|line| Note::new(line).badge("evidence", Tone::Faint));
+    let notes = assurance.into_iter().chain(doubts).chain(evidence).chain(tests);
+    Section::notes("verification", "Verification", notes)
 }

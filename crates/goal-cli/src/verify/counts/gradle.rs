@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use crate::verify::configuration;
+use super::words;
 
 /// Where a module keeps its JUnit XML, in a folder for each task.
 pub const REPORTS_FOLDER: &str = "build/test-results";
@@ -17,8 +17,7 @@ impl<'a> Tasks<'a> {
     /// `None` if the command does not run Gradle, or leaves out tests.
     pub fn of(command: &'a str) -> Option<Self> {
         let is_gradle = |word: &str| matches!(word.rsplit('/').next(), Some("gradle" | "gradlew"));
-        let words: Vec<&str> =
-            configuration::words(command).skip_while(|word| !is_gradle(word)).collect();
+        let words: Vec<&str> = words(command).skip_while(|word| !is_gradle(word)).collect();
         let leaves_out_tests = words.windows(2).any(|pair| match pair {
             ["-x" | "--exclude-task", task] => {
                 task.to_lowercase().contains("test") || task.ends_with("check")

@@ -39,5 +39,5 @@ fn by_nx(lines: &[&str]) -> bool {
     let shown = lines.iter().filter_map(|line| nx_project(line)).count();
     let from_failures = lines.iter().skip_while(|line| **line != "Failed tasks:");
     let failed = from_failures.filter(|line| line.starts_with("- ")).count();
-    shown <= failed && prefixes::split(lines.to_vec()).tasks.is_empty()
+    shown <= failed && prefixes::split(Vec::from(lines)).tasks.is_empty()
 }

@@ -112,3 +112,9 @@ fn runners(is_whole: bool) -> Vec<Box<dyn Runner>> {
     }
     runners
 }
+
+/// The words of `command`, any of which may be a file's path.
+fn words(command: &str) -> impl Iterator<Item = &str> {
+    let words = command.split(|c: char| c.is_whitespace() || "\"'=;&|<>()".contains(c));
+    words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty())
+}

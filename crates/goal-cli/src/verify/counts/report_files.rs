@@ -9,9 +9,9 @@ use std::time::{Duration, SystemTime};
 use goal_core::TestReport;
 
 use super::tally::Tally;
+use super::words;
 use super::{gradle, junit, maven};
 use crate::error::OrLog;
-use crate::verify::configuration;
 
 const MAX_REPORT_BYTES: u64 = 16 << 20;
 /// A file's time comes from a coarser clock.
@@ -24,7 +24,7 @@ const NOT_MODULES: [&str; 4] = ["src", "target", "build", "node_modules"];
 /// From the JUnit XML files that `command` names and that were written after it `began`. Failing
 /// those, from the ones that Maven and Gradle keep in their usual places.
 pub fn in_report_files(folder: &Path, command: &str, began: SystemTime) -> Option<TestReport> {
-    let named: BTreeSet<PathBuf> = configuration::words(command)
+    let named: BTreeSet<PathBuf> = words(command)
         .filter(|word| word.ends_with(".xml"))
         .map(|name| folder.join(name))
         .filter(|path| is_written_since(path, began))
@@ -45,7 +45,7 @@ pub fn in_report_files(folder: &Path, command: &str, began: SystemTime) -> Optio
 /// Maven runs the tests every time, so an older report is of a class that no longer runs.
 fn maven_reports(folder: &Path, command: &str, began: SystemTime) -> Vec<PathBuf> {
     let is_maven = |word: &str| matches!(word.rsplit('/').next(), Some("mvn" | "mvnw" | "mvnd"));
-    if !folder.join("pom.xml").is_file() && !configuration::words(command).any(is_maven) {
+    if !folder.join("pom.xml").is_file() && !words(command).any(is_maven) {
         return Vec::new();
     }
     let mut reports = Vec::new();

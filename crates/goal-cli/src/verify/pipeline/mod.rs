@@ -4,7 +4,7 @@ mod filters;
 mod flow;
 mod launch;
 mod parse;
-#[allow(dead_code)]
+
 mod programs;
 mod syntax;
 #[cfg(test)]

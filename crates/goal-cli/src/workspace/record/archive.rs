@@ -14,9 +14,10 @@ use goal_core::{GoalId, TreeId};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
 
 use super::room::{Limits, Room, disk_is_full};
-use super::tree::Tree;
+use super::tree::{Blob, Tree};
 use crate::error::{Error, OrLog, Result};
 use crate::workspace::object_id::{Identifier, ObjectId, ObjectKind};
+use crate::workspace::walk::Mode;
 
 const FOLDER: &str = "goal.record";
 const DATABASE: &str = "states.sqlite";
@@ -174,6 +175,11 @@ impl Archive {
         whole.finish().map(|id| self.insert(id, size, || body).map(|()| id)).transpose()
     }
 
+    pub(super) fn put_bytes(&self, kind: ObjectKind, content: &[u8]) -> Result<ObjectId> {
+        let id = self.put(kind, content.len() as u64, content)?;
+        id.ok_or_else(|| Error::failure("the record could not take a file's content"))
+    }
+
     fn insert(&self, id: ObjectId, size: u64, body: impl FnOnce() -> Vec<u8>) -> Result {
         /// About what the id, the size and the index take.
         const ROW_BYTES: u64 = 64;
@@ -221,6 +227,13 @@ impl Archive {
     pub(super) fn read(&self, kind: ObjectKind, id: ObjectId) -> Result<Vec<u8>> {
         let mut content = Vec::new();
         self.copy(kind, id, &mut content).map(|()| content)
+    }
+
+    /// The bytes of a file. `None` for a link, or if there are more than `max_bytes`.
+    pub fn content(&self, blob: Blob, max_bytes: u64) -> Result<Option<Vec<u8>>> {
+        let is_short = self.size_of(blob.id)?.is_some_and(|size| size <= max_bytes);
+        let is_wanted = is_short && blob.mode != Mode::LINK;
+        is_wanted.then(|| self.read(ObjectKind::Blob, blob.id)).transpose()
     }
 
     pub(super) fn tree(&self, id: ObjectId) -> Result<Tree> {

@@ -103,13 +103,22 @@ impl Archive {
 
     /// The files that `tree` leaves out for their size.
     pub fn oversized(&self, tree: &TreeId) -> Result<Vec<BString>> {
-        let (mut found, mut folders) =
-            (Vec::new(), vec![(BString::default(), self.require(tree)?)]);
+        self.paths(tree, |item| matches!(item, Item::LeftOut(Omission::TooLarge(_))))
+    }
+
+    /// The files that `tree` holds.
+    pub fn files(&self, tree: &TreeId) -> Result<Vec<BString>> {
+        self.paths(tree, |item| matches!(item, Item::File(_)))
+    }
+
+    fn paths(&self, tree: &TreeId, is_wanted: fn(Item) -> bool) -> Result<Vec<BString>> {
+        let mut found = Vec::new();
+        let mut folders = vec![(BString::default(), self.require(tree)?)];
         while let Some((path, id)) = folders.pop() {
             for (name, item) in self.tree(id)?.0 {
                 match item {
                     Item::Folder(id, _) => folders.push((join(&path, &name), id)),
-                    Item::LeftOut(Omission::TooLarge(_)) => found.push(join(&path, &name)),
+                    item if is_wanted(item) => found.push(join(&path, &name)),
                     _ => {}
                 }
             }

@@ -10,7 +10,7 @@ use super::archive::Archive;
 use super::compare::Comparison;
 use super::room::Limits;
 use super::tree::{Blob, Item, Omission, Tree};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::workspace::listing::Entry;
 use crate::workspace::object_id::{ObjectId, ObjectKind};
 use crate::workspace::walk::Mode;
@@ -121,9 +121,10 @@ impl Archive {
         self.put_bytes(ObjectKind::Tree, &Tree::encode(entries))
     }
 
-    fn put_bytes(&self, kind: ObjectKind, content: &[u8]) -> Result<ObjectId> {
-        let id = self.put(kind, content.len() as u64, content)?;
-        id.ok_or_else(|| Error::failure("the record could not take a commit's content"))
+    /// `blob` with other content, which is stored for as long as nothing is pruned.
+    pub fn with_content(&self, blob: Blob, content: &[u8]) -> Result<Blob> {
+        let id = self.write(Limits::NONE, || self.put_bytes(ObjectKind::Blob, content))?;
+        Ok(Blob { id, ..blob })
     }
 }
 

@@ -6,6 +6,8 @@
 mod archive;
 mod capture;
 mod compare;
+mod detour;
+mod excerpt;
 mod import;
 mod lines;
 mod patch;
@@ -18,12 +20,17 @@ mod room;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod way_back;
 
 pub use self::archive::Archive;
 pub use self::compare::{Comparison, FileChange, Gap};
+#[cfg(feature = "cli")]
+pub use self::detour::put_back_unattended;
+pub use self::detour::{Detour, Placement, is_under_way, put_back, put_back_if_abandoned};
 pub use self::patch::{Binaries, Patch, display_path};
 pub use self::recorder::{Recorder, Taken};
 pub use self::repository::Origin;
 pub use self::restore::{Restoration, Spared};
 pub use self::room::Limits;
-pub use self::tree::Omission;
+pub use self::tree::{Blob, Omission};
+pub use self::way_back::{Delay, Route, Surroundings};

@@ -53,16 +53,8 @@ impl Recorder {
     ) -> Result<Taken> {
         let start = recorded.start().map_or(Ok(None), |start| self.archive.find(start))?;
         let root = fingerprinter.root().to_owned();
-
-        let this = Mutex::new(&mut *self);
-        // Ignoring a file of the user's, or dropping it from git, must not take it out of the record.
-        let keeps = |path: &Path| {
-            let path = path.strip_prefix(&root).unwrap_or(path);
-            start.is_some_and(|start| this.lock().holds(start, path))
-        };
-        let survey = fingerprinter.survey(Some(limits.file_bytes), &keeps)?;
-        let fingerprint = Fingerprint { whole: survey.fingerprint, logs: fingerprinter.logs() };
-        let capture = Capture::new(survey.folders, limits.file_bytes);
+        let (capture, whole) = self.capture(fingerprinter, start, limits)?;
+        let fingerprint = Fingerprint { whole, logs: fingerprinter.logs() };
         let origin =
             recorded.start().is_none().then(|| Origin::find(&root, capture.folders_with(GIT)));
         let tree = TreeId::new(self.store(&capture, goal, origin, limits)?.to_string());
@@ -75,6 +67,36 @@ impl Recorder {
             None => self.archive.oversized(&tree)?,
         };
         Ok(Taken { recording: self.measure(tree, recorded)?, fingerprint, oversized })
+    }
+
+    /// Stores the workspace as a state that no journal names. It keeps what the state `like` has.
+    pub fn glimpse(
+        &mut self,
+        fingerprinter: &mut Fingerprinter,
+        (goal, like): (GoalId, &TreeId),
+        limits: Limits,
+    ) -> Result<TreeId> {
+        let (capture, _) =
+            self.capture(fingerprinter, Some(self.archive.require(like)?), limits)?;
+        Ok(TreeId::new(self.store(&capture, goal, None, limits)?.to_string()))
+    }
+
+    /// Walks the workspace, and returns its fingerprint too.
+    fn capture(
+        &mut self,
+        fingerprinter: &mut Fingerprinter,
+        start: Option<ObjectId>,
+        limits: Limits,
+    ) -> Result<(Capture, u64)> {
+        let root = fingerprinter.root().to_owned();
+        let this = Mutex::new(self);
+        // Ignoring a file of the user's, or dropping it from git, must not take it out of the record.
+        let keeps = |path: &Path| {
+            let path = path.strip_prefix(&root).unwrap_or(path);
+            start.is_some_and(|start| this.lock().holds(start, path))
+        };
+        let survey = fingerprinter.survey(Some(limits.file_bytes), &keeps)?;
+        Ok((Capture::new(survey.folders, limits.file_bytes), survey.fingerprint))
     }
 
     /// How the state `tree` differs from the latest and the first that are `recorded`.

@@ -18,7 +18,7 @@ use crate::workspace::fingerprint::open_content;
 use crate::workspace::names::HALF_RESTORED;
 use crate::workspace::object_id::{Identifier, ObjectKind};
 use crate::workspace::walk::Mode;
-use crate::workspace::writing::Writable;
+use crate::workspace::writing::{Writable, create_private_folder};
 
 impl Restoration {
     /// A file that has changed since the present state was recorded is in no state, so it moves from
@@ -64,6 +64,14 @@ impl Restoration {
         let edited = self.files.extract_if(.., |change| edited.contains(&change.path));
         self.left_alone.extend(edited.map(|change| (change.path, Spared::Edited)));
         Ok(())
+    }
+}
+
+impl Archive {
+    /// Makes a file outside the workspace, and the folders on the way to it.
+    pub(super) fn write_out(&self, blob: Blob, path: &Path) -> Result {
+        create_private_folder(&path.with_file_name(""))?;
+        replace(self, path, blob)
     }
 }
 

@@ -52,3 +52,9 @@ fn free_bytes(folder: &Path) -> u64 {
     _ = folder;
     u64::MAX
 }
+
+impl Limits {
+    /// For what must be stored so that no file is lost.
+    pub const NONE: Self =
+        Self { file_bytes: u64::MAX, store_bytes: u64::MAX, spare_disk_bytes: 0 };
+}

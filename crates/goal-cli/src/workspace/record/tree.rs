@@ -16,6 +16,10 @@ pub struct Blob {
 }
 
 impl Blob {
+    pub fn is_submodule(self) -> bool {
+        self.mode == Mode::SUBMODULE
+    }
+
     /// Of the permissions, only the executable bit makes a difference.
     pub fn is_like(self, other: Self) -> bool {
         self.id == other.id && self.mode.kind() == other.mode.kind()

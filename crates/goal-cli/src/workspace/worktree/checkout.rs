@@ -116,7 +116,7 @@ impl Worktree {
         self.private_folder().join(name)
     }
 
-    pub(super) fn private_folder(&self) -> PathBuf {
+    pub fn private_folder(&self) -> PathBuf {
         self.root.with_added_extension("goal")
     }
 

@@ -286,6 +286,12 @@ impl Repository {
         self.git(&["cat-file", mode])
     }
 
+    /// The file at `path` of `commit`, through the filters that a checkout applies.
+    pub fn checked_out(&self, commit: &CommitId, path: &[u8]) -> Result<Vec<u8>> {
+        let name = format!("{commit}:{}", path.to_str_lossy());
+        self.cat_file("--filters").arg(name).bytes()
+    }
+
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
         self.git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text().map(TreeId::new)
     }

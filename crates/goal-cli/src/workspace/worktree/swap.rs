@@ -13,6 +13,7 @@ use super::checkout::Worktree;
 use crate::error::{Error, OrLog, Result};
 use crate::process::clock::now;
 use crate::workspace::files::way_to;
+use crate::workspace::record::{Delay, put_back};
 use crate::workspace::writing::{move_entry, remove, write_durably};
 
 /// Later releases read this.
@@ -71,6 +72,8 @@ impl Worktree {
     }
 
     pub(super) fn bring_back(&self, for_newcomers: &Path) -> Result {
+        // A comparison is made within a showing, and so is undone first. Nobody edits files here.
+        put_back(&self.private_folder(), Delay::None)?;
         let list = self.swap_list();
         if !list.exists() {
             return Ok(());

@@ -68,7 +68,9 @@ fn it_ends_on_a_plateau_or_at_its_target() {
         let run = sandbox.run(&writing("9 5 -2"), &options).exits(0).says("reaches the target");
         assert_eq!(run.stdout.contains("turn 1 was not needed"), turns == 0, "{run:?}");
         assert!(!run.stdout.contains("cancelled"), "{run:?}");
-        assert_has(&sandbox.current(), json!({"turnCount": turns, "assurance": "checks"}));
+        // A target that was never missed shows no work.
+        let assurance = if turns == 0 { "unverified" } else { "checks" };
+        assert_has(&sandbox.current(), json!({"turnCount": turns, "assurance": assurance}));
         assert!(sandbox.text("turn1").is_none());
     }
     let sandbox = scoring_ten();

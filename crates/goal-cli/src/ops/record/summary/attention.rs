@@ -1,11 +1,14 @@
 //! What in a Goal's work deserves a look.
 
+use std::path::Path;
+
 use goal_core::{Assurance, Goal, Status, TreeId, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::lost_work::{self, Work};
 use super::story::Story;
+use crate::engine::environment::{aside_folder, scratch_folder};
 use crate::engine::{Config, checks};
 use crate::error::{Error, Result};
 use crate::ops::record::view::ChangedFile;
@@ -30,7 +33,9 @@ pub struct Attention {
 pub enum AttentionKind {
     LostWork,
     LostUnrecorded,
+    SetAside,
     UnfinishedUndo,
+
     Unverified,
     Doubt,
     Configuration,
@@ -97,6 +102,15 @@ pub(super) fn of_outcome(goal: &Goal, story: &Story) -> Vec<Attention> {
         all.push(Attention { files, ..Attention::new(AttentionKind::ResolvedConflict, text) });
     }
     all
+}
+
+pub(super) fn of_comparisons(journal: &Path, goal: &Goal) -> Option<Attention> {
+    let folder = aside_folder(&scratch_folder(journal), goal.id());
+    let text = format!(
+        "Files that were written during a comparison of the tests have been set aside in {}.",
+        folder.display()
+    );
+    folder.exists().then(|| Attention::new(AttentionKind::SetAside, text))
 }
 
 /// A hidden check is not named, since a summary is written for others to read.

@@ -35,6 +35,7 @@ impl SummaryView {
             parts.extend((!body.is_empty()).then(|| format!("## {heading}\n\n{body}")));
         };
         section("Deserves a look", attention.iter().map(point).collect::<Vec<_>>().join("\n"));
+        section("Evidence", list(goal.evidence.iter().map(|line| inline(line)), ""));
         section(
             "Changes",
             match goal.changes {

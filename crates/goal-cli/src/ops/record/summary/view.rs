@@ -59,6 +59,7 @@ impl SummaryView {
         }
         summary.attention.extend(attention::of_outcome(goal, &story));
         summary.attention.extend(attention::of_checks(goal, &config, &summary.files));
+        summary.attention.extend(attention::of_comparisons(store.path(), goal));
         summary.attention.sort_by_key(|attention| attention.kind);
         Ok(summary)
     }

@@ -1,0 +1,16 @@
+//! The samples and their cases, a file for each language.
+
+mod cmake;
+mod go;
+mod javascript;
+mod python;
+mod rust;
+mod shell;
+
+use super::case::Case;
+
+pub fn all() -> Vec<Case> {
+    let languages =
+        [go::cases, javascript::cases, rust::cases, python::cases, cmake::cases, shell::cases];
+    languages.iter().flat_map(|cases| cases()).collect()
+}
