@@ -21,8 +21,11 @@ impl Status {
         }
         if status.goal.is_none() && status.offer.is_none() {
             // Whoever left a plan running here is asking about that.
-            let plan = plan::find(context, None).or_log("find a plan here");
-            let plan = plan.filter(|_| context.name().is_default());
+            let plan = if context.name().is_default() {
+                plan::find(context, None).or_log("find a plan here")
+            } else {
+                None
+            };
             let plan = plan.map_or(Ok(None), |place| PlanView::read(&context.home, &place))?;
             return ui::print(match plan {
                 Some(plan) => ui::plan::status(context, &plan),

@@ -141,8 +141,10 @@ impl Comparer<'_, '_> {
             let origin = Origin::Worktree(worktree.clone().into(), candidate.base.clone());
             return Ok((own.from, own.to, origin));
         }
-        let start = goal.recorded().start().filter(|_| !goal.was_recorded_late());
-        let start = start.ok_or_else(unrecorded)?;
+        if goal.was_recorded_late() {
+            return Err(unrecorded());
+        }
+        let start = goal.recorded().start().ok_or_else(unrecorded)?;
         let present = self.glimpse(goal.id(), start)?;
         Ok((start.clone(), present.clone(), Origin::InPlace(present)))
     }
@@ -233,7 +235,8 @@ impl Comparer<'_, '_> {
             // What a check makes in a worktree is never committed.
             Origin::Worktree(worktree, _) => (worktree.root.clone(), None),
         };
-        let (archive, aside) = (self.record.folder().to_owned(), aside_folder(&scratch, work.goal));
+        let archive = self.record.folder().to_owned();
+        let aside = aside_folder(&scratch, work.goal);
         Ok(Route { root, archive, goal: work.goal, aside, surroundings })
     }
 }

@@ -17,7 +17,7 @@ use super::job::Job;
 use super::journal::Journal;
 use crate::error::{Error, OrLog, Result};
 use crate::workspace::Fingerprinter;
-use crate::workspace::record::{Archive, Binaries, Limits, Patch, Recorder, Taken, display_path};
+use crate::workspace::record::{Archive, Binaries, Limits, Patch, Recorder, Taken, display_paths};
 
 /// After a failure that took longer than this, the next attempt waits many times as long.
 const SLOW_FAILURE: Duration = Duration::from_secs(2);
@@ -47,8 +47,7 @@ pub fn state_when_set(config: &Config, journal: &Path, goal: GoalId) -> Option<C
 
 /// As many of `paths` as fit into a notice.
 pub(super) fn names<'a>(paths: impl IntoIterator<Item = &'a BString>) -> String {
-    let names: Vec<String> = paths.into_iter().map(|path| display_path(path)).collect();
-    text::one_line(&names.join(", "), NAMES_CHARS)
+    display_paths(paths, NAMES_CHARS)
 }
 
 pub struct RecordKeeper {
@@ -178,7 +177,10 @@ impl RecordKeeper {
         goal: GoalId,
         candidate: &Candidate,
     ) -> Option<OwnChange> {
-        let worktree = config.worktree.as_ref().filter(|_| config.settings.record())?;
+        if !config.settings.record() {
+            return None;
+        }
+        let worktree = config.worktree.as_ref()?;
         let archive = &self.recorder().or_log("open the record")?.archive;
         let change =
             archive.import(goal, &worktree.repository, candidate, limits(&config.settings));

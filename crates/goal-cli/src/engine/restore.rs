@@ -46,7 +46,8 @@ impl Restorer<'_> {
     }
 
     pub fn plan(&self, present: &Present, restore: &Restore) -> Result<Restoration> {
-        let (archive, since_turn) = (&self.recorder.archive, SinceTurn::read(self.journal)?);
+        let archive = &self.recorder.archive;
+        let since_turn = SinceTurn::read(self.journal)?;
         // An earlier restore may have taken away the line that ignored a file.
         let mut was_ignored = HashSet::new();
         for state in &since_turn.states {
@@ -54,10 +55,11 @@ impl Restorer<'_> {
             was_ignored.extend(gaps.filter(Gap::was_ignored).map(|gap| gap.path));
         }
         let is_asked_for = !matches!(restore.kind(), RestoreKind::Discard(_));
-        let users_from = since_turn.abandoned_at.filter(|_| !is_asked_for);
+        // A restore that nobody asked for spares what the user has edited since the turn ended.
+        let spare_edits_after = if is_asked_for { None } else { since_turn.abandoned_at };
         let is_edited = |path: &BString| {
             let file = self.fingerprinter.root().join(path.to_path_lossy());
-            users_from.is_some_and(|time| changed_after(&file, time))
+            spare_edits_after.is_some_and(|time| changed_after(&file, time))
         };
         Ok(Restoration::new(archive.compare(&present.tree, restore.to())?, &was_ignored, is_edited))
     }

@@ -76,7 +76,8 @@ impl Lifecycle {
         let _output = self.config.watch_check_output();
         let mut showing = None;
         while let state = job.journal.state()
-            && let Some(goal) = state.goal().filter(|_| state.holds(job.permit))
+            && state.holds(job.permit)
+            && let Some(goal) = state.goal()
         {
             match contest.step() {
                 ContestStep::Measure(command) => {

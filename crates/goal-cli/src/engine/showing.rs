@@ -35,7 +35,9 @@ impl Config {
     ) -> Result<Result<Showing, Verdict>> {
         let line = self.settings.setup();
         let mut showing = worktree.show(candidate, pin, line)?;
-        if let Some(line) = line.filter(|_| showing.needs_setup()) {
+        if let Some(line) = line
+            && showing.needs_setup()
+        {
             if let Err(error) = self.run_setup(line, cancel) {
                 showing.end()?;
                 let why = format!("On a fresh checkout of your work, {error}");

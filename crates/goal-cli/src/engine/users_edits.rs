@@ -66,18 +66,26 @@ fn states_around_edits(journal: &Journal) -> Result<Vec<(TreeId, TreeId)>> {
             _ => {}
         }
     }
-    let (mut found, mut latest) = (Vec::new(), None);
-    let (mut is_stopped, mut was_stopped) = (false, false);
+    let mut found = Vec::new();
+    let mut latest = None;
+    let mut is_stopped = false;
+    let mut has_stopped_since_latest = false;
     for event in events.into_iter().rev() {
         match event {
-            Event::Stopped { .. } => (is_stopped, was_stopped) = (true, true),
+            Event::Stopped { .. } => {
+                is_stopped = true;
+                has_stopped_since_latest = true;
+            }
             Event::Resumed => is_stopped = false,
             Event::RestoreFinished { recording, .. } => latest = Some(recording.tree().clone()),
             Event::WorkspaceRecorded { recording, turn } => {
-                let (after, is_users) = (recording.tree(), was_stopped && turn.is_none());
-                let before = latest.replace(after.clone()).filter(|_| is_users);
-                found.extend(before.map(|before| (before, after.clone())));
-                was_stopped = is_stopped;
+                let after = recording.tree();
+                let before = latest.replace(after.clone());
+                let is_users_edit = has_stopped_since_latest && turn.is_none();
+                if is_users_edit && let Some(before) = before {
+                    found.push((before, after.clone()));
+                }
+                has_stopped_since_latest = is_stopped;
             }
             _ => {}
         }

@@ -61,7 +61,7 @@ impl<'a> Verifier<'a> {
         let job = self.job;
         let settings = &self.config.settings;
         let standard = checks::standard(settings, checks::judging(settings, &self.judge(), task));
-        let worktree = self.config.worktree.as_ref().filter(|_| task.needs_checks());
+        let worktree = if task.needs_checks() { self.config.worktree.as_ref() } else { None };
 
         let mut inquiry = match worktree {
             // The earlier runs saw more than a commit would hold.

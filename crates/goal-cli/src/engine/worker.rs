@@ -173,9 +173,9 @@ impl Worker {
         let how_to_act = has_tools.then_some(if self.is_command() { BY_COMMAND } else { BY_TOOL });
         let settings = &lifecycle.config.settings;
         let is_out_of_date = turn.follows_other_agent() && !settings.fallbacks().is_empty();
-        let conversation = goal
-            .conversation(&self.conversation_key())
-            .filter(|_| !settings.fresh() && !is_out_of_date);
+        let starts_anew = settings.fresh() || is_out_of_date;
+        let conversation =
+            if starts_anew { None } else { goal.conversation(&self.conversation_key()) };
         TurnInput {
             prompt: lifecycle.prompt(turn, how_to_act),
             conversation: conversation.map(|kept| Conversation(kept.to_owned())),

@@ -27,7 +27,7 @@ pub use self::compare::{Comparison, FileChange, Gap};
 #[cfg(feature = "cli")]
 pub use self::detour::put_back_unattended;
 pub use self::detour::{Detour, Placement, is_under_way, put_back, put_back_if_abandoned};
-pub use self::patch::{Binaries, Patch, display_path};
+pub use self::patch::{Binaries, Patch, display_path, display_paths};
 pub use self::recorder::{Recorder, Taken};
 pub use self::repository::Origin;
 pub use self::restore::{Restoration, Spared};

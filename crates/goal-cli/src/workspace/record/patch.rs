@@ -188,3 +188,12 @@ fn escaped(path: &[u8]) -> String {
     };
     format!("\"{}\"", path.iter().map(escape).collect::<String>())
 }
+
+/// `paths` on one line, as far as they fit into `max_chars`.
+pub fn display_paths<'a>(
+    paths: impl IntoIterator<Item = &'a bstr::BString>,
+    max_chars: usize,
+) -> String {
+    let names: Vec<String> = paths.into_iter().map(|path| display_path(path)).collect();
+    goal_core::text::one_line(&names.join(", "), max_chars)
+}

@@ -7,13 +7,13 @@ use std::thread;
 use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
-use goal_core::{GoalId, TreeId, text};
+use goal_core::{GoalId, TreeId};
 use serde::{Deserialize, Serialize};
 
 use super::archive::Archive;
 use super::compare::Comparison;
 use super::excerpt::Excerpt;
-use super::patch::display_path;
+use super::patch::display_paths;
 use super::recorder::Recorder;
 use super::restore::Restoration;
 use super::room::Limits;
@@ -190,10 +190,7 @@ impl Route {
 
 impl Surprises {
     fn notice(&self, aside: &Path) -> Option<String> {
-        let names = |paths: &[BString]| {
-            let names: Vec<String> = paths.iter().map(|path| display_path(path)).collect();
-            text::one_line(&names.join(", "), NAMES_CHARS)
-        };
+        let names = |paths| display_paths(paths, NAMES_CHARS);
         let mut parts = Vec::new();
         if !self.brought_back.is_empty() {
             parts.push(format!("put back as the work had them: {}", names(&self.brought_back)));

@@ -54,7 +54,8 @@ impl Spend {
     }
 
     pub fn read_totals(&mut self, totals: &Value, relay: &mut Relay) {
-        let Some(models) = totals.get("models").filter(|_| !self.lacks_totals) else {
+        let models = if self.lacks_totals { None } else { totals.get("models") };
+        let Some(models) = models else {
             if self.opening.is_none() && !std::mem::replace(&mut self.lacks_totals, true) {
                 let what = "compaction and background subagents, in this version of Qwen Code";
                 relay.signal(Signal::Uncounted(what.into()));
