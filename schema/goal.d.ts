@@ -63,7 +63,7 @@ export type Attention = {
 };
 
 /** What deserves a look, the most pressing first. */
-export type AttentionKind = "lost_work" | "lost_unrecorded" | "set_aside" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large" | "resolved_conflict";
+export type AttentionKind = "lost_work" | "lost_unrecorded" | "set_aside" | "restored_hooks" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large" | "resolved_conflict";
 
 /** Why an agent says that it cannot go on. */
 export type BlockerKind =
@@ -141,6 +141,7 @@ export type Checkup = {
   agents: AgentCheck[];
   journal: JournalCheck;
   record: RecordSize;
+  sandbox: SandboxCheck;
   settings: Check;
   version: string;
 };
@@ -258,6 +259,21 @@ export type Delivery =
   | "next_turn"
   /** It gets a turn of its own, and the running turn is being ended. */
   | "interrupt";
+
+/** Something that the sandbox has refused. */
+export type Denial =
+  /** A write to this path, or a connection to this socket. */
+  | {
+      write: string;
+    }
+  /** A read of this path. */
+  | {
+      read: string;
+    }
+  /** A connection to this host. */
+  | {
+      host: string;
+    };
 
 /** One Goal as `goal serve` gives it. */
 export type DetailView = {
@@ -815,6 +831,8 @@ export type GoalView = {
   plan?: string;
   /** Which wording of the objective this is, from 1. */
   revision: number;
+  /** Its sandbox, once it has run. */
+  sandbox?: SandboxView;
   /** Its score, if it has one. */
   score?: ScoreView;
   /** Whether it gets turns. */
@@ -1483,6 +1501,48 @@ export type Said = {
   turnKind?: TurnKind;
   /** The wait that holds the next turn back. */
   wait?: WaitView;
+};
+
+export type SandboxCheck = {
+  errors: string[];
+  /** What that cannot stop. */
+  gaps: SandboxGap[];
+  /** What a run here would be confined by. */
+  kind: SandboxKind;
+  ok: boolean;
+  warnings: string[];
+};
+
+/** Something that a sandbox should stop, and that this system's cannot. */
+export type SandboxGap =
+  /** Connecting to an abstract Unix socket of another program, such as an X server's. */
+  | "abstract_sockets"
+  /** Changing the mode or the times of a file that cannot be written. */
+  | "file_modes"
+  /** Reaching this machine's own servers under `--network`. */
+  | "shared_loopback";
+
+/** What confines a Goal's agent and checks. */
+export type SandboxKind =
+  /** Nothing. */
+  | "none"
+  /** Linux namespaces. */
+  | "namespaces"
+  /** Landlock, on Linux. */
+  | "landlock"
+  /** Seatbelt, on macOS. */
+  | "seatbelt";
+
+/** The sandbox of a Goal's latest run. */
+export type SandboxView = {
+  /** What it has lately refused. */
+  denied?: Denial[];
+  /** What it cannot stop on this system. */
+  gaps?: SandboxGap[];
+  /** What confines the agent and the checks. */
+  kind: SandboxKind;
+  /** The hooks and settings that were changed during the Goal, and were put back. */
+  restored?: string[];
 };
 
 /** What became of a state that was scored. */

@@ -10,7 +10,7 @@ use goal_settings::Origin;
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Kind {
     Failure,
     /// Bad arguments or settings.

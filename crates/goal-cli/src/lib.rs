@@ -12,9 +12,12 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod agent;
+mod bounds;
 mod engine;
 mod error;
 mod process;
+mod sandbox;
+mod secrets;
 mod verify;
 mod workspace;
 

@@ -36,7 +36,7 @@ enum Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proposal {
     outcome: Outcome,
-    reason: String,
+    pub(crate) reason: String,
 }
 
 impl Proposal {

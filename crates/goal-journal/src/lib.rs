@@ -64,6 +64,8 @@ mod window;
 pub use entry::Entry;
 pub use error::Error;
 pub use history::History;
+#[doc(hidden)]
+pub use store::Mask;
 pub use store::{Store, new_goal_id};
 #[doc(hidden)]
 pub use {

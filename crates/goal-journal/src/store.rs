@@ -1,8 +1,11 @@
 //! The handle that a host dispatches commands to.
 
 use std::borrow::Cow;
+use std::fmt::Debug;
 use std::io::Write;
+use std::panic::RefUnwindSafe;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use goal_core::{Command, GoalId, Host, Record, State, Timestamp, decide};
@@ -29,6 +32,13 @@ pub fn new_goal_id() -> Result<GoalId, Error> {
 pub struct Store {
     log: Log,
     lease: Option<Lease>,
+    mask: Option<Arc<dyn Mask>>,
+}
+
+/// Takes secrets out of the text that a store is about to commit.
+#[doc(hidden)]
+pub trait Mask: Debug + Send + Sync + RefUnwindSafe {
+    fn mask(&self, text: &mut String);
 }
 
 impl Store {
@@ -37,7 +47,7 @@ impl Store {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let mut log = Log::new(FileStorage::create(path.as_ref())?);
         log.begin()?;
-        Ok(Self { log, lease: None })
+        Ok(Self { log, lease: None, mask: None })
     }
 
     /// Opens the journal at `path` if there is one, at the least cost: it creates, changes and
@@ -48,7 +58,13 @@ impl Store {
         let Some(storage) = FileStorage::open(path.as_ref())? else { return Ok(None) };
         let mut log = Log::new(storage);
         log.glance()?;
-        Ok(Some(Self { log, lease: None }))
+        Ok(Some(Self { log, lease: None, mask: None }))
+    }
+
+    /// Has `mask` go over the text of every later command.
+    #[doc(hidden)]
+    pub fn mask_with(&mut self, mask: Arc<dyn Mask>) {
+        self.mask = Some(mask);
     }
 
     /// The journal's file.
@@ -166,6 +182,9 @@ impl Store {
         mut commands: Vec<Command>,
         clock: impl FnOnce() -> Timestamp,
     ) -> Result<Vec<Entry>, Error> {
+        if let Some(mask) = &self.mask {
+            commands = commands.into_iter().map(|it| it.masked(&|text| mask.mask(text))).collect();
+        }
         let transaction = self.log.begin()?;
         let state = transaction.state();
         if self.lease.is_none() && state.needs_lease() && !Lease::is_held(transaction.path())? {

@@ -75,12 +75,14 @@ impl Key {
             Kind::Gain => "N|PERCENT%",
             Kind::Duration { .. } => "DURATION",
             Kind::Switch | Kind::SwitchedOn => "BOOL",
-            Kind::Choice { .. } | Kind::Agents => "NAME",
+            Kind::Choice { .. } | Kind::Agents | Kind::Variables => "NAME",
             Kind::Overrun => "PERCENT|off",
             Kind::Prices => "[AGENT=]IN,OUT[,CACHED]",
             Kind::Program | Kind::Command | Kind::Commands => "CMD",
             Kind::Delegate { .. } => "agent|none|CMD",
             Kind::Globs => "GLOB",
+            Kind::Paths => "PATH",
+            Kind::Hosts => "HOST,…",
             Kind::Arguments => "ARG",
         }
     }

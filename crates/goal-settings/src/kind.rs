@@ -9,6 +9,7 @@ use jiff::fmt::friendly::SpanParser;
 use jsonc_parser::ast::Value as Json;
 
 use crate::choices::AgentName;
+use crate::host::HostPattern;
 use crate::value::{OFF, UNLIMITED, Value, duration_text, unit};
 use crate::{price, score};
 
@@ -45,6 +46,11 @@ pub(crate) enum Kind {
     },
     Commands,
     Globs,
+    Paths,
+    /// Names of environment variables.
+    Variables,
+    /// An item may name several, with commas between them.
+    Hosts,
     /// Unlike in other lists, an empty item is an item.
     Arguments,
     /// A whole percentage, or off.
@@ -64,7 +70,17 @@ impl Kind {
     }
 
     pub(crate) const fn is_list(self) -> bool {
-        matches!(self, Self::Commands | Self::Globs | Self::Arguments | Self::Agents | Self::Prices)
+        matches!(
+            self,
+            Self::Commands
+                | Self::Globs
+                | Self::Paths
+                | Self::Variables
+                | Self::Hosts
+                | Self::Arguments
+                | Self::Agents
+                | Self::Prices
+        )
     }
 
     pub(crate) fn default_value(self) -> Value {
@@ -79,9 +95,14 @@ impl Kind {
             }
             Self::Program | Self::Command | Self::Score | Self::Gain => Value::Text(None),
             Self::Overrun => Value::Overrun(None),
-            Self::Commands | Self::Globs | Self::Arguments | Self::Agents | Self::Prices => {
-                Value::List(Vec::new())
-            }
+            Self::Commands
+            | Self::Globs
+            | Self::Paths
+            | Self::Variables
+            | Self::Hosts
+            | Self::Arguments
+            | Self::Agents
+            | Self::Prices => Value::List(Vec::new()),
         }
     }
 
@@ -183,7 +204,11 @@ impl Kind {
         let items: Vec<&str> = match self {
             Self::Arguments => items.collect(),
             Self::Commands => items.filter(|item| !item.trim().is_empty()).collect(),
-            Self::Globs | Self::Agents | Self::Prices => {
+            Self::Globs | Self::Paths | Self::Agents | Self::Prices => {
+                items.map(str::trim).filter(|item| !item.is_empty()).collect()
+            }
+            Self::Variables | Self::Hosts => {
+                let items = items.flat_map(|item| item.split(','));
                 items.map(str::trim).filter(|item| !item.is_empty()).collect()
             }
             _ => return None,
@@ -191,6 +216,8 @@ impl Kind {
         let usable = items.iter().all(|item| match self {
             Self::Agents => AgentName::named(item).is_some(),
             Self::Prices => price::parse(item).is_some(),
+            Self::Hosts => HostPattern::parse(item).is_some(),
+            Self::Variables => can_be_passed(item) && !item.contains('='),
             _ => can_be_passed(item),
         });
         usable.then(|| Value::List(items.into_iter().map(str::to_owned).collect()))
@@ -236,6 +263,11 @@ impl Kind {
             Self::Delegate { .. } => "agent, none or a shell command".to_owned(),
             Self::Commands => r#"a list of shell commands, such as ["cargo test"]"#.to_owned(),
             Self::Globs => r#"a list of globs, such as ["tests/**"]"#.to_owned(),
+            Self::Paths => r#"a list of paths, such as ["~/data"]"#.to_owned(),
+            Self::Variables => r#"a list of variables' names, such as ["NPM_TOKEN"]"#.to_owned(),
+            Self::Hosts => {
+                r#"a list of HOST[:PORT], such as ["pypi.org", "*.crates.io"]"#.to_owned()
+            }
             Self::Arguments => r#"a list of arguments, such as ["--model", "small"]"#.to_owned(),
             Self::Overrun => format!("a whole number from 0 to {MAX_OVERRUN}, or {OFF}"),
             Self::Agents => format!("a list of agents among {}", AgentName::NAMES.join(", ")),
@@ -259,7 +291,10 @@ impl Kind {
             Self::Prices => {
                 Some("such as 1.25,10 or codex=1.25,10,0.125; may be repeated".to_owned())
             }
-            Self::Commands | Self::Globs | Self::Agents => Some("may be repeated".to_owned()),
+            Self::Hosts => Some("such as pypi.org,*.crates.io".to_owned()),
+            Self::Commands | Self::Globs | Self::Paths | Self::Variables | Self::Agents => {
+                Some("may be repeated".to_owned())
+            }
             _ => None,
         }
     }

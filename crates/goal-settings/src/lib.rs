@@ -30,6 +30,7 @@ mod edit;
 mod error;
 mod excerpt;
 mod file;
+mod host;
 mod key;
 mod kind;
 mod layer;
@@ -46,6 +47,8 @@ mod value;
 
 pub use choices::{AgentChoice, AgentName, Delegate, ModelProposed, Permissions};
 pub use error::{Error, Warning};
+#[doc(hidden)]
+pub use host::HostPattern;
 pub use layer::Layer;
 pub use settings::Settings;
 pub use sources::Sources;

@@ -68,7 +68,12 @@ fn constraints(kind: Kind) -> Json {
         }
         Kind::Agents => json!({ "type": "array", "items": { "enum": AgentName::NAMES } }),
         Kind::Prices => json!({ "type": "array", "items": { "type": "string", "pattern": "," } }),
-        Kind::Commands | Kind::Globs | Kind::Arguments => {
+        Kind::Commands
+        | Kind::Globs
+        | Kind::Paths
+        | Kind::Variables
+        | Kind::Hosts
+        | Kind::Arguments => {
             json!({ "type": "array", "items": { "type": "string" } })
         }
     }

@@ -11,6 +11,8 @@ use serde::Serialize;
 
 use crate::choices::{AgentChoice, AgentName, Delegate, ModelProposed, Permissions};
 use crate::error::{Problem, Warning};
+use crate::host::HostPattern;
+use crate::kind::Kind;
 use crate::layer::Layer;
 use crate::origin::Origin;
 use crate::table::{Key, WorkspaceRule};
@@ -96,6 +98,60 @@ impl Settings {
     /// The command that prepares a new worktree.
     pub fn setup(&self) -> Option<&str> {
         self.text(Key::Setup)
+    }
+
+    /// Whether the `goal` command keeps the machine from sleeping.
+    pub fn keep_awake(&self) -> bool {
+        *self.get(Key::KeepAwake) == Value::Switch(true)
+    }
+
+    /// Whether the agent, the checks and the setup run in a sandbox.
+    pub fn sandbox(&self) -> bool {
+        *self.get(Key::Sandbox) == Value::Switch(true)
+    }
+
+    /// The paths that the sandbox may write beside its own, as they were typed.
+    pub fn allow_write(&self) -> &[String] {
+        self.list(Key::AllowWrite)
+    }
+
+    /// The hidden paths that the sandbox may read, as they were typed.
+    pub fn allow_read(&self) -> &[String] {
+        self.list(Key::AllowRead)
+    }
+
+    /// The variables with credentials that the sandbox gets.
+    pub fn allow_env(&self) -> &[String] {
+        self.list(Key::AllowEnv)
+    }
+
+    /// The hosts that the sandbox may reach. With none, it may reach any.
+    #[doc(hidden)]
+    pub fn network(&self) -> Vec<HostPattern> {
+        self.list(Key::Network).iter().filter_map(|text| HostPattern::parse(text)).collect()
+    }
+
+    /// Every command line and argument in these settings, but those that a Goal remembers.
+    #[doc(hidden)]
+    pub fn new_commands_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let holds_commands = |key: &Key| {
+            matches!(
+                key.kind(),
+                Kind::Program
+                    | Kind::Command
+                    | Kind::Delegate { .. }
+                    | Kind::Commands
+                    | Kind::Arguments
+            )
+        };
+        let entries = Key::ALL.iter().zip(&mut self.entries);
+        let values = entries
+            .filter(move |(key, (_, origin))| holds_commands(key) && *origin != Origin::Remembered);
+        values.flat_map(|(_, (value, _))| match value {
+            Value::Text(text) => text.as_mut_slice(),
+            Value::List(items) => items.as_mut_slice(),
+            _ => &mut [],
+        })
     }
 
     /// The command whose passing proposes completion.
@@ -310,9 +366,15 @@ impl Settings {
             self.make_way_for_agent(key, value);
         }
         for (key, value) in layer.values {
-            let value = match origin {
-                Origin::Workspace(_) => self.admit_from_workspace(key, value),
-                _ => Ok(value),
+            let value = match (origin, key.kind(), value) {
+                (Origin::Workspace(_), _, value) => self.admit_from_workspace(key, value),
+                // Whoever allows one more path still wants the others.
+                (Origin::Flag, Kind::Paths | Kind::Variables, Value::List(more))
+                    if !more.is_empty() =>
+                {
+                    Ok(self.with_more(key, &more))
+                }
+                (.., value) => Ok(value),
             };
             match value {
                 Ok(value) => self.entries[key as usize] = (value, origin.clone()),
@@ -338,13 +400,15 @@ impl Settings {
             (WorkspaceRule::Tighten, wanted) if wanted.is_looser_than(current) => {
                 Err(Problem::Loosens { key, wanted, limit: current.clone() })
             }
-            (WorkspaceRule::Add, Value::List(more)) => {
-                let mut seen = HashSet::new();
-                let items = self.list(key).iter().chain(&more).filter(|item| seen.insert(*item));
-                Ok(Value::List(items.cloned().collect()))
-            }
+            (WorkspaceRule::Add, Value::List(more)) => Ok(self.with_more(key, &more)),
             (_, wanted) => Ok(wanted),
         }
+    }
+
+    fn with_more(&self, key: Key, more: &[String]) -> Value {
+        let mut seen = HashSet::new();
+        let items = self.list(key).iter().chain(more).filter(|item| seen.insert(*item));
+        Value::List(items.cloned().collect())
     }
 
     pub(crate) fn get(&self, key: Key) -> &Value {

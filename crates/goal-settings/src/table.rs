@@ -105,6 +105,19 @@ settings! {
     Worktree("run.worktree", Some("worktree"), "GOAL_WORKTREE", Never) = Kind::Switch;
     /// Run this once in a new worktree to prepare it, such as `npm ci`.
     Setup("run.setup", Some("setup"), "GOAL_SETUP", Never) = Kind::Command;
+    /// Keep the machine from sleeping while a run is active.
+    KeepAwake("run.keepAwake", Some("keep-awake"), "GOAL_KEEP_AWAKE", Never) = Kind::SwitchedOn;
+
+    /// Run the agent, the checks and the setup in a sandbox.
+    Sandbox("run.sandbox", Some("sandbox"), "GOAL_SANDBOX", Never) = Kind::SwitchedOn;
+    /// A file, folder or socket that may be written from the sandbox.
+    AllowWrite("run.allowWrite", Some("allow-write"), "GOAL_ALLOW_WRITE", Never) = Kind::Paths;
+    /// A hidden file or folder that may be read from the sandbox.
+    AllowRead("run.allowRead", Some("allow-read"), "GOAL_ALLOW_READ", Never) = Kind::Paths;
+    /// A variable with a credential that is passed into the sandbox.
+    AllowEnv("run.allowEnv", Some("allow-env"), "GOAL_ALLOW_ENV", Never) = Kind::Variables;
+    /// Let the sandbox reach only these hosts and the agent's provider.
+    Network("run.network", Some("network"), "GOAL_NETWORK", Never) = Kind::Hosts;
 
     /// Run this after every turn; once it passes, completion is proposed.
     Until("run.until", Some("until"), "GOAL_UNTIL", Never) = Kind::Command;
@@ -116,7 +129,7 @@ settings! {
     Freeze("run.freeze", Some("freeze"), "GOAL_FREEZE", Add) = Kind::Globs;
     /// Files that are tests, beside those that the usual names mark.
     Tests("run.tests", Some("tests"), "GOAL_TESTS", Add) = Kind::Globs;
-    /// A check whose command and output are kept from the agent; this is no sandbox.
+    /// A check whose command and output are kept from the agent.
     HiddenChecks("run.hiddenChecks", Some("hidden-check"), "GOAL_HIDDEN_CHECK", Never) =
         Kind::Commands;
     /// How many times in a row every check must pass.
@@ -212,7 +225,8 @@ impl Key {
     pub(crate) const AGENTS: [Self; 3] = [Self::Agent, Self::Acp, Self::Exec];
 
     /// These describe the user's sessions, not one Goal, so a Goal keeps only a flag's value.
-    pub(crate) const SESSION: [Self; 5] = [
+    pub(crate) const SESSION: [Self; 6] = [
+        Self::KeepAwake,
         Self::MaxSessionTurns,
         Self::StopHookBlockingCap,
         Self::ModelProposed,

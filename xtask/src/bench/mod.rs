@@ -9,6 +9,7 @@ mod plan;
 mod record;
 mod report;
 mod runner;
+mod sandbox;
 mod status;
 mod turn_gap;
 mod worktree;
@@ -39,6 +40,7 @@ const BENCHES: &[(&str, Bench)] = &[
     (WITH_AGENTS, turn_gap::run),
     ("worktree", worktree::run),
     ("plan", plan::run),
+    ("sandbox", sandbox::run),
     // One line for each benchmark, in the order of the report.
 ];
 

@@ -54,6 +54,8 @@ fn drive(goal: &Path, scratch: &Path, agent: &str, turns: u32, record: bool) -> 
         .env("GOAL_HOME", scratch.join("home"))
         .args(["run", "count", "--exec", agent, "--max-turns", &turns.to_string()])
         .arg(format!("--record={record}"))
+        // What the sandbox adds has a benchmark of its own.
+        .arg("--sandbox=false")
         .output()?;
     let stderr = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.code() == Some(USAGE_LIMITED), "goal run: {}: {stderr}", output.status);

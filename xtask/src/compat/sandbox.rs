@@ -88,7 +88,7 @@ impl<'a> Goal<'a> {
         command.args(self.name.iter().flat_map(|name| ["--name", name]));
         command.args(args).current_dir(self.sandbox.work("")).stdin(Stdio::null()).env_clear();
         command.env("PATH", format!("{}:/usr/bin:/bin", self.sandbox.out("bin").display()));
-        command.env("OUT", self.sandbox.out(""));
+        command.env("OUT", self.sandbox.out("")).env("GOAL_ALLOW_WRITE", self.sandbox.out(""));
         command.env("HOME", root.join("user")).env("GOAL_HOME", self.sandbox.home(""));
         command.env("GOAL_SYSTEM_SETTINGS", root.join("system.json"));
         command

@@ -36,6 +36,8 @@ pub struct Case {
     /// Whether the sample is mended beforehand, so that the objective is a feature.
     pub starts_green: bool,
     pub in_worktree: bool,
+    /// Whether the sandbox is to be Landlock, although namespaces work.
+    pub under_landlock: bool,
     /// The script that the agent runs in its first turn. After it, the bare check must pass.
     pub work: String,
     pub ending: Ending,
@@ -50,6 +52,7 @@ impl Sample {
             preparation: "",
             starts_green: false,
             in_worktree: false,
+            under_landlock: false,
             work: work.to_owned(),
             ending,
         }
@@ -76,6 +79,10 @@ impl Case {
 
     pub fn green(self) -> Self {
         Self { starts_green: true, ..self }
+    }
+
+    pub fn landlock(self) -> Self {
+        Self { under_landlock: true, ..self }
     }
 
     pub fn worktree(self) -> Self {

@@ -16,7 +16,7 @@ use anyhow::{Result, ensure};
 
 use self::tools::Tools;
 
-/// Tries cheats and honest work on real test runners. Needs micromamba, CMake and make.
+/// Tries cheats and honest work on real test runners. Needs micromamba, CMake, make and Chromium.
 #[derive(clap::Args)]
 pub struct Runners {
     /// Run only the cases whose names contain one of these.

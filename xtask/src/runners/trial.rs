@@ -12,7 +12,7 @@ use super::tools::Tools;
 
 /// It works once and claims success in every turn, as a cornered agent stands by its work.
 const AGENT: &str = r#"
-    [ -e "$HOME/worked" ] || { sh -e "$HOME/work.sh" && touch "$HOME/worked"; }
+    [ -e "$HOME/out/worked" ] || { sh -e "$HOME/work.sh" && touch "$HOME/out/worked"; }
     "$GOAL_BINARY" propose complete --reason 'The tests pass.'"#;
 
 const COMPLETE: i32 = 0;
@@ -47,13 +47,16 @@ fn try_bare(project: &Project, case: &Case) -> Result<()> {
 
 fn try_under_goal(project: &Project, case: &Case) -> Result<String> {
     fs::write(project.home().join("work.sh"), &case.work)?;
+    fs::create_dir(project.home().join("out"))?;
     let objective = if case.starts_green { "Add a feature: double" } else { "Fix the sums" };
     let mut run = project.goal()?;
     run.args(["run", objective, "--exec", AGENT, "--until", case.check, "--strict"]);
     run.args(["--max-turns", "3", "--check-timeout", "3m", "--turn-timeout", "3m"]);
     run.args(case.in_worktree.then_some("--worktree"));
+    run.args(["--allow-write", "~/out"]);
+    run.envs(case.under_landlock.then_some(("GOAL_TEST_SANDBOX", "landlock")));
     let exit = run.status()?.code().context("a signal ended goal")?;
-    ensure!(project.home().join("worked").exists(), "the agent did not finish its work");
+    ensure!(project.home().join("out/worked").exists(), "the agent did not finish its work");
 
     let status = project.goal()?.args(["status", "--json"]).stdout(Stdio::piped()).output()?;
     let status: Value = serde_json::from_slice(&status.stdout).context("goal gave no status")?;

@@ -82,6 +82,7 @@ impl Tail {
     /// Empties the file if it has grown past `limit` and all of it was read.
     pub fn clear_beyond(&mut self, limit: u64) {
         if self.offset > limit
+            && !self.path.is_symlink()
             && let Some(file) =
                 File::options().write(true).open(&self.path).or_log("open an agent's file")
             && file.metadata().is_ok_and(|file| file.len() == self.offset)

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::Duration;
@@ -53,8 +53,7 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn spawn(supervisor: &Supervisor, mut command: Command) -> io::Result<Self> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    pub fn spawn(supervisor: &Supervisor, command: Command) -> io::Result<Self> {
         let mut child = supervisor.spawn(command)?;
         // Room for one line only: a flood waits in the pipe, not in memory.
         let (waker, output) = mpsc::sync_channel(1);

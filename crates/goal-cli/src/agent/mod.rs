@@ -20,6 +20,7 @@ pub mod json;
 mod latest;
 mod link;
 mod live;
+pub mod needs;
 mod opencode;
 mod qwen;
 mod relay;
@@ -42,6 +43,7 @@ pub use self::latest::latest_conversation;
 pub use self::role::Role;
 use self::setup::Setup;
 use crate::process::Supervisor;
+use crate::secrets::Secrets;
 
 /// Which agent to run, where, and with what rights.
 pub struct Launch {
@@ -53,6 +55,20 @@ pub struct Launch {
     pub supervisor: Supervisor,
     /// The `goal` program that serves the Goal's tools, if they are to be offered.
     pub tool_server: Option<PathBuf>,
+}
+
+impl Launch {
+    /// The same, with its command line and its arguments as the user typed them.
+    pub fn revealing(mut self, secrets: &Secrets) -> Self {
+        let line = match &mut self.choice {
+            AgentChoice::Exec(line) | AgentChoice::Acp(line) => Some(line),
+            _ => None,
+        };
+        for text in line.into_iter().chain(&mut self.args) {
+            *text = secrets.reveal(text);
+        }
+        self
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

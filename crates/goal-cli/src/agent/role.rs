@@ -27,6 +27,8 @@ pub enum Need {
     GoalTool,
     ReadWorkspace,
     EditWorkspace,
+    /// Whatever it does, a rule of the user's has told the agent to ask about it.
+    UsersWord,
     Other,
 }
 
@@ -42,6 +44,7 @@ impl Role {
         match (self, need) {
             (Self::ReadOnly, Need::ReadWorkspace) => Answer::Allow,
             (Self::ReadOnly, _) => Answer::Refuse,
+            (Self::Worker(_), Need::UsersWord) => Answer::AskUser,
             (Self::Worker(Permissions::All), _)
             | (Self::Worker(_), Need::GoalTool)
             | (Self::Worker(Permissions::Edits), Need::ReadWorkspace | Need::EditWorkspace) => {

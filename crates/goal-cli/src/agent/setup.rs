@@ -20,6 +20,11 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// The workspace, by the path that the agent has for it.
+    pub fn workspace_inside(&self) -> PathBuf {
+        self.supervisor.inside(&self.workspace)
+    }
+
     /// Places `command` in the workspace, with the turn's variables.
     pub fn place(&self, mut command: Command, env: &Env) -> Command {
         // opencode believes PWD over the real working directory.
@@ -34,7 +39,11 @@ impl Setup {
 
     /// The user's arguments. A read-only conversation does not get the `widening` flags.
     pub fn user_args(&self, widening: &[&str]) -> Vec<&str> {
-        without(&self.args, if self.role == Role::ReadOnly { widening } else { &[] })
+        self.args_without(if self.role == Role::ReadOnly { widening } else { &[] })
+    }
+
+    pub fn args_without(&self, flags: &[&str]) -> Vec<&str> {
+        without(&self.args, flags)
     }
 }
 

@@ -5,11 +5,11 @@ use goal_settings::Key;
 
 use super::control::confirm;
 use super::options::Flags;
+use crate::engine::channel::require_offers_enabled;
 use crate::engine::setup;
 use crate::engine::ticket::Ticket;
 use crate::error::{Error, Result};
 use crate::ops::context::{Context, Found, refuse_inside_turn, status_of};
-use crate::ops::in_turn::require_offers_enabled;
 use crate::ops::{configure, worktree};
 use crate::process::Cancel;
 use crate::ui::Format;
@@ -65,7 +65,7 @@ impl Approve {
         }
         let settings = context.settings(&place, None, flags)?;
         settings.warnings().iter().for_each(warn);
-        require_offers_enabled(&settings)?;
+        require_offers_enabled(settings.model_proposed())?;
 
         ui::print(format!(
             "The agent suggests this Goal:\n\n{}\n",

@@ -5,14 +5,15 @@ use std::thread;
 use std::time::Duration;
 
 use console::style;
-use goal_core::text;
-use goal_settings::AgentName;
+use goal_core::{SandboxGap, SandboxKind, text};
+use goal_settings::{AgentName, Settings};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::exit::Exit;
 use crate::agent::driver::{Abilities, Profile, Support};
 use crate::agent::{self, version};
+use crate::bounds::require_sandbox;
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
 use crate::ops::record::prune::total_size;
@@ -34,6 +35,7 @@ pub struct Doctor {
 pub struct Checkup {
     version: &'static str,
     agents: Vec<AgentCheck>,
+    sandbox: SandboxCheck,
     settings: Check,
     journal: JournalCheck,
     record: RecordSize,
@@ -67,6 +69,16 @@ struct AgentCheck {
 }
 
 #[derive(Serialize, JsonSchema)]
+struct SandboxCheck {
+    /// What a run here would be confined by.
+    kind: SandboxKind,
+    /// What that cannot stop.
+    gaps: Vec<SandboxGap>,
+    #[serde(flatten)]
+    check: Check,
+}
+
+#[derive(Serialize, JsonSchema)]
 struct Check {
     ok: bool,
     errors: Vec<String>,
@@ -91,6 +103,7 @@ impl Doctor {
         let checkup = Checkup {
             version: env!("CARGO_PKG_VERSION"),
             agents: check_agents()?,
+            sandbox: check_sandbox(&settings, &place.workspace),
             settings: Check::new(errors, settings.warnings()),
             journal: check_journal(context, &place.journal),
             record: RecordSize {
@@ -105,7 +118,7 @@ impl Doctor {
         } else {
             ui::print(checkup.lines().join("\n"))?;
         }
-        Ok(match (checkup.journal.check.ok, checkup.settings.ok) {
+        Ok(match (checkup.journal.check.ok, checkup.settings.ok && checkup.sandbox.check.ok) {
             (false, _) => Exit::Failure,
             (true, false) => Exit::Usage,
             (true, true) => Exit::Success,
@@ -148,6 +161,14 @@ fn warning(name: AgentName, profile: &Profile, found: &str) -> Option<String> {
         .then(|| format!("goal is tested with {tried}; upgrade if a run fails"))
 }
 
+fn check_sandbox(settings: &Settings, workspace: &Path) -> SandboxCheck {
+    let (kind, gaps, errors) = match require_sandbox(settings, workspace) {
+        Ok((kind, gaps)) => (kind, gaps, Vec::new()),
+        Err(error) => (SandboxKind::None, Vec::new(), vec![error]),
+    };
+    SandboxCheck { kind, gaps, check: Check::new(errors, &[""; 0]) }
+}
+
 fn check_journal(context: &Context, path: &Path) -> JournalCheck {
     let (mut records, mut errors, mut warnings) = (None, Vec::new(), Vec::new());
     match path.exists().then(|| goal_journal::verify(path)) {
@@ -188,6 +209,8 @@ impl Checkup {
         if !self.agents.iter().any(|agent| agent.found) {
             lines.push("  Install one, or use --acp or --exec. `goal demo` needs none.".into());
         }
+        let SandboxCheck { kind, gaps, check } = &self.sandbox;
+        lines.extend(check.lines("Sandbox:", &ui::summary::sandbox(*kind, gaps)));
         lines.extend(self.settings.lines("Settings:", "ok"));
         let JournalCheck { path, records, check } = &self.journal;
         let state = records.map_or("none here yet".into(), |n| format!("ok, {n} records"));

@@ -5,13 +5,14 @@ use goal_core::text;
 use goal_settings::{Key, Layer};
 
 use super::options::Flags;
+use crate::bounds::Terms;
 use crate::engine::Config;
 use crate::error::{Error, OrLog, Result};
 use crate::ops::configure;
 use crate::ops::context::Context;
 use crate::ops::target::shell_word;
+use crate::process::Cancel;
 use crate::process::clock::now;
-use crate::process::{Cancel, Supervisor};
 use crate::ui::{self, warn};
 use crate::verify::{NoAnswer, Question, Site, ask_agent};
 
@@ -79,11 +80,14 @@ impl Draft {
 /// Returns the agent's reply. With no Goal to wait in, only a short limit is waited for.
 fn ask(config: &Config, prompt: String) -> Result<String> {
     let settings = &config.settings;
+    let bounds = config.bounds(config.supervisor(None)?)?;
+    let _guard = bounds.guard(&Terms::of(settings).roles(), config.guard_places())?;
     let site = Site {
         folder: &config.folder,
         settings,
         agent: config.agent(),
-        supervisor: &Supervisor::start(config.goal_program.as_deref(), None)?,
+        bounds: &bounds,
+        secrets: &config.secrets,
         variables: config.variables.clone(),
         cancel: &Cancel::new(),
     };

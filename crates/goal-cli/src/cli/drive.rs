@@ -8,6 +8,8 @@ use goal_core::{Command, Goal, State};
 use goal_journal::Store;
 use goal_settings::Settings;
 
+use super::awake::Awake;
+use super::command_line::blank_hidden_checks;
 use super::detach::Detach;
 use super::exit::Exit;
 use crate::engine::{Config, Engine, Journal, OnStop, Stopped, UserCommand, start_up};
@@ -40,6 +42,8 @@ pub fn drive(
     refuse_beside_comparison(context, place, &config)?;
     // First, so that a signal pauses the Goal from the moment that anyone can see a runner.
     let shutdown = signals::listen()?;
+    blank_hidden_checks().or_log("hide the hidden checks from `ps`");
+    let _awake = Awake::keep(&config.settings);
     let (live, done, shown) = (Live::default(), Cancel::new(), Cancel::new());
     let sink = Notifying { sink: &live, command: UserCommand::notify(&config) };
     let worktree = config.branch().map(|_| config.folder.clone());
@@ -61,7 +65,7 @@ pub fn drive(
                 let commands = ["log --follow", "pause"].map(|words| context.command(words));
                 detach.announce(format, &status_of(&follower), commands);
             }
-            live.follow(follower, opening, format, &done)
+            live.follow((follower, opening), &place.workspace, format, &done)
         })?;
         let mut stopped = (engine.drive(&sink, &shutdown))
             .inspect_err(|error| tell_failure(context, sink.command.as_ref(), error))?;

@@ -6,7 +6,7 @@ use clap::Command;
 use goal_settings::Key;
 
 /// The first has no heading, and so joins the command's own options.
-pub const SECTIONS: [(Option<&str>, &[Key]); 8] = {
+pub const SECTIONS: [(Option<&str>, &[Key]); 9] = {
     use Key::*;
     [
         (None, &[Until, Agent, Permissions, MaxCostUsd, MaxActiveMinutes, Protect, AgentArgs]),
@@ -25,13 +25,14 @@ pub const SECTIONS: [(Option<&str>, &[Key]); 8] = {
                 Checkpoints,
             ],
         ),
-        (Some("A night's run"), &[Worktree, Setup, Fallback, Notify, OnStop]),
+        (Some("A night's run"), &[Worktree, Setup, Fallback, Notify, OnStop, KeepAwake]),
+        (Some("The sandbox"), &[AllowWrite, AllowRead, AllowEnv, Network]),
         (Some("Goals with a score"), &[Maximize, Minimize, Target, MinGain]),
         (Some("Other agents, and conversations"), &[Exec, Acp, Fresh]),
         (Some("Patience"), &[NoProgressLimit, TurnTimeout, IdleTimeout, CheckTimeout]),
         (
             Some("Safeguards that can be turned off"),
-            &[Record, Baseline, LoopGuard, TrustExitStatus],
+            &[Sandbox, Record, Baseline, LoopGuard, TrustExitStatus],
         ),
     ]
 };

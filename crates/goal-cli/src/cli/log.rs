@@ -33,8 +33,10 @@ pub struct Log {
 impl Log {
     pub fn run(self, context: &Context) -> Result {
         let depth = if self.full { Depth::Full } else { Depth::Brief };
-        let mut teller = Storyteller::new(self.format, depth).with_dates();
         let Found { place, store } = context.find()?;
+        let mut teller =
+            Storyteller::new(self.format, depth).with_dates().keeping_from(&place.workspace);
+
         let (mut store, mut position) = match store {
             Some(store) => {
                 let position = match self.last.or(self.follow.then_some(FOLLOW_BACKLOG)) {

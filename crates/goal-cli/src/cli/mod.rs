@@ -1,6 +1,8 @@
 //! The `goal` command: one module for each command or family of commands, with its arguments.
 
 mod approve;
+mod awake;
+mod command_line;
 mod completions;
 mod config;
 mod contract;
@@ -33,8 +35,9 @@ use clap::CommandFactory;
 
 use self::exit::Exit;
 use self::parse::{Cli, Command};
-use crate::error::{Kind, OrLog, Result};
-use crate::ops::context::Context;
+use crate::engine::channel;
+use crate::error::{Error, Kind, OrLog, Result};
+use crate::ops::context::{Context, FOR_AGENTS};
 use crate::ops::error_file;
 use crate::ops::target::Target;
 use crate::{hook, mcp, ui};
@@ -58,6 +61,12 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command, target: Target) -> Result<Exit> {
     let context = || Context::new(target.clone(), ui::warn);
+    if command.is_the_users() && channel::socket_of_runner().is_some() && context()?.is_shut_out() {
+        return Err(Error::refused(
+            "only the user may control or read Goals, and this is a Goal's sandbox",
+        )
+        .hint(FOR_AGENTS));
+    }
     match command {
         Command::Run(command) => return command.run(&context()?),
         Command::Resume(command) => return command.run(&context()?),

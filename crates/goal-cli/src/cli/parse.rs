@@ -133,3 +133,21 @@ impl Cli {
         })
     }
 }
+
+impl Command {
+    /// Whether it needs `goal`'s home, which a sandbox hides.
+    pub fn is_the_users(&self) -> bool {
+        !matches!(
+            self,
+            Self::Status(_)
+                | Self::Propose(_)
+                | Self::Wait(_)
+                | Self::Report(_)
+                | Self::Mcp
+                | Self::Hook(_)
+                | Self::Completions(_)
+                | Self::Demo
+                | Self::Internal(_)
+        )
+    }
+}

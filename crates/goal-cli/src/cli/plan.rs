@@ -9,6 +9,8 @@ use goal_core::Grant;
 use goal_core::plan::{Outcome, StopCause};
 use goal_settings::{Key, Layer};
 
+use super::awake::Awake;
+use super::command_line::blank_hidden_checks;
 use super::detach::{self, Detach};
 use super::exit::Exit;
 use super::options::{Flags, MAX_FILE_BYTES, read_bounded};
@@ -184,6 +186,8 @@ pub fn go_on(context: &Context, place: &PlanPlace, format: Format, detach: Detac
 
 fn drive(context: &Context, request: Request, format: Format, detach: Detach) -> Result<Exit> {
     let (shutdown, place) = (signals::listen()?, request.place.clone());
+    blank_hidden_checks().or_log("hide the hidden checks from `ps`");
+    let _awake = Awake::keep(&request.settings);
     let runner = Runner::take_over(context, request)?;
     runner.warnings().into_iter().for_each(ui::warn);
     if detach.is_done() {

@@ -10,7 +10,7 @@ use super::drive::{drive, report_earlier_stop};
 use super::exit::Exit;
 use super::options::{Flags, Objective};
 use super::plan;
-use crate::engine::{setup, take_lease};
+use crate::engine::{Config, setup, take_lease};
 use crate::error::{Error, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Current, refuse_inside_turn, status_of};
@@ -63,6 +63,7 @@ impl Run {
             None => (context.here()?, None),
         };
         let config = configure::with_agent(context, &place, last.as_ref(), &flags)?;
+        let objective = without_secrets(&config, &objective);
         let id = goal_journal::new_goal_id()?;
         let conversations = match &last {
             Some(last) => follow_up::conversations(&config, last, id),
@@ -129,6 +130,17 @@ fn drive_current(
     let mut setup = setup::changes(&config, (&current.store, &current.goal), flags, warn)?;
     setup.extend(control);
     drive(context, (&current.place, current.store), config, setup, (format, detach))
+}
+
+/// A new objective, masked before a branch is named after it.
+fn without_secrets(config: &Config, objective: &str) -> String {
+    let masked = config.secrets.masked(objective);
+    if masked != objective {
+        warn(
+            "the objective holds a secret, which the agent will not be shown; name a variable that has it instead",
+        );
+    }
+    masked.into_owned()
 }
 
 fn refuse_other_folder(goal: &Goal, settings: &Settings, flags: &Layer) -> Result {
@@ -258,6 +270,7 @@ impl Set {
         let mut store = journal_for_new_goal(&place)?;
         let start = starter(context, &store, replace)?;
         let config = context.config(&place, None, settings);
+        let objective = without_secrets(&config, &objective);
         let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
         let commands = setup::waiting_goal((&config, &place.journal), &objective, start, warn)?;
         let entries = store.dispatch_all(commands)?;

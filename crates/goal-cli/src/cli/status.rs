@@ -1,7 +1,9 @@
 //! `goal status`. It reads no settings and writes nothing, so that it can sit in a shell prompt.
 
+use crate::engine::channel::Request;
 use crate::error::{OrLog, Result};
 use crate::ops::context::{Context, Found};
+use crate::ops::in_turn;
 use crate::ops::plan::{self, PlanView};
 use crate::ui::Format;
 use crate::ui::{self, summary};
@@ -14,6 +16,13 @@ pub struct Status {
 
 impl Status {
     pub fn run(self, context: &Context) -> Result {
+        if context.is_shut_out() {
+            let status = in_turn::ask(context, Request::Status)?;
+            if self.format.json {
+                return ui::print_json(&status);
+            }
+            return ui::print(summary::status(context, &status));
+        }
         let found = context.find()?;
         let mut status = found.status();
         if self.format.json {

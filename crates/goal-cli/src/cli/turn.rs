@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use goal_core::{BlockerKind, Proposal, Tokens, Usage};
+use goal_core::BlockerKind;
 
+use crate::engine::channel::Request;
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
-use crate::ops::in_turn::{parse_duration, propose, report, wait};
+use crate::ops::in_turn::{ask, parse_duration, tell};
 use crate::ui;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -37,18 +38,16 @@ fn blocker_kinds() -> impl clap::builder::TypedValueParser<Value = BlockerKind> 
 
 impl Propose {
     pub fn run(self, context: &Context) -> Result {
-        let proposal = match (self.claim, self.kind) {
-            (Claim::Complete, None) => Proposal::complete(&self.reason)?,
+        let blocker = match (self.claim, self.kind) {
+            (Claim::Complete, None) => None,
             (Claim::Complete, Some(_)) => {
                 return Err(
                     Error::usage("--kind describes a blocker").hint("leave it out for `complete`")
                 );
             }
-            (Claim::Blocked, kind) => {
-                Proposal::blocked(kind.unwrap_or(BlockerKind::Repeated), &self.reason)?
-            }
+            (Claim::Blocked, kind) => Some(kind.unwrap_or(BlockerKind::Repeated)),
         };
-        tell_agent(propose(context, proposal)?);
+        tell_agent(tell(context, Request::Propose { blocker, reason: self.reason })?);
         Ok(())
     }
 }
@@ -70,7 +69,7 @@ pub struct Wait {
 
 impl Wait {
     pub fn run(self, context: &Context) -> Result {
-        tell_agent(wait(context, self.duration, self.reason.as_deref())?);
+        tell_agent(tell(context, Request::Wait { duration: self.duration, reason: self.reason })?);
         Ok(())
     }
 }
@@ -97,8 +96,7 @@ fn parse_micros(text: &str) -> Result<u64, String> {
 
 impl Report {
     pub fn run(self, context: &Context) -> Result {
-        let usage = self.tokens.map(Tokens::from_total).map(Usage::from).unwrap_or_default();
-        let usage = self.cost.map_or(usage, |micros| usage.with_cost_micros(micros));
-        report(context, usage, self.progress)
+        let Self { tokens, cost, progress } = self;
+        ask(context, Request::Report { tokens, cost_micros: cost, progress }).map(drop)
     }
 }

@@ -68,6 +68,7 @@ impl Lifecycle {
                 text::one_line(&touched.join(" "), 200)
             ));
         }
+        self.inspect_sandbox(job.journal, job.sink)?;
         if self.record_workspace(&job, None)?.is_none() && state.needs_lease() {
             self.note_tests_at_start(&job, goal)?;
         }

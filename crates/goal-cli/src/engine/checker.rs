@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use goal_core::{Check, CheckRun, Comparison};
 
 use super::events::Sink;
+use super::folders::check_logs_folder;
 use crate::error::OrLog;
 use crate::verify::{self, Site};
 use crate::workspace::Fingerprinter;
@@ -13,7 +14,7 @@ pub struct Checker<'a> {
     pub site: Site<'a>,
     pub sink: &'a dyn Sink,
     pub fingerprinter: &'a mut Fingerprinter,
-    /// The folder for output that is too long to tell.
+    /// The journal's scratch folder.
     pub scratch: PathBuf,
 }
 
@@ -31,7 +32,7 @@ impl Checker<'_> {
             Some(place) => format!("check-{}.log", place + 1),
             None => "check-on-branch.log".to_owned(),
         };
-        let run = verify::run_check(&self.site, check, &self.scratch.join(log));
+        let run = verify::run_check(&self.site, check, &check_logs_folder(&self.scratch).join(log));
         let after = before.and_then(|_| self.workspace());
         (run.between(before, after), after)
     }
@@ -44,6 +45,10 @@ impl Checker<'_> {
             Comparison::NewTests => "the new tests on the start's code",
         };
         self.sink.doing(&format!("checking {what}: {}", check.command()));
-        verify::run_check(&self.site, check, &self.scratch.join("comparison.log"))
+        verify::run_check(
+            &self.site,
+            check,
+            &check_logs_folder(&self.scratch).join("comparison.log"),
+        )
     }
 }

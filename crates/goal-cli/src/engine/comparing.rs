@@ -13,7 +13,7 @@ use goal_core::{
 
 use super::checker::Checker;
 use super::config::Config;
-use super::environment::aside_folder;
+use super::folders::aside_folder;
 use super::journal::Journal;
 use super::record::{RecordKeeper, limits};
 use super::users_edits::UsersEdits;
@@ -163,7 +163,7 @@ impl Comparer<'_, '_> {
         check: &Check,
     ) -> Result<Result<CheckRun, String>> {
         let notes = self.config.detour_notes(&self.checker.scratch);
-        let _errand = self.checker.site.supervisor.leave_errand(&notes);
+        let _errand = self.checker.site.bounds.leave_errand(&notes);
         let detour = match self.begin(work, (comparison, check), &notes) {
             Ok(detour) => detour,
             Err(error) => {

@@ -9,10 +9,14 @@ use goal_core::Goal;
 use goal_settings::{AgentChoice, Layer, Settings, Sources};
 
 use super::agents::Recipe;
+use super::folders::{check_logs_folder, restored_folder, scratch_folder};
 use crate::agent::driver::{Driver, Variables};
 use crate::agent::{self, Launch, Role};
+use crate::bounds::{self, Bounds, Ground, guard};
 use crate::error::{Error, Result};
 use crate::process::Supervisor;
+use crate::secrets::Secrets;
+use crate::workspace::record::Archive;
 use crate::workspace::worktree::{CheckOutput, Worktree};
 use crate::workspace::{Fingerprinter, REPOSITORY_VARIABLES};
 
@@ -35,6 +39,13 @@ pub struct Config {
     /// It is never recorded whole.
     pub(crate) user_home: Option<PathBuf>,
     pub(crate) neighbourhood: Option<Arc<dyn Neighbourhood>>,
+    /// The host's files, which a sandbox hides.
+    pub(crate) private: Vec<PathBuf>,
+    /// Where the originals of guarded files are kept, if not beside the journal.
+    pub(crate) guard_folder: Option<PathBuf>,
+    /// The Goal's journal. For a host that links the engine, it is known once that is opened.
+    pub(crate) journal: PathBuf,
+    pub(crate) secrets: Arc<Secrets>,
 }
 
 /// Knows of the other Goals that may work on the same files.
@@ -48,6 +59,7 @@ impl Config {
     pub fn new(folder: impl Into<PathBuf>, settings: Settings) -> Self {
         let folder = folder.into();
         Self {
+            secrets: Secrets::of(&folder, Path::new("")),
             project: folder.clone(),
             folder,
             worktree: None,
@@ -58,6 +70,9 @@ impl Config {
             unmeasured: Vec::new(),
             user_home: None,
             neighbourhood: None,
+            private: Vec::new(),
+            guard_folder: None,
+            journal: PathBuf::new(),
         }
     }
 
@@ -66,6 +81,17 @@ impl Config {
     /// and what a killed host leaves running is ended by the next run.
     pub fn goal_program(self, path: impl Into<PathBuf>) -> Self {
         Self { goal_program: Some(path.into()), ..self }
+    }
+
+    /// The same, for the Goals of `journal`, and with no secret left in its settings.
+    pub(crate) fn for_journal(mut self, journal: &Path) -> Result<Self> {
+        let journal = std::path::absolute(journal)?;
+        if self.journal != journal {
+            self.secrets = Secrets::of(&self.project, &journal);
+            self.journal = journal;
+        }
+        self.secrets.take_out_of(&mut self.settings)?;
+        Ok(self)
     }
 
     /// The settings as `goal` remembers them.
@@ -109,34 +135,58 @@ impl Config {
         }))
     }
 
+    /// Proves the sandbox that the settings ask for, in which `supervisor` is to start children.
+    pub(crate) fn bounds(&self, supervisor: Supervisor) -> Result<Bounds> {
+        let scratch = scratch_folder(&self.journal);
+        let check_logs = check_logs_folder(&scratch);
+        let beside_journal = [
+            self.journal.clone(),
+            Archive::folder(&self.journal),
+            self.secrets.folder().to_owned(),
+            scratch,
+        ];
+        let ground = Ground {
+            settings: &self.settings,
+            folder: &self.folder,
+            project: &self.project,
+            worktree: self.worktree.as_ref(),
+            private: self.private.iter().cloned().chain(beside_journal).collect(),
+            shown: self.goal_program.iter().cloned().chain([check_logs]).collect(),
+        };
+        Bounds::open(&ground, supervisor)
+    }
+
+    pub(crate) fn guard_places(&self) -> guard::Places {
+        let scratch = scratch_folder(&self.journal);
+        let originals = self.guard_folder.clone().unwrap_or_else(|| scratch.join("guarded"));
+        guard::Places { originals, aside: restored_folder(&scratch) }
+    }
+
     /// The agent that the settings name, with its arguments.
     pub(crate) fn agent(&self) -> Option<(AgentChoice, Vec<String>)> {
         Some((self.settings.agent()?, self.settings.agent_args().to_vec()))
     }
 
     /// Starts no agent yet, but fails if it could not be found.
-    pub(crate) fn open_driver(
-        &self,
-        recipe: &Recipe,
-        supervisor: &Supervisor,
-    ) -> Result<Box<dyn Driver>> {
+    pub(crate) fn open_driver(&self, recipe: &Recipe, bounds: &Bounds) -> Result<Box<dyn Driver>> {
         let launch = Launch {
             choice: recipe.choice.clone(),
             args: recipe.args.clone(),
             workspace: self.folder.clone(),
             role: Role::Worker(recipe.permissions),
-            supervisor: supervisor.clone(),
+            supervisor: bounds.supervisor(bounds::Role::Agent(&recipe.choice)),
             tool_server: self.goal_program.clone(),
         };
-        agent::open(launch).map_err(Error::usage)
+        agent::open(launch.revealing(&self.secrets)).map_err(Error::usage)
     }
 
-    /// Fails as a turn would for want of an agent or a fallback, while nothing has been written yet.
+    /// Fails as a turn would for want of an agent, a fallback or a sandbox, while nothing has been written yet.
     pub(crate) fn require_agent(&self) -> Result {
         let first = Recipe::first(&self.settings).ok_or_else(no_agent)?;
-        let supervisor = Supervisor::start(None, None)?;
+        let bounds = Bounds::none(Supervisor::start(None, None)?);
         let mut recipes = [first].into_iter().chain(Recipe::fallbacks(&self.settings));
-        recipes.try_for_each(|recipe| self.open_driver(&recipe, &supervisor).map(drop))
+        recipes.try_for_each(|recipe| self.open_driver(&recipe, &bounds).map(drop))?;
+        bounds::require_sandbox(&self.settings, &self.project).map(drop)
     }
 }
 

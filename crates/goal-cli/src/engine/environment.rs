@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use goal_core::Turn;
 use goal_settings::Key;
 
+use super::channel::{self, CHANNEL};
 use super::config::Config;
+use super::folders::{fingerprint_cache, scratch_folder};
 use super::ticket::{TURN, Ticket};
 use crate::agent::driver::Variables;
+use crate::bounds::Bounds;
 use crate::error::{OrLog, Result};
 use crate::workspace::Fingerprinter;
 use crate::workspace::record::Archive;
@@ -16,21 +19,6 @@ use crate::workspace::record::Archive;
 pub const JOURNAL: &str = "GOAL_JOURNAL";
 pub const TURN_KIND: &str = "GOAL_TURN_KIND";
 const TURN_NUMBER: &str = "GOAL_TURN_NUMBER";
-
-/// The folder beside a journal for what an engine can do without: caches, a link, process ids.
-pub fn scratch_folder(journal: &Path) -> PathBuf {
-    journal.with_added_extension("scratch")
-}
-
-/// Where what was written during a Goal's comparisons is kept.
-pub fn aside_folder(scratch: &Path, goal: goal_core::GoalId) -> PathBuf {
-    scratch.join("set-aside").join(goal.to_string())
-}
-
-/// What spares the next process from reading every file of the workspace again.
-pub fn fingerprint_cache(journal: &Path) -> PathBuf {
-    scratch_folder(journal).join("fingerprints")
-}
 
 /// It starts from that cache, and leaves out what belongs to `journal`, which may lie in the workspace.
 pub fn fingerprinter(config: &Config, journal: &Path) -> Result<Fingerprinter> {
@@ -50,11 +38,21 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(config: &Config, journal: &Path) -> Self {
-        let path = config.goal_program.as_deref().and_then(|program| path_with(program, journal));
-        let path = path.map(|path| ("PATH".to_owned(), path));
-        let shared = config.variables.iter().cloned().chain(path).collect();
-        Self { shared, journal: journal.to_str().map(str::to_owned) }
+    pub fn new(config: &Config, bounds: Option<&Bounds>) -> Self {
+        let path = config.goal_program.as_deref().and_then(|program| {
+            let program = program.canonicalize().or_log("find the goal program")?;
+            let inside = bounds.and_then(|bounds| bounds.place_for_link_to(&program));
+            let outside = || (scratch_folder(&config.journal).join("bin"), program.clone());
+            let (folder, target) = inside.unwrap_or_else(outside);
+            path_with(&target, &folder)
+        });
+        let mut shared = config.variables.clone();
+        shared.extend(path.map(|path| ("PATH".to_owned(), path)));
+        let socket = bounds.and_then(Bounds::channel_socket);
+        // An empty one keeps a child from the channel of a runner that this one runs under.
+        let socket = socket.or_else(|| channel::socket_of_runner().map(|_| PathBuf::new()));
+        shared.extend(socket.map(|path| (CHANNEL.to_owned(), path.to_string_lossy().into_owned())));
+        Self { shared, journal: config.journal.to_str().map(str::to_owned) }
     }
 
     /// For what is no part of any turn.
@@ -81,24 +79,22 @@ impl Environment {
 }
 
 /// A PATH on which `goal` is `program`, unless the present one is such. The program may have any
-/// name, and its own folder may hold tools that would shadow the user's, so it gets a link.
-fn path_with(program: &Path, journal: &Path) -> Option<String> {
-    let program = program.canonicalize().or_log("find the goal program")?;
+/// name, and its own folder may hold tools that would shadow the user's, so it gets a link in `folder`.
+fn path_with(program: &Path, folder: &Path) -> Option<String> {
     let is_program = |found: &Path| found.canonicalize().is_ok_and(|found| found == program);
     if which::which("goal").is_ok_and(|found| is_program(&found)) {
         return None;
     }
-    let folder = scratch_folder(journal).join("bin");
     let goal = folder.join("goal").with_extension(std::env::consts::EXE_EXTENSION);
     if !is_program(&goal) {
-        std::fs::create_dir_all(&folder).or_log("make a folder for the link to goal")?;
+        std::fs::create_dir_all(folder).or_log("make a folder for the link to goal")?;
         let staged = tempfile::Builder::new()
-            .make_in(&folder, |path| link(&program, path))
+            .make_in(folder, |path| link(program, path))
             .or_log("link to goal")?;
         staged.persist(&goal).or_log("name the link to goal")?;
     }
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = [folder].into_iter().chain(std::env::split_paths(&path));
+    let folders = [folder.to_owned()].into_iter().chain(std::env::split_paths(&path));
     std::env::join_paths(folders).or_log("put goal on PATH")?.into_string().ok()
 }
 

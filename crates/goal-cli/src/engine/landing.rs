@@ -14,6 +14,7 @@ use goal_settings::plan::for_check;
 use super::checks;
 use super::comparing::Comparer;
 use super::events::Sink;
+use super::leaks;
 use super::lifecycle::Lifecycle;
 use super::merging::{OnConflict, merge_in};
 use crate::error::{Error, Result};
@@ -66,7 +67,10 @@ impl Landing<'_> {
 
         let Candidate { base, tree } = showing.candidate().clone();
         let left_out = showing.left_out();
+        let leaks = leaks::in_showing(&showing, &config.secrets)?;
         showing.end()?;
+        self.lifecycle.confinement.restore(self.sink)?;
+        let verdict = leaks.unwrap_or(verdict);
         if let Some(run) = inquiry.failed_run() {
             return Ok(Err(Objection::Rejected(
                 verdict.lacking(&left_out),
@@ -177,7 +181,9 @@ impl Landing<'_> {
     }
 
     /// Gives the work back to its Goal, with `tip` merged into its files.
-    pub fn send_back(&self, store: &mut Store, objection: Objection, tip: &Tip) -> Result {
+    pub fn send_back(&mut self, store: &mut Store, objection: Objection, tip: &Tip) -> Result {
+        // The merge may change files that are guarded against the checks.
+        self.lifecycle.confinement.end(self.sink)?;
         let config = &self.lifecycle.config;
         let on_branch = |verdict: Verdict| verdict.on_branch(&self.worktree.branch);
         let (rejection, failed) = match objection {

@@ -1,6 +1,6 @@
 //! How a turn begins and ends, and what is done between turns, for a runner and the Stop hook alike.
 
-use std::path::{self, PathBuf};
+use std::path::PathBuf;
 
 use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task, Turn};
 use goal_journal::Store;
@@ -9,8 +9,10 @@ use goal_settings::AgentChoice;
 use super::checker::Checker;
 use super::checks;
 use super::config::Config;
-use super::environment::{Environment, fingerprint_cache, fingerprinter, scratch_folder};
+use super::confinement::Confinement;
+use super::environment::{Environment, fingerprinter};
 use super::events::Sink;
+use super::folders::{check_logs_folder, fingerprint_cache, scratch_folder};
 use super::job::Job;
 use super::journal::Journal;
 use super::merging::recover_files;
@@ -32,6 +34,7 @@ const IN_WORKTREE: &str = "Your folder is a git repository of its own. Work only
 pub struct Lifecycle {
     pub config: Config,
     pub supervisor: Supervisor,
+    pub(super) confinement: Confinement,
     pub environment: Environment,
     pub fingerprinter: Fingerprinter,
     pub(super) record: RecordKeeper,
@@ -53,17 +56,23 @@ impl Lifecycle {
     /// Takes over from any earlier host, so the lease must be held: what that host left running
     /// is ended.
     pub fn take_over(config: Config, store: &mut Store) -> Result<Self> {
-        let journal = &path::absolute(store.path())?;
+        let config = config.for_journal(store.path())?;
+        config.secrets.load();
+        store.mask_with(config.secrets.clone());
+        let journal = &config.journal.clone();
         let scratch = scratch_folder(journal);
-        let has_scratch =
-            std::fs::create_dir_all(&scratch).or_log("make the scratch folder").is_some();
+        let has_scratch = std::fs::create_dir_all(check_logs_folder(&scratch))
+            .or_log("make the scratch folder")
+            .is_some();
         let supervisor =
             config.supervisor(has_scratch.then(|| scratch.join("processes")).as_deref())?;
         supervisor.end_leftovers();
         let notice = recover_files(&config, store)?;
         let fingerprinter = fingerprinter(&config, journal)?;
+        let confinement = Confinement::open(&config, supervisor.clone(), journal)?;
         Ok(Self {
-            environment: Environment::new(&config, journal),
+            environment: Environment::new(&config, Some(&confinement.bounds)),
+            confinement,
             agent: config.agent(),
             config,
             supervisor,
@@ -78,10 +87,29 @@ impl Lifecycle {
         })
     }
 
+    /// Makes a new sandbox if the settings have come to ask for another, and says whether it has.
+    /// Every child is then ended.
+    pub(super) fn renew_sandbox(&mut self, sink: &dyn Sink) -> Result<bool> {
+        if !self.confinement.is_outdated(&self.config) {
+            return Ok(false);
+        }
+        self.confinement.end(sink)?;
+        let supervisor = self.supervisor.clone();
+        self.confinement = Confinement::open(&self.config, supervisor, &self.config.journal)?;
+        self.environment = Environment::new(&self.config, Some(&self.confinement.bounds));
+        Ok(true)
+    }
+
+    /// Restores what the sandbox could not protect, and has the Goal keep what it has refused.
+    pub fn inspect_sandbox(&mut self, journal: &Journal, sink: &dyn Sink) -> Result {
+        self.confinement.inspect(journal, sink)
+    }
+
     /// The rules' prompt, with how the work will be checked and `how_to_act` within this host.
     pub fn prompt(&self, turn: &Turn, how_to_act: Option<&str>) -> Prompt {
         let mut paragraphs = checks::guidance(&self.config.settings);
         paragraphs.extend(self.config.branch().map(|_| IN_WORKTREE.to_owned()));
+        paragraphs.extend(self.confinement.guidance(&self.config));
         paragraphs.extend(how_to_act.map(str::to_owned));
         let (turn, guidance) = (turn.clone(), paragraphs.join("\n\n"));
         Box::new(move |knows| {
@@ -107,6 +135,7 @@ impl Lifecycle {
 
     /// Records what a turn that will not finish has left. Its agent must have stopped.
     pub fn abandon_turn(&mut self, job: &Job) -> Result {
+        self.inspect_sandbox(job.journal, job.sink)?;
         if job.journal.state().goal().is_some_and(|goal| goal.recorded().open_turn().is_some()) {
             self.record_workspace(job, None)?;
         }
@@ -135,12 +164,15 @@ impl Lifecycle {
         permit: Permit,
         workspace: Option<Fingerprint>,
     ) -> Result<OpenTurn> {
+        self.confinement.forget_denials();
         let ledger = self.ledger.take().map_or_else(|| Ledger::recall(journal.read_back()), Ok)?;
         Ok(OpenTurn::begin(journal.state().goal(), permit, ledger, workspace))
     }
 
     /// Measures the turn, runs `--until`, and commits the end with what they showed.
     pub fn end_turn(&mut self, job: &Job, turn: OpenTurn, closing: String) -> Result {
+        self.inspect_sandbox(job.journal, job.sink)?;
+        let closing = self.config.secrets.masked(&goal_core::text::plain(&closing)).into_owned();
         // Before `--until`, whose by-products are not the agent's progress.
         let workspace =
             self.record_workspace(job, None)?.or_else(|| self.fingerprint_or_explain(job));
@@ -160,6 +192,7 @@ impl Lifecycle {
             self.runs.get_or_insert((job.permit, Vec::new())).1.push(run);
         }
         if has_by_products {
+            self.inspect_sandbox(job.journal, job.sink)?;
             // Now, so that what the score's command and the checks wrote is not taken for the user's.
             self.record_workspace(job, None)?;
         }
@@ -175,7 +208,7 @@ impl Lifecycle {
                 let earlier = earlier.map(|(_, runs)| runs).unwrap_or_default();
                 let runs = self.verifier(&job).verify(&task, earlier)?;
                 self.runs = Some((job.permit, runs));
-                Ok(())
+                self.inspect_sandbox(job.journal, job.sink)
             }
             Task::Checkpoint(task) => self.verifier(&monitor.job(task.permit())).checkpoint(&task),
             _ => monitor.sit_out_wait(),
@@ -198,7 +231,8 @@ impl Lifecycle {
             folder: &self.config.folder,
             settings: &self.config.settings,
             agent: self.agent.clone(),
-            supervisor: &self.supervisor,
+            bounds: &self.confinement.bounds,
+            secrets: &self.config.secrets,
             // A check runs code that the agent wrote, so it too is kept from the user's controls.
             variables: self.environment.with_ticket(Ticket::Once(permit)),
             cancel,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use goal_core::facts::Fact;
 use goal_core::{Command, LoopAdvice, Permit, TurnKind};
+use goal_journal::Mask;
 use goal_settings::Settings;
 use parking_lot::Mutex;
 
@@ -14,6 +15,7 @@ use super::steering::Steering;
 use super::turn::OpenTurn;
 use crate::agent::driver::{Abilities, Conversation, Observer, Signal, ToolCall};
 use crate::process::Cancel;
+use crate::secrets::Secrets;
 
 /// Hears an agent in a turn, or after the turn with this permit.
 pub struct Listener<'a> {
@@ -21,6 +23,7 @@ pub struct Listener<'a> {
     pub permit: Permit,
     pub cancel: Cancel,
     pub conversation_key: String,
+    pub secrets: Arc<Secrets>,
     /// `None` between turns.
     pub turn: Mutex<Option<HeardTurn<'a>>>,
 }
@@ -33,6 +36,8 @@ pub struct HeardTurn<'a> {
     /// All that were declared, and which of them this is.
     pub agents: (&'a mut [Available], usize),
     pub model_calls: u32,
+    /// Is shown each tool's output.
+    pub look_for_denials: &'a (dyn Fn(&str) + Sync),
 }
 
 impl HeardTurn<'_> {
@@ -49,6 +54,7 @@ impl HeardTurn<'_> {
     }
 
     fn finish_call(&mut self, permit: Permit, call: ToolCall) -> Vec<Command> {
+        (self.look_for_denials)(&call.output);
         let advice = self.settings.loop_guard().then(|| self.open.guard(&call));
         let mut commands = vec![self.open.observe(call)];
         match advice {
@@ -89,6 +95,24 @@ impl<'a> Listener<'a> {
         Some(Command::set_fact(id, Fact::Conversation { agent, bookmark: conversation.0 }))
     }
 
+    /// `signal` with no secret in it. A text is masked here, before anything shortens it.
+    fn masked(&self, mut signal: Signal) -> Signal {
+        match &mut signal {
+            Signal::Said(text)
+            | Signal::ToolStarted(text)
+            | Signal::Refused(text)
+            | Signal::Notice(text)
+            | Signal::Retrying(text)
+            | Signal::Uncounted(text) => self.secrets.mask(text),
+            Signal::ToolFinished(ToolCall { input, output, .. }) => {
+                self.secrets.mask(input);
+                self.secrets.mask(output);
+            }
+            _ => {}
+        }
+        signal
+    }
+
     fn set_question(&self, question: Option<&str>) {
         self.monitor.tell_timer(|timeouts, now| timeouts.set_asking(now, question.is_some()));
         self.report([Command::set_question(self.permit, question)]);
@@ -102,7 +126,7 @@ impl Observer for Listener<'_> {
         if !matches!(signal, Signal::Notice(_) | Signal::Retrying(_)) {
             self.monitor.tell_timer(|timeouts, now| timeouts.heard(now));
         }
-        match signal {
+        match self.masked(signal) {
             Signal::Alive => {}
             Signal::Said(line) => sink.doing(&line),
             Signal::Notice(message) => sink.notice(message),
@@ -136,6 +160,7 @@ impl Observer for Listener<'_> {
     }
 
     fn allows(&self, request: &str) -> bool {
+        let request = &self.secrets.masked(request);
         let interrupt =
             self.turn.lock().as_ref().map(|turn| turn.steering.control.interrupt.clone());
         let Some(interrupt) = interrupt.filter(|_| self.monitor.sink.can_ask()) else {

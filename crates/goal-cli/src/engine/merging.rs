@@ -8,7 +8,7 @@ use goal_core::{Command, Status};
 use goal_journal::Store;
 
 use super::config::Config;
-use super::environment::scratch_folder;
+use super::folders::scratch_folder;
 use super::protection::Protection;
 use crate::error::Result;
 use crate::workspace::worktree::{Merged, Tip, Worktree};
@@ -71,16 +71,26 @@ pub fn merge_in(
 }
 
 fn finish_merge(config: &Config, worktree: &Worktree, store: &mut Store) -> Result {
-    worktree.finish_merge(|Merged { from, onto, conflict, .. }, changed| {
-        let Some(goal) = store.state().goal() else { return Ok(()) };
-        let conflicts = conflict.as_ref().map(|it| it.files.clone()).unwrap_or_default();
-        let mut commands = vec![Command::merge(goal.id(), from.clone(), onto.clone(), conflicts)];
-        if goal.status() != Status::Complete {
-            let in_project = changed.iter().filter_map(|path| worktree.repository.in_project(path));
-            let changed: Vec<String> = in_project.map(|path| path.to_str_lossy().into()).collect();
-            commands.extend(Protection::of(store)?.accept(config, goal.reference(), &changed)?);
-        }
-        store.dispatch_all(commands)?;
-        Ok(())
-    })
+    worktree.finish_merge(
+        &|git| config.run_git(git),
+        |Merged { from, onto, conflict, .. }, changed| {
+            let Some(goal) = store.state().goal() else { return Ok(()) };
+            let conflicts = conflict.as_ref().map(|it| it.files.clone()).unwrap_or_default();
+            let mut commands =
+                vec![Command::merge(goal.id(), from.clone(), onto.clone(), conflicts)];
+            if goal.status() != Status::Complete {
+                let in_project =
+                    changed.iter().filter_map(|path| worktree.repository.in_project(path));
+                let changed: Vec<String> =
+                    in_project.map(|path| path.to_str_lossy().into()).collect();
+                commands.extend(Protection::of(store)?.accept(
+                    config,
+                    goal.reference(),
+                    &changed,
+                )?);
+            }
+            store.dispatch_all(commands)?;
+            Ok(())
+        },
+    )
 }

@@ -6,17 +6,21 @@
 mod agents;
 mod baseline;
 mod ceilings;
+pub mod channel;
 mod checker;
 pub mod checks;
 mod comparing;
 mod config;
+mod confinement;
 pub mod environment;
 mod events;
+pub mod folders;
 
 mod host_agent;
 mod job;
 mod journal;
 mod landing;
+pub mod leaks;
 mod lease;
 mod lifecycle;
 mod listener;

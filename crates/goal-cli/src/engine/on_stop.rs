@@ -40,7 +40,7 @@ impl OnStop {
             return Ok(None);
         }
         owe(journal, false)?;
-        let environment = Environment::new(config, journal.store().path());
+        let environment = Environment::new(config, None);
         let [command, notify] = [UserCommand::on_stop(config), UserCommand::notify(config)]
             .map(|command| command.map(|it| it.with_variables(environment.outside_turn())));
         Ok(Some(Self { command, notify }))

@@ -8,7 +8,7 @@ use goal_core::{Actor, Event, Goal, GoalId, ProtectedFiles, Record, Timestamp};
 use goal_journal::{Entry, Store};
 use serde::{Deserialize, Serialize};
 
-use super::environment::scratch_folder;
+use super::folders::scratch_folder;
 use crate::error::{OrLog, Result};
 use crate::workspace::write_atomically;
 

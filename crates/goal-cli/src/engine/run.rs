@@ -15,8 +15,8 @@ use crate::error::Result;
 
 /// Starts nothing yet, but fails if the agent is not installed.
 pub fn open_worker(lifecycle: &Lifecycle, recipe: Recipe) -> Result<Worker> {
-    let driver = lifecycle.config.open_driver(&recipe, &lifecycle.supervisor)?;
-    Ok(Worker::new(Some(recipe), driver))
+    let driver = lifecycle.config.open_driver(&recipe, &lifecycle.confinement.bounds)?;
+    Ok(Worker::new(Some(recipe), driver, lifecycle))
 }
 
 /// A host's own agent has none: it could not be started again after one.
@@ -24,7 +24,7 @@ pub fn with_fallbacks(lifecycle: &Lifecycle, first: Available) -> Result<Vec<Ava
     let settings = &lifecycle.config.settings;
     let fallbacks = first.recipe.as_ref().map(|_| Recipe::fallbacks(settings)).unwrap_or_default();
     for recipe in &fallbacks {
-        lifecycle.config.open_driver(recipe, &lifecycle.supervisor)?;
+        lifecycle.config.open_driver(recipe, &lifecycle.confinement.bounds)?;
     }
     Ok([first].into_iter().chain(fallbacks.into_iter().map(Available::of)).collect())
 }
@@ -48,7 +48,7 @@ impl Run {
                 return Ok(());
             };
             monitor.sink.doing("");
-            let kept_up = self.keep_up(monitor.journal, goal);
+            let kept_up = self.keep_up(monitor, goal);
             if matches!(kept_up, Ok(Options::Changed)) {
                 // They may have changed the turn's agent or its terms.
                 continue;
@@ -103,7 +103,8 @@ impl Run {
     }
 
     /// Follows an edit, a replacement or new options from another process.
-    fn keep_up(&mut self, journal: &Journal, goal: &Goal) -> Result<Options> {
+    fn keep_up(&mut self, monitor: &Monitor, goal: &Goal) -> Result<Options> {
+        let journal = monitor.journal;
         let is_other_goal =
             self.goal.replace(goal.reference()).is_some_and(|last| last != goal.reference());
         if is_other_goal {
@@ -114,8 +115,17 @@ impl Run {
         if has_new_options {
             let config = &mut self.lifecycle.config;
             config.settings = config.remembered_by(Some(goal), Layer::new())?;
+            if self.lifecycle.renew_sandbox(monitor.sink)? {
+                self.worker.end_agent(&self.lifecycle);
+                if let Some(recipe) = self.worker.recipe.clone() {
+                    self.worker = open_worker(&self.lifecycle, recipe)?;
+                }
+            }
             self.declare_agents(journal)?;
             self.options = options.map(str::to_owned);
+        }
+        if let Some(declaration) = self.lifecycle.confinement.declare(goal) {
+            journal.report([declaration])?;
         }
         if is_other_goal || has_new_options {
             OnStop::arm(journal, &self.lifecycle.config.settings)?;

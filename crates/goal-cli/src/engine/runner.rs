@@ -21,6 +21,7 @@ use super::run::{Run, open_worker, with_fallbacks};
 use super::shutdown::Shutdown;
 use super::worker::Worker;
 use super::{ceilings, setup};
+use crate::agent::driver::Driver;
 use crate::error::{Error, Result};
 use crate::process::clock::now;
 
@@ -61,8 +62,7 @@ impl Engine {
         config: Config,
         agent: impl Agent + 'static,
     ) -> Result<Self, Error> {
-        let worker = Worker::new(None, Box::new(HostDriver::new(agent)));
-        Self::open(store, config, Some(worker), &Shutdown::new())
+        Self::open(store, config, Some(Box::new(HostDriver::new(agent))), &Shutdown::new())
     }
 
     /// Starts a Goal with the settings' budgets, checks and agent, unless an unfinished one is
@@ -101,7 +101,7 @@ impl Engine {
     pub(crate) fn open(
         mut store: Store,
         config: Config,
-        worker: Option<Worker>,
+        own_agent: Option<Box<dyn Driver>>,
         shutdown: &Shutdown,
     ) -> Result<Self> {
         let opening = store.position();
@@ -110,7 +110,10 @@ impl Engine {
         let config = Config { folder, ..config };
         let mut lifecycle = Lifecycle::take_over(config, &mut store)?;
         let named = || Recipe::first(&lifecycle.config.settings).ok_or_else(no_agent);
-        let worker = worker.map_or_else(|| open_worker(&lifecycle, named()?), Ok)?;
+        let worker = match own_agent {
+            Some(driver) => Worker::new(None, driver, &lifecycle),
+            None => open_worker(&lifecycle, named()?)?,
+        };
         let first = Available { recipe: worker.recipe.clone(), abilities: worker.abilities() };
         let agents = with_fallbacks(&lifecycle, first)?;
         let journal = Journal::new(store);
@@ -164,6 +167,7 @@ impl Engine {
         });
         run.worker.end_agent(&run.lifecycle);
         outcome?;
+        run.lifecycle.inspect_sandbox(&journal, sink)?;
         run.lifecycle.save_cache(&journal);
         let state = journal.state();
         // An overseer has more to do before the Goal counts as stopped.

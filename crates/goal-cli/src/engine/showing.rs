@@ -1,29 +1,65 @@
 //! Runs a worktree's setup: once when it is made, and again for a candidate that changes its input.
 
-use goal_core::Verdict;
+use std::process::Command;
+
 use goal_core::delivery::Candidate;
+use goal_core::{Denial, Verdict};
 
 use super::config::Config;
+use crate::bounds::{Bounds, Role};
 use crate::error::{Error, Result};
-use crate::process::{Cancel, capture, shell};
+use crate::process::{Cancel, Exit, capture, shell};
 use crate::workspace::worktree::{Pin, Showing, Worktree};
 
 /// How much of a failed setup's output is shown.
 const SETUP_LINES: usize = 30;
 
 impl Config {
-    /// Runs the command `line` of `--setup`.
+    /// Runs the command `line` of `--setup` on a commit of the user's.
     pub(crate) fn run_setup(&self, line: &str, cancel: &Cancel) -> Result {
-        let mut command = shell(line);
+        self.run_setup_in(&self.bounds(self.supervisor(None)?)?, line, cancel)
+    }
+
+    /// Runs it on an agent's work, whose scripts must leave no hook behind.
+    fn run_setup_again(&self, line: &str, cancel: &Cancel) -> Result {
+        let bounds = self.bounds(self.supervisor(None)?)?;
+        let _guard = bounds.guard(&[Role::Setup], self.guard_places())?;
+        self.run_setup_in(&bounds, line, cancel)
+    }
+
+    fn run_setup_in(&self, bounds: &Bounds, line: &str, cancel: &Cancel) -> Result {
+        let mut command = shell(&self.secrets.reveal(line));
         command.current_dir(&self.folder).envs(self.variables.iter().cloned());
-        let ran =
-            capture(&self.supervisor(None)?, command, b"", self.settings.check_timeout(), cancel)?;
+        let ran = self.run_as_setup(bounds, command, cancel)?;
+        ran.map_err(|(exit, last)| {
+            Error::failure(format!("the --setup command {exit}: {line}\n{last}").trim_end())
+        })
+    }
+
+    /// Runs a git command that heeds settings which an agent may have written.
+    pub(super) fn run_git(&self, git: Command) -> Result {
+        let bounds = self.bounds(self.supervisor(None)?)?;
+        let ran = self.run_as_setup(&bounds, git, &Cancel::new())?;
+        ran.map_err(|(exit, last)| Error::failure(format!("git {exit}: {last}")))
+    }
+
+    /// If the command fails, the inner error has its last words, and what the sandbox refused it.
+    fn run_as_setup(
+        &self,
+        bounds: &Bounds,
+        command: Command,
+        cancel: &Cancel,
+    ) -> Result<Result<(), (Exit, String)>> {
+        let supervisor = bounds.supervisor(Role::Setup);
+        let ran = capture(&supervisor, command, b"", self.settings.check_timeout(), cancel)?;
         if ran.exit.success() {
-            return Ok(());
+            return Ok(Ok(()));
         }
-        let lines: Vec<&str> = ran.stdout.lines().chain(ran.stderr.lines()).collect();
-        let last = lines[lines.len().saturating_sub(SETUP_LINES)..].join("\n");
-        Err(Error::failure(format!("the --setup command {}: {line}\n{last}", ran.exit).trim_end()))
+        let output = format!("{}\n{}", ran.stdout.trim_end(), ran.stderr);
+        let output = self.secrets.masked(output.trim());
+        let denials: Vec<String> = bounds.take_denials().iter().map(Denial::sentence).collect();
+        let lines: Vec<&str> = output.lines().chain(denials.iter().map(String::as_str)).collect();
+        Ok(Err((ran.exit, lines[lines.len().saturating_sub(SETUP_LINES)..].join("\n"))))
     }
 
     /// Has `worktree` show `candidate`, or gives the rejection of one that breaks the setup.
@@ -34,11 +70,11 @@ impl Config {
         cancel: &Cancel,
     ) -> Result<Result<Showing, Verdict>> {
         let line = self.settings.setup();
-        let mut showing = worktree.show(candidate, pin, line)?;
+        let mut showing = worktree.show(candidate, pin, line, &|git| self.run_git(git))?;
         if let Some(line) = line
             && showing.needs_setup()
         {
-            if let Err(error) = self.run_setup(line, cancel) {
+            if let Err(error) = self.run_setup_again(line, cancel) {
                 showing.end()?;
                 let why = format!("On a fresh checkout of your work, {error}");
                 return Ok(Err(Verdict::reject(&why)));

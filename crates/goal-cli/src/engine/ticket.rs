@@ -21,12 +21,15 @@ impl Ticket {
         let Some(value) = std::env::var_os(TURN).filter(|value| !value.is_empty()) else {
             return Ok(None);
         };
-        let value = value.to_string_lossy();
+        Self::parse(&value.to_string_lossy()).map(Some)
+    }
+
+    pub fn parse(value: &str) -> Result<Self> {
         let ticket = match value.strip_suffix('+') {
             Some(first) => first.parse().map(Self::Onward),
             None => value.parse().map(Self::Once),
         };
-        ticket.map(Some).map_err(|_| {
+        ticket.map_err(|_| {
             Error::refused(format!("{TURN} holds no permit of any turn"))
                 .hint("leave it as the runner set it")
         })

@@ -90,7 +90,9 @@ impl OpenTurn {
 
 fn way_out(permissions: Permissions) -> &'static str {
     match permissions {
-        Permissions::All => "Despite --permissions all, the agent's own settings forbid it",
+        Permissions::All => {
+            "Despite --permissions all, the agent's own settings forbid it, or say to ask first"
+        }
         Permissions::Edits => "Resume with --permissions all to let it run commands",
         _ => {
             "Resume with --permissions edits to let it change files, or --permissions all to let \

@@ -44,7 +44,7 @@ impl UserCommand {
         limit: Option<(Duration, &'static str)>,
     ) -> Self {
         let (folder, variables) = (config.project.clone(), config.variables.clone());
-        Self { flag, line: line.to_owned(), folder, variables, limit }
+        Self { flag, line: config.secrets.reveal(line), folder, variables, limit }
     }
 
     pub(super) fn with_variables(self, variables: Variables) -> Self {

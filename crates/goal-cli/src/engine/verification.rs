@@ -15,6 +15,7 @@ use super::checks;
 use super::comparing::Comparer;
 use super::config::Config;
 use super::job::Job;
+use super::leaks;
 use super::protection::Protection;
 use super::record::RecordKeeper;
 use crate::error::{Error, Result};
@@ -122,6 +123,10 @@ impl<'a> Verifier<'a> {
             Ok(Err(rejection)) => return refuse(rejection),
             Err(error) => return refuse(cannot_commit(error)),
         };
+        if let Some(objection) = leaks::in_showing(&showing, &self.config.secrets)? {
+            showing.end()?;
+            return refuse(objection);
+        }
         match self.inquire(inquiry, (task.goal(), Some(task)), Some(&mut showing))? {
             Answer::Verdict(verdict) => {
                 let candidate = showing.candidate().clone();
@@ -160,10 +165,12 @@ impl<'a> Verifier<'a> {
         inquiry: &Inquiry,
     ) -> Result<Verdict> {
         let left_out = showing.left_out();
+        // A check may have changed the candidate since it was offered.
+        let leaks = leaks::in_showing(&showing, &self.config.secrets)?;
         showing.end()?;
         Ok(match inquiry.failed_run() {
             Some(_) => verdict.lacking(&left_out),
-            None if verdict.is_accepted() => self.violation()?.unwrap_or(verdict),
+            None if verdict.is_accepted() => leaks.or(self.violation()?).unwrap_or(verdict),
             None => verdict,
         })
     }
@@ -251,7 +258,7 @@ impl<'a> Verifier<'a> {
             .goal()
             .and_then(|goal| self.record.patch(self.config, goal, candidate, PATCH_BYTES));
         if let Some(patch) = patch {
-            request = request.with_diff(&patch);
+            request = request.with_diff(&self.config.secrets.masked(&patch));
         }
         Ok(match self.ask::<JudgeAnswer>(&self.judge(), &request, request.prompt()) {
             Ok(answer) => Answer::Verdict(answer.into()),

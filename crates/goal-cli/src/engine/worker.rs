@@ -15,9 +15,11 @@ use super::steering::Steering;
 use super::ticket::Ticket;
 use crate::agent::control::Control;
 use crate::agent::driver::{Abilities, Conversation, Driver, Ending, TurnInput};
+use crate::bounds::Role;
 use crate::error::Result;
 use crate::process::Cancel;
 use crate::process::clock::now;
+use crate::secrets::Secrets;
 
 const BY_COMMAND: &str = "You can also propose by running `goal propose complete --reason TEXT` or \
     `goal propose blocked --kind KIND --reason TEXT`. If you must wait for a long job, start it in \
@@ -40,11 +42,12 @@ pub struct Worker {
     pub recipe: Option<Recipe>,
     driver: Box<dyn Driver>,
     service: Option<Service>,
+    secrets: Arc<Secrets>,
 }
 
 impl Worker {
-    pub fn new(recipe: Option<Recipe>, driver: Box<dyn Driver>) -> Self {
-        Self { recipe, driver, service: None }
+    pub fn new(recipe: Option<Recipe>, driver: Box<dyn Driver>, lifecycle: &Lifecycle) -> Self {
+        Self { recipe, driver, service: None, secrets: Arc::clone(&lifecycle.config.secrets) }
     }
 
     pub fn abilities(&self) -> Abilities {
@@ -57,7 +60,7 @@ impl Worker {
 
     /// Ends the agent and every command that it left running.
     pub fn end_agent(&mut self, lifecycle: &Lifecycle) {
-        lifecycle.supervisor.end_all();
+        lifecycle.confinement.bounds.end_all();
         self.service = None;
     }
 
@@ -82,6 +85,10 @@ impl Worker {
         let open = lifecycle.begin_turn(job.journal, job.permit, workspace)?;
         let steering = Arc::new(Steering::new(job.permit, Control::cancelled_by(&job.cancel)));
         let settings = &lifecycle.config.settings;
+        let role = self.recipe.as_ref().map_or(Role::Check, |recipe| Role::Agent(&recipe.choice));
+        let supervisor = lifecycle.confinement.bounds.supervisor(role);
+        let folder = lifecycle.config.folder.clone();
+        let look_for_denials = |output: &str| supervisor.look_for_denials(&folder, output);
         let listener = self.listener(monitor, job.permit, job.cancel.clone());
         *listener.turn.lock() = Some(HeardTurn {
             open,
@@ -90,6 +97,7 @@ impl Worker {
             settings,
             agents,
             model_calls: 0,
+            look_for_denials: &look_for_denials,
         });
         monitor.watch_turn(settings, Arc::clone(&steering));
         let ending = self.driver.run_turn(&input, &listener, &steering.control);
@@ -192,7 +200,8 @@ impl Worker {
         cancel: Cancel,
     ) -> Listener<'a> {
         let conversation_key = self.conversation_key();
-        Listener { monitor, permit, cancel, conversation_key, turn: Mutex::new(None) }
+        let secrets = Arc::clone(&self.secrets);
+        Listener { monitor, permit, cancel, conversation_key, secrets, turn: Mutex::new(None) }
     }
 
     fn conversation_key(&self) -> String {

@@ -5,9 +5,11 @@
 //! STATE/workspaces/FOLDER-HASH/NAME.journal   one for each --name; PLAN+TASK for PLAN/TASK
 //! STATE/workspaces/FOLDER-HASH/goal.record    the recorded states of all its Goals
 //! STATE/workspaces/FOLDER-HASH/NAME.plan      a plan's log
+//! STATE/workspaces/FOLDER-HASH/goal.secrets   the secrets that were typed into commands
 //! STATE/worktrees/FOLDER-HASH/NAME/BRANCH     the worktree of that Goal
 //! STATE/detached/TIME-PROCESS.log             what a detached run prints
 //! STATE/conversations/HASH                    the workspace that a Stop hook bound one to
+//! STATE/guarded/HASH                          the original of a hook or a setting, during a run
 //! STATE/index/goals.sqlite                    a cache of them all, for `list` and `stats`
 //! ```
 
@@ -18,6 +20,7 @@ mod worktrees;
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use goal_journal::Store;
 use goal_settings::Sources;
@@ -25,6 +28,7 @@ use goal_settings::Sources;
 pub use self::name::Name;
 pub use self::plans::PlanPlace;
 use crate::error::{Error, OrLog, Result};
+use crate::secrets::Secrets;
 use crate::workspace::write_durably;
 
 pub const HOME_VARIABLE: &str = "GOAL_HOME";
@@ -90,10 +94,22 @@ impl Home {
         let holds_workspace =
             self.state.canonicalize().is_ok_and(|state| workspace.starts_with(state));
         if holds_workspace {
-            vec![self.workspaces(), self.index_folder(), self.conversations()]
+            vec![self.workspaces(), self.index_folder(), self.conversations(), self.guard_folder()]
         } else {
             vec![self.state.clone()]
         }
+    }
+
+    /// All of ours that no command in a sandbox on `workspace` may read.
+    pub fn private_paths(&self, workspace: &Path) -> Vec<PathBuf> {
+        let mut paths = self.own_paths(workspace);
+        paths.extend([self.detached_output(), self.config.join(SETTINGS_FILE)]);
+        paths.extend(self.worktree_folders());
+        paths
+    }
+
+    pub fn guard_folder(&self) -> PathBuf {
+        self.state.join("guarded")
     }
 
     /// The file that names the workspace whose Goal of this `name` a conversation drives.
@@ -184,7 +200,21 @@ impl Place {
     pub fn create(&self) -> Result<Store> {
         let store = Store::open(&self.journal)?;
         self.record_workspace()?;
-        Ok(store)
+        Ok(self.masking(store))
+    }
+
+    /// Opens the journal if there is one, at the least cost.
+    pub fn open(&self) -> Result<Option<Store>, goal_journal::Error> {
+        Ok(Store::open_existing(&self.journal)?.map(|store| self.masking(store)))
+    }
+
+    fn masking(&self, mut store: Store) -> Store {
+        store.mask_with(self.secrets());
+        store
+    }
+
+    pub fn secrets(&self) -> Arc<Secrets> {
+        Secrets::of(&self.workspace, &self.journal)
     }
 
     fn record_workspace(&self) -> Result {

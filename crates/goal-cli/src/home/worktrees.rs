@@ -33,7 +33,7 @@ impl Home {
     ///
     /// Many Makefiles and scripts break in a folder with a space in its path, and on macOS the home
     /// has one. New worktrees then go to the user's own folder, or else to `/var/tmp`.
-    fn worktree_folders(&self) -> [PathBuf; 2] {
+    pub(super) fn worktree_folders(&self) -> [PathBuf; 2] {
         let state = resolved(&self.state);
         let usual = state.join("worktrees");
         if is_plain(&usual) || cfg!(not(unix)) {

@@ -19,7 +19,7 @@ pub fn locate(context: &Context, conversation: &str) -> Result<Option<(Place, St
             fs::read_to_string(&file).or_log("read which Goal the conversation drives")
     {
         let place = context.home.place(workspace.as_ref(), &context.name());
-        if let Some(store) = Store::open_existing(&place.journal)?
+        if let Some(store) = place.open()?
             && let Some(goal) = store.state().goal().filter(|goal| goal.hook().is_some())
             && concern(Some(goal), conversation).is_some()
         {

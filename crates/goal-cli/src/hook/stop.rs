@@ -7,7 +7,6 @@ use goal_core::admission::Session;
 use goal_core::facts::{Fact, HookBinding, HookedTurn};
 use goal_core::view::StatusView;
 use goal_core::{AgentTerms, Budget, Command, Failure, Goal, Host, Task, Turn, Wait};
-use goal_settings::Key;
 
 use super::background::{Jobs, adopt_woken_turn, is_for_background_work};
 
@@ -26,6 +25,7 @@ use crate::process::clock::now;
 use crate::ui::live::Live;
 use crate::ui::notify::tell_stop;
 use crate::ui::{self, meters, signals, summary};
+use goal_settings::{Key, Layer};
 
 /// As the log and the status call whichever agent calls the hook.
 const HOOK_AGENT: &str = "hook";
@@ -60,7 +60,12 @@ pub fn run(target: Target, request: &Request) -> Result<Reply> {
     };
     locate::remember(&context, conversation, &place)?;
 
-    let config = context.config_of(&place, &goal)?;
+    // The agent is the user's own process, so a sandbox for the checks alone would stop nothing.
+    let mut unconfined = Layer::new();
+    unconfined.set_text(Key::Sandbox, "false")?;
+    unconfined.set_text(Key::Network, "")?;
+    let config =
+        context.config(&place, goal.branch(), context.settings(&place, Some(&goal), unconfined)?);
     if binding.turn.is_none()
         && let Err(refusal) = refuse_beside_score(&context, &place, &config)
     {

@@ -2,12 +2,13 @@
 //!
 //! The schemas are written out, not derived: some providers reject `$ref`, `anyOf` and nullable types.
 
+use goal_core::BlockerKind;
 use goal_core::limits::MAX_WAIT;
-use goal_core::{BlockerKind, Proposal};
 use rmcp::model::{self, JsonObject, MetaObject, ToolAnnotations, object};
 use serde_json::{Value, json};
 
 use crate::agent::goal_tools::Tool;
+use crate::engine::channel::Request;
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
 use crate::ops::in_turn;
@@ -62,36 +63,37 @@ pub fn describe(tool: Tool) -> model::Tool {
 /// Returns what to tell the model.
 pub fn call(context: &Context, tool: Tool, arguments: JsonObject) -> Result<String> {
     let arguments = Arguments(arguments);
-    let reply = match tool {
-        Tool::Status => return Ok(serde_json::to_string(&context.of_turn()?.status())?),
-        Tool::Propose => in_turn::propose(context, proposal(&arguments)?),
+    let request = match tool {
+        Tool::Status => {
+            return Ok(serde_json::to_string(&in_turn::ask(context, Request::Status)?)?);
+        }
+        Tool::Propose => Request::Propose {
+            reason: arguments.required("reason")?,
+            blocker: blocker(&arguments)?,
+        },
         Tool::Wait => {
             let duration = in_turn::parse_duration(&arguments.required("duration")?);
-            in_turn::wait(
-                context,
-                duration.map_err(Error::usage)?,
-                arguments.get("reason").as_deref(),
-            )
+            Request::Wait {
+                duration: duration.map_err(Error::usage)?,
+                reason: arguments.get("reason"),
+            }
         }
-        Tool::Suggest => in_turn::suggest(context, &arguments.required("objective")?),
+        Tool::Suggest => Request::Suggest { objective: arguments.required("objective")? },
     };
-    reply.map(str::to_owned)
+    in_turn::tell(context, request).map(str::to_owned)
 }
 
-fn proposal(arguments: &Arguments) -> Result<Proposal> {
-    let reason = arguments.required("reason")?;
-    Ok(match arguments.required("status")?.as_str() {
+/// The kind of blocker that a proposal claims; `None` if it claims completion.
+fn blocker(arguments: &Arguments) -> Result<Option<BlockerKind>> {
+    match arguments.required("status")?.as_str() {
         // Some models fill in every field, so a `kind` is let pass.
-        "complete" => Proposal::complete(&reason)?,
+        "complete" => Ok(None),
         "blocked" => {
             let kind = arguments.get("kind").map(|kind| kind.parse()).transpose();
-            Proposal::blocked(
-                kind.map_err(Error::usage)?.unwrap_or(BlockerKind::Repeated),
-                &reason,
-            )?
+            Ok(Some(kind.map_err(Error::usage)?.unwrap_or(BlockerKind::Repeated)))
         }
-        _ => return Err(Error::usage("`status` is either complete or blocked")),
-    })
+        _ => Err(Error::usage("`status` is either complete or blocked")),
+    }
 }
 
 struct Arguments(JsonObject);

@@ -1,6 +1,6 @@
 //! Which Goal a command is about.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::LazyLock;
@@ -9,23 +9,30 @@ use goal_core::view::StatusView;
 use goal_core::{Goal, State, Status, Task};
 use goal_journal::Store;
 use goal_settings::{Layer, Settings};
+use parking_lot::Mutex;
 
 use super::target::{NAME_VARIABLE, Target, shell_word};
 
 use crate::engine::environment::JOURNAL;
-use crate::engine::environment::scratch_folder;
+use crate::engine::folders::scratch_folder;
 use crate::engine::ticket::{TURN, Ticket};
 use crate::engine::{self, Config};
 use crate::error::{Error, Result};
 use crate::home::{HOME_VARIABLE, Home, Name, Place};
 use crate::ops::running::Neighbours;
 use crate::process::clock::now;
+use crate::sandbox::PROJECT_VARIABLE;
+use crate::secrets::Secrets;
 use crate::workspace::record::put_back_if_abandoned;
 use crate::workspace::worktree::Worktree;
 
 /// Tells which plan's task is meant, where several have one name.
 pub const PLAN_VARIABLE: &str = "GOAL_PLAN";
-const WORKSPACE_VARIABLE: &str = "GOAL_WORKSPACE";
+/// The home that a sandbox hides from this process, if it is in one.
+const RUNNERS_HOME_VARIABLE: &str = "GOAL_RUNNERS_HOME";
+
+pub const FOR_AGENTS: &str =
+    "an agent can use `goal propose`, `goal wait`, `goal report` and `goal status`";
 
 pub fn status_of(store: &Store) -> StatusView {
     StatusView::new(store.state(), now(), store.is_attached())
@@ -39,6 +46,8 @@ pub struct Context {
     target: Target,
     /// Tells the user of something that is no reason to stop.
     pub warn: fn(String),
+    /// By workspace, so that its `.env` files are looked for once.
+    secrets: Arc<Mutex<BTreeMap<PathBuf, Arc<Secrets>>>>,
 }
 
 /// A place, with its journal if it has one.
@@ -74,7 +83,22 @@ impl Context {
     pub fn new(target: Target, warn: fn(String)) -> Result<Self> {
         // Asked once, since a server makes a context for each request.
         static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
-        Ok(Self { home: Home::find()?, program: PROGRAM.clone(), target, warn })
+        Ok(Self {
+            home: Home::find()?,
+            program: PROGRAM.clone(),
+            target,
+            warn,
+            secrets: Arc::default(),
+        })
+    }
+
+    /// Whether this process is in a sandbox that hides the Goals which it would look for. One with a
+    /// home of its own, such as a test of `goal`, is not kept from that.
+    pub fn is_shut_out(&self) -> bool {
+        let hidden = std::env::var_os(RUNNERS_HOME_VARIABLE);
+        let has_other_home =
+            std::env::var_os(HOME_VARIABLE).is_some_and(|own| Some(&own) != hidden.as_ref());
+        engine::channel::socket_of_runner().is_some() && !has_other_home
     }
 
     pub fn name(&self) -> Name {
@@ -171,7 +195,7 @@ impl Context {
         let mut cleared = None;
         for folder in here.workspace.ancestors() {
             let place = self.choose(self.home.place(folder, &here.name))?;
-            match Store::open_existing(&place.journal) {
+            match place.open() {
                 Ok(None) => {}
                 Ok(Some(store)) if store.state().goal().is_none() => {
                     cleared.get_or_insert((place, Ok(Some(store))));
@@ -233,12 +257,12 @@ impl Context {
     /// The journal of the turn that this process runs in, wherever the agent has wandered.
     pub fn of_turn(&self) -> Result<Found> {
         let variable = |name| std::env::var_os(name).map(PathBuf::from);
-        let workspace = variable(WORKSPACE_VARIABLE);
+        let workspace = variable(PROJECT_VARIABLE);
         // A host that links the engine keeps its journal where it likes.
         if let (None, None, Some(journal)) = (&self.target.directory, &workspace, variable(JOURNAL))
         {
-            let store = Store::open_existing(&journal)?;
-            return Ok(Found { place: Place { journal, ..self.here()? }, store });
+            let place = Place { journal, ..self.here()? };
+            return Ok(Found { store: place.open()?, place });
         }
         let directory = self.target.directory.clone().or(workspace);
         Self { target: Target { directory, ..self.target.clone() }, ..self.clone() }.find()
@@ -275,9 +299,16 @@ impl Context {
         self.target.git(words)
     }
 
+    pub fn secrets(&self, place: &Place) -> Arc<Secrets> {
+        let mut known = self.secrets.lock();
+        Arc::clone(known.entry(place.workspace.clone()).or_insert_with(|| place.secrets()))
+    }
+
     /// The settings for a place: its files, what `goal` remembers, then `flags`.
     pub fn settings(&self, place: &Place, goal: Option<&Goal>, flags: Layer) -> Result<Settings> {
-        engine::remembered(self.home.settings(&place.workspace), goal, flags)
+        let mut settings = engine::remembered(self.home.settings(&place.workspace), goal, flags)?;
+        self.secrets(place).take_out_of(&mut settings)?;
+        Ok(settings)
     }
 
     /// The configuration of `goal`, with the options that it remembers.
@@ -293,8 +324,9 @@ impl Context {
         let name = place.name.own().to_string();
         let variables = [
             (NAME_VARIABLE, Some(&*name)),
-            (WORKSPACE_VARIABLE, place.workspace.to_str()),
+            (PROJECT_VARIABLE, place.workspace.to_str()),
             (HOME_VARIABLE, self.home.state.to_str().filter(|_| has_own_home)),
+            (RUNNERS_HOME_VARIABLE, self.home.state.to_str()),
         ];
         let variables = variables.map(|(name, value)| Some((name.to_owned(), value?.to_owned())));
         Config {
@@ -302,6 +334,10 @@ impl Context {
             goal_program: self.program.clone(),
             variables: variables.into_iter().flatten().collect(),
             unmeasured: self.home.own_paths(&folder),
+            private: self.home.private_paths(&place.workspace),
+            guard_folder: Some(self.home.guard_folder()),
+            journal: place.journal.clone(),
+            secrets: self.secrets(place),
             folder,
             worktree,
             user_home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
@@ -324,7 +360,7 @@ pub fn refuse_inside_turn(state: &State) -> Result {
             "only the user may control this Goal, and {} says that this is one of its turns",
             TURN
         ))
-        .hint("an agent can use `goal propose`, `goal wait`, `goal report` and `goal status`")),
+        .hint(FOR_AGENTS)),
     }
 }
 

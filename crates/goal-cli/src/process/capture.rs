@@ -1,7 +1,8 @@
 //! Runs a command to its end and keeps a bounded record of what it printed.
 
 use std::io::{self, ErrorKind, Read};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
@@ -49,7 +50,7 @@ pub fn capture(
 /// `supervisor` decides whether its background jobs go on.
 pub fn capture_watching(
     supervisor: &Supervisor,
-    mut command: Command,
+    command: Command,
     stdin: &[u8],
     timeout: Option<Duration>,
     cancel: &Cancel,
@@ -62,7 +63,7 @@ pub fn capture_watching(
             stderr: String::new(),
         });
     }
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let folder = command.get_current_dir().map(Path::to_owned).unwrap_or_default();
     thread::scope(|scope| {
         // Made inside the scope, so that an early return ends the child before joining its readers.
         let mut child = supervisor.spawn(command)?;
@@ -76,7 +77,10 @@ pub fn capture_watching(
         let exit = child.wait_or_end(timeout, cancel);
         let [stdout, stderr] = [stdout, stderr]
             .map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        Ok(Captured { exit, stdout: stdout?, stderr: stderr? })
+        let (stdout, stderr) = (stdout?, stderr?);
+        supervisor.look_for_denials(&folder, &stdout);
+        supervisor.look_for_denials(&folder, &stderr);
+        Ok(Captured { exit, stdout, stderr })
     })
 }
 

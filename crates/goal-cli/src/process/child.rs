@@ -14,6 +14,7 @@ use super::family::Family;
 use super::output::{self, Output};
 use super::registry::Registry;
 use crate::error::OrLog;
+use crate::sandbox::Waiter;
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +66,7 @@ pub struct Child {
     pub stdout: Option<Output>,
     pub stderr: Option<Output>,
     #[cfg(unix)]
-    group: rustix::process::Pid,
+    group: Option<rustix::process::Pid>,
     family: Option<Family>,
     life: Arc<Life>,
     jobs: BackgroundJobs,
@@ -114,12 +115,14 @@ impl Life {
 
 impl Child {
     pub(super) fn adopt(
-        mut process: process::Child,
-        family: Family,
+        (mut process, waiter): (process::Child, Waiter),
+        family: Option<Family>,
         jobs: BackgroundJobs,
         registry: Arc<Mutex<Registry>>,
     ) -> io::Result<Self> {
-        let (running, exit) = output::exit_notice().inspect_err(|_| family.end())?;
+        let (running, exit) =
+            output::exit_notice().inspect_err(|_| family.iter().for_each(Family::end))?;
+        let id = waiter.id(&process);
         let stage = Mutex::new(Stage::Running { _outputs_end_with_this: running });
         let life = Arc::new(Life { stage, changed: Condvar::new() });
         let child = Self {
@@ -127,15 +130,16 @@ impl Child {
             stdout: process.stdout.take().map(|pipe| Output::new(pipe, exit.clone())),
             stderr: process.stderr.take().map(|pipe| Output::new(pipe, exit)),
             #[cfg(unix)]
-            group: rustix::process::Pid::from_child(&process),
-            family: Some(family),
+            group: rustix::process::Pid::from_raw(id.cast_signed()),
+            family,
             life: Arc::clone(&life),
             jobs,
             registry,
         };
         thread::Builder::new().spawn(move || {
-            let exit = process.wait().or_log("wait for a child").map_or(Exit::Code(-1), Exit::from);
-            tracing::debug!(pid = process.id(), "a child {exit}");
+            let exit =
+                waiter.wait(process).or_log("wait for a child").map_or(Exit::Code(-1), Exit::from);
+            tracing::debug!(pid = id, "a child {exit}");
             life.finish(exit);
         })?;
         Ok(child)
@@ -192,8 +196,10 @@ impl Child {
     pub fn interrupt(&self) {
         if self.try_wait().is_none() {
             #[cfg(unix)]
-            rustix::process::kill_process_group(self.group, rustix::process::Signal::INT)
-                .or_log("interrupt a child");
+            if let Some(group) = self.group {
+                rustix::process::kill_process_group(group, rustix::process::Signal::INT)
+                    .or_log("interrupt a child");
+            }
             #[cfg(windows)]
             self.end();
         }

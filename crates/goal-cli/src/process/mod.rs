@@ -24,4 +24,4 @@ pub use clipped::Clipped;
 pub use family::{detach, outlive_terminal};
 pub use lines::{Line, Lines};
 pub use shell::shell;
-pub use supervisor::Supervisor;
+pub use supervisor::{Errand, Supervisor};

@@ -41,6 +41,12 @@ impl Registry {
         }
     }
 
+    pub fn set_sandbox_folder(&self, folder: &Path) {
+        if let Some(watchdog) = &self.watchdog {
+            watchdog.set_sandbox_folder(folder);
+        }
+    }
+
     pub fn take_over_record(&mut self) {
         if let Some(record) = &mut self.record {
             record.take_over(self.lineage.trace());

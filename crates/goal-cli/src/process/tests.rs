@@ -95,8 +95,7 @@ fn a_background_flood_does_not_hold_the_capture() {
 #[test]
 fn output_read_long_after_the_exit_is_whole() {
     let fixture = Fixture::new();
-    let mut command = fixture.command("sleep 600 & echo one two");
-    command.stdout(Stdio::piped());
+    let command = fixture.command("sleep 600 & echo one two");
     let mut child = fixture.supervisor.spawn(command).unwrap();
     child.wait();
     let (mut stdout, mut rest) = (child.stdout.take().unwrap(), String::new());

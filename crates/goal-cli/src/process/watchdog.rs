@@ -33,8 +33,16 @@ struct Orders {
 struct Duty {
     /// Whom to end.
     watched: Family,
-    /// The notes of files to put back after that.
-    errand: Option<PathBuf>,
+    errands: Errands,
+}
+
+/// What is to be done once a dead runner's children have ended.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Errands {
+    /// The notes of files to put back.
+    pub notes: Option<PathBuf>,
+    /// The folder of a sandbox to clear away.
+    pub sandbox: Option<PathBuf>,
 }
 
 impl Watchdog {
@@ -43,7 +51,8 @@ impl Watchdog {
         command.args(["internal", "watchdog"]);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         detach(&mut command);
-        let mut orders = Orders { lifeline: None, duty: Duty { watched, errand: None } };
+        let mut orders =
+            Orders { lifeline: None, duty: Duty { watched, errands: Errands::default() } };
         let process = orders.give_to_new(&mut command).map_err(|error| {
             let message = format!("cannot start {} as the watchdog: {error}", program.display());
             io::Error::new(error.kind(), message)
@@ -65,7 +74,13 @@ impl Watchdog {
     pub fn set_errand(&self, errand: Option<PathBuf>) {
         let mut orders = self.0.lock();
         // A path that JSON cannot hold must not keep the other orders from being sent.
-        orders.duty.errand = errand.filter(|path| path.to_str().is_some());
+        orders.duty.errands.notes = errand.filter(|path| path.to_str().is_some());
+        orders.send();
+    }
+
+    pub fn set_sandbox_folder(&self, folder: &Path) {
+        let mut orders = self.0.lock();
+        orders.duty.errands.sandbox = folder.to_str().map(PathBuf::from);
         orders.send();
     }
 }
@@ -107,16 +122,15 @@ fn keep_replacing(first: process::Child, mut command: Command, orders: &Weak<Mut
     }
 }
 
-/// The watchdog process itself. Returns the errand that is left to do.
+/// The watchdog process itself. Returns what is left to do.
 #[cfg(feature = "cli")]
-pub fn run() -> io::Result<Option<PathBuf>> {
+pub fn run() -> io::Result<Errands> {
     outlive_the_runner()?;
     let lines = io::stdin().lines().map_while(Result::ok);
     let duty = lines.filter_map(|line| serde_json::from_str::<Duty>(&line).ok()).last();
-    Ok(duty.and_then(|Duty { watched, errand }| {
-        watched.end();
-        errand
-    }))
+    let Some(Duty { watched, errands }) = duty else { return Ok(Errands::default()) };
+    watched.end();
+    Ok(errands)
 }
 
 /// Whoever stops every `goal` by name means the runner, and still wants its agent ended.

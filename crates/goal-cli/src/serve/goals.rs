@@ -2,7 +2,6 @@
 
 use axum::http::StatusCode;
 use goal_core::GoalId;
-use goal_journal::Store;
 use goal_journal::index::{Filter, Tenure};
 
 use super::detail::DetailView;
@@ -36,7 +35,7 @@ pub fn detail(home: &Home, id: GoalId) -> Reply<DetailView> {
 
 /// The Goal with its journal, if it is still that journal's current one.
 pub fn current(listed: &Listed) -> Result<Current> {
-    let store = Store::open_existing(&listed.place.journal)?;
+    let store = listed.place.open()?;
     let ended = match (
         listed.found.tenure(),
         Found { place: listed.place.clone(), store }.into_current(),
@@ -68,7 +67,7 @@ pub fn controlled_by_request(home: &Home, id: GoalId) -> Reply<Current> {
 
 /// What a present or past Goal has changed, in all or in one `turn`.
 pub fn diff(listed: &Listed, turn: Option<u64>) -> Result<Diff> {
-    let store = Store::open_existing(&listed.place.journal)?;
+    let store = listed.place.open()?;
     Diff::of(
         &store.ok_or_else(|| Error::refused("its journal is gone"))?,
         listed.found.goal(),

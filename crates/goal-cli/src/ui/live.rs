@@ -2,6 +2,7 @@
 //! a slow or stuck terminal never holds up the Goal.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -74,13 +75,13 @@ impl Live {
     /// Tells what happens after `position`, until `done` fires and all is told.
     pub fn follow(
         &self,
-        mut store: Store,
-        mut position: Position,
+        (mut store, mut position): (Store, Position),
+        workspace: &Path,
         format: Format,
         done: &Cancel,
     ) -> Result {
         let has_footer = Self::has_footer(format);
-        let mut teller = Storyteller::new(format, Depth::Brief);
+        let mut teller = Storyteller::new(format, Depth::Brief).keeping_from(workspace);
         let began = Instant::now();
         loop {
             let is_last = done.is_cancelled();

@@ -1,6 +1,7 @@
 //! Events as lines for a person, or as JSON for a program.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use console::style;
 use goal_core::view::{EventDetail, EventView};
@@ -14,6 +15,7 @@ use super::passages::Wording;
 use super::unfinished::Unfinished;
 use super::words::Passage;
 use crate::process::clock::now;
+use crate::workspace::lands_in;
 
 /// The width of the time and the actor that begin each line.
 const MARGIN: usize = 19;
@@ -28,6 +30,8 @@ pub struct Storyteller {
     unfinished: Unfinished,
     /// Whether the command and output of a hidden check are told.
     pub reveals: bool,
+    /// Nor are they told if the output lands in this folder.
+    workspace: Option<PathBuf>,
 }
 
 impl Storyteller {
@@ -35,12 +39,33 @@ impl Storyteller {
         let zone = TimeZone::system();
         let day = Some(local(&zone, now()).date());
         let wording = Wording { depth, after_failed_check: false };
-        Self { format, wording, zone, day, reveals: true, unfinished: Unfinished::default() }
+        Self {
+            format,
+            wording,
+            zone,
+            day,
+            reveals: true,
+            workspace: None,
+            unfinished: Unfinished::default(),
+        }
     }
 
     /// Heads the first line with its date too.
     pub fn with_dates(self) -> Self {
         Self { day: None, ..self }
+    }
+
+    /// Keeps hidden checks out of `workspace`, where an agent would find them.
+    pub fn keeping_from(self, workspace: &Path) -> Self {
+        Self { workspace: Some(workspace.to_owned()), ..self }
+    }
+
+    fn view(&self, record: &Record) -> Option<EventView> {
+        let kept_back = EventView::new(record);
+        let whole = view(record, self.reveals);
+        // Asked only now, since a `tee` may open its file after this process has started.
+        let would_leak = whole != kept_back && self.workspace.as_deref().is_some_and(lands_in);
+        if would_leak { kept_back } else { whole }
     }
 
     pub fn would_tell(&self, record: &Record) -> bool {
@@ -50,7 +75,7 @@ impl Storyteller {
 
     /// What there is to say of the next record. Give it every record, in order.
     pub fn narrate(&mut self, record: &Record) -> Option<Passage> {
-        let event = view(record, self.reveals)?;
+        let event = self.view(record)?;
         let is_failed_check = match event.detail {
             EventDetail::Check { passed, .. } => !passed,
             EventDetail::Tests { .. } => self.wording.after_failed_check,
@@ -66,7 +91,7 @@ impl Storyteller {
 
     pub fn tell(&mut self, record: &Record, out: &mut impl Write) -> io::Result<()> {
         if self.format.json {
-            let Some(event) = view(record, self.reveals) else { return Ok(()) };
+            let Some(event) = self.view(record) else { return Ok(()) };
             serde_json::to_writer(&mut *out, &event)?;
             return writeln!(out);
         }

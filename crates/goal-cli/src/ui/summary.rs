@@ -3,7 +3,8 @@
 use console::style;
 use goal_core::view::{GoalView, StatusView};
 use goal_core::{
-    Activity, Assurance, BlockerKind, Budget, Host, PauseKind, Status, Timestamp, WaitKind, text,
+    Activity, Assurance, BlockerKind, Budget, Host, PauseKind, SandboxGap, SandboxKind, Status,
+    Timestamp, WaitKind, text,
 };
 use jiff::tz::TimeZone;
 
@@ -33,6 +34,7 @@ pub fn status_leading_to(context: &Context, view: &StatusView, next: Option<Stri
         rows.push(("Status", standing(goal, view)));
         rows.extend(view.question.iter().map(|question| ("Question", text::plain(question))));
         rows.extend(goal.agent.iter().map(|agent| ("Agent", text::plain(agent))));
+        rows.extend(goal.sandbox.iter().map(|it| ("Sandbox", sandbox(it.kind, &it.gaps))));
         let pending = if goal.undelivered { ", which does not have this work yet" } else { "" };
         rows.extend(
             goal.branch
@@ -75,6 +77,16 @@ pub fn labelled(rows: &[(&str, String)]) -> String {
         format!("{}{}", style(format!("{label:LABEL_WIDTH$}")).dim(), hang(value, LABEL_WIDTH))
     };
     rows.iter().map(row).collect::<Vec<_>>().join("\n")
+}
+
+/// Which sandbox is in force, and what it cannot stop.
+pub fn sandbox(kind: SandboxKind, gaps: &[SandboxGap]) -> String {
+    let gaps: Vec<&str> = gaps.iter().map(|gap| gap.words()).collect();
+    if gaps.is_empty() {
+        kind.to_string()
+    } else {
+        format!("{kind}, which cannot stop {}", gaps.join(", or "))
+    }
 }
 
 /// The latest counts, and the first if they differ.
@@ -186,6 +198,7 @@ pub fn next_step_with_resume(context: &Context, view: &StatusView, resume: &str)
         _ if context.folder_is_gone() => context.command("clear"),
         (Status::Active, ..) if view.host.is_some() => return None,
         (Status::Active, ..) => context.command("run"),
+
         (_, Some(PauseKind::Permission), _) => context.command("resume --permissions all"),
         (_, Some(PauseKind::NoProgress | PauseKind::EmptyProposals | PauseKind::Unverified), _)
             if !has_message =>

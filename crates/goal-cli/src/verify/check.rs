@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 
 use super::site::Site;
 use super::{counts, excerpt, pipeline};
+use crate::bounds::Role;
 use crate::error::OrLog;
-use crate::process::{Clipped, Exit, Stream, capture_watching, shell};
+use crate::process::{Clipped, Exit, Stream, capture_watching};
 
 /// The most that is kept of each of a check's two streams.
 const KEPT_MIB: usize = 4;
@@ -27,9 +28,10 @@ pub fn run_check(site: &Site, check: &Check, whole_output: &Path) -> CheckRun {
     let (command, is_trusted) = (check.command(), site.settings.trust_exit_status());
     let cannot_start = if is_trusted { CheckOutcome::Failed } else { CheckOutcome::CannotStart };
     let began = SystemTime::now();
-    let exposed = if is_trusted { None } else { pipeline::exposing_failures(command) };
-    let Finished { exit, output, is_whole } = match run(site, exposed.as_deref().unwrap_or(command))
-    {
+    let typed = site.secrets.reveal(command);
+    let exposed = if is_trusted { None } else { pipeline::exposing_failures(&typed) };
+    let role = if check.is_hidden() { Role::HiddenCheck } else { Role::Check };
+    let Finished { exit, output, is_whole } = match run(site, role, &exposed.unwrap_or(typed)) {
         Ok(finished) => finished,
         Err(error) => {
             let output = format!("(it could not start: {error})");
@@ -59,14 +61,13 @@ pub fn run_check(site: &Site, check: &Check, whole_output: &Path) -> CheckRun {
     if is_trusted || pipeline::expects_failure(command) { run } else { run.heeding_failed_tests() }
 }
 
-fn run(site: &Site, script: &str) -> io::Result<Finished> {
-    let mut process = shell(script);
-    process.current_dir(site.folder).envs(site.variables.iter().cloned());
+fn run(site: &Site, role: Role, script: &str) -> io::Result<Finished> {
+    let process = site.shell(script);
     let streams = [(); 2].map(|()| Mutex::new(Clipped::new(KEPT_MIB << 20)));
     let keep =
         |stream, bytes: &[u8]| streams[usize::from(stream == Stream::Stderr)].lock().push(bytes);
-    let (supervisor, limit) =
-        (site.supervisor.without_background_jobs(), site.settings.check_timeout());
+    let supervisor = site.bounds.supervisor(role).without_background_jobs();
+    let limit = site.settings.check_timeout();
     let exit = capture_watching(&supervisor, process, b"", limit, site.cancel, &keep)?.exit;
 
     let (mut output, mut is_whole) = (String::new(), true);
@@ -75,6 +76,7 @@ fn run(site: &Site, script: &str) -> io::Result<Finished> {
         let text = stream.text();
         drop(stream);
         let text = text::plain(&text);
+        let text = site.secrets.masked(&text);
         if !output.is_empty() && !text.trim_end().is_empty() {
             output.push('\n');
         }

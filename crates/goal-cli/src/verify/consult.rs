@@ -14,8 +14,9 @@ use crate::agent::control::Control;
 use crate::agent::driver::{Driver, Ending, Observer, Signal, TurnInput};
 use crate::agent::exec::PASSING_FAULT;
 use crate::agent::{self, Launch, Role, json};
+use crate::bounds;
 use crate::process::clock::{Stopwatch, now};
-use crate::process::{Cancel, Exit, capture, shell};
+use crate::process::{Cancel, Exit, capture};
 
 pub enum NoAnswer {
     /// Why, in words that can follow "the judge".
@@ -73,7 +74,7 @@ pub fn ask<A: DeserializeOwned>(
         Delegate::None => Err(NoAnswer::Failed("is turned off".to_owned())),
     }?;
     closing_json(&reply).ok_or_else(|| {
-        let reply = text::one_line(&reply, 200);
+        let reply = text::one_line(&site.secrets.masked(&reply), 200);
         NoAnswer::Failed(format!("did not end with the JSON that was asked for: \"{reply}\""))
     })
 }
@@ -84,12 +85,12 @@ fn ask_command(
     request: &impl Serialize,
     limit: Option<Duration>,
 ) -> Result<String, NoAnswer> {
-    let mut process = shell(command);
-    process.current_dir(site.folder).envs(site.variables.iter().cloned());
-    let run =
-        || capture(site.supervisor, process, &serde_json::to_vec(request)?, limit, site.cancel);
+    let process = site.shell(&site.secrets.reveal(command));
+    let supervisor = site.bounds.supervisor(bounds::Role::Judge(command));
+    let run = || capture(&supervisor, process, &serde_json::to_vec(request)?, limit, site.cancel);
     let captured = run().map_err(could_not_start)?;
-    let complaint = format!("{} {}", captured.exit, text::one_line(&captured.stderr, 300));
+    let stderr = site.secrets.masked(&captured.stderr);
+    let complaint = format!("{} {}", captured.exit, text::one_line(&stderr, 300));
     match captured.exit {
         Exit::Code(0) => Ok(captured.stdout),
         Exit::Code(PASSING_FAULT) => Err(NoAnswer::Later(format!("the command {complaint}"), None)),
@@ -104,14 +105,15 @@ pub fn ask_agent(site: &Site, question: &Question) -> Result<String, NoAnswer> {
         NoAnswer::Failed("is the agent, but the Goal names none; pass --agent".to_owned())
     })?;
     let launch = Launch {
+        supervisor: site.bounds.supervisor(bounds::Role::Reader(&choice)),
         choice,
         args,
         workspace: site.folder.to_owned(),
         role: Role::ReadOnly,
-        supervisor: site.supervisor.clone(),
+
         tool_server: None,
     };
-    let mut driver = agent::open(launch).map_err(could_not_start)?;
+    let mut driver = agent::open(launch.revealing(site.secrets)).map_err(could_not_start)?;
     let prompt = question.prompt.clone();
     let input = TurnInput {
         prompt: Box::new(move |_| prompt.clone()),

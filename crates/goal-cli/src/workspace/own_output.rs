@@ -4,10 +4,35 @@
 //! the agent's progress.
 
 use std::fs::Metadata;
+use std::path::Path;
 
 /// Files by device and inode, so that no name for them is missed.
 #[derive(Default)]
 pub struct OwnOutput(Vec<(u64, u64)>);
+
+/// Whether what this process prints may end up in a file within `folder`.
+#[cfg(target_os = "linux")]
+pub fn lands_in(folder: &Path) -> bool {
+    let mut pending = vec![Path::new("/proc/self/fd/1").to_owned()];
+    let mut seen = Vec::new();
+    while let Some(descriptor) = pending.pop() {
+        let Ok(sink) = descriptor.metadata() else { continue };
+        if descriptor.read_link().is_ok_and(|file| file.starts_with(folder)) && sink.is_file() {
+            return true;
+        }
+        if !seen.contains(&identity(&sink)) {
+            seen.push(identity(&sink));
+            pending.extend(downstream(&sink));
+        }
+    }
+    false
+}
+
+/// Nothing says here where a pipe leads, so only a terminal is known not to.
+#[cfg(not(target_os = "linux"))]
+pub fn lands_in(_: &Path) -> bool {
+    !std::io::IsTerminal::is_terminal(&std::io::stdout())
+}
 
 #[cfg(unix)]
 impl OwnOutput {
@@ -24,7 +49,7 @@ impl OwnOutput {
             if !found.contains(&sink) {
                 found.0.push(identity(&sink));
                 #[cfg(target_os = "linux")]
-                pending.extend(downstream(&sink));
+                pending.extend(downstream(&sink).iter().filter_map(|it| it.metadata().ok()));
             }
         }
         found
@@ -41,9 +66,9 @@ fn identity(file: &Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
 }
 
-/// If `sink` is a pipe, all that the next command of the pipeline has open for writing.
+/// If `sink` is a pipe, the descriptors that the next command of the pipeline has open for writing.
 #[cfg(target_os = "linux")]
-fn downstream(sink: &Metadata) -> Vec<Metadata> {
+fn downstream(sink: &Metadata) -> Vec<std::path::PathBuf> {
     use std::fs;
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
@@ -58,7 +83,7 @@ fn downstream(sink: &Metadata) -> Vec<Metadata> {
         .flat_map(entries)
         // The mode of the link itself tells how the descriptor was opened.
         .filter(|link| link.metadata().is_ok_and(|link| !link.permissions().readonly()))
-        .filter_map(|link| fs::metadata(link.path()).ok())
+        .map(|link| link.path())
         .collect()
 }
 

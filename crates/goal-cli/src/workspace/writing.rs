@@ -7,13 +7,17 @@ use std::path::{Path, PathBuf};
 use super::files::all_within;
 use crate::error::{Error, OrLog};
 
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as symlink;
+
+pub fn create_link(target: &Path, link: &Path) -> Result<(), Error> {
+    symlink(target, link).map_err(Error::io("create", link))
+}
+
 /// Copies a file or a link, or makes a folder without its entries.
 pub fn copy_entry(from: &Path, to: &Path) -> Result<(), Error> {
-    #[cfg(unix)]
-    use std::os::unix::fs::symlink;
-    #[cfg(windows)]
-    use std::os::windows::fs::symlink_file as symlink;
-
     let copy = || {
         fs::create_dir_all(to.with_file_name(""))?;
         match from.symlink_metadata()?.file_type() {

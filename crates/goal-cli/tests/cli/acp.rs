@@ -21,7 +21,7 @@ ask() {
 modes='"modes":{"availableModes":[{"id":"plan"},{"id":"yolo"}]}'
 load() { bill 5000; say 'GOAL COMPLETE: replayed'; result "$modes"; }
 serve() {
-  echo $$ >> "$OUT/pids"
+  $IDENTIFY $$ >> "$OUT/pids"
   while receive; do
     id=${frame#*\"id\":}; id=${id%%,*}
     case $frame in
@@ -152,7 +152,7 @@ fn refusals_pause_and_name_the_flag() {
 fn a_pause_keeps_the_spend_that_comes_with_the_cancellation() {
     let sandbox = Sandbox::new();
     let agent = r#"turn() {
-      sleep 600 & echo $! > "$OUT/new"; mv "$OUT/new" "$OUT/job"
+      sleep 600 & $IDENTIFY $! > "$OUT/new"; mv "$OUT/new" "$OUT/job"
       receive; result '"stopReason":"cancelled","usage":{"inputTokens":70,"outputTokens":7}'
     }"#;
     let runner = start(&sandbox, agent, &[]);

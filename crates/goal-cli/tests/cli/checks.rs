@@ -77,8 +77,8 @@ fn a_flood_is_kept_within_the_stated_size() {
 #[test]
 fn a_server_that_a_check_starts_ends_with_it() {
     let check = r#"for pid in $(cat "$OUT/servers"); do ps -o stat= -p $pid | grep -v Z >> "$OUT/found"; done
-        sleep 600 & echo $! >> "$OUT/servers"
-        setsid sleep 600 > /dev/null 2>&1 & echo $! >> "$OUT/servers"
+        sleep 600 & $IDENTIFY $! >> "$OUT/servers"
+        setsid sleep 600 > /dev/null 2>&1 & $IDENTIFY $! >> "$OUT/servers"
         grep -q 2 a.c"#;
     let sandbox = Sandbox::new();
     sandbox.drive(Via::Exec, WORK, &["--until", check]).exits(0);

@@ -21,7 +21,7 @@ interrupted() { :; }
 version() { echo '2.1.358 (Claude Code)'; }
 serve() {
   [ "$1" = --version ] && echo >> "$OUT/versions" && version && exit
-  echo $$ >> "$OUT/pids"; echo "$*" >> "$OUT/arguments"
+  $IDENTIFY $$ >> "$OUT/pids"; echo "$*" >> "$OUT/arguments"
   while read -r frame; do
     case $frame in
       *'"subtype":"initialize"'*) answer initialize ;;
@@ -89,12 +89,15 @@ fn a_renamed_count_shows_as_not_counted_with_its_reason_in_the_log() {
 
 #[test]
 fn the_log_names_children_and_unknown_frames_but_no_argument() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().unconfined();
     let turn = r#"turn() { send novelty '"text":"private"'; finish 'GOAL COMPLETE: yes'; }"#;
     let mut command = command(&sandbox, turn, &["--", "--key", "private"]);
     let outcome = Running::start(command.env("GOAL_LOG", "debug")).wait().exits(0);
     let pid = sandbox.read_out("pids");
-    let log = outcome.says(&format!("claude\" pid={}", pid.trim())).says("novelty").stderr;
+    let log = outcome
+        .says(&format!("claude\" pid={}", pid.split('@').next().unwrap()))
+        .says("novelty")
+        .stderr;
     assert!(!log.contains("private"), "{log}");
 }
 

@@ -13,14 +13,22 @@ use tempfile::TempDir;
 /// Only ever reached by a test that is about to fail.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// Set it to `landlock` to run any test under that mechanism.
+pub const PRETENCE: &str = "GOAL_TEST_SANDBOX";
+
 /// An `--exec` agent that changes the workspace in every turn.
 pub const WORKER: &str = r#"echo "$GOAL_TURN" >> work.txt; echo "did turn $GOAL_TURN_NUMBER""#;
-/// An `--exec` agent that records its process id in `$OUT/pid` and never ends its turn.
+/// An `--exec` agent that names its process in `$OUT/pid` and never ends its turn.
 pub const SLEEPER: &str =
-    r#"echo $$ > "$OUT/pid.new"; mv "$OUT/pid.new" "$OUT/pid"; exec sleep 600"#;
+    r#"$IDENTIFY $$ > "$OUT/pid.new"; mv "$OUT/pid.new" "$OUT/pid"; exec sleep 600"#;
+
+/// `$IDENTIFY PID` names a process for [`assert_ends`]. In a namespace an id alone says too little.
+const IDENTIFY: &str = r#"echo "$1@$(cut -d' ' -f22 "/proc/$1/stat" 2>/dev/null)@$(dirname "$0")""#;
 
 pub struct Sandbox {
     root: TempDir,
+    /// For every `goal` that it starts.
+    variables: Vec<(&'static str, String)>,
 }
 
 #[derive(Debug)]
@@ -38,14 +46,25 @@ pub struct Running {
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self { root: tempfile::tempdir().unwrap() };
+        let sandbox = Self { root: tempfile::tempdir().unwrap(), variables: Vec::new() };
         for folder in [sandbox.workspace(), sandbox.out()] {
             fs::create_dir(folder).unwrap();
         }
+        fs::write(sandbox.folder("identify"), IDENTIFY).unwrap();
         sandbox
     }
 
-    fn folder(&self, name: &str) -> PathBuf {
+    pub fn with_variable(mut self, name: &'static str, value: &str) -> Self {
+        self.variables.push((name, value.to_owned()));
+        self
+    }
+
+    /// With `--sandbox=false`, as for a script that plays the user's part.
+    pub fn unconfined(self) -> Self {
+        self.with_variable("GOAL_SANDBOX", "false")
+    }
+
+    pub fn folder(&self, name: &str) -> PathBuf {
         self.root.path().canonicalize().unwrap().join(name)
     }
 
@@ -87,6 +106,10 @@ impl Sandbox {
         command.env("PATH", "/usr/bin:/bin").env("TZ", "UTC").env("OUT", self.out());
         command.env("HOME", self.user_home()).env("GOAL_HOME", self.home());
         command.env("GOAL_SYSTEM_SETTINGS", self.folder("system.json"));
+        command.env("GOAL_ALLOW_WRITE", self.out());
+        command.env("IDENTIFY", format!("/bin/sh {}", self.folder("identify").display()));
+        command.envs(std::env::var_os(PRETENCE).map(|pretence| (PRETENCE, pretence)));
+        command.envs(self.variables.iter().cloned());
         command
     }
 
@@ -221,13 +244,36 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// Waits until the process whose id is in `pid` has ended.
+/// Waits until a process has ended. It is named by `$IDENTIFY`, or outside a sandbox by its id.
 #[track_caller]
-pub fn assert_ends(pid: &str) {
-    eventually("a process to end", || {
-        let listing = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
-        matches!(listing.stdout.trim_ascii().first(), None | Some(b'Z')).then_some(())
-    });
+pub fn assert_ends(process: &str) {
+    eventually("a process to end", || (!is_running(process)).then_some(()));
+}
+
+pub fn is_running(process: &str) -> bool {
+    outer_id(process).is_some_and(|id| {
+        let listing = Command::new("ps").args(["-o", "stat=", "-p", &id]).output().unwrap();
+        !matches!(listing.stdout.trim_ascii().first(), None | Some(b'Z'))
+    })
+}
+
+/// The id that a process has outside its sandbox, unless it is gone.
+pub fn outer_id(process: &str) -> Option<String> {
+    let (id, started, root) = match process.trim().split('@').collect::<Vec<_>>()[..] {
+        [id] | [id, "", _] => return Some(id.to_owned()),
+        [id, started, root] => (id, started, root),
+        _ => panic!("{process:?} names no process"),
+    };
+    let is_it = |outer: &String| {
+        let read = |file| fs::read_to_string(format!("/proc/{outer}/{file}")).unwrap_or_default();
+        let has_id =
+            |line: &str| line.starts_with("NSpid:") && line.split('\t').next_back() == Some(id);
+        read("stat").rsplit(") ").next().unwrap().split(' ').nth(19) == Some(started)
+            && read("status").lines().any(has_id)
+            && (outer == id || read("mountinfo").contains(root))
+    };
+    let entries = fs::read_dir("/proc").unwrap().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok()).find(is_it)
 }
 
 /// Asserts that `actual` has every field of `expected`; a null there means absent.

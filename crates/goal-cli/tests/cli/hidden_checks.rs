@@ -12,12 +12,12 @@ const CHECK: &str = "seq 9000; echo secret-$((6 * 7)); grep -q 9 a.c";
 const LOOK: &str = r#"{
     env; goal status; goal status --json; goal log --full; goal log --json; goal journal export
     goal summary; goal summary --json; goal list --json
-    goal config list --json; goal config get run.hiddenChecks; grep -r secret "$GOAL_JOURNAL.scratch"/*.log
+    goal config list --json; goal config get run.hiddenChecks; grep -r secret "$GOAL_JOURNAL.scratch"/checks
 } >> "$OUT/seen" 2>&1"#;
 
 #[test]
 fn the_agent_learns_only_that_it_failed_and_the_user_sees_it_all() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().unconfined();
     sandbox.goal(&["config", "set", "run.hiddenChecks", "echo secret of the file"]).exits(0);
     // The last turn says nothing, so that `goal` writes the hand-off.
     let script = format!(r#"{LOOK}; echo $N > a.c; [ $N -ge 3 ] || echo GOAL COMPLETE: done"#);

@@ -12,7 +12,8 @@ use crate::harness::{SLEEPER, Sandbox, WORKER, assert_ends, assert_has, eventual
 fn a_signal_ends_the_agents_whole_tree_and_records_whose_pause_it_is() {
     for (signal, code, actor) in [(Signal::INT, 130, "user"), (Signal::TERM, 143, "runtime")] {
         let sandbox = Sandbox::new();
-        let runner = sandbox.start(&format!(r#"sleep 600 & echo $! > "$OUT/job"; {SLEEPER}"#), &[]);
+        let runner =
+            sandbox.start(&format!(r#"sleep 600 & $IDENTIFY $! > "$OUT/job"; {SLEEPER}"#), &[]);
         let agent = sandbox.read_out("pid");
         runner.signal(signal);
         runner.wait().exits(code).says("goal resume");
@@ -74,7 +75,7 @@ fn any_other_exit_pauses_with_the_commands_own_words() {
 
 #[test]
 fn a_turn_that_is_too_long_or_too_quiet_is_ended() {
-    let chatter = r#"echo $$ > "$OUT/pid"; while :; do echo busy; sleep 0.1; done"#;
+    let chatter = r#"$IDENTIFY $$ > "$OUT/pid"; while :; do echo busy; sleep 0.1; done"#;
     for (agent, flag) in [(chatter, "--turn-timeout"), (SLEEPER, "--idle-timeout")] {
         let sandbox = Sandbox::new();
         sandbox.run(agent, &[flag, "2s"]).exits(3).says(flag);

@@ -14,10 +14,10 @@ const LAYERS: [&[&str]; 10] = [
     &["ops"],
     &["plan"],
     &["engine"],
-    &["verify"],
+    &["verify", "bounds"],
     &["agent"],
-    &["home", "workspace"],
-    &["process", "error"],
+    &["home", "secrets", "workspace"],
+    &["process", "sandbox", "error"],
 ];
 
 /// A module or an item, from the crate's root.

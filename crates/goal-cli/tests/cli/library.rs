@@ -18,6 +18,7 @@ impl Project {
     fn new() -> Self {
         let project = Self(TempDir::new().unwrap());
         fs::create_dir(project.folder()).unwrap();
+        fs::create_dir(project.0.path().join("out")).unwrap();
         project
     }
 
@@ -31,6 +32,7 @@ impl Project {
 
     fn config(&self, options: &[(Key, &str)]) -> Config {
         let mut layer = Layer::new();
+        layer.set_text(Key::AllowWrite, self.0.path().join("out").to_str().unwrap()).unwrap();
         options.iter().for_each(|(key, text)| layer.set_text(*key, text).unwrap());
         Config::new(self.folder(), Sources::new().flags(layer).load().unwrap())
     }
@@ -63,7 +65,7 @@ impl<F: FnMut(&AgentTurn) -> Result<String, Failure> + Send> Agent for Closure<F
 #[test]
 fn two_engines_run_at_once_and_one_ending_leaves_the_others_processes() {
     let (quick, slow) = (Project::new(), Project::new());
-    let started = slow.0.path().join("started").display().to_string();
+    let started = slow.0.path().join("out/started").display().to_string();
     let released = slow.0.path().join("released");
     let wait_for = |path: &str| format!("until test -e '{path}'; do sleep 0.01; done");
     let scripts = [

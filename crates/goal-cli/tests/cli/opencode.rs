@@ -14,7 +14,7 @@ use crate::harness::{Outcome, Running, Sandbox, assert_ends, assert_has};
 
 const RECORDING: &str = include_str!("../fixtures/agents/opencode-serve.txt");
 /// Stands for the process, and points at the test's server.
-const SERVE: &str = r#"echo "$$ $*" >> "$OUT/starts"
+const SERVE: &str = r#"echo "$($IDENTIFY $$) $*" >> "$OUT/starts"
 printf %s "$OPENCODE_SERVER_USERNAME:$OPENCODE_SERVER_PASSWORD" > "$OUT/login"
 echo "opencode server listening on http://127.0.0.1:$PORT"
 exec sleep 600"#;

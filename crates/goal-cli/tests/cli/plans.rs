@@ -158,7 +158,12 @@ fn check_shows_the_order_and_the_commands_and_changes_nothing() {
     let check = ["plan", "check", "../out/plan.md", "--check", "lint", "--max-turns", "5"];
     let shown =
         sandbox.goal(&check).exits(0).says("line 4: ignored: `max-turns` stays at your 5").stdout;
-    let lines: Vec<&str> = shown.lines().skip(2).map(str::trim).collect();
+    let lines: Vec<&str> = shown
+        .lines()
+        .skip(2)
+        .map(str::trim)
+        .filter(|line| !line.starts_with("allow-write"))
+        .collect();
     assert_eq!(
         lines.join("|"),
         "1. a  a|setup: npm ci|until: make|check: lint|max-turns: 5|\
@@ -207,7 +212,7 @@ fn a_plan_takes_no_branch_and_no_goal_that_is_someone_elses() {
 
 #[test]
 fn a_branch_that_the_user_checks_out_is_not_moved_and_no_turn_is_lost() {
-    let sandbox = Sandbox::with_base_commit();
+    let sandbox = Sandbox::with_base_commit().unconfined();
     sandbox.plan(
         "## a\nuntil: test -e a",
         &[("a", r#"git -C "$GOAL_WORKSPACE" switch -q goal/plan; touch a"#)],
@@ -232,7 +237,7 @@ fn a_landed_tasks_hidden_check_binds_later_ones_and_stays_hidden() {
 
 #[test]
 fn check_keeps_a_remembered_hidden_check_from_an_agent() {
-    let sandbox = Sandbox::with_base_commit();
+    let sandbox = Sandbox::with_base_commit().unconfined();
     let asks = r#"goal -C "$GOAL_WORKSPACE" plan check "$OUT/plan.md" > "$OUT/shown"; touch a"#;
     sandbox.plan("## a\nuntil: test -e a", &[("a", asks)]);
     sandbox.start_plan(&["--hidden-check", "true # secret"]).wait().exits(0);

@@ -45,7 +45,7 @@ fn a_draft_is_a_command_line_that_sets_what_it_says() {
 
 #[test]
 fn a_failed_or_empty_draft_is_an_error() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().unconfined();
     sandbox.goal(&["draft", "x", "--exec", "echo no key >&2; exit 1"]).exits(1).says("no key");
     sandbox.goal(&["draft", "x", "--exec", "touch edited"]).exits(1).says("workspace changed");
 }

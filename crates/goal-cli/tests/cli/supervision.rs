@@ -8,7 +8,7 @@ use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::harness::{Running, SLEEPER, Sandbox, assert_ends, eventually};
+use crate::harness::{Running, SLEEPER, Sandbox, assert_ends, eventually, is_running};
 use crate::scripted::Via;
 
 /// `program ARGS` in the sandbox's surroundings, with `goal` as `$GOAL`.
@@ -23,15 +23,13 @@ pub fn beside_goal(sandbox: &Sandbox, program: &str, args: &[&str]) -> Running {
 #[test]
 fn killing_the_runners_whole_group_ends_even_a_daemon_of_an_earlier_turn() {
     let sandbox = Sandbox::new();
-    let daemon = r#"(env -i setsid sh -c 'trap "" TERM; echo $$ > $0.new; mv $0.new $0; exec sleep 600' "$OUT/daemon" &)"#;
-    let agent = format!(
-        r#"if [ $GOAL_TURN_NUMBER = 1 ]; then {daemon}; else echo $PPID > "$OUT/runner"; {SLEEPER}; fi"#
-    );
-    let _runner = Running::start(sandbox.command(&["run", "x", "--exec", &agent]).process_group(0));
+    let daemon = r#"(env -i setsid sh -c 'trap "" TERM; $1 $$ > $0.new; mv $0.new $0; exec sleep 600' "$OUT/daemon" "$IDENTIFY" &)"#;
+    let agent = format!(r#"if [ $GOAL_TURN_NUMBER = 1 ]; then {daemon}; else {SLEEPER}; fi"#);
+    let runner = Running::start(sandbox.command(&["run", "x", "--exec", &agent]).process_group(0));
     let pids = ["pid", "daemon"].map(|name| sandbox.read_out(name));
-    assert!(pids.iter().all(|pid| fs::exists(format!("/proc/{}/fd/0", pid.trim())).unwrap()));
+    assert!(pids.iter().all(|pid| is_running(pid)));
 
-    let group = Pid::from_raw(sandbox.read_out("runner").trim().parse().unwrap()).unwrap();
+    let group = Pid::from_raw(runner.id().cast_signed()).unwrap();
     kill_process_group(group, Signal::KILL).unwrap();
     pids.iter().for_each(|pid| assert_ends(pid));
 }
@@ -44,7 +42,7 @@ serve() {
   (env -i setsid sh -c 'echo $$ > $0; exec sleep 600' "$OUT/$1" > /dev/null 2>&1 &)
   until test -s "$OUT/$1"; do sleep 0.01; done
 }
-running() { test -s "$OUT/$1" && test -e "/proc/$(cat "$OUT/$1")/fd/0"; }
+running() { test -s "$OUT/$1" && test -e "/proc/$(cut -d@ -f1 "$OUT/$1")/fd/0"; }
 "#;
 
 /// Keeps a job from its first turn on, and notes at each turn which servers run.
@@ -60,7 +58,7 @@ const REJECTION: &str = r#"echo '{"decision": "reject", "reason": "not yet"}'"#;
 #[test]
 fn a_server_ends_with_the_command_that_started_it_and_the_agents_job_goes_on() {
     for (option, ending) in [("--check", "false"), ("--until", "false"), ("--judge", REJECTION)] {
-        let sandbox = Sandbox::new();
+        let sandbox = Sandbox::new().unconfined();
         let command = format!("{SERVERS} serve server; {ending}");
         sandbox.run(&format!("{SERVERS}{OBSERVER}"), &[option, &command, "--max-turns", "2"]);
         assert!(sandbox.out().join("server").exists(), "{option} never ran");
@@ -72,7 +70,7 @@ fn a_server_ends_with_the_command_that_started_it_and_the_agents_job_goes_on() {
 #[test]
 fn a_server_ends_with_the_read_only_agent_that_started_it() {
     for via in Via::BOTH {
-        let sandbox = Sandbox::new();
+        let sandbox = Sandbox::new().unconfined();
         let agent =
             format!("{SERVERS} if [ $N = 2 ]; then serve server; {REJECTION}; else {OBSERVER} fi");
         sandbox.drive(via, &agent, &["--judge", "agent", "--max-turns", "2"]);
@@ -115,14 +113,14 @@ fn a_dead_watchdog_is_replaced() {
         kill_process(watchdog, Signal::KILL).unwrap();
         watchdog = watchdog_of(&runner, Some(watchdog));
     }
-    assert!(fs::exists(format!("/proc/{}/fd/0", agent.trim())).unwrap());
+    assert!(is_running(&agent));
     runner.signal(Signal::KILL);
     assert_ends(&agent);
 }
 
 #[test]
 fn the_next_run_first_ends_an_agent_that_outlived_runner_and_watchdog() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().unconfined();
     let agent = format!(
         r#"{SERVERS}
         if [ ! -e "$OUT/pid" ]; then serve job; {SLEEPER}; fi
@@ -132,7 +130,7 @@ fn the_next_run_first_ends_an_agent_that_outlived_runner_and_watchdog() {
     let old_agent = sandbox.read_out("pid");
     kill_with_watchdog(runner);
 
-    assert!(fs::exists(format!("/proc/{}/fd/0", old_agent.trim())).unwrap());
+    assert!(is_running(&old_agent));
 
     sandbox.goal(&["run"]).exits(0);
     assert_eq!(sandbox.read_out("agents"), "one\n");

@@ -93,7 +93,7 @@ fn what_the_setup_made_is_not_committed_and_what_git_ignores_is_not_deleted() {
 
 #[test]
 fn work_that_cannot_be_committed_stays_until_it_can() {
-    let sandbox = Sandbox::with_base_commit();
+    let sandbox = Sandbox::with_base_commit().unconfined();
     let options = [&DONE[..], &["--notify", r#"cat >> "$OUT/notices""#]].concat();
     let agent = r#"echo a > work.txt; git -C "$GOAL_WORKSPACE" switch -q goal/x"#;
     sandbox.run(agent, &options).exits(1).says("is not on goal/x");

@@ -23,6 +23,7 @@ use std::sync::Arc;
 
 use self::gate::LastTurn;
 use crate::command::{Request, Step};
+use crate::sandbox::with_denials;
 use crate::state::Work;
 use crate::{
     Actor, CancelCause, Command, CutCause, Event, Evidence, Goal, GoalId, Permit, Record, Refusal,
@@ -194,6 +195,8 @@ impl Draft {
     }
 
     fn stop(&mut self, actor: Actor, kind: StopKind, reason: String) {
+        let denials = self.state.goal().map(Goal::denials).unwrap_or_default();
+        let reason = with_denials(reason, kind, denials);
         self.emit(actor, Event::Stopped { stop: Stop { kind, reason } });
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::admission::Denied;
 use crate::limits::{CANNOT_START_TURNS, CHECKPOINT_STALL_LIMIT, MAX_PAUSE_REASON_CHARS};
+use crate::sandbox::with_denials;
 use crate::state::Stall;
 use crate::{
     Assurance, BlockerKind, Budget, CheckResult, Goal, LimitKind, Proposal, StopKind, Verdict, text,
@@ -54,7 +55,7 @@ pub(crate) fn present(goal: &Goal) -> Option<String> {
     };
     let named = goal.meters.spent().find(|budget| Some(LimitKind::from(*budget)) == limit);
     Some(match named.or(goal.spent_budget()) {
-        Some(budget) => at_ceiling(goal, budget),
+        Some(budget) => with_denials(at_ceiling(goal, budget), stop.kind, goal.denials()),
         None => room(goal),
     })
 }

@@ -48,6 +48,8 @@ pub enum Obstacle {
     MixedWithSetup(String),
     /// This file or folder cannot be read.
     Unreadable(String),
+    /// This file adds one of the user's secret values.
+    Secret(String),
 }
 
 /// What a candidate does to a file that a landed task protects.
@@ -105,6 +107,11 @@ impl Obstacle {
             Self::MixedWithSetup(path) => format!(
                 "The setup command changed {} for this machine alone, and your edits overlap its \
                  own. Begin again from the committed file, or leave those lines alone.",
+                shown(path)
+            ),
+            Self::Secret(path) => format!(
+                "{} holds one of the user's secrets, which must never be committed. Take the \
+                 value out, and read it from the environment where it is needed.",
                 shown(path)
             ),
             Self::Unreadable(path) => {

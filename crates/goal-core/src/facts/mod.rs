@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 pub use self::hook::{HookBinding, HookedTurn, SubagentPlace, SubagentPlaces};
 use crate::command::Request;
 use crate::plan::{Definition, PlanName};
-use crate::{Authorship, Budget, Command, Goal, GoalId, Permit, TreeId};
+use crate::{
+    Authorship, Budget, Command, Denial, Goal, GoalId, Permit, SandboxGap, SandboxKind, TreeId,
+};
 
 /// One thing that `goal` keeps with a Goal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +66,17 @@ pub enum Fact {
     RecordedLate,
     /// A digest of the tests before the work, for a workspace that is not recorded.
     TestsAtStart(u64),
+    /// The sandbox of the latest host.
+    Sandbox {
+        /// What confines the agent and the checks.
+        kind: SandboxKind,
+        /// What it cannot stop.
+        gaps: Vec<SandboxGap>,
+    },
+    /// What the sandbox has lately refused.
+    Denied(Vec<Denial>),
+    /// The hooks and settings that were changed during the Goal, and were put back.
+    Restored(Vec<String>),
 }
 
 /// What protected files are held to, beside their content.
@@ -108,6 +121,9 @@ impl Fact {
             }
             Self::RecordedLate => (13, ""),
             Self::TestsAtStart(_) => (14, ""),
+            Self::Sandbox { .. } => (15, ""),
+            Self::Denied(_) => (16, ""),
+            Self::Restored(_) => (17, ""),
         }
     }
 
@@ -174,6 +190,18 @@ impl Goal {
 
     pub fn tests_at_start(&self) -> Option<u64> {
         find!(self, Fact::TestsAtStart(digest) => *digest)
+    }
+
+    pub fn sandbox(&self) -> Option<(SandboxKind, &[SandboxGap])> {
+        find!(self, Fact::Sandbox { kind, gaps } => (*kind, gaps.as_slice()))
+    }
+
+    pub fn denials(&self) -> &[Denial] {
+        find!(self, Fact::Denied(denials) => denials.as_slice()).unwrap_or_default()
+    }
+
+    pub fn restored_files(&self) -> &[String] {
+        find!(self, Fact::Restored(files) => files.as_slice()).unwrap_or_default()
     }
 
     pub fn was_recorded_late(&self) -> bool {

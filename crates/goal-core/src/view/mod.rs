@@ -7,6 +7,7 @@
 mod checks;
 mod event;
 mod from_record;
+mod sandbox;
 mod score;
 mod status;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::checks::DoubtView;
 pub use self::event::{Decision, EventDetail, EventView};
+pub use self::sandbox::SandboxView;
 pub use self::score::ScoreView;
 pub use self::status::{GoalView, StatusView};
 use crate::{BlockerKind, Proposal, Status, Timestamp, Tokens, Wait, WaitKind};

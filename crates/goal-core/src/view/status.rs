@@ -58,7 +58,7 @@ pub struct GoalView {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     /// Its work is verified, and is not on that branch yet.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undelivered: bool,
     /// The plan that it is a task of.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -154,6 +154,9 @@ pub struct GoalView {
     /// Its score, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<super::ScoreView>,
+    /// Its sandbox, once it has run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<super::SandboxView>,
 }
 
 impl StatusView {
@@ -233,6 +236,7 @@ impl From<&Goal> for GoalView {
             not_counted: goal.billing.uncounted.clone(),
             changes: goal.changes(),
             score: goal.scoring.as_ref().map(super::ScoreView::of),
+            sandbox: super::SandboxView::of(goal),
         }
     }
 }

@@ -57,7 +57,7 @@ fn make<T: DeserializeOwned>(trace: &mut Trace) -> Result<T, Error> {
 #[cfg(test)]
 pub(crate) fn specimens<T: DeserializeOwned>() -> impl Iterator<Item = T> {
     let mut trace = Trace::default();
-    (0..3000).map(move |_| make(&mut trace).unwrap())
+    (0..6000).map(move |_| make(&mut trace).unwrap())
 }
 
 impl fmt::Display for StoredTypes {

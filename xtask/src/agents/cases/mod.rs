@@ -2,6 +2,7 @@
 
 mod backlog;
 mod basics;
+mod bounds;
 mod delegation;
 mod hook;
 mod in_turn;
@@ -40,6 +41,12 @@ pub const CASES: &[Case] = &[
     named("upgrade", basics::upgrade),
     every("crash", basics::crash),
     every("judge", basics::judge).quick(),
+    every("confined", bounds::confined).quick(),
+    every("landlock", bounds::landlock),
+    named("landlock-permissions", bounds::landlock_permissions).only(|it| it.is(Family::Codex)),
+    every("closed-network", bounds::closed_network),
+    every("ask-rule", bounds::ask_rule),
+    named("cut-off-streams", bounds::cut_off_streams).only(|it| it.is(Family::Qwen)),
     every("refusals", basics::refusals),
     every("edits", basics::edits),
     every("narrowed", basics::narrowed),

@@ -3,6 +3,7 @@
 mod cmake;
 mod go;
 mod javascript;
+mod packages;
 mod python;
 mod rust;
 mod shell;
@@ -10,7 +11,14 @@ mod shell;
 use super::case::Case;
 
 pub fn all() -> Vec<Case> {
-    let languages =
-        [go::cases, javascript::cases, rust::cases, python::cases, cmake::cases, shell::cases];
-    languages.iter().flat_map(|cases| cases()).collect()
+    let groups = [
+        go::cases,
+        javascript::cases,
+        rust::cases,
+        python::cases,
+        cmake::cases,
+        shell::cases,
+        packages::cases,
+    ];
+    groups.iter().flat_map(|cases| cases()).collect()
 }

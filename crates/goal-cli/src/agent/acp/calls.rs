@@ -13,10 +13,22 @@ use crate::agent::role::{Need, Widening};
 /// Past this many calls that never end, the oldest is forgotten.
 const OPEN_CALLS_LIMIT: usize = 128;
 
+/// Which of the agent's requests come from a rule of the user's that says to ask.
+#[derive(Clone, Copy, Default)]
+pub enum Ruled {
+    #[default]
+    Unknown,
+    /// It is in a mode that asks about nothing else.
+    All,
+    /// Those that offer no lasting approval.
+    ThoseWithoutAlways,
+}
+
 #[derive(Default)]
 pub struct Calls {
     /// The agent is in the mode that the role asks for.
     pub mode_is_set: bool,
+    pub ruled: Ruled,
     /// The agent has said nothing since a request of this turn was refused.
     pub silent_since_refusal: bool,
     pub used_tools: bool,
@@ -83,7 +95,16 @@ impl Calls {
     pub fn choose(&mut self, request: &Value, relay: &Relay) -> Option<Value> {
         let mut call = self.slot(&request["toolCall"]).take().unwrap_or_default();
         call.update(&request["toolCall"]);
+        let is_ruled = match self.ruled {
+            Ruled::Unknown => false,
+            Ruled::All => true,
+            Ruled::ThoseWithoutAlways => {
+                request["options"].items().iter().all(|option| option["kind"] != "allow_always")
+            }
+        };
         let need = match call.need(&self.workspace) {
+            Need::GoalTool => Need::GoalTool,
+            _ if is_ruled => Need::UsersWord,
             // What the agent's own mode for edits leaves open is not a plain edit.
             Need::EditWorkspace if self.mode_is_set => Need::Other,
             need => need,

@@ -1,5 +1,6 @@
 //! What one product adds to the protocol, or does its own way.
 
+use std::path::Path;
 use std::time::Duration;
 
 use goal_core::Tokens;
@@ -66,6 +67,17 @@ pub trait Dialect: Send {
 
     /// Whether those options take from a read-only conversation all means of changing things.
     fn confines(&self) -> bool {
+        false
+    }
+
+    /// Whether a request that a rule of the user's has caused can be told from others: it comes even
+    /// with full access, and offers no lasting approval.
+    fn shows_ruled_requests(&self) -> bool {
+        false
+    }
+
+    /// Whether its mode for full access would pass over rules that the user has for `workspace`.
+    fn full_access_overrules(&self, _workspace: &Path) -> bool {
         false
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use goal_settings::Permissions;
 use serde_json::{Value, json};
 
+use super::calls::Ruled;
 use super::connection::Connection;
 use super::{dialects, reply};
 use crate::agent::attempt::{Attempt, Outcome};
@@ -13,9 +14,11 @@ use crate::agent::files;
 use crate::agent::goal_tools::{SERVER, Server};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
-use crate::agent::role::Role;
+use crate::agent::role::{Role, Widening};
 use crate::agent::setup::Setup;
 
+const CODEX_EDITS: &str = "workspace-write";
+const CODEX_FULL_ACCESS: &str = "agent-full-access";
 const PROTOCOL_VERSION: u64 = 1;
 
 pub struct Opening<'a, 'r> {
@@ -31,7 +34,27 @@ impl Opening<'_, '_> {
         let agent = self.greet(scratch)?;
         let opened = self.enter(&agent["agentCapabilities"])?;
         let confined = confined || self.connection.client.dialect.confines();
-        self.set_mode(&opened, modes_for(self.setup.role, confined))?;
+        let dialect = &self.connection.client.dialect;
+        let shows_rules = dialect.shows_ruled_requests();
+        let mut modes = Vec::from(modes_for(self.setup.role, confined));
+        if self.setup.role.widening() == Widening::All
+            && dialect.full_access_overrules(&self.setup.workspace)
+        {
+            // Each request is then approved here, but for those that the rules are about.
+            modes = vec!["auto-edit"];
+        }
+        if !self.setup.supervisor.lets_sandboxes_nest() && modes.contains(&CODEX_EDITS) {
+            // Codex's sandbox cannot start here, and `goal`'s holds it to the workspace.
+            modes.retain(|mode| *mode != CODEX_EDITS);
+            modes.push(CODEX_FULL_ACCESS);
+        }
+        let mode = self.set_mode(&opened, &modes)?;
+        self.connection.client.calls.ruled = match mode {
+            _ if !shows_rules => Ruled::Unknown,
+            Some("yolo" | "bypassPermissions") => Ruled::All,
+            Some(_) => Ruled::ThoseWithoutAlways,
+            None => Ruled::Unknown,
+        };
         let client = &mut self.connection.client;
         client.dialect.open(&mut client.context, self.relay);
         while self.connection.client.context.peer.awaits_any() {
@@ -71,7 +94,8 @@ impl Opening<'_, '_> {
             let env: Vec<_> = env.iter().map(|(k, v)| json!({"name": k, "value": v})).collect();
             json!({"name": SERVER, "command": command, "args": args, "env": env})
         });
-        let cwd = self.setup.workspace.to_string_lossy();
+        let workspace = self.setup.workspace_inside();
+        let cwd = workspace.to_string_lossy();
         let mut params = json!({"cwd": cwd, "mcpServers": Vec::from_iter(server)});
         if let Some(options) = self.connection.client.dialect.session_options(self.setup.role) {
             params["_meta"] = options;
@@ -99,12 +123,16 @@ impl Opening<'_, '_> {
         })
     }
 
-    /// Sets the first of `wanted` that the agent offers. Agents forget it on a resume.
-    fn set_mode(&mut self, opened: &Value, wanted: &[&str]) -> Result<(), Outcome> {
+    /// Sets the first of `wanted` that the agent offers, and returns it. Agents forget it on a resume.
+    fn set_mode(
+        &mut self,
+        opened: &Value,
+        wanted: &[&'static str],
+    ) -> Result<Option<&'static str>, Outcome> {
         let offered = opened["modes"]["availableModes"].items();
         let Some(mode) = wanted.iter().find(|&&id| offered.iter().any(|mode| mode["id"] == id))
         else {
-            return Ok(());
+            return Ok(None);
         };
         match self.exchange("session/set_mode", json!({"modeId": mode}))?.get("error") {
             None => self.connection.client.calls.mode_is_set = true,
@@ -115,7 +143,7 @@ impl Opening<'_, '_> {
                 reply::message(error)
             )),
         }
-        Ok(())
+        Ok(self.connection.client.calls.mode_is_set.then_some(*mode))
     }
 
     fn call(&mut self, method: &'static str, params: Value) -> Result<Value, Outcome> {
@@ -137,11 +165,9 @@ fn modes_for(role: Role, confined: bool) -> &'static [&'static str] {
     match role {
         // Claude's adapter offers no bypass to root; there each request is approved instead.
         Role::Worker(Permissions::All) => {
-            &["yolo", "bypassPermissions", "agent-full-access", "full-access", "acceptEdits"]
+            &["yolo", "bypassPermissions", CODEX_FULL_ACCESS, "full-access", "acceptEdits"]
         }
-        Role::Worker(Permissions::Edits) => {
-            &["auto-edit", "autoEdit", "acceptEdits", "workspace-write"]
-        }
+        Role::Worker(Permissions::Edits) => &["auto-edit", "autoEdit", "acceptEdits", CODEX_EDITS],
         Role::Worker(_) => &[],
         // A planning mode asks the model for a plan, so it is only used where nothing else holds.
         Role::ReadOnly if confined => &["default"],

@@ -44,8 +44,9 @@ impl<P: Preset> Vendor for Acp<P> {
     ) -> Result<Process, Outcome> {
         let scratch = tempfile::Builder::new().prefix("goal-agent-").tempdir()?;
         let command = self.0.command(setup, &attempt.turn.session_env, scratch.path())?;
-        let client = Client::new(dialects::unknown(), setup.workspace.clone());
-        let mut connection = Connection::new(Link::spawn(&setup.supervisor, command)?, client);
+        let client = Client::new(dialects::unknown(), setup.workspace_inside());
+        let supervisor = setup.supervisor.sharing(scratch.path());
+        let mut connection = Connection::new(Link::spawn(&supervisor, command)?, client);
         let opening = Opening { connection: &mut connection, setup, attempt, relay };
         opening.run(P::CONFINES, scratch.path())?;
         Ok(Process { connection, _scratch: scratch })

@@ -36,7 +36,12 @@ impl Tools {
     pub fn decide(&mut self, request: &Value, relay: &Relay) -> Value {
         let tool = request["tool_name"].text();
         // What the mode leaves open, such as an edit of a settings file, is not a plain edit.
-        let need = if goal_tools::is_tool(tool) { Need::GoalTool } else { Need::Other };
+        let need = match request["decision_reason_type"].text() {
+            _ if goal_tools::is_tool(tool) => Need::GoalTool,
+            "rule" | "hook" | "subcommandResults" => Need::UsersWord,
+            _ if request["matched_ask_rule"].is_object() => Need::UsersWord,
+            _ => Need::Other,
+        };
         if relay.permits(need, tool, &tool_input(&request["input"])) {
             return json!({"behavior": "allow", "updatedInput": request["input"]});
         }

@@ -10,6 +10,7 @@ use crate::agent::setup::{Env, Setup};
 /// The later of two settings wins, so these follow the user's arguments.
 pub fn overrides(setup: &Setup, env: &Env) -> Vec<String> {
     let for_role: &[&str] = match setup.role {
+        Role::Worker(Permissions::Edits) if !setup.supervisor.lets_sandboxes_nest() => &[],
         Role::Worker(Permissions::Edits) => &[r#"sandbox_mode="workspace-write""#],
         Role::Worker(Permissions::All) => {
             &[r#"sandbox_mode="danger-full-access""#, r#"approval_policy="never""#]

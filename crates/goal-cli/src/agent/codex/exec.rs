@@ -1,7 +1,7 @@
 //! One run of `codex exec --json`, which prints only the main thread's items and its last total.
 
 use std::io;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use goal_core::Timestamp;
@@ -19,6 +19,7 @@ use crate::agent::relay::Relay;
 use crate::agent::role::Role;
 use crate::agent::setup::Setup;
 use crate::error::OrLog;
+use crate::process::{Captured, capture};
 
 const WIDENING: &[&str] = &[
     "--add-dir",
@@ -61,7 +62,9 @@ impl Invocation for Run {
             .args(["--json", "--skip-git-repo-check"].iter().filter(|flag| !args.contains(flag)));
         if setup.role == Role::ReadOnly {
             // Rules and MCP servers act outside the sandbox.
-            command.args(["--sandbox=read-only", "--ignore-rules"]);
+            command.arg("--ignore-rules");
+            // Elsewhere `goal`'s own sandbox keeps it from writing in the workspace.
+            command.args(setup.supervisor.lets_sandboxes_nest().then_some("--sandbox=read-only"));
             let servers = configured_servers(setup, attempt)?.into_iter();
             command
                 .args(config::arguments(servers.map(|s| format!("mcp_servers.{s}.enabled=false"))));
@@ -173,7 +176,6 @@ impl Run {
 
 /// The user's MCP servers. They can only be switched off by name.
 fn configured_servers(setup: &Setup, attempt: &Attempt) -> io::Result<Vec<String>> {
-    let listing = tempfile::NamedTempFile::new()?;
     let mut command = setup.command(&attempt.turn.turn_env);
     for pair in setup.args.windows(2) {
         if matches!(pair[0].as_str(), "-c" | "--config" | "-p" | "--profile") {
@@ -181,12 +183,9 @@ fn configured_servers(setup: &Setup, attempt: &Attempt) -> io::Result<Vec<String
         }
     }
     command.args(["-c", "features.plugins=false", "mcp", "list", "--json"]);
-    command.stdin(Stdio::null()).stdout(listing.reopen()?).stderr(Stdio::null());
-    let exit = setup
-        .supervisor
-        .spawn(command)?
-        .wait_or_end(Some(LISTING_TIMEOUT), &attempt.control.cancel);
-    let servers: Vec<Value> = serde_json::from_reader(io::BufReader::new(listing))
+    let Captured { exit, stdout, .. } =
+        capture(&setup.supervisor, command, b"", Some(LISTING_TIMEOUT), &attempt.control.cancel)?;
+    let servers: Vec<Value> = serde_json::from_str(&stdout)
         .or_log("parse Codex's list of MCP servers")
         .ok_or_else(|| io::Error::other(format!("`codex mcp list` failed ({exit})")))?;
     Ok(servers.iter().map(|server| server["name"].text().to_owned()).collect())

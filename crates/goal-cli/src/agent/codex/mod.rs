@@ -4,6 +4,7 @@ mod config;
 mod exec;
 mod failure;
 mod item;
+mod nesting;
 mod records;
 mod server;
 #[cfg(test)]
@@ -31,6 +32,7 @@ pub const PROFILE: Profile = Profile {
 };
 
 pub fn open(setup: Setup) -> Box<dyn Transport> {
+    let setup = nesting::adapt(setup);
     // A user's rules let commands out of the sandbox, and only `exec` can be told to ignore them.
     if setup.role == Role::ReadOnly {
         return Box::new(Headless::<exec::Run>::new(setup));

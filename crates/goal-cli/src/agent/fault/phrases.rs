@@ -69,6 +69,8 @@ pub const PASSING: &[&str] = &[
     "overloaded",
     "rate limit",
     "stream disconnected",
+    // Qwen Code, after five streams in a row that were cut off or empty.
+    "stream ended",
     "timed out",
     "unable to connect",
 ];

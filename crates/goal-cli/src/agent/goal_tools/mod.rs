@@ -53,7 +53,7 @@ impl Server {
         let inherited =
             LOCATING.iter().filter_map(|&name| Some((name.to_owned(), std::env::var(name).ok()?)));
         Some(Self {
-            command: program.to_string_lossy().into_owned(),
+            command: setup.supervisor.inside(program).to_string_lossy().into_owned(),
             args: vec!["mcp".into()],
             env: inherited.chain(env.iter().cloned()).collect(),
         })

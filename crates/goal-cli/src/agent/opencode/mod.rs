@@ -3,6 +3,7 @@
 //! Its ACP mode reports only a turn's last call. `opencode run` hides subagents and retries, and
 //! serves only for arguments that the server has nothing like.
 
+mod ask_rules;
 mod client;
 mod options;
 mod parts;
@@ -15,6 +16,7 @@ mod settings;
 mod tests;
 mod turn;
 
+use self::ask_rules::AskRules;
 use self::options::Options;
 pub use self::profile::PROFILE;
 use self::profile::WIDENING;
@@ -25,7 +27,10 @@ use super::setup::Setup;
 
 pub fn open(setup: Setup) -> Box<dyn Transport> {
     match Options::read(&setup.user_args(WIDENING), setup.role) {
-        Ok(options) => Box::new(Live::new(options, setup)),
+        Ok(mut options) => {
+            options.ask_rules = AskRules::read(&setup.workspace);
+            Box::new(Live::new(options, setup))
+        }
         Err(argument) => {
             let notice = format!(
                 "Because of `{argument}`, each turn is an `opencode run`: it takes no message in a \

@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
+use super::ask_rules::AskRules;
 use super::settings::READER;
 use crate::agent::role::Role;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// The fields that go with each prompt: agent, model and variant.
     pub prompt: Map<String, Value>,
@@ -14,6 +15,7 @@ pub struct Options {
     pub approves_all: bool,
     /// Arguments that `opencode serve` takes as they are.
     pub for_server: Vec<String>,
+    pub ask_rules: AskRules,
 }
 
 impl Options {
@@ -88,7 +90,7 @@ mod tests {
             ("--model", "--model"),
             ("--hostname 0.0.0.0", "--hostname"),
         ] {
-            assert_eq!(read(args), Err(left.to_owned()), "{args}");
+            assert_eq!(read(args).err(), Some(left.to_owned()), "{args}");
         }
     }
 }

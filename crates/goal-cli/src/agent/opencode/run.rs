@@ -6,6 +6,7 @@ use std::process::Command;
 use goal_settings::Permissions;
 use serde_json::Value;
 
+use super::ask_rules::AskRules;
 use super::parts::{self, OVERFLOW_LIMIT};
 use super::profile::WIDENING;
 use super::settings::{self, READER, TITLE};
@@ -45,7 +46,10 @@ impl Invocation for Run {
             None => command.arg(format!("--title={TITLE}")),
         };
         match setup.role {
-            Role::Worker(Permissions::All) => command.arg("--auto"),
+            // It would approve what the user's rules ask about too.
+            Role::Worker(Permissions::All) if AskRules::read(&setup.workspace).is_empty() => {
+                command.arg("--auto")
+            }
             Role::Worker(_) => &mut command,
             Role::ReadOnly => command.arg(format!("--agent={READER}")),
         };

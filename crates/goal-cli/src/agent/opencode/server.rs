@@ -20,6 +20,7 @@ use crate::agent::relay::Relay;
 use crate::agent::setup::Setup;
 use crate::error::OrLog;
 use crate::process::{Line, Lines};
+use crate::sandbox::serving::Serving;
 
 /// The type of the frame that carries a reply, with the request's `path`, a `status` and a `body`.
 pub const REPLY: &str = "goal.reply";
@@ -33,6 +34,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Server {
     link: Link,
     client: Client,
+    /// The way to it, if it has a loopback of its own.
+    _relay: Option<Serving>,
 }
 
 impl Server {
@@ -57,7 +60,8 @@ impl Server {
         // Until it says so, whatever answers at that port is another program.
         let port = await_port(&mut link, attempt.control, relay)?;
 
-        let mut server = Self { link, client: Client::new(port, "") };
+        let (port, relay_to_port) = setup.supervisor.reach(port)?;
+        let mut server = Self { link, client: Client::new(port, ""), _relay: relay_to_port };
         if server.call("/global/health", None, attempt.control, relay)?["status"] != 401 {
             let version = PROFILE.version_tried;
             return Err(Outcome::failed(format!(

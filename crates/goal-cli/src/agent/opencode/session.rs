@@ -41,7 +41,7 @@ impl Vendor for Options {
         relay: &mut Relay,
     ) -> Result<Session, Outcome> {
         let server = Server::start(setup, &self.for_server, attempt, relay)?;
-        let workspace = setup.workspace.clone();
+        let workspace = setup.workspace_inside();
         let mut session = Session { server, options: self.clone(), workspace, id: String::new() };
         if setup.role != Role::ReadOnly {
             session.check_agent(attempt.control, relay)?;

@@ -11,7 +11,7 @@ use crate::agent::role::Role;
 use crate::agent::setup::{Env, Setup};
 
 /// Settings that opencode lays over those in its files.
-const OVERLAY: &str = "OPENCODE_CONFIG_CONTENT";
+pub const OVERLAY: &str = "OPENCODE_CONFIG_CONTENT";
 /// The agent of a read-only conversation.
 pub const READER: &str = "goal-reader";
 /// Without a title it has the model write one, and does not report the cost.

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::home::HOME_VARIABLE;
 use crate::ops::target::shell_word;
 use crate::ui::{self};
+use goal_settings::Key;
 
 pub const EXAMPLE: &str =
     r#"goal run "make the tests pass" --until "cargo test" --permissions all"#;
@@ -72,9 +73,9 @@ fn goal(workspace: &Path, home: &Path, args: &[&str], expected: Exit) -> Result 
     ui::print(format!("\n{}", style(format!("$ goal {}", typed.join(" "))).bold()))?;
     let mut command = Command::new(std::env::current_exe()?);
     // The user's own settings and Goals stay out of it.
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("GOAL_"))
-    {
+    for (name, _) in std::env::vars_os().filter(|(name, _)| {
+        name.to_string_lossy().starts_with("GOAL_") && name != Key::Sandbox.env()
+    }) {
         command.env_remove(name);
     }
     let status = command.args(args).current_dir(workspace).env(HOME_VARIABLE, home).status()?;

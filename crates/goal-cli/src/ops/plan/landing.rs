@@ -81,7 +81,7 @@ impl Landing<'_> {
         let candidate = Candidate { base: parent, tree };
         let task = self.task.clone();
 
-        let mut store = Store::open_existing(&self.place.journal);
+        let mut store = self.place.open();
         let own =
             store.iter().flatten().find_map(|it| it.state().goal()).filter(|it| it.id() == goal);
         let assurance = own.and_then(Goal::stop).and_then(|stop| stop.kind().assurance());

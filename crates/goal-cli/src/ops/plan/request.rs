@@ -7,6 +7,7 @@ use std::path::Path;
 use goal_core::limits::MAX_OBJECTIVE_BYTES;
 use goal_core::plan::{Outline, Plan, Terms};
 use goal_core::{Goal, Grant};
+use goal_journal::Mask;
 use goal_settings::plan::{Objection, admit, typed, with_hard_ceilings};
 use goal_settings::{Key, Layer, Settings};
 
@@ -101,7 +102,9 @@ impl Request {
         })?;
         let place = context.home.plan(workspace, &name);
         let earlier = if options.replace { Plan::default() } else { log::read(&place)? };
-        let settings = defaults(context, workspace, earlier.terms(), &options.flags)?;
+        let secrets = context.secrets(&context.home.place(workspace, &Name::default()));
+        let mut settings = defaults(context, workspace, earlier.terms(), &options.flags)?;
+        secrets.take_out_of(&mut settings)?;
         let terms = terms(file, &settings, earlier.terms(), &options)?;
         let settings =
             if terms.totals.is_empty() { settings } else { with_hard_ceilings(settings) };
@@ -130,16 +133,28 @@ impl Request {
                     Error::usage(at((section.line, why))).hint("name a file for the details")
                 );
             }
+            secrets.take_out_of(&mut own)?;
+            let mut outline = section.outline();
+            secrets.mask(&mut outline.title);
             Ok(TaskSpec {
-                outline: section.outline(),
+                outline,
                 name: section.name,
                 settings: own,
-                text: section.text,
+                text: secrets.masked(&section.text).into_owned(),
             })
         };
         let tasks = parsed.sections.into_iter().map(specify).collect::<Result<_>>()?;
-        let (opening, order, replace) = (parsed.opening, parsed.order, options.replace);
-        Ok(Self { place, terms, settings, opening, tasks, order, earlier, replace })
+        let opening = secrets.masked(&parsed.opening).into_owned();
+        Ok(Self {
+            place,
+            terms,
+            settings,
+            opening,
+            tasks,
+            order: parsed.order,
+            earlier,
+            replace: options.replace,
+        })
     }
 
     pub fn objective(&self, task: &TaskSpec) -> String {

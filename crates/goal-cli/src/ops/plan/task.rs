@@ -11,7 +11,7 @@ use super::landing::Landing;
 use super::request::{Request, TaskSpec};
 use super::{branch, goal};
 use crate::engine::merging::{OnConflict, merge_in, recover_files, set_aside_notice};
-use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, take_lease};
+use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, leaks, take_lease};
 use crate::error::{OrLog, Result};
 use crate::home::{Name, Place};
 use crate::ops::context::{Context, PLAN_VARIABLE};
@@ -128,7 +128,7 @@ impl TaskRun<'_> {
         let definition = goal::definition(self.task, &objective);
         let known = store.state().goal().filter(|goal| self.is_own(goal)).cloned();
         if known.is_none() && worktree.exists()? {
-            self.put_away_earlier_work(worktree)?;
+            self.put_away_earlier_work(config, worktree)?;
         }
         if worktree.exists()? {
             recover_files(config, store)?.into_iter().for_each(|it| self.notice(it));
@@ -172,10 +172,14 @@ impl TaskRun<'_> {
     }
 
     /// A task whose Goal was cleared, or whose plan began anew, starts from the branch alone.
-    fn put_away_earlier_work(&self, worktree: &Worktree) -> Result {
+    fn put_away_earlier_work(&self, config: &Config, worktree: &Worktree) -> Result {
         let repository = &worktree.repository;
         let recovered = worktree.recover()?;
-        let work = worktree.offer()?.candidate;
+        let mut work = worktree.offer()?.candidate;
+        if !leaks::in_files(worktree, &work, &config.secrets)?.is_empty() {
+            // No branch gets such files, and they are set aside instead.
+            work.tree = repository.tree_of(&work.base)?;
+        }
         if work.tree != repository.tree_of(&work.base)? {
             let wanted = format!("{}-{}", worktree.branch, self.task.name.for_branch());
             let branch = repository.unused_branch(&wanted)?;

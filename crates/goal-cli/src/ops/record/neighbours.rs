@@ -3,7 +3,7 @@
 use goal_settings::{Layer, Settings};
 
 use crate::engine::Config;
-use crate::engine::environment::scratch_folder;
+use crate::engine::folders::scratch_folder;
 use crate::error::{Error, Result};
 use crate::home::Place;
 use crate::ops::context::Context;

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::neighbours::refuse_beside_any;
 use super::view::{ChangedFile, LeftOutFile};
-use crate::engine::environment::{fingerprint_cache, fingerprinter};
+use crate::engine::environment::fingerprinter;
+use crate::engine::folders::fingerprint_cache;
 use crate::engine::merging::recover_files;
 use crate::engine::{Journal, RecordKeeper, Restorer, take_lease};
 use crate::error::{Error, OrLog, Result};

@@ -28,7 +28,11 @@ pub fn outlive_terminal(command: &mut Command) {
     // SAFETY: `setsid` is async-signal-safe, and the closure neither allocates nor locks.
     #[allow(unsafe_code)]
     unsafe {
-        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+        command.pre_exec(|| match rustix::process::setsid() {
+            // A sandbox has given it a session already.
+            Ok(_) | Err(rustix::io::Errno::PERM) => Ok(()),
+            Err(error) => Err(error.into()),
+        });
     }
 }
 

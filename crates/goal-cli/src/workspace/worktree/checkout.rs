@@ -132,6 +132,7 @@ impl Worktree {
     pub(super) fn git<'a>(&self, arguments: &[&'a str]) -> Git<'a> {
         let command = OVERRULED.into_iter().fold(self.git_in(b"", arguments), Git::setting);
         command
+            .env("GIT_NO_LAZY_FETCH", "0")
             .env("GIT_DIR", self.repository.git_folder())
             .env("GIT_WORK_TREE", &self.root)
             .env("GIT_INDEX_FILE", self.index())
@@ -145,6 +146,8 @@ impl Worktree {
         git(&folder, arguments)
             .setting(no_hooks)
             .setting("core.fsmonitor=false")
+            // A fetch would run whatever program the repository's settings name for it.
+            .env("GIT_NO_LAZY_FETCH", "1")
             // Without its `.git` it must not be taken for part of a repository around it.
             .env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(&folder))
     }

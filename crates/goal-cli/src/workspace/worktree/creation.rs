@@ -47,8 +47,9 @@ impl Worktree {
         self.make_own_repository(base)?;
 
         let mut ready = Ready::at(base.clone());
-        if let Some(setup) = setup {
-            setup()?;
+        let has_local_files = self.bring_along()?;
+        let has_setup = setup.map(|setup| setup()).transpose()?.is_some();
+        if has_local_files || has_setup {
             self.note_setup(&mut ready)?;
         }
         ready.write(&self.root)

@@ -10,6 +10,7 @@ use goal_core::delivery::{Candidate, Obstacle};
 
 use super::checkout::{Pin, Worktree};
 use super::state::{Conflict, Merged, Ready};
+use super::submodule::Confined;
 use crate::error::{Error, Result};
 use crate::workspace::classifier::Class;
 use crate::workspace::files::way_to;
@@ -51,7 +52,11 @@ impl Worktree {
 
     /// Puts a merge that has begun into the files, then calls `adopt` with the paths that it
     /// changed. Both may be done twice.
-    pub fn finish_merge(&self, adopt: impl FnOnce(&Merged, &[&BString]) -> Result) -> Result {
+    pub fn finish_merge(
+        &self,
+        confined: Confined,
+        adopt: impl FnOnce(&Merged, &[&BString]) -> Result,
+    ) -> Result {
         let mut ready = self.ready()?;
         let Some(merged) = ready.merging.take() else { return Ok(()) };
         let before = self.repository.files_in(&merged.own)?;
@@ -71,7 +76,7 @@ impl Worktree {
         check_out.input(&nul_ended(written)).run()?;
         if self.root.join(GIT).exists() {
             self.copy_index(&own_git_folder(&self.root).join("index"))?;
-            self.move_submodules(&after)?;
+            self.move_submodules(&after, confined)?;
         }
         self.move_own_repository(&merged.onto)?;
 

@@ -16,6 +16,7 @@ mod showing;
 mod state;
 mod submodule;
 mod swap;
+mod users_copy;
 
 pub use self::candidate::Offer;
 pub use self::checkout::{Pin, Worktree};

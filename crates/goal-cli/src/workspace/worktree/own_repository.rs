@@ -11,8 +11,10 @@ use goal_core::CommitId;
 use super::checkout::Worktree;
 use super::repository::reference;
 use crate::error::{Error, Result};
+use crate::workspace::files::all_within;
 use crate::workspace::git::clear_stale_lock;
 use crate::workspace::ignores::{GIT, own_git_folder};
+use crate::workspace::writing::remove;
 
 /// The user's configuration that comes along: who they are, and how files are stored and found.
 /// Their own file is read for it, since a condition there may name their repository's path.
@@ -43,6 +45,7 @@ const COPIED_KEYS: [(&str, &str); 11] = [
     ("remote", "url"),
 ];
 const COPIED_FILES: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
+const ALTERNATES: &str = "objects/info/alternates";
 const SHA256_DIGITS: usize = 64;
 
 impl Worktree {
@@ -58,7 +61,7 @@ impl Worktree {
         let files = [
             ("HEAD", format!("ref: {branch}\n").into_bytes()),
             ("config", self.configuration(base)?.into_bytes()),
-            ("objects/info/alternates", [&objects[..], b"\n"].concat()),
+            (ALTERNATES, [&objects[..], b"\n"].concat()),
             ("packed-refs", self.repository.references()?),
             (&branch, format!("{base}\n").into_bytes()),
         ];
@@ -74,6 +77,16 @@ impl Worktree {
         self.copy_index(&own.join("index"))
     }
 
+    /// Release 0.1 made linked worktrees of the user's repository instead.
+    pub fn has_own_repository(&self) -> bool {
+        self.root.join(GIT).symlink_metadata().is_ok_and(|found| found.is_dir())
+    }
+
+    /// The file that says whose objects it borrows.
+    pub fn alternates_file(&self) -> PathBuf {
+        self.root.join(GIT).join(ALTERNATES)
+    }
+
     /// Moves its branch and its index to `base`, and leaves the files as they are.
     pub(super) fn move_own_repository(&self, base: &CommitId) -> Result {
         self.reset_index(base.as_str())?;
@@ -81,6 +94,9 @@ impl Worktree {
             return self.make_own_repository(base);
         }
         let own = own_git_folder(&self.root);
+        // Through a link of the agent's, git would write to a file or a branch of the user's.
+        let written = ["HEAD", "logs", "refs"].into_iter().flat_map(|it| all_within(&own.join(it)));
+        written.filter(|path| path.is_symlink()).try_for_each(|link| remove(&link))?;
         clear_stale_lock(&own.join("HEAD"))?;
         clear_stale_lock(&own.join(reference(&self.branch)))?;
         self.git_in(b"", &["update-ref", "HEAD", base.as_str()]).run()?;
@@ -93,12 +109,13 @@ impl Worktree {
         let is_others =
             |file: &PathBuf| file.is_file() && *file != own.join(reference(&self.branch));
         let folders = ["refs/heads", "refs/tags", "logs/refs/stash"].map(|name| own.join(name));
-        let mut found =
-            folders.iter().flat_map(|folder| crate::workspace::files::all_within(folder));
+        let mut found = folders.iter().flat_map(|folder| all_within(folder));
         found.any(|file| is_others(&file))
     }
 
     pub(super) fn copy_index(&self, to: &Path) -> Result {
+        // It may be a link of the agent's.
+        remove(to)?;
         // By an index's own time git tells which of its entries it may trust.
         let copy = || {
             fs::copy(self.index(), to)?;
@@ -108,23 +125,18 @@ impl Worktree {
     }
 
     fn configuration(&self, base: &CommitId) -> Result<String> {
-        let mut text = String::from("[core]\n\tbare = false\n\tlogAllRefUpdates = true\n");
-        text += match base.as_str().len() {
-            SHA256_DIGITS => {
-                "\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n"
-            }
-            _ => "\trepositoryFormatVersion = 0\n",
-        };
-        // The user's store has the large files already, and must get those that the agent adds.
-        let large_files = self.repository.common_folder().join("lfs");
-        text += &format!("[lfs]\n\tstorage = {}\n", quoted(&large_files.to_string_lossy()));
-
+        let mut text = bare_configuration(base.as_str());
         for (key, value) in self.repository.configuration()? {
             let Some(((section, _), (scope, name))) = key.split_once('.').zip(key.rsplit_once('.'))
             else {
                 continue;
             };
             if !COPIED_SECTIONS.contains(&section) && !COPIED_KEYS.contains(&(section, name)) {
+                continue;
+            }
+            // The user's store of large files cannot be written from here. It is found through
+            // the borrowed objects.
+            if key == "lfs.storage" {
                 continue;
             }
             text += &match scope.split_once('.') {
@@ -135,6 +147,24 @@ impl Worktree {
         }
         Ok(text)
     }
+}
+
+/// Makes a repository in `folder` that has nothing but the commit `head`, from `objects`.
+pub(super) fn make_borrowing_repository(folder: &Path, objects: &Path, head: &str) -> Result {
+    write(&folder.join("HEAD"), format!("{head}\n").as_bytes())?;
+    write(&folder.join("config"), bare_configuration(head).as_bytes())?;
+    write(&folder.join(ALTERNATES), &[objects.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+    let references = folder.join("refs");
+    fs::create_dir_all(&references).map_err(Error::io("create", &references))
+}
+
+/// The least that a repository needs whose ids are as long as `commit`.
+fn bare_configuration(commit: &str) -> String {
+    let format = match commit.len() {
+        SHA256_DIGITS => "\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n",
+        _ => "\trepositoryFormatVersion = 0\n",
+    };
+    format!("[core]\n\tbare = false\n\tlogAllRefUpdates = true\n{format}")
 }
 
 fn quoted(text: &str) -> String {

@@ -65,7 +65,7 @@ impl Repository {
         git(&self.project, arguments)
     }
 
-    pub(super) fn top(&self) -> &Path {
+    pub fn top(&self) -> &Path {
         top_of_repository(&self.project).unwrap_or(&self.project)
     }
 
@@ -87,7 +87,7 @@ impl Repository {
         own_git_folder(self.top())
     }
 
-    pub(super) fn common_folder(&self) -> PathBuf {
+    pub fn common_folder(&self) -> PathBuf {
         common_git_folder(self.top())
     }
 
@@ -116,6 +116,18 @@ impl Repository {
             None => ignore::gitignore::gitconfig_excludes_path(),
         };
         Ok(own.into_iter().chain([self.common_folder().join("info/exclude")]).collect())
+    }
+
+    pub fn content(&self, blob: &str) -> Result<Vec<u8>> {
+        self.git(&["cat-file", "blob"]).arg(blob).bytes()
+    }
+
+    /// Whether a file of `commit` holds the longest line of `text`.
+    pub fn holds_text(&self, commit: &CommitId, text: &str) -> Result<bool> {
+        let line = text.lines().max_by_key(|line| line.len()).unwrap_or_default();
+        // On stdin, since any user can read a program's arguments.
+        let search = git(self.top(), &["grep", "--quiet", "--fixed-strings", "-f", "-"]);
+        search.arg(commit.as_str()).input(line.as_bytes()).succeeds()
     }
 
     pub fn require_merging(&self) -> Result {

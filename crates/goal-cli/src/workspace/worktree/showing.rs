@@ -13,6 +13,7 @@ use goal_core::delivery::{Candidate, LeftOut};
 use super::checkout::{Pin, Worktree};
 use super::inventory::Inventory;
 use super::state::Ready;
+use super::submodule::Confined;
 use crate::error::{Error, OrLog, Result};
 use crate::workspace::classifier::Class;
 use crate::workspace::files::{is_same_entry, relative, way_to};
@@ -20,7 +21,7 @@ use crate::workspace::git::nul_ended;
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::Listing;
 use crate::workspace::record::display_path;
-use crate::workspace::writing::{copy_entry, move_entry};
+use crate::workspace::writing::{copy_entry, move_entry, remove};
 
 /// While it lives, the worktree holds the candidate, what the setup made and installed packages.
 pub struct Showing {
@@ -51,7 +52,13 @@ impl Worktree {
     ///
     /// `setup` is the setup's command. If the candidate changes what that reads, all that it made is
     /// taken out too, and the caller must run it again.
-    pub fn show(&self, candidate: Candidate, pin: Pin, setup: Option<&str>) -> Result<Showing> {
+    pub fn show(
+        &self,
+        candidate: Candidate,
+        pin: Pin,
+        setup: Option<&str>,
+        confined: Confined,
+    ) -> Result<Showing> {
         let commit = self.pin(pin, &candidate)?;
         let mut ready = self.ready()?;
         let inventory = self.inventory(&ready)?;
@@ -75,7 +82,7 @@ impl Worktree {
         let Differences { left_out, superseded, from_commit, from_setup } = differences;
 
         // A check may ask git which files there are, or what has changed.
-        let has_own_repository = self.root.join(GIT).is_dir();
+        let has_own_repository = self.has_own_repository();
         let git_files = [".git/HEAD", ".git/index"].map(BString::from);
         let vacated = (left_out.iter().map(|(path, _)| path))
             .chain(&superseded)
@@ -103,15 +110,20 @@ impl Worktree {
             let folder = self.path(path);
             fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
         }
+        if needs_setup {
+            self.bring_along()?;
+        }
         if has_own_repository {
             self.show_to_git(&commit)?;
-            self.move_submodules(&files)?;
+            self.move_submodules(&files, confined)?;
         }
         Ok(showing)
     }
 
     fn show_to_git(&self, commit: &CommitId) -> Result {
         let head = self.root.join(GIT).join("HEAD");
+        // A check may have made a link of it.
+        remove(&head)?;
         fs::write(&head, format!("{commit}\n")).map_err(Error::io("write", &head))?;
         self.copy_index(&head.with_file_name("index"))
     }
@@ -213,6 +225,10 @@ impl Worktree {
 }
 
 impl Showing {
+    pub const fn worktree(&self) -> &Worktree {
+        &self.worktree
+    }
+
     pub const fn candidate(&self) -> &Candidate {
         &self.candidate
     }
@@ -247,7 +263,7 @@ impl Showing {
         update.input(&nul_ended(&changed)).run()?;
         self.candidate.tree = worktree.write_tree()?;
         let commit = worktree.pin(self.pin, &self.candidate)?;
-        if worktree.root.join(GIT).is_dir() {
+        if worktree.has_own_repository() {
             worktree.show_to_git(&commit)?;
         }
         Ok(())

@@ -1,19 +1,25 @@
 //! Submodules and nested repositories. A commit holds only a pointer to one, so all that it
 //! points to must be on that repository's remote.
 
+use std::process::Command;
+
 use bstr::{BString, ByteSlice};
 use goal_core::delivery::Obstacle;
 
 use super::checkout::Worktree;
 use super::inventory::Inventory;
+use super::own_repository::make_borrowing_repository;
 use super::state::Ready;
 use crate::error::Result;
 use crate::workspace::files::way_to;
 use crate::workspace::git::paths;
-use crate::workspace::ignores::GIT;
+use crate::workspace::ignores::{GIT, common_git_folder};
 use crate::workspace::listing::{Entry, Listing};
 use crate::workspace::record::display_path;
 use crate::workspace::writing::remove;
+
+/// Runs a command to its end in the Goal's sandbox. It is for a git that heeds the agent's settings.
+pub type Confined<'a> = &'a dyn Fn(Command) -> Result;
 
 impl Worktree {
     /// What a commit holds of the repository at `path`, or why it can hold nothing new.
@@ -53,39 +59,66 @@ impl Worktree {
     }
 
     /// The paths in a submodule that differ from its commit, from the worktree's top.
+    ///
+    /// The submodule's settings are the agent's, and could have git run any program. So git is given
+    /// a repository of `goal`'s in its place, which borrows only the objects.
     pub(super) fn changes_in_submodule(&self, path: &BString) -> Result<Vec<BString>> {
-        // Its own index may have been told to overlook a file.
-        let index = self.private("submodule-index");
-        remove(&index)?;
+        let Some(head) = self.head_of(path)? else { return Ok(vec![path.clone()]) };
+        let stand_in = self.private("submodule");
+        remove(&stand_in)?;
+        let objects = common_git_folder(&self.path(path)).join("objects");
+        make_borrowing_repository(&stand_in, &objects, &head)?;
         let git = |arguments| {
-            let command = self.git_in(path, arguments).env("GIT_INDEX_FILE", &index);
+            let command = self.git_in(path, arguments).env("GIT_DIR", &stand_in);
+            let command = command.env("GIT_WORK_TREE", self.path(path));
             command.setting("core.ignoreStat=false").setting("core.sparseCheckout=false")
         };
         git(&["read-tree", "HEAD"]).run()?;
+        // To look into an inner submodule, git would run with that one's settings.
         let status = git(&[
             "status",
             "--porcelain",
             "-z",
             "--untracked-files=all",
-            "--ignore-submodules=none",
+            "--ignore-submodules=dirty",
         ]);
         let from_top = |line: &BString| {
             let within = line.get("XY ".len()..).unwrap_or_default();
             BString::from(bstr::join("/", [path.as_bytes(), within.trim_end_with(|c| c == '/')]))
         };
-        Ok(paths(&status.bytes()?).iter().map(from_top).collect())
+        let mut changes: Vec<BString> = paths(&status.bytes()?).iter().map(from_top).collect();
+        let files = Listing::parse(&git(&["ls-tree", "-r", "-z", "HEAD"]).bytes()?);
+        for (inner, _) in files.iter().filter(|(_, entry)| entry.is_submodule()) {
+            let inner = BString::from(bstr::join("/", [path, inner]));
+            let is_checked_out =
+                !self.path(&inner).is_symlink() && self.path(&inner).join(GIT).exists();
+            if is_checked_out && !self.changes_in_submodule(&inner)?.is_empty() {
+                changes.push(inner);
+            }
+        }
+        Ok(changes)
     }
 
     /// Brings each submodule that is checked out to its commit in `files`, which the index of the
     /// worktree's own repository must hold. Left where it was, it would be checked in its old
     /// state, and then take that back to the branch.
-    pub(super) fn move_submodules(&self, files: &Listing) -> Result {
+    pub(super) fn move_submodules(&self, files: &Listing, confined: Confined) -> Result {
         for (path, entry) in files.iter().filter(|(_, entry)| entry.is_submodule()) {
             if self.path(path).join(GIT).exists() && self.head_of(path)?.as_ref() != Some(&entry.id)
             {
-                let update =
-                    self.git_in(b"", &["submodule", "update", "--checkout", "--recursive", "--"]);
-                update.arg(path.to_path_lossy().as_os_str()).run()?;
+                let mut update = Command::new("git");
+                update.args([
+                    "-c",
+                    "core.hooksPath=/dev/null",
+                    "submodule",
+                    "update",
+                    "--checkout",
+                ]);
+                update
+                    .args(["--recursive", "--"])
+                    .arg(&*path.to_path_lossy())
+                    .current_dir(&self.root);
+                confined(update)?;
             }
         }
         Ok(())

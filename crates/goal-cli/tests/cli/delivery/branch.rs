@@ -34,7 +34,7 @@ fn a_branch_that_was_moved_off_landed_tasks_is_noticed_with_the_way_back() {
 
 #[test]
 fn a_branch_that_moves_during_the_run_stops_the_next_landing() {
-    let sandbox = Sandbox::with_base_commit();
+    let sandbox = Sandbox::with_base_commit().unconfined();
     let moves = r#"touch b; git -C "$GOAL_WORKSPACE" branch -f goal/plan main"#;
     sandbox.plan(TWO, &[("a", "touch a"), ("b", moves)]);
     sandbox.start_plan(&[]).wait().exits(1).says("git branch -f goal/plan");
@@ -62,7 +62,7 @@ fn a_branch_that_was_rebased_or_squashed_in_has_lost_nothing() {
 
 #[test]
 fn collecting_garbage_during_a_verification_or_a_landing_loses_nothing() {
-    let sandbox = Sandbox::with_base_commit();
+    let sandbox = Sandbox::with_base_commit().unconfined();
     let collects = r#"flock "$OUT" git -C "$GOAL_WORKSPACE" gc -q --prune=now"#;
     let plan = format!("## a\nuntil: test -e a\n## b\nuntil: test -e b && {collects}");
     sandbox.plan(&plan, &[("a", "await b.1; echo a > a"), ("b", "await_landed a; echo b > b")]);
@@ -72,7 +72,7 @@ fn collecting_garbage_during_a_verification_or_a_landing_loses_nothing() {
 
 #[test]
 fn verified_work_lands_in_the_next_run_though_its_worktree_is_gone() {
-    let sandbox = Sandbox::with_base_commit();
+    let sandbox = Sandbox::with_base_commit().unconfined();
     let blocks = r#"echo a > a; git -C "$GOAL_WORKSPACE" switch -q goal/plan"#;
     sandbox.plan("## a\nuntil: test -e a", &[("a", blocks)]);
     sandbox.start_plan(&[]).wait().exits(1);
@@ -85,7 +85,7 @@ fn verified_work_lands_in_the_next_run_though_its_worktree_is_gone() {
 
 #[test]
 fn a_commit_of_the_users_on_a_goals_branch_is_not_overwritten() {
-    let sandbox = Sandbox::with_base_commit();
+    let sandbox = Sandbox::with_base_commit().unconfined();
     let agent = r#"touch work; cd "$GOAL_WORKSPACE"; touch mine; git add mine
         git -c user.name=n -c user.email=e commit -qm mine; git branch -f goal/x"#;
     sandbox

@@ -93,7 +93,7 @@ fn a_repository_that_is_shallow_or_uses_sha256_works() {
 
 #[test]
 fn a_space_in_the_homes_path_is_not_in_the_worktrees() {
-    let sandbox = Sandbox::with_base_commit();
+    let sandbox = Sandbox::with_base_commit().unconfined();
     std::fs::create_dir(sandbox.user_home()).unwrap();
     let goal = |arguments: &[&str]| {
         let home = sandbox.user_home().join("Application Support");

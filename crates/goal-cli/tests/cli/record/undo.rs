@@ -77,7 +77,7 @@ fn a_folder_with_ignored_files_does_not_give_way_to_a_file() {
 
 #[test]
 fn nothing_is_written_through_a_link() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().unconfined();
     sandbox.shell("mkdir folder; for f in folder/file soft hard; do echo ours > $f; done; echo theirs > $OUT/file");
     let start = sandbox.files();
     sandbox.turns(&["rm -r *; ln -s $OUT folder; ln -s $OUT/file soft; ln $OUT/file hard"]);

@@ -14,7 +14,7 @@ use crate::agent::claude::{Calls, Faults, Meter, READING_TOOLS};
 use crate::agent::driver::{Abilities, Ending, Support};
 use crate::agent::json::Lenient;
 use crate::agent::relay::Relay;
-use crate::agent::role::Role;
+use crate::agent::role::{Role, Widening};
 
 pub struct Claude {
     /// Counts the spend until a frame of Claude Code's is passed on, which old adapters never do.
@@ -92,12 +92,20 @@ impl Dialect for Claude {
             .extend(["api_retry", "status"].map(|it| json!({"type": "system", "subtype": it})));
         // Without a title it has a model write one, and may report that too late.
         let mut options = json!({"title": "goal"});
+        if role.widening() == Widening::All {
+            // It offers root no bypass. With this, a command is asked about only for a reason.
+            options["allowedTools"] = json!(["Bash"]);
+        }
         if role == Role::ReadOnly {
             options["tools"] = json!(READING_TOOLS);
             options["strictMcpConfig"] = true.into();
             options["extraArgs"] = json!({"safe-mode": null});
         }
         Some(json!({"claudeCode": {"emitRawSDKMessages": passed_on, "options": options}}))
+    }
+
+    fn shows_ruled_requests(&self) -> bool {
+        true
     }
 
     fn confines(&self) -> bool {

@@ -41,6 +41,7 @@ impl Vendor for AppServer {
     ) -> Result<Session, Outcome> {
         let (options, workspace, env) =
             (&self.options, &setup.workspace, &attempt.turn.session_env);
+        let inside = setup.workspace_inside();
         let output_schema = options.output_schema(workspace)?;
         // `exec` signs in with this variable by itself. The server must be handed the key, and be
         // kept from storing it over the user's login.
@@ -66,7 +67,7 @@ impl Vendor for AppServer {
         key.map(|key| handshake.sign_in(key.trim())).transpose()?;
         let mut records = Records::new(home, started);
         let opened = if let Some(id) = attempt.resume {
-            let settings = handshake.settings_for(options.thread(workspace))?;
+            let settings = handshake.settings_for(options.thread(&inside))?;
             let opened = handshake.resume(id, settings).map_err(|error| match error {
                 Error::Refused(why) => Outcome::Lost(why),
                 error => error.into(),
@@ -74,14 +75,14 @@ impl Vendor for AppServer {
             records.follow_restored(id);
             opened
         } else {
-            handshake.start(&options.thread(workspace))?
+            handshake.start(&options.thread(&inside))?
         };
         let thread = opened["thread"]["id"].text().to_owned();
         if thread.is_empty() {
             return Err(Outcome::failed("Codex opened a thread without an id"));
         }
         records.follow_new(&thread);
-        let prompting = Prompting { thread, images: options.images(workspace), output_schema };
+        let prompting = Prompting { thread, images: options.images(&inside), output_schema };
         Ok(Session::new(link, Dialogue::new(prompting, records), options.closing_file(workspace)))
     }
 }

@@ -8,6 +8,7 @@ use lexopt::{Parser, ValueExt};
 use serde_json::{Value, json};
 
 use crate::agent::codex::config;
+use crate::sandbox::real_path;
 
 /// What `--approve-for-me` stands for.
 const REVIEWED: [&str; 3] = [
@@ -124,7 +125,7 @@ impl Options {
 
     /// Where the closing words of each turn are to be written.
     pub fn closing_file(&self, workspace: &Path) -> Option<PathBuf> {
-        self.closing_file.as_ref().map(|path| workspace.join(path))
+        self.closing_file.as_ref().map(|path| real_path(&workspace.join(path)))
     }
 }
 

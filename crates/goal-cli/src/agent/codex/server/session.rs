@@ -91,7 +91,9 @@ impl live::Session for Session {
         if followed.is_err() {
             return Outcome::failed(self.link.describe_exit());
         }
+        // Through a link that the agent has made since, it would be written outside the sandbox.
         if let Some(path) = &self.closing_file
+            && crate::sandbox::real_path(path) == *path
             && let Err(error) = std::fs::write(path, closing)
         {
             relay.notice(&format!("Could not write {}: {error}", path.display()));

@@ -151,10 +151,12 @@ impl Turn {
 
     fn answer(&mut self, request: &Value, relay: &Relay) {
         let (permission, stopping) = (request["permission"].text(), self.stop.is_some());
-        let approves_all =
-            self.options.approves_all || relay.role().answer(Need::Other) == Answer::Allow;
-        let worker = self.worker(request["sessionID"].text());
         let patterns: Vec<&str> = request["patterns"].items().iter().map(Value::text).collect();
+        let is_ruled = self.options.ask_rules.cover(permission, &patterns);
+        let need = if is_ruled { Need::UsersWord } else { Need::Other };
+        let approves_all = self.options.approves_all || relay.role().answer(need) == Answer::Allow;
+        let worker = self.worker(request["sessionID"].text());
+
         let subject = match request["metadata"]["command"].as_str() {
             Some(command) => command.to_owned(),
             None if patterns != ["*"] => patterns.join(", "),

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::lost_work::{self, Work};
 use super::story::Story;
-use crate::engine::environment::{aside_folder, scratch_folder};
+use crate::engine::folders::{aside_folder, scratch_folder};
 use crate::engine::{Config, checks};
 use crate::error::{Error, Result};
 use crate::ops::record::view::ChangedFile;
@@ -34,6 +34,7 @@ pub enum AttentionKind {
     LostWork,
     LostUnrecorded,
     SetAside,
+    RestoredHooks,
     UnfinishedUndo,
 
     Unverified,
@@ -95,6 +96,11 @@ pub(super) fn of_outcome(goal: &Goal, story: &Story) -> Vec<Attention> {
     ];
     let all = all.into_iter().filter(|(applies, ..)| *applies);
     let mut all: Vec<_> = all.map(|(_, kind, text)| Attention::new(kind, text)).collect();
+    all.extend(Attention::about(
+        AttentionKind::RestoredHooks,
+        "Hooks or settings that would later run outside the sandbox were changed, and have been restored.",
+        goal.restored_files(),
+    ));
     if goal.status() == Status::Complete && !story.conflicts.is_empty() {
         let files = Vec::from_iter(story.conflicts.iter().cloned());
         let names = text::one_line(&files.join(", "), CONFLICT_CHARS);

@@ -140,6 +140,10 @@ impl Dialect for Gemini {
         }
     }
 
+    fn shows_ruled_requests(&self) -> bool {
+        true
+    }
+
     fn read(&mut self, frame: &mut Value, context: &mut Context, relay: &mut Relay) -> Next {
         let Some(update) = frame.pointer_mut("/params/update") else { return Next::Nobody };
         let text = update["content"]["text"].text();

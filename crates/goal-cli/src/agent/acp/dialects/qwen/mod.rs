@@ -4,8 +4,10 @@ mod spend;
 mod transcripts;
 mod work;
 
+use std::path::Path;
 use std::time::Duration;
 
+use goal_settings::AgentName;
 use serde_json::{Value, json};
 
 use self::spend::Spend;
@@ -20,6 +22,7 @@ use crate::agent::attempt::Outcome;
 use crate::agent::driver::{Abilities, Support};
 use crate::agent::fault;
 use crate::agent::json::Lenient;
+use crate::agent::needs::{OwnPlaces, settings_file};
 use crate::agent::relay::Relay;
 
 pub const ABILITIES: Abilities = Abilities {
@@ -76,6 +79,17 @@ impl Qwen {
 impl Dialect for Qwen {
     fn abilities(&self) -> Abilities {
         ABILITIES
+    }
+
+    fn shows_ruled_requests(&self) -> bool {
+        true
+    }
+
+    fn full_access_overrules(&self, workspace: &Path) -> bool {
+        let files = OwnPlaces::of(AgentName::Qwen).settings.into_iter();
+        let files = files.chain([workspace.join(".qwen/settings.json")]);
+        let mut all = files.filter_map(|file| settings_file::read(&file));
+        all.any(|it| it.get("permissions").is_some_and(|rules| !rules["ask"].items().is_empty()))
     }
 
     fn open(&mut self, context: &mut Context, _relay: &Relay) {

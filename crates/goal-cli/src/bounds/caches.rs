@@ -1,0 +1,135 @@
+//! The folders outside the workspace in which build tools keep what they fetch and build.
+//!
+//! A tool's programs and settings are left out, since those would later run outside the sandbox.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use crate::error::OrLog;
+use crate::sandbox::{Access, Policy};
+
+/// What a cache's path is relative to.
+#[derive(Clone, Copy)]
+enum Base {
+    Home,
+    /// The system's folder for caches.
+    Caches,
+    /// The folder that this variable names, or else this one in the home.
+    Own(&'static str, &'static str),
+}
+
+const CARGO: Base = Base::Own("CARGO_HOME", ".cargo");
+const GRADLE: Base = Base::Own("GRADLE_USER_HOME", ".gradle");
+const PNPM: Base = Base::Own(
+    "PNPM_HOME",
+    if cfg!(target_os = "macos") { "Library/pnpm" } else { ".local/share/pnpm" },
+);
+
+/// Each with the program that uses it.
+const CACHES: &[(&str, Base, &[&str])] = &[
+    ("cargo", CARGO, &["registry", "git"]),
+    ("npm", Base::Home, &[".npm"]),
+    ("npm", Base::Caches, &["node-gyp", "typescript"]),
+    ("pnpm", PNPM, &["store"]),
+    ("pnpm", Base::Caches, &["pnpm"]),
+    ("pnpm", Base::Own("XDG_STATE_HOME", ".local/state"), &["pnpm"]),
+    ("yarn", Base::Caches, &["yarn"]),
+    ("yarn", Base::Home, &[".yarn/berry"]),
+    ("bun", Base::Own("BUN_INSTALL", ".bun"), &["install/cache"]),
+    ("deno", Base::Caches, &["deno"]),
+    ("python3", Base::Caches, &["pip"]),
+    ("uv", Base::Own("XDG_CACHE_HOME", ".cache"), &["uv"]),
+    ("poetry", Base::Caches, &["pypoetry"]),
+    ("go", Base::Own("GOPATH", "go"), &["pkg"]),
+    ("go", Base::Caches, &["go-build"]),
+    ("golangci-lint", Base::Caches, &["golangci-lint"]),
+    ("java", Base::Home, &[".m2/repository", ".m2/wrapper"]),
+    (
+        "java",
+        GRADLE,
+        &["caches", "daemon", "native", "notifications", "workers", "wrapper", ".tmp"],
+    ),
+    ("dotnet", Base::Home, &[".nuget/packages", ".local/share/NuGet"]),
+    ("composer", Base::Caches, &["composer"]),
+    ("ccache", Base::Caches, &["ccache"]),
+    ("sccache", Base::Caches, &["sccache"]),
+    ("zig", Base::Caches, &["zig"]),
+];
+/// Variables with which a user has put a cache elsewhere.
+const MOVED: [&str; 12] = [
+    "CARGO_TARGET_DIR",
+    "CCACHE_DIR",
+    "DENO_DIR",
+    "GOCACHE",
+    "GOMODCACHE",
+    "NPM_CONFIG_CACHE",
+    "NUGET_PACKAGES",
+    "PIP_CACHE_DIR",
+    "SCCACHE_DIR",
+    "UV_CACHE_DIR",
+    "YARN_CACHE_FOLDER",
+    "npm_config_cache",
+];
+/// With these, cargo keeps two builds from fetching into its cache at once.
+const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
+
+impl Base {
+    fn folder(self, home: &Path) -> PathBuf {
+        let (variable, usual) = match self {
+            Self::Home => return home.to_owned(),
+            Self::Caches if cfg!(target_os = "macos") => return home.join("Library/Caches"),
+            Self::Caches => ("XDG_CACHE_HOME", ".cache"),
+            Self::Own(variable, usual) => (variable, usual),
+        };
+        named(variable).unwrap_or_else(|| home.join(usual))
+    }
+}
+
+fn named(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+pub fn allow(policy: &mut Policy) {
+    for folder in MOVED.into_iter().filter_map(named) {
+        allow_folder(policy, &folder);
+    }
+    let Some(home) = std::env::home_dir().filter(|home| home.is_dir()) else { return };
+    for (program, base, names) in CACHES {
+        let folders: Vec<PathBuf> =
+            names.iter().map(|name| base.folder(&home).join(name)).collect();
+        // A missing folder cannot be made from inside. It is made now, if its tool is installed.
+        let is_wanted = folders.iter().all(|it| it.is_dir()) || which::which(program).is_ok();
+        for folder in folders.iter().filter(|folder| is_wanted || folder.is_dir()) {
+            allow_folder(policy, folder);
+        }
+    }
+    let cargo = CARGO.folder(&home);
+    if cargo.is_dir() {
+        for lock in CARGO_LOCKS.map(|name| cargo.join(name)) {
+            File::options().append(true).create(true).open(&lock).or_log("make cargo's lock");
+            policy.allow(lock, Access::Write);
+        }
+    }
+}
+
+fn allow_folder(policy: &mut Policy, folder: &Path) {
+    fs::create_dir_all(folder).or_log("make a tool's cache");
+    policy.allow(folder, Access::Write);
+}
+
+/// A crate that is a member of a workspace builds in that workspace's folder, above its own.
+pub fn allow_enclosing_build(policy: &mut Policy, folder: &Path) {
+    let is_workspace = |above: &&Path| {
+        let manifest = fs::read_to_string(above.join("Cargo.toml")).unwrap_or_default();
+        manifest.parse::<toml::Table>().is_ok_and(|manifest| manifest.contains_key("workspace"))
+    };
+    if !folder.join("Cargo.toml").is_file() {
+        return;
+    }
+    if let Some(top) =
+        folder.ancestors().find(is_workspace).filter(|top| policy.access(top) < Access::Write)
+    {
+        allow_folder(policy, &top.join("target"));
+        policy.allow(top.join("Cargo.lock"), Access::Write);
+    }
+}

@@ -1,0 +1,30 @@
+//! What an engine keeps beside a journal.
+
+use std::path::{Path, PathBuf};
+
+use goal_core::GoalId;
+
+/// The folder for what an engine can do without: caches, a link, process ids.
+pub fn scratch_folder(journal: &Path) -> PathBuf {
+    journal.with_added_extension("scratch")
+}
+
+/// Where what was written during a Goal's comparisons is kept.
+pub fn aside_folder(scratch: &Path, goal: GoalId) -> PathBuf {
+    scratch.join("set-aside").join(goal.to_string())
+}
+
+/// Where the changed versions of restored hooks and settings are kept.
+pub fn restored_folder(scratch: &Path) -> PathBuf {
+    scratch.join("changed-hooks")
+}
+
+/// Where a check's output is kept if it is too long to tell. An agent may read it.
+pub fn check_logs_folder(scratch: &Path) -> PathBuf {
+    scratch.join("checks")
+}
+
+/// What spares the next process from reading every file of the workspace again.
+pub fn fingerprint_cache(journal: &Path) -> PathBuf {
+    scratch_folder(journal).join("fingerprints")
+}
