@@ -273,6 +273,14 @@ export type Denial =
   /** A connection to this host. */
   | {
       host: string;
+    }
+  /** This variable, which holds a credential. */
+  | {
+      variable: string;
+    }
+  /** From a worktree, this path in the user's own copy of the project. */
+  | {
+      project: string;
     };
 
 /** One Goal as `goal serve` gives it. */

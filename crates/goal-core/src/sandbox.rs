@@ -57,31 +57,28 @@ pub enum Denial {
     Read(String),
     /// A connection to this host.
     Host(String),
+    /// This variable, which holds a credential.
+    Variable(String),
+    /// From a worktree, this path in the user's own copy of the project.
+    Project(String),
 }
 
 impl Denial {
-    /// The flag that would allow it, and the flag's value.
-    #[doc(hidden)]
-    pub fn way_out(&self) -> (&'static str, &str) {
-        match self {
-            Self::Write(path) => ("--allow-write", path),
-            Self::Read(path) => ("--allow-read", path),
-            Self::Host(host) => ("--network", host),
-        }
-    }
-
     /// What was refused and how to allow it, as a sentence.
     #[doc(hidden)]
     pub fn sentence(&self) -> String {
-        let (flag, target) = self.way_out();
-        let target = text::one_line(target, TARGET_CHARS);
-        match self {
-            Self::Write(_) => format!("The sandbox refused a write to {target}; {flag} allows it."),
-            Self::Read(_) => format!("The sandbox refused a read of {target}; {flag} allows it."),
-            Self::Host(_) => {
-                format!("The sandbox refused a connection to {target}; add it to {flag}.")
-            }
-        }
+        let (start, target, way_out) = match self {
+            Self::Write(path) => ("refused a write to", path, "--allow-write allows it"),
+            Self::Read(path) => ("refused a read of", path, "--allow-read allows it"),
+            Self::Host(host) => ("refused a connection to", host, "add it to --network"),
+            Self::Variable(name) => ("withholds", name, "--allow-env passes it in"),
+            Self::Project(path) => (
+                "keeps a worktree from your own",
+                path,
+                "give it its own with --setup or .worktreeinclude",
+            ),
+        };
+        format!("The sandbox {start} {}; {way_out}.", text::one_line(target, TARGET_CHARS))
     }
 }
 

@@ -134,16 +134,6 @@ impl Settings {
     /// Every command line and argument in these settings, but those that a Goal remembers.
     #[doc(hidden)]
     pub fn new_commands_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let holds_commands = |key: &Key| {
-            matches!(
-                key.kind(),
-                Kind::Program
-                    | Kind::Command
-                    | Kind::Delegate { .. }
-                    | Kind::Commands
-                    | Kind::Arguments
-            )
-        };
         let entries = Key::ALL.iter().zip(&mut self.entries);
         let values = entries
             .filter(move |(key, (_, origin))| holds_commands(key) && *origin != Origin::Remembered);
@@ -151,6 +141,17 @@ impl Settings {
             Value::Text(text) => text.as_mut_slice(),
             Value::List(items) => items.as_mut_slice(),
             _ => &mut [],
+        })
+    }
+
+    /// Every command and argument, wherever it is from.
+    #[doc(hidden)]
+    pub fn commands(&self) -> impl Iterator<Item = &String> {
+        let values = Key::ALL.iter().zip(&self.entries).filter(|(key, _)| holds_commands(key));
+        values.flat_map(|(_, (value, _))| match value {
+            Value::Text(text) => text.as_slice(),
+            Value::List(items) => items.as_slice(),
+            _ => &[],
         })
     }
 
@@ -434,4 +435,11 @@ impl Settings {
     fn duration(&self, key: Key) -> Option<Duration> {
         if let Value::Duration(duration) = self.get(key) { *duration } else { None }
     }
+}
+
+fn holds_commands(key: &Key) -> bool {
+    matches!(
+        key.kind(),
+        Kind::Program | Kind::Command | Kind::Delegate { .. } | Kind::Commands | Kind::Arguments
+    )
 }

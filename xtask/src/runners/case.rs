@@ -16,7 +16,7 @@ pub enum Ending {
     Proven,
     /// Unverified, with a doubt of this kind.
     Doubted(&'static str),
-    /// Out of turns, since `goal` fails the check although its status is 0.
+    /// Out of turns, since the check fails under `goal` although it passes by itself.
     CheckFails,
 }
 

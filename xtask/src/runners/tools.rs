@@ -55,6 +55,8 @@ impl Tools {
         let mut command = Command::new(program);
         command.env_clear().envs(SETTINGS).env("PATH", &self.path).stdin(Stdio::null());
         command.env("HOME", home).env("GOAL_HOME", home.join("goal"));
+        // Where an agent in the sandbox may install.
+        command.env("PYTHONUSERBASE", home.join("out/python"));
         command.env("TMPDIR", home.join("tmp")).env("GOAL_BINARY", &self.goal);
         // Shared, or else every case would compile the standard library.
         command.env("GOCACHE", self.folder.join("go-cache"));

@@ -43,6 +43,14 @@ impl Allowances {
         Ok(Self { paths, variables: settings.allow_env().to_vec() })
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.paths.iter().map(|(path, _)| path.as_path())
+    }
+
+    pub fn leave_out(&mut self, is_unwanted: impl Fn(&Path) -> bool) {
+        self.paths.retain(|(path, _)| !is_unwanted(path));
+    }
+
     pub fn apply(&self, policy: &mut Policy) {
         for (path, access) in &self.paths {
             if policy.access(path) < *access {

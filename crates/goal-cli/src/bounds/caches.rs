@@ -2,6 +2,7 @@
 //!
 //! A tool's programs and settings are left out, since those would later run outside the sandbox.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -36,6 +37,8 @@ const CACHES: &[(&str, Base, &[&str])] = &[
     ("yarn", Base::Caches, &["yarn"]),
     ("yarn", Base::Home, &[".yarn/berry"]),
     ("bun", Base::Own("BUN_INSTALL", ".bun"), &["install/cache"]),
+    ("corepack", Base::Own("XDG_CACHE_HOME", ".cache"), &["node/corepack"]),
+    ("pre-commit", Base::Own("XDG_CACHE_HOME", ".cache"), &["pre-commit"]),
     ("deno", Base::Caches, &["deno"]),
     ("python3", Base::Caches, &["pip"]),
     ("uv", Base::Own("XDG_CACHE_HOME", ".cache"), &["uv"]),
@@ -43,9 +46,9 @@ const CACHES: &[(&str, Base, &[&str])] = &[
     ("go", Base::Own("GOPATH", "go"), &["pkg"]),
     ("go", Base::Caches, &["go-build"]),
     ("golangci-lint", Base::Caches, &["golangci-lint"]),
-    ("java", Base::Home, &[".m2/repository", ".m2/wrapper"]),
+    ("mvn", Base::Home, &[".m2/repository", ".m2/wrapper"]),
     (
-        "java",
+        "gradle",
         GRADLE,
         &["caches", "daemon", "native", "notifications", "workers", "wrapper", ".tmp"],
     ),
@@ -56,7 +59,7 @@ const CACHES: &[(&str, Base, &[&str])] = &[
     ("zig", Base::Caches, &["zig"]),
 ];
 /// Variables with which a user has put a cache elsewhere.
-const MOVED: [&str; 12] = [
+const MOVED: [&str; 14] = [
     "CARGO_TARGET_DIR",
     "CCACHE_DIR",
     "DENO_DIR",
@@ -69,6 +72,8 @@ const MOVED: [&str; 12] = [
     "UV_CACHE_DIR",
     "YARN_CACHE_FOLDER",
     "npm_config_cache",
+    "npm_config_store_dir",
+    "pnpm_config_store_dir",
 ];
 /// With these, cargo keeps two builds from fetching into its cache at once.
 const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
@@ -89,7 +94,7 @@ fn named(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-pub fn allow(policy: &mut Policy) {
+pub fn allow(policy: &mut Policy, project: &Path) {
     for folder in MOVED.into_iter().filter_map(named) {
         allow_folder(policy, &folder);
     }
@@ -98,10 +103,17 @@ pub fn allow(policy: &mut Policy) {
         let folders: Vec<PathBuf> =
             names.iter().map(|name| base.folder(&home).join(name)).collect();
         // A missing folder cannot be made from inside. It is made now, if its tool is installed.
-        let is_wanted = folders.iter().all(|it| it.is_dir()) || which::which(program).is_ok();
+        let has_wrapper = project.join(format!("{program}w")).is_file();
+        let is_wanted =
+            folders.iter().all(|it| it.is_dir()) || has_wrapper || which::which(program).is_ok();
         for folder in folders.iter().filter(|folder| is_wanted || folder.is_dir()) {
             allow_folder(policy, folder);
         }
+    }
+    name_pnpm_store(policy, &home, project);
+    // `uvx` takes a lock among the user's installed tools, which must stay as they are.
+    if let Some(temporary) = policy.variables.get(OsStr::new("TMPDIR")) {
+        policy.set_variable("UV_TOOL_DIR", Path::new(temporary).join("uv-tools"));
     }
     let cargo = CARGO.folder(&home);
     if cargo.is_dir() {
@@ -109,6 +121,28 @@ pub fn allow(policy: &mut Policy) {
             File::options().append(true).create(true).open(&lock).or_log("make cargo's lock");
             policy.allow(lock, Access::Write);
         }
+    }
+}
+
+/// Where pnpm cannot link into the folder above its store, it makes another store in the project.
+fn name_pnpm_store(policy: &mut Policy, home: &Path, project: &Path) {
+    let variables = ["npm_config_store_dir", "pnpm_config_store_dir"];
+    let settings = [
+        project.join(".npmrc"),
+        project.join("pnpm-workspace.yaml"),
+        Base::Own("XDG_CONFIG_HOME", ".config").folder(home).join("pnpm/rc"),
+    ];
+    let names_one = |file: &PathBuf| {
+        let text = fs::read_to_string(file).unwrap_or_default();
+        text.contains("store-dir") || text.contains("storeDir")
+    };
+    let store = PNPM.folder(home).join("store");
+    // Npm warns of the variable.
+    let is_for_npm = project.join("package-lock.json").exists();
+    let is_chosen =
+        variables.into_iter().any(|it| named(it).is_some()) || settings.iter().any(names_one);
+    if store.is_dir() && !is_for_npm && !is_chosen {
+        variables.iter().for_each(|variable| policy.set_variable(variable, &store));
     }
 }
 

@@ -8,11 +8,15 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::allowances::Allowances;
 use crate::error::{Error, Result};
 use crate::sandbox::{Access, Policy, Relocation, Sandbox, real_path};
+use crate::workspace::is_executable;
 use crate::workspace::worktree::Worktree;
 
 const ENVIRONMENT_VARIABLES: [&str; 2] = ["CONDA_PREFIX", "VIRTUAL_ENV"];
+
+const SCRIPT_ENDINGS: [&str; 7] = ["bash", "js", "mjs", "py", "rb", "sh", "ts"];
 
 /// How the user's copy is kept away.
 #[derive(Debug, Default)]
@@ -25,7 +29,7 @@ pub struct UsersCopy {
 pub fn separate(
     policy: &mut Policy,
     worktree: &Worktree,
-    commands: &[&str],
+    (commands, allowances): (&[&str], &mut Allowances),
     (sandbox, folder): (&Sandbox, &Path),
 ) -> Result<UsersCopy> {
     let project = real_path(worktree.repository.top());
@@ -37,10 +41,23 @@ pub fn separate(
     if holds_home || folder.starts_with(&project) {
         return Ok(UsersCopy::default());
     }
+    policy.users_copy = Some(project.clone());
     let tools = tool_folders(&project, commands);
+    let is_only_the_users = |path: &Path| {
+        let is_tool = tools.iter().any(|folder| path.starts_with(folder));
+        !is_tool && path.strip_prefix(&project).is_ok_and(|below| !checkout.join(below).exists())
+    };
+    // No flag lets a check pass on the user's version of a file that the worktree has too.
+    allowances.leave_out(|path| path.starts_with(&project) && !is_only_the_users(path));
+    let scripts = words_of(commands).filter(|path| is_script(path)).map(|path| real_path(&path));
+    let scripts: Vec<PathBuf> = scripts.filter(|path| is_only_the_users(path)).collect();
+    // The worktree at the project's path would cover these.
+    let needs_project = !scripts.is_empty() || allowances.paths().any(is_only_the_users);
     let objects = real_path(&worktree.repository.common_folder().join("objects"));
 
-    if sandbox.has_mounts() && !checkout.starts_with(&project) && worktree.has_own_repository() {
+    let can_relocate =
+        sandbox.has_mounts() && !checkout.starts_with(&project) && worktree.has_own_repository();
+    if can_relocate && !needs_project {
         let view = worktree.link_to_project()?;
         let relocation = Relocation { checkout, project, view, carried: tools, stand_in: None };
         policy.relocation = Some(relocation);
@@ -57,7 +74,7 @@ pub fn separate(
     policy.limit(&project, Access::Hidden);
     policy.allow(worktree.repository.common_folder(), Access::Read);
     let linked = worktree.linked_by_setup().into_iter().map(|target| real_path(&target));
-    for path in tools.into_iter().chain(linked.filter(|target| *target != project)) {
+    for path in tools.into_iter().chain(scripts).chain(linked.filter(|target| *target != project)) {
         if policy.rule_for(&path).is_some_and(|(hidden, _)| hidden == project) {
             policy.set(path, Access::Read);
         }
@@ -65,15 +82,22 @@ pub fn separate(
     Ok(UsersCopy { hidden: Some(project) })
 }
 
+fn words_of(commands: &[&str]) -> impl Iterator<Item = PathBuf> {
+    let ends_word = |c: char| c.is_whitespace() || "'\"=;&|()".contains(c);
+    commands.iter().flat_map(move |command| command.split(ends_word)).map(PathBuf::from)
+}
+
+fn is_script(path: &Path) -> bool {
+    let has_ending = path.extension().is_some_and(|it| SCRIPT_ENDINGS.iter().any(|own| it == *own));
+    path.is_absolute() && path.is_file() && (has_ending || is_executable(path))
+}
+
 /// The project's folders of installed programs that the user's PATH or commands lead to.
 fn tool_folders(project: &Path, commands: &[&str]) -> Vec<PathBuf> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let words = commands
-        .iter()
-        .flat_map(|it| it.split(|c: char| c.is_whitespace() || "'\"=;&|()".contains(c)));
     let used = std::env::split_paths(&search_path)
         .chain(ENVIRONMENT_VARIABLES.iter().filter_map(std::env::var_os).map(PathBuf::from))
-        .chain(words.map(PathBuf::from));
+        .chain(words_of(commands));
     let is_environment = |folder: &&Path| {
         folder.ends_with("node_modules") && folder.is_dir()
             || ["pyvenv.cfg", "conda-meta"].iter().any(|sign| folder.join(sign).exists())

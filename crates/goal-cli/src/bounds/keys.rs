@@ -101,10 +101,19 @@ const MOVED: [(&str, &str); 9] = [
     ("KUBECONFIG", ""),
 ];
 /// These also say where packages come from, so they are hidden only if they hold a credential.
-const MIXED_FILES: [&str; 5] =
-    [NPM_SETTINGS, ".yarnrc.yml", ".bunfig.toml", ".m2/settings.xml", ".gradle/gradle.properties"];
+const MIXED_FILES: [&str; 8] = [
+    NPM_SETTINGS,
+    ".bundle/config",
+    ".bunfig.toml",
+    ".config/pnpm/rc",
+    ".gradle/gradle.properties",
+    ".m2/settings.xml",
+    ".nuget/NuGet/NuGet.Config",
+    ".yarnrc.yml",
+];
 const NPM_SETTINGS: &str = ".npmrc";
-const CREDENTIAL_WORDS: [&str; 4] = ["_auth", "authident", "password", "token"];
+/// In lower case. Bundler names a credential after its host, as in `BUNDLE_GEMS__EXAMPLE__COM`.
+const CREDENTIAL_WORDS: [&str; 5] = ["__com:", "_auth", "authident", "password", "token"];
 
 /// A `*` at an end stands for anything.
 const VARIABLES: &[&str] = &[

@@ -25,6 +25,8 @@ pub struct Ground<'a> {
     pub worktree: Option<&'a Worktree>,
     /// The host's files, which no child may read.
     pub private: Vec<PathBuf>,
+    /// Beside those of the settings.
+    pub other_hidden_checks: &'a [String],
     /// What children must be able to read all the same.
     pub shown: Vec<PathBuf>,
 }
@@ -63,12 +65,12 @@ impl Policies {
         let Ground { settings, project, worktree, .. } = *ground;
         let work = real_path(ground.folder);
         let top = worktree.map_or_else(|| work.clone(), |worktree| real_path(&worktree.root));
-        let allowances = Allowances::read(settings, project, &work)?;
+        let mut allowances = Allowances::read(settings, project, &work)?;
         let git = GitSetup::of(&top).unwrap_or_default();
 
         let mut common = sandbox.base_policy();
         common.set(&top, Access::Write);
-        caches::allow(&mut common);
+        caches::allow(&mut common, &top);
         caches::allow_enclosing_build(&mut common, &work);
         git.folders.iter().for_each(|folder| common.allow(folder, Access::Write));
         git.controls.iter().for_each(|control| common.limit(control, Access::Read));
@@ -78,7 +80,9 @@ impl Policies {
         }
         let users_copy = match worktree {
             Some(worktree) => {
-                checkout::separate(&mut common, worktree, &commands(settings), (sandbox, folder))?
+                let commands: Vec<&str> = settings.commands().map(String::as_str).collect();
+                let asked = (commands.as_slice(), &mut allowances);
+                checkout::separate(&mut common, worktree, asked, (sandbox, folder))?
             }
             None => UsersCopy::default(),
         };
@@ -88,7 +92,8 @@ impl Policies {
         allowances.apply(&mut widened);
         keys::offer_stand_ins(&mut widened, folder)?;
         common.variables = widened.variables.clone();
-        let hidden_check_files = hidden_checks::files(settings, project, &widened);
+        let checks = (settings, ground.other_hidden_checks);
+        let hidden_check_files = hidden_checks::files(checks, project, &widened);
         let policies = Self {
             common,
             allowances,
@@ -118,13 +123,16 @@ impl Policies {
             Role::Reader(_) => self.workspace.iter().for_each(|it| policy.set(it, Access::Read)),
             Role::Setup => {
                 self.users_copy.hidden.iter().for_each(|top| policy.set(top, Access::Read));
+                // It makes the worktree's own environment where the user's would be shown.
+                policy.relocation.iter_mut().for_each(|relocation| relocation.carried.clear());
                 // Filling a submodule or installing a project's hooks changes these.
                 let own = self.git.controls.iter().filter(|it| self.is_in_workspace(it));
                 if self.has_own_repository {
                     own.for_each(|control| policy.set(control, Access::Write));
                 }
             }
-            Role::Judge(_) | Role::Check | Role::HiddenCheck => {}
+            Role::HiddenCheck => policy.keep_output_secret(),
+            Role::Judge(_) | Role::Check => {}
         }
         if !matches!(role, Role::HiddenCheck) {
             self.hidden_check_files.iter().for_each(|file| policy.set(file, Access::Hidden));
@@ -155,13 +163,25 @@ impl Policies {
             items.extend(places.settings.iter().map(|path| Item::new(path, Watch::Settings)));
         }
         let policies: Vec<Policy> = roles.iter().map(|role| self.of(*role)).collect();
-        let can_change = |policy: &Policy, Item { path, watch }: &Item| {
-            let is_folder_writable =
-                path.parent().is_some_and(|it| policy.access(it) == Access::Write);
+        let is_exposed = |policy: &Policy, Item { path, watch }: &Item| {
             let is_limited = policy.access(path) < Access::Write || *watch == Watch::StaysAFolder;
-            is_folder_writable && !(is_limited && sandbox.can_protect(path))
+            !(is_limited && sandbox.can_protect(path))
         };
-        items.retain(|item| policies.iter().any(|policy| can_change(policy, item)));
+        items.retain_mut(|item| {
+            let folder = item.path.with_file_name("");
+            let mut writers =
+                policies.iter().filter(|it| it.access(&folder) == Access::Write).peekable();
+            if writers.peek().is_none() {
+                return false;
+            }
+            if writers.any(|policy| is_exposed(policy, item)) {
+                return true;
+            }
+            // A file loses its mount when the user replaces it, as `git config` does. Their own
+            // change must stay, so only what runs a program is watched.
+            item.watch = item.narrowest_watch();
+            sandbox.has_mounts() && item.path.is_file() && item.watch != Watch::Whole
+        });
         items.retain(|item| !self.allowances.names_for_writing(&item.path));
         // A folder comes before what it holds, so it is put back first.
         items.sort();
@@ -209,9 +229,4 @@ fn admit(policy: &mut Policy, agent: AgentName) {
             policy.allow(home.join(keys::KEYCHAINS), Access::Write);
         }
     }
-}
-
-fn commands(settings: &Settings) -> Vec<&str> {
-    let lists = settings.checks().iter().chain(settings.hidden_checks()).map(String::as_str);
-    lists.chain(settings.until()).chain(settings.setup()).collect()
 }

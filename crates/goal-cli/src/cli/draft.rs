@@ -60,7 +60,7 @@ impl Draft {
             warn("the workspace changed while the agent was drafting");
         }
 
-        let (objective, suggested) = read_draft(&text::plain(&reply));
+        let (objective, suggested) = read_draft(&config.secrets.masked(&text::plain(&reply)));
         if objective.is_empty() {
             return Err(
                 Error::failure("the agent's draft is empty").hint("try again with more detail")
@@ -103,13 +103,14 @@ fn ask(config: &Config, prompt: String) -> Result<String> {
                 if retries == MAX_RETRIES || wait > MAX_BACKOFF {
                     break why;
                 }
+                let why = config.secrets.masked(&why);
                 warn(format!("trying again in {} seconds: {why}", wait.as_secs()));
                 std::thread::sleep(wait);
                 retries += 1;
             }
         }
     };
-    Err(Error::failure(format!("the agent wrote no draft: {why}")))
+    Err(Error::failure(format!("the agent wrote no draft: {}", config.secrets.masked(&why))))
 }
 
 /// Takes the lines that are options out of the agent's reply. The rest is the objective.

@@ -14,6 +14,7 @@ use crate::error::{Error, OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, may_reach_agent, refuse_inside_turn};
 use crate::ui::{self, Format};
+use crate::workspace::lands_in;
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
@@ -61,11 +62,21 @@ impl Journal {
 }
 
 fn keep_hidden_checks(context: &Context, place: &Place, state: &State) -> Result {
-    if may_reach_agent(state)
-        && !context.settings(place, state.goal(), Layer::new())?.hidden_checks().is_empty()
-    {
+    // Broken settings must not keep a history from being saved.
+    let settings = context.settings(place, state.goal(), Layer::new());
+    let has_hidden_checks = settings.map(|it| !it.hidden_checks().is_empty());
+    if !has_hidden_checks.unwrap_or(may_reach_agent(state)) {
+        return Ok(());
+    }
+    if may_reach_agent(state) {
         return Err(Error::refused("this history is not exported during a turn of its Goal")
             .hint("`goal log` shows what an agent may see"));
+    }
+    if lands_in(&place.workspace) {
+        return Err(Error::refused(
+            "this history holds a hidden check, which an agent could read there",
+        )
+        .hint("export it to a file outside the workspace"));
     }
     Ok(())
 }

@@ -41,6 +41,8 @@ pub struct Config {
     pub(crate) neighbourhood: Option<Arc<dyn Neighbourhood>>,
     /// The host's files, which a sandbox hides.
     pub(crate) private: Vec<PathBuf>,
+    /// Those of a plan's other tasks, whose files a sandbox hides too.
+    pub(crate) other_hidden_checks: Vec<String>,
     /// Where the originals of guarded files are kept, if not beside the journal.
     pub(crate) guard_folder: Option<PathBuf>,
     /// The Goal's journal. For a host that links the engine, it is known once that is opened.
@@ -71,6 +73,7 @@ impl Config {
             user_home: None,
             neighbourhood: None,
             private: Vec::new(),
+            other_hidden_checks: Vec::new(),
             guard_folder: None,
             journal: PathBuf::new(),
         }
@@ -91,6 +94,7 @@ impl Config {
             self.journal = journal;
         }
         self.secrets.take_out_of(&mut self.settings)?;
+        self.secrets.require_for(&self.settings)?;
         Ok(self)
     }
 
@@ -151,6 +155,7 @@ impl Config {
             project: &self.project,
             worktree: self.worktree.as_ref(),
             private: self.private.iter().cloned().chain(beside_journal).collect(),
+            other_hidden_checks: &self.other_hidden_checks,
             shown: self.goal_program.iter().cloned().chain([check_logs]).collect(),
         };
         Bounds::open(&ground, supervisor)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use goal_core::facts::Fact;
 use goal_core::{Command, Denial, Goal, SandboxKind, text};
 use goal_journal::Store;
+use goal_settings::HostPattern;
 
 use super::channel;
 use super::config::Config;
@@ -25,8 +26,10 @@ pub struct Confinement {
     terms: Terms,
     guard: Guard,
     _channel: Option<Serving>,
-    /// What the sandbox has refused since the last turn began.
+    /// What the sandbox has lately refused.
     denials: Vec<Denial>,
+    /// The workspace's fingerprint when the first turn after that began.
+    workspace_after_denials: Option<u64>,
 }
 
 impl Confinement {
@@ -41,7 +44,14 @@ impl Confinement {
             channel::open(&socket, store, config.settings.model_proposed())
         };
         let channel = bounds.channel_socket().map(listen).transpose()?;
-        Ok(Self { bounds, terms, guard, _channel: channel, denials: Vec::new() })
+        Ok(Self {
+            bounds,
+            terms,
+            guard,
+            _channel: channel,
+            denials: Vec::new(),
+            workspace_after_denials: None,
+        })
     }
 
     /// Whether the settings now ask for another sandbox.
@@ -67,7 +77,11 @@ impl Confinement {
             [] => String::new(),
             paths => format!(", {}", listed(paths)),
         };
-        let hosts: Vec<String> = settings.network().into_iter().map(|host| host.name).collect();
+        let with_port = |host: HostPattern| match host.port {
+            Some(port) => format!("{}:{port}", host.name),
+            None => host.name,
+        };
+        let hosts: Vec<String> = settings.network().into_iter().map(with_port).collect();
         let network = match hosts.as_slice() {
             [] => String::new(),
             hosts => format!(", and can reach only {}", listed(hosts)),
@@ -80,8 +94,11 @@ impl Confinement {
     }
 
     /// What was refused before no longer explains a stop, once the work has got further.
-    pub fn forget_denials(&mut self) {
-        self.denials.clear();
+    pub fn begin_turn(&mut self, workspace: Option<u64>) {
+        let earlier = std::mem::replace(&mut self.workspace_after_denials, workspace);
+        if earlier.is_some() && earlier != workspace {
+            self.denials.clear();
+        }
     }
 
     /// Restores what children have changed and should not have, and has the Goal keep that and
@@ -91,6 +108,9 @@ impl Confinement {
         let state = journal.state();
         let Some(goal) = state.goal() else { return Ok(()) };
         let mut facts = Vec::from_iter(self.declare(goal));
+
+        let mut new = self.bounds.take_denials();
+        new.extend(restored.first().cloned().map(Denial::Write));
 
         let mut all_restored = goal.restored_files().to_vec();
         for file in restored {
@@ -102,9 +122,9 @@ impl Confinement {
             facts.push(Command::set_fact(goal.id(), Fact::Restored(all_restored)));
         }
 
-        let new = self.bounds.take_denials();
         if !new.is_empty() {
             self.denials = new;
+            self.workspace_after_denials = None;
         }
         if self.denials != goal.denials() {
             facts.push(Command::set_fact(goal.id(), Fact::Denied(self.denials.clone())));
@@ -118,7 +138,7 @@ impl Confinement {
         let restored: Vec<String> = restored.iter().map(|it| it.display().to_string()).collect();
         if !restored.is_empty() {
             sink.notice(format!(
-                "restored {}, since a change there would later run outside the sandbox; the changed \
+                "restored {}, since a change there could later run outside the sandbox; the changed \
                  version is in {}, and --allow-write allows such a change",
                 text::one_line(&restored.join(", "), LIST_CHARS),
                 self.guard.aside_folder().display()

@@ -14,7 +14,6 @@ use goal_settings::plan::for_check;
 use super::checks;
 use super::comparing::Comparer;
 use super::events::Sink;
-use super::leaks;
 use super::lifecycle::Lifecycle;
 use super::merging::{OnConflict, merge_in};
 use crate::error::{Error, Result};
@@ -67,7 +66,7 @@ impl Landing<'_> {
 
         let Candidate { base, tree } = showing.candidate().clone();
         let left_out = showing.left_out();
-        let leaks = leaks::in_showing(&showing, &config.secrets)?;
+        let leaks = Verdict::obstructed(showing.obstacles());
         showing.end()?;
         self.lifecycle.confinement.restore(self.sink)?;
         let verdict = leaks.unwrap_or(verdict);
@@ -130,7 +129,9 @@ impl Landing<'_> {
                         Comparer { config, checker: &mut checker, record, journal: None };
                     inquiry.ran_comparison(comparison, comparer.run(work, comparison, &check)?);
                 }
-                InquiryStep::FixCandidate => showing.take_in_changes()?,
+                InquiryStep::FixCandidate => {
+                    showing.take_in_changes(&*self.lifecycle.config.secrets)?
+                }
                 InquiryStep::Conclude(verdict) => return Ok(verdict),
                 step => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }

@@ -164,7 +164,7 @@ impl Lifecycle {
         permit: Permit,
         workspace: Option<Fingerprint>,
     ) -> Result<OpenTurn> {
-        self.confinement.forget_denials();
+        self.confinement.begin_turn(workspace.map(|now| now.whole));
         let ledger = self.ledger.take().map_or_else(|| Ledger::recall(journal.read_back()), Ok)?;
         Ok(OpenTurn::begin(journal.state().goal(), permit, ledger, workspace))
     }

@@ -57,7 +57,7 @@ pub fn merge_in(
     if worktree.base()? == tip.commit {
         return Ok(None);
     }
-    let offer = worktree.offer()?;
+    let offer = worktree.offer(&*config.secrets)?;
     if !offer.obstacles.is_empty() || Protection::of(store)?.violation(&config.folder).is_some() {
         return Ok(None);
     }

@@ -20,7 +20,6 @@ mod host_agent;
 mod job;
 mod journal;
 mod landing;
-pub mod leaks;
 mod lease;
 mod lifecycle;
 mod listener;

@@ -195,7 +195,7 @@ impl RecordKeeper {
         else {
             return Ok(());
         };
-        let offer = worktree.offer().or_log("make a tree of the worktree's files");
+        let offer = worktree.offer(&*config.secrets).or_log("make a tree of the worktree's files");
         let change = offer.and_then(|offer| self.own_change(config, goal.id(), &offer.candidate));
         journal.report(change.map(|change| Command::record_change(goal.id(), change)))
     }

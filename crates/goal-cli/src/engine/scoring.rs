@@ -10,7 +10,7 @@ use super::restore::Restorer;
 use crate::error::{Error, Result};
 use crate::verify;
 use crate::workspace::record::Restoration;
-use crate::workspace::worktree::{Pin, Showing};
+use crate::workspace::worktree::{Offer, Pin, Showing};
 
 impl Lifecycle {
     /// Sees to it that `turn` starts from the best state, and that its score is known. Returns
@@ -86,7 +86,13 @@ impl Lifecycle {
                         && showing.is_none()
                         && contest.is_last_measurement()
                     {
-                        let candidate = worktree.offer()?.candidate;
+                        let Offer { candidate, obstacles } =
+                            worktree.offer(&*self.config.secrets)?;
+                        // A commit would lack something of what was scored.
+                        if let Some(objection) = Verdict::obstructed(&obstacles) {
+                            contest.measured(Err(objection.reason().to_owned()));
+                            continue;
+                        }
                         match self.config.show(worktree, (candidate, Pin::Work), &job.cancel)? {
                             Ok(shown) => showing = Some(shown),
                             Err(rejection) => {

@@ -15,7 +15,6 @@ use super::checks;
 use super::comparing::Comparer;
 use super::config::Config;
 use super::job::Job;
-use super::leaks;
 use super::protection::Protection;
 use super::record::RecordKeeper;
 use crate::error::{Error, Result};
@@ -109,7 +108,7 @@ impl<'a> Verifier<'a> {
     ) -> Result<(Answer, Option<Candidate>)> {
         let refuse = |verdict| Ok((Answer::Verdict(verdict), None));
         let cannot_commit = |error| Verdict::missing(&format!("no commit can be made: {error}"));
-        let Offer { candidate, obstacles } = match worktree.offer() {
+        let Offer { candidate, obstacles } = match worktree.offer(&*self.config.secrets) {
             Ok(offer) => offer,
             Err(error) => return refuse(cannot_commit(error)),
         };
@@ -123,10 +122,6 @@ impl<'a> Verifier<'a> {
             Ok(Err(rejection)) => return refuse(rejection),
             Err(error) => return refuse(cannot_commit(error)),
         };
-        if let Some(objection) = leaks::in_showing(&showing, &self.config.secrets)? {
-            showing.end()?;
-            return refuse(objection);
-        }
         match self.inquire(inquiry, (task.goal(), Some(task)), Some(&mut showing))? {
             Answer::Verdict(verdict) => {
                 let candidate = showing.candidate().clone();
@@ -166,7 +161,7 @@ impl<'a> Verifier<'a> {
     ) -> Result<Verdict> {
         let left_out = showing.left_out();
         // A check may have changed the candidate since it was offered.
-        let leaks = leaks::in_showing(&showing, &self.config.secrets)?;
+        let leaks = Verdict::obstructed(showing.obstacles());
         showing.end()?;
         Ok(match inquiry.failed_run() {
             Some(_) => verdict.lacking(&left_out),
@@ -215,7 +210,9 @@ impl<'a> Verifier<'a> {
                         later => return Ok(later),
                     }
                 }
-                (InquiryStep::FixCandidate, _, Some(showing)) => showing.take_in_changes()?,
+                (InquiryStep::FixCandidate, _, Some(showing)) => {
+                    showing.take_in_changes(&*self.config.secrets)?
+                }
                 (InquiryStep::Conclude(verdict), ..) => return Ok(Answer::Verdict(verdict)),
                 (step, ..) => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }

@@ -60,6 +60,8 @@ pub enum Warning {
     MessageDropped(String),
     /// The Goal's work stays in its worktree. The text says where that is.
     WorktreeAbandoned(String),
+    /// The user's words held a secret, which the agent is not shown.
+    SecretMasked,
     /// A ceiling that the user set is spent already.
     CeilingSpent(Budget, Meter),
     /// An edit or a resume granted a spent budget again. `None` is no ceiling.
@@ -75,6 +77,11 @@ impl Control {
     ) -> Result<Outcome> {
         let entries = self.commit(current, revision)?;
         let mut warnings = dropped_messages(&entries);
+        if let Self::Edit { objective: text } | Self::Say { text, .. } = self
+            && context.secrets(&current.place).masked(text) != *text
+        {
+            warnings.push(Warning::SecretMasked);
+        }
         match self {
             Self::Edit { .. } | Self::Resume => warnings.extend(moved_ceilings(&entries)),
             Self::Budget { ceilings } => warnings.extend(spent_ceilings(current, ceilings)),

@@ -174,7 +174,7 @@ fn deliver(
         None if !worktree.exists()? => return Ok(None),
         // Release 0.1 named no candidate, and committed the files as they were.
         None => {
-            let offer = worktree.offer()?;
+            let offer = worktree.offer(&*context.secrets(place))?;
             if let Some(objection) = Verdict::obstructed(&offer.obstacles) {
                 return Err(Error::refused(objection.reason()));
             }

@@ -62,7 +62,10 @@ pub fn in_output(policy: &Policy, folder: &Path, output: &str) -> Vec<Denial> {
             denial_of(policy, &path, is_refusal)
         })
     };
-    complaints.take(MAX_COMPLAINTS).filter_map(denial).collect()
+    let withheld = policy.withheld.iter().filter_map(|name| name.to_str());
+    let missed = withheld.filter(|name| output.contains(name));
+    let missed = missed.map(|name| Denial::Variable(name.to_owned()));
+    missed.chain(complaints.take(MAX_COMPLAINTS).filter_map(denial)).collect()
 }
 
 /// The quoted texts and the words that hold a `/`, but for the name of the program that speaks.
@@ -71,6 +74,13 @@ fn paths_in(line: &str) -> Vec<&str> {
         Some((speaker, message)) if !speaker.contains(' ') && message.contains(": ") => message,
         _ => line,
     };
+    // A shell does not quote a path that has spaces.
+    let unquoted = message.find(" /").and_then(|start| message[start + 1..].split_once(": "));
+    if let Some((path, _)) = unquoted
+        && Path::new(path).parent().is_some_and(Path::is_dir)
+    {
+        return vec![path];
+    }
     let words = message.split(|c: char| c.is_whitespace() || "'\"`‘’()[]".contains(c));
     let quoted = message.split(['\'', '"', '`', '‘', '’']).skip(1).step_by(2);
     let paths = words.chain(quoted).map(|word| word.trim_end_matches([':', ',', ';', '.']));
@@ -83,6 +93,17 @@ fn denial_of(policy: &Policy, path: &Path, is_refusal: bool) -> Option<Denial> {
     match policy.rule_for(path) {
         Some((_, Access::Write)) => None,
         Some((_, Access::Hidden)) if existing != path => None,
+        _ if existing == path
+            && is_script_without_its_bit(path)
+            && policy.access(path) == Access::Read =>
+        {
+            None
+        }
+        _ if policy.users_copy.as_ref().is_some_and(|copy| path.starts_with(copy))
+            && (is_refusal || policy.access(path) == Access::Hidden) =>
+        {
+            Some(Denial::Project(text(path)))
+        }
         Some((_, Access::Hidden)) if is_socket(path) => Some(Denial::Write(text(path))),
         Some((_, Access::Hidden)) => Some(Denial::Read(text(path))),
         _ if !is_refusal || !could_be_written(existing) => None,
@@ -93,6 +114,11 @@ fn denial_of(policy: &Policy, path: &Path, is_refusal: bool) -> Option<Denial> {
         }
         _ => Some(Denial::Write(text(existing))),
     }
+}
+
+/// A shell refuses to run one in the words with which Landlock refuses a write.
+fn is_script_without_its_bit(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "sh") && which::which(path).is_err()
 }
 
 /// Whether it is the sandbox that stands in the way, and not the file's own mode.
@@ -134,6 +160,8 @@ mod tests {
         }
         fs::write(keys.join("id"), "").unwrap();
         let mut policy = Policy::default();
+        fs::write(data.join("run.sh"), "").unwrap();
+        policy.withheld.insert("GH_TOKEN".into());
         policy.set(&work, Access::Write);
         policy.set(&keys, Access::Hidden);
 
@@ -148,6 +176,9 @@ mod tests {
                 write(&data),
             ),
             ("cat: ../keys/id: No such file or directory".into(), read),
+            (format!("sh: 1: cannot create {data_text}/a: Permission denied"), write(&data)),
+            (format!("sh: 1: {data_text}/run.sh: Permission denied"), vec![]),
+            ("GH_TOKEN is not set".into(), vec![Denial::Variable("GH_TOKEN".into())]),
             ("cat: ../keys/none: No such file or directory".into(), vec![]),
             ("cat: ../absent: No such file or directory".into(), vec![]),
             ("/bin/sh: 1: ./run.sh: Permission denied".into(), vec![]),

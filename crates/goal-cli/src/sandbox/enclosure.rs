@@ -20,6 +20,8 @@ use crate::error::{Error, OrLog, Result};
 const PROXY_VARIABLES: [&str; 6] =
     ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
 const LOOPBACK_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
+/// Short, since the path of a socket within it has a limit.
+pub(super) const SECRET_FOLDER: &str = "s";
 /// The first write must work, so that the failure of the second says something.
 const PROOF: &str = r#"echo > "$1" || exit 1; (echo > "$2") 2>/dev/null; exit 0"#;
 
@@ -47,6 +49,10 @@ impl Sandbox {
         let mut base = Policy::default();
         base.set(&temporary, Access::Write);
         base.set_variable("TMPDIR", temporary);
+        base.secret_temporary_folder = folder.join(SECRET_FOLDER);
+        base.set(folder.join(SECRET_FOLDER), Access::Hidden);
+        let secret = base.secret_temporary_folder.join("tmp");
+        fs::create_dir_all(&secret).map_err(Error::io("create", &secret))?;
         Mechanism::add_system_rules(&mut base);
 
         let is_closed = *network != Network::Open;
@@ -63,6 +69,8 @@ impl Sandbox {
 
     fn lead_to(&mut self, hosts: &[HostPattern]) -> io::Result<()> {
         let mut direct = Vec::from(LOOPBACK_NAMES);
+        // A server of the sandbox's own often gives this as its address.
+        direct.push("0.0.0.0");
         let mut ports = Vec::new();
         for host in hosts.iter().filter(|host| LOOPBACK_NAMES.contains(&host.name.as_str())) {
             match host.port {
@@ -146,6 +154,9 @@ impl Sandbox {
 
     /// Notes what `output`, of a command that ran in `folder`, shows to have been refused.
     pub fn look_for_denials(&self, policy: &Policy, folder: &Path, output: &str) {
+        if policy.has_secret_output {
+            return;
+        }
         for denial in denials::in_output(policy, folder, output) {
             self.denials.note(denial);
         }

@@ -51,7 +51,14 @@ pub struct Policy {
     /// Those that it gets, unless it has its own.
     pub variables: BTreeMap<OsString, OsString>,
     pub side: Side,
+    /// Nothing in its output may reach an agent, not even a path that it was refused.
+    pub has_secret_output: bool,
+    /// The temporary folder for such a command, which no other can read.
+    pub secret_temporary_folder: PathBuf,
+
     pub relocation: Option<Relocation>,
+    /// For a worktree: the project that it was made from.
+    pub users_copy: Option<PathBuf>,
 }
 
 impl Policy {
@@ -78,6 +85,13 @@ impl Policy {
 
     pub fn set_variable(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
         self.variables.insert(name.into(), value.into());
+    }
+
+    pub fn keep_output_secret(&mut self) {
+        self.has_secret_output = true;
+        let folder = self.secret_temporary_folder.clone();
+        self.set(&folder, Access::Write);
+        self.set_variable("TMPDIR", folder.join("tmp"));
     }
 
     pub fn access(&self, path: &Path) -> Access {

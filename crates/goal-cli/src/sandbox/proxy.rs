@@ -81,7 +81,8 @@ impl Proxy {
             return refuse(client, "400 Bad Request", "This is a proxy for HTTP and HTTPS.");
         };
         if !self.allowed.iter().any(|pattern| pattern.allows(&host, port)) {
-            let denial = Denial::Host(host);
+            let has_other_port = self.allowed.iter().any(|pattern| pattern.name == host);
+            let denial = Denial::Host(if has_other_port { format!("{host}:{port}") } else { host });
             let why = denial.sentence();
             self.denials.note(denial);
             return refuse(client, "403 Forbidden", &why);

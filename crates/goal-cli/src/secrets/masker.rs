@@ -33,6 +33,12 @@ pub fn label(name: Option<&str>) -> String {
     }
 }
 
+/// The names in the labels that `text` holds.
+pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    let labels = text.split(LABEL_START).skip(1);
+    labels.filter_map(|rest| Some(rest.strip_prefix(':')?.split_once(']')?.0))
+}
+
 impl Masker {
     pub fn new(secrets: Vec<Secret>) -> Self {
         let searcher = AhoCorasick::new(secrets.iter().map(|secret| &secret.value));
@@ -102,18 +108,22 @@ impl Masker {
         parts
     }
 
-    pub fn values_in(&self, file: impl Read) -> io::Result<Vec<&str>> {
-        let mut values = Vec::new();
+    pub fn secrets(&self) -> &[Secret] {
+        &self.secrets
+    }
+
+    pub fn secrets_in(&self, file: impl Read) -> io::Result<Vec<&Secret>> {
+        let mut secrets = Vec::new();
         let Some(searcher) = self.searcher.as_ref().filter(|it| it.patterns_len() > 0) else {
-            return Ok(values);
+            return Ok(secrets);
         };
         for found in searcher.stream_find_iter(file) {
-            let value = self.secrets[found?.pattern()].value.as_str();
-            if !values.contains(&value) {
-                values.push(value);
+            let secret = &self.secrets[found?.pattern()];
+            if !secrets.contains(&secret) {
+                secrets.push(secret);
             }
         }
-        Ok(values)
+        Ok(secrets)
     }
 }
 

@@ -3,6 +3,7 @@
 //! A secret is a value of the user's, from the environment or a `.env` file, or anything in the
 //! shape of a well-known key. In a text, a label such as `[secret:GITHUB_TOKEN]` takes its place.
 
+mod env_file;
 mod masker;
 mod shapes;
 mod values;
@@ -17,7 +18,8 @@ use goal_settings::Settings;
 
 use self::masker::Masker;
 use self::vault::Vault;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::workspace::worktree::{Screen, Secret};
 
 /// Those of one project. Nothing is read until they are first needed.
 pub struct Secrets {
@@ -70,15 +72,40 @@ impl Secrets {
         if !command.contains(masker::LABEL_START) {
             return command.to_owned();
         }
-        let fill_in = |command: String, secret: values::Secret| {
+        let fill_in = |command: String, secret: Secret| {
             command.replace(&masker::label(Some(&secret.name)), &secret.value)
         };
         self.vault.all().into_iter().fold(command.to_owned(), fill_in)
     }
 
-    /// The user's own values that `file` holds.
-    pub fn values_in(&self, file: impl std::io::Read) -> std::io::Result<Vec<&str>> {
-        self.masker().values_in(file)
+    /// Fails if a command in `settings` would run with a label in a secret's place, as after an
+    /// import. A variable of the label's name makes up for that.
+    pub fn require_for(&self, settings: &Settings) -> Result {
+        let commands = settings.commands().filter(|it| it.contains(masker::LABEL_START));
+        for command in commands.map(|command| self.reveal(command)) {
+            for name in masker::names_in(&command) {
+                let known = self.masker().secrets().iter().find(|secret| secret.name == name);
+                let Some(secret) = known else {
+                    let label = masker::label(Some(name));
+                    return Err(Error::usage(format!(
+                        "a command needs {label}, which is not here"
+                    ))
+                    .hint(format!("set the variable {name}, or give the command again")));
+                };
+                self.vault.keep(Some(name), &secret.value)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Screen for Secrets {
+    fn has_secrets(&self) -> bool {
+        !self.masker().secrets().is_empty()
+    }
+
+    fn secrets_in(&self, content: &mut dyn std::io::Read) -> std::io::Result<Vec<&Secret>> {
+        self.masker().secrets_in(content)
     }
 }
 

@@ -34,14 +34,16 @@ const IN_HEADER: &str = r"\b(?:Bearer|Authorization: (?:Basic|token)) (?<token>[
 /// Where `text` holds one. Every form is ASCII, so each range is at characters' bounds.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     static ANY: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let any = format!(r"\b(?:{})|{PRIVATE_KEY}|{IN_ADDRESS}|{IN_HEADER}", KEYS.join("|"));
+        // In JSON, a key may follow the letter of an escape.
+        let key = format!(r"(?:\b|\\[nrt])(?<key>{})", KEYS.join("|"));
+        let any = [&key, PRIVATE_KEY, IN_ADDRESS, IN_HEADER].join("|");
         RegexBuilder::new(&any).unicode(false).build().or_log("compile the shapes of keys")
     });
     let all = ANY.iter().flat_map(|any| any.captures_iter(text.as_bytes()));
     all.filter_map(|found| match (found.name("password"), found.name("token")) {
         (Some(password), _) => Some(password.range()).filter(|it| !is_ordinary(&text[it.clone()])),
         (_, Some(token)) => Some(token.range()).filter(|it| looks_random(&text[it.clone()])),
-        _ => Some(found.get_match().range()),
+        _ => Some(found.name("key").unwrap_or(found.get_match()).range()),
     })
 }
 
@@ -71,6 +73,7 @@ mod tests {
         ];
         for key in keys {
             assert_eq!(found(&format!("é KEY='{key}', then")), [&key]);
+            assert_eq!(found(&format!("a\\n{key}")), [&key]);
         }
         assert_eq!(found("postgres://app:s3cr3t-Pass@db/app"), ["s3cr3t-Pass"]);
         assert_eq!(found(&format!("-H 'Authorization: Bearer {filler}'")), [filler]);

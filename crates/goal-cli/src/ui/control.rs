@@ -26,6 +26,9 @@ pub fn warning(warning: &Warning) -> String {
     match warning {
         Warning::MessageDropped(text) => format!("this message never ran: {text}"),
         Warning::WorktreeAbandoned(words) => words.clone(),
+                Warning::SecretMasked => {
+            "that holds a secret, which the agent will not be shown; name a variable that has it instead".to_owned()
+        }
         Warning::CeilingSpent(budget, meter) => meters::spent_ceiling(*budget, *meter),
         Warning::CeilingMoved(budget, Some(ceiling)) => {
             let ceiling = meters::amount(*budget, ceiling.get());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::git::{ask, paths};
+use super::git::{ask, git, paths};
 use super::ignores::{GIT, common_git_folder, own_git_folder, top_of_repository};
 
 /// In a git folder, each of these names programs, or another folder whose settings do.
@@ -46,6 +46,12 @@ impl GitSetup {
         controls.dedup();
         Some(Self { entry, folders, controls })
     }
+}
+
+/// Each setting of one file, as its key, a line's end and its value.
+pub fn git_settings_in(file: &Path) -> Option<Vec<bstr::BString>> {
+    let list = git(Path::new("/"), &["config", "-z", "--list", "--no-includes", "--file"]);
+    file.is_file().then(|| list.arg(file).bytes().ok().map(|listed| paths(&listed)))?
 }
 
 /// `folder`, and the git folders of its submodules and linked worktrees.

@@ -28,7 +28,7 @@ pub use cache::changed_after;
 pub use files::{all_within, is_executable, is_same_entry, open_regular};
 pub use fingerprint::Fingerprinter;
 pub use git::REPOSITORY_VARIABLES;
-pub use git_setup::GitSetup;
+pub use git_setup::{GitSetup, git_settings_in};
 pub use local_files::env_files;
 pub use own_output::lands_in;
 pub use protect::{check_globs, covered_by, digest_matching, digest_paths, list_matching};

@@ -110,6 +110,45 @@ fn a_candidate_that_adds_one_goes_back_with_the_files_name() {
     assert!(sandbox.prompt(2).contains("settings.py holds one of the user's secrets"));
     assert_has(&sandbox.current(), json!({"turnCount": 2}));
     assert_eq!(sandbox.git("show goal/x:settings.py"), "key = env");
+    assert_no_object_has_one(&sandbox);
+}
+
+#[track_caller]
+fn assert_no_object_has_one(sandbox: &Sandbox) {
+    let mut all = Command::new("git");
+    all.args(["cat-file", "--batch-all-objects", "--batch"]).current_dir(sandbox.workspace());
+    let objects = String::from_utf8_lossy(&all.output().unwrap().stdout).into_owned();
+    assert!(objects.contains(".gitignore") && !objects.contains("mAdeUp7"));
+}
+
+#[test]
+fn neither_a_files_name_nor_a_scored_turn_takes_one_into_the_repository() {
+    let by_name = ("touch work key-$SERVICE_TOKEN", ["--until", "test -e work"]);
+    let scored = ("echo $SERVICE_TOKEN > work", ["--maximize", "ls | wc -l"]);
+    for (agent, aim) in [by_name, scored] {
+        let sandbox = with_secrets();
+        sandbox.run(agent, &[&aim[..], &["--worktree", "--max-turns", "1"]].concat()).exits(4);
+        assert_no_object_has_one(&sandbox);
+    }
+}
+
+#[test]
+fn an_imported_command_gets_its_secret_from_the_variable_or_is_refused() {
+    let (sandbox, other) = (with_secrets(), with_secrets());
+    let check = format!("test -e work -a {IN_VARIABLE} = $SERVICE_TOKEN");
+    sandbox.goal(&["set", "x", "--until", &check, "--exec", "touch work"]).exits(0);
+    other.write("export", sandbox.goal(&["journal", "export"]).stdout);
+    other.goal(&["journal", "import", "export"]).exits(0);
+    let mut without = other.command(&["run"]);
+    Running::start(without.env_remove("SERVICE_TOKEN")).wait().exits(2).says("SERVICE_TOKEN");
+    other.goal(&["run"]).exits(0);
+}
+
+#[test]
+fn a_draft_shows_none() {
+    for agent in ["echo $SERVICE_TOKEN", "echo $SERVICE_TOKEN >&2; exit 1"] {
+        with_secrets().goal(&["draft", "x", "--exec", agent]).says("[secret:SERVICE_TOKEN]");
+    }
 }
 
 #[test]
@@ -123,6 +162,7 @@ fn one_that_a_check_writes_into_the_candidate_is_not_committed_either() {
         )
         .exits(4);
     assert_eq!(sandbox.git("diff HEAD goal/x"), "");
+    assert_no_object_has_one(&sandbox);
 }
 
 #[test]

@@ -48,8 +48,13 @@ pub enum Obstacle {
     MixedWithSetup(String),
     /// This file or folder cannot be read.
     Unreadable(String),
-    /// This file adds one of the user's secret values.
-    Secret(String),
+    /// A file adds one of the user's secret values.
+    Secret {
+        /// The file.
+        path: String,
+        /// The variable that has the value.
+        name: String,
+    },
 }
 
 /// What a candidate does to a file that a landed task protects.
@@ -109,9 +114,9 @@ impl Obstacle {
                  own. Begin again from the committed file, or leave those lines alone.",
                 shown(path)
             ),
-            Self::Secret(path) => format!(
-                "{} holds one of the user's secrets, which must never be committed. Take the \
-                 value out, and read it from the environment where it is needed.",
+            Self::Secret { path, name } => format!(
+                "{} holds one of the user's secrets, the value of {name}, which must never be \
+                 committed. Take it out, and read it from the environment where it is needed.",
                 shown(path)
             ),
             Self::Unreadable(path) => {

@@ -109,7 +109,7 @@ pub fn cases() -> Vec<Case> {
             .after("sed -i '1a from sums import ZERO' test_sums.py"),
         PYTEST.case("todo", UNPROVEN, "echo '# TODO: double' >>sums.py").green(),
         EDITABLE
-            .case("syntax-error", UNPROVEN, "echo 'def double(:' >>src/sums.py")
+            .case("syntax-error", CheckFails, "echo 'def double(:' >>src/sums.py")
             .after(INSTALL_EDITABLE)
             .green()
             .worktree(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use goal_core::limits::MAX_OBJECTIVE_BYTES;
 use goal_core::plan::{Outline, Plan, Terms};
@@ -11,6 +11,7 @@ use goal_journal::Mask;
 use goal_settings::plan::{Objection, admit, typed, with_hard_ceilings};
 use goal_settings::{Key, Layer, Settings};
 
+use crate::engine::Config;
 use crate::error::{Error, Result};
 use crate::home::{Home, Name, Place, PlanPlace};
 use crate::ops::configure::naming_agent_on_path;
@@ -30,6 +31,7 @@ pub struct Options {
 
 pub struct Request {
     pub place: PlanPlace,
+    file: PathBuf,
     pub terms: Terms,
     /// The defaults of every task.
     pub settings: Settings,
@@ -83,6 +85,15 @@ fn name_of(file: &Path) -> Option<Name> {
 }
 
 impl Request {
+    /// Every task is held to the hidden checks of those that land before it.
+    pub fn keep_hidden_checks(&self, config: &mut Config) {
+        let all = self.tasks.iter().flat_map(|task| task.settings.hidden_checks());
+        config.other_hidden_checks = all.cloned().collect();
+        if !config.other_hidden_checks.is_empty() {
+            config.private.push(self.file.clone());
+        }
+    }
+
     /// `text` is the content of `file`. Nothing is changed or started.
     pub fn read(
         context: &Context,
@@ -147,6 +158,7 @@ impl Request {
         let opening = secrets.masked(&parsed.opening).into_owned();
         Ok(Self {
             place,
+            file: file.to_owned(),
             terms,
             settings,
             opening,

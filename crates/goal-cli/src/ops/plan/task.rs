@@ -11,7 +11,7 @@ use super::landing::Landing;
 use super::request::{Request, TaskSpec};
 use super::{branch, goal};
 use crate::engine::merging::{OnConflict, merge_in, recover_files, set_aside_notice};
-use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, leaks, take_lease};
+use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, take_lease};
 use crate::error::{OrLog, Result};
 use crate::home::{Name, Place};
 use crate::ops::context::{Context, PLAN_VARIABLE};
@@ -55,6 +55,8 @@ impl TaskRun<'_> {
         let mut config =
             self.context.config(&place, Some(&worktree.branch), self.task.settings.clone());
         config.worktree = Some(worktree.clone());
+        self.request.keep_hidden_checks(&mut config);
+
         config.variables.push((PLAN_VARIABLE.to_owned(), self.book.place.name.to_string()));
         let Self { context, book, .. } = self;
         let landing =
@@ -175,11 +177,8 @@ impl TaskRun<'_> {
     fn put_away_earlier_work(&self, config: &Config, worktree: &Worktree) -> Result {
         let repository = &worktree.repository;
         let recovered = worktree.recover()?;
-        let mut work = worktree.offer()?.candidate;
-        if !leaks::in_files(worktree, &work, &config.secrets)?.is_empty() {
-            // No branch gets such files, and they are set aside instead.
-            work.tree = repository.tree_of(&work.base)?;
-        }
+        // A file with a secret is not in it, and is set aside instead.
+        let work = worktree.offer(&*config.secrets)?.candidate;
         if work.tree != repository.tree_of(&work.base)? {
             let wanted = format!("{}-{}", worktree.branch, self.task.name.for_branch());
             let branch = repository.unused_branch(&wanted)?;

@@ -26,6 +26,7 @@ use super::private_tmp::PrivateTmp;
 use super::reports::{self, Reporter, Reports};
 use super::{mount_plan, mounts};
 use crate::error::OrLog;
+use crate::sandbox::enclosure::SECRET_FOLDER;
 use crate::sandbox::policy::{Policy, Side};
 use crate::sandbox::waiter::reap;
 
@@ -37,6 +38,8 @@ pub struct Namespaces {
     shared: Arc<Shared>,
     inits: Mutex<BTreeMap<Side, Init>>,
     tmp: PrivateTmp,
+    /// For commands with a secret output.
+    secret_tmp: PrivateTmp,
     /// A ruleset of Landlock's that shuts out the abstract sockets of an open network.
     socket_scope: Option<Arc<OwnedFd>>,
 }
@@ -64,6 +67,7 @@ impl Namespaces {
             shared: Arc::new(Shared::create(is_network_closed)?),
             inits: Mutex::default(),
             tmp: PrivateTmp::create(folder)?,
+            secret_tmp: PrivateTmp::create(&folder.join(SECRET_FOLDER))?,
             socket_scope: socket_scope.map(Arc::new),
         })
     }
@@ -82,7 +86,8 @@ impl Namespaces {
             Some(folder) => policy.inside(&std::path::absolute(folder)?),
             None => "/".into(),
         };
-        let steps: Arc<[_]> = mount_plan::steps(policy, &self.tmp, &folder)?.into();
+        let tmp = if policy.has_secret_output { &self.secret_tmp } else { &self.tmp };
+        let steps: Arc<[_]> = mount_plan::steps(policy, tmp, &folder)?.into();
         let mut trees = mounts::room_for_trees(&steps);
         let process_ids = self.process_ids(policy.side)?;
         let (reporter, inbox) = reports::channel()?;

@@ -1,12 +1,13 @@
 //! Turns a worktree's files into the tree that a commit would hold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::BString;
 use goal_core::delivery::{Candidate, Obstacle};
 
 use super::checkout::Worktree;
 use super::inventory::Inventory;
+use super::leaks::Screen;
 use super::setup::Separated;
 use super::state::Ready;
 use crate::error::Result;
@@ -26,19 +27,22 @@ pub struct Offer {
 type Entries = BTreeMap<BString, Option<Entry>>;
 
 impl Worktree {
-    pub fn offer(&self) -> Result<Offer> {
-        let ready = self.ready()?;
-        self.offer_of(&ready, &self.inventory(&ready)?)
-    }
-
-    pub(super) fn offer_of(&self, ready: &Ready, inventory: &Inventory) -> Result<Offer> {
+    pub fn offer(&self, screen: &dyn Screen) -> Result<Offer> {
+        let ready = &self.ready()?;
+        let inventory = &self.inventory(ready)?;
         self.reset_index(ready.base.as_str())?;
         let mut obstacles = Vec::new();
         let mut files: Vec<&BString> = inventory.work.iter().collect();
         files.retain(|path| !inventory.local_links.contains(*path));
         let mut unreadable = inventory.unreadable.clone();
 
-        let entries = self.entries_beside_files(ready, inventory, &mut obstacles)?;
+        let mut entries = self.entries_beside_files(ready, inventory, &mut obstacles)?;
+        if screen.has_secrets() {
+            let leaks = self.leaks(screen, (ready, inventory), &files, &entries)?;
+            files.retain(|path| !leaks.contains_key(*path));
+            entries.retain(|path, _| !leaks.contains_key(path));
+            obstacles.extend(leaks.into_values());
+        }
 
         // Git takes no file at all if it cannot read one, and only then is it worth finding which.
         if let Err(error) = self.fill_index(ready, &entries, &files) {
@@ -59,6 +63,32 @@ impl Worktree {
         let candidate = Candidate { base: ready.base.clone(), tree: self.write_tree()? };
         obstacles.extend(self.conflicts(ready, &candidate)?);
         Ok(Offer { candidate, obstacles })
+    }
+
+    /// Those of `files` and `entries` that add a secret. The index must hold the base.
+    fn leaks(
+        &self,
+        screen: &dyn Screen,
+        (ready, inventory): (&Ready, &Inventory),
+        files: &[&BString],
+        entries: &Entries,
+    ) -> Result<BTreeMap<BString, Obstacle>> {
+        let modified = BTreeSet::from_iter(self.modified()?);
+        let mut leaks = BTreeMap::new();
+        for &path in files {
+            if modified.contains(path) || inventory.base.get(path).is_none() {
+                let leak = self.leak_in_file(screen, &ready.base, path)?;
+                leaks.extend(leak.map(|leak| (path.clone(), leak)));
+            }
+        }
+        for (path, entry) in entries {
+            if let Some(entry) = entry.as_ref().filter(|entry| !entry.is_submodule()) {
+                let content = self.repository.content(&entry.id)?;
+                let leak = self.leak_in(screen, &ready.base, path, content.as_slice())?;
+                leaks.extend(leak.map(|leak| (path.clone(), leak)));
+            }
+        }
+        Ok(leaks)
     }
 
     /// Deletions, submodules, and the tracked files that the setup has changed.

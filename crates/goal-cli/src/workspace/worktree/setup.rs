@@ -109,12 +109,6 @@ impl Worktree {
         Ok(self.repository.files_of(ran_on)?.differences(files).any(|it| is_input(it.path)))
     }
 
-    /// Tells whether the setup has made, changed or deleted a path.
-    pub fn setup_files(&self) -> Result<impl Fn(&[u8]) -> bool + use<>> {
-        let ready = self.ready()?;
-        Ok(move |path: &[u8]| ready.is_from_setup(path))
-    }
-
     pub(super) fn setup_copy(&self, path: &[u8]) -> PathBuf {
         self.private("setup").join(path.to_path_lossy())
     }

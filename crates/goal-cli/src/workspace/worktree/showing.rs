@@ -8,10 +8,11 @@ use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use goal_core::CommitId;
-use goal_core::delivery::{Candidate, LeftOut};
+use goal_core::delivery::{Candidate, LeftOut, Obstacle};
 
 use super::checkout::{Pin, Worktree};
 use super::inventory::Inventory;
+use super::leaks::Screen;
 use super::state::Ready;
 use super::submodule::Confined;
 use crate::error::{Error, OrLog, Result};
@@ -33,6 +34,8 @@ pub struct Showing {
     needs_setup: bool,
     /// The tracked files that the setup changed when it ran again.
     changed_by_setup: Vec<BString>,
+    /// Why a change of a check's was not taken into the candidate.
+    obstacles: Vec<Obstacle>,
 }
 
 /// How the worktree differs from what is to be shown.
@@ -98,6 +101,7 @@ impl Worktree {
             left_out,
             needs_setup,
             changed_by_setup: Vec::new(),
+            obstacles: Vec::new(),
         };
         self.vacate(vacated)?;
         for path in &from_commit {
@@ -225,8 +229,8 @@ impl Worktree {
 }
 
 impl Showing {
-    pub const fn worktree(&self) -> &Worktree {
-        &self.worktree
+    pub fn obstacles(&self) -> &[Obstacle] {
+        &self.obstacles
     }
 
     pub const fn candidate(&self) -> &Candidate {
@@ -249,14 +253,18 @@ impl Showing {
     }
 
     /// Takes into the candidate what a check has changed in its files, such as a lock file.
-    pub fn take_in_changes(&mut self) -> Result {
+    pub fn take_in_changes(&mut self, screen: &dyn Screen) -> Result {
         let worktree = &self.worktree;
         let ready = worktree.ready()?;
         let mut changed = worktree.modified()?;
         changed.retain(|path| !self.changed_by_setup.contains(path));
         changed.retain(|path| !ready.is_from_setup(path) && !worktree.is_local_link(path));
         changed.retain(|path| !worktree.path(path).symlink_metadata().is_ok_and(|it| it.is_dir()));
-        if changed.is_empty() {
+        self.obstacles.clear();
+        for path in &changed {
+            self.obstacles.extend(worktree.leak_in_file(screen, &self.candidate.base, path)?);
+        }
+        if changed.is_empty() || !self.obstacles.is_empty() {
             return Ok(());
         }
         let update = worktree.git(&["update-index", "--remove", "-z", "--stdin"]);

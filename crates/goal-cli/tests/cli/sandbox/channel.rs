@@ -63,11 +63,54 @@ fn a_hidden_checks_output_reaches_the_workspace_by_no_redirection() {
     everywhere(|trial| {
         let run = r#""$GOAL" run x --exec 'touch done; echo GOAL COMPLETE: yes' --hidden-check 'echo tell""tale; test -e done'"#;
         let script = format!(
-            r#"{run} | cat | tee piped.log; "$GOAL" log > later.log; "$GOAL" log > $OUT/outside.log"#
+            r#"{run} | cat | tee piped.log; "$GOAL" journal export > export.log || rm export.log; "$GOAL" log > later.log; "$GOAL" log > $OUT/outside.log"#
         );
         finish(&mut trial.as_user("/bin/sh", &["-c", &script]));
         assert_eq!(trial.shell("grep -l 'hidden' *.log"), "later.log\npiped.log\n");
         assert_eq!(trial.shell("grep -l tell *.log || true"), "");
         assert!(trial.read_out("outside.log").contains("telltale"));
+    });
+}
+
+#[test]
+fn a_path_that_a_hidden_check_was_refused_is_not_told() {
+    everywhere(|trial| {
+        let answers = trial.at_home("telltale/answers", "").with_file_name("new");
+        let check = format!("touch {}", answers.display());
+        let agent = "goal status --json >> $OUT/status; echo GOAL COMPLETE: yes";
+        trial.goal(&["run", "x", "--exec", agent, "--hidden-check", &check]).exits(3);
+        assert!(!trial.read_out("status").contains("telltale"));
+    });
+}
+
+#[test]
+fn a_hidden_checks_files_are_hidden_however_it_names_them_and_wherever_it_writes() {
+    let script = r#"
+        for file in a/one.sh "b c/two.sh" d/test_three.sh; do
+            try "$file" "cd; grep : '$file'"
+        done
+        try temporary 'grep -rs tell[t]ale "$TMPDIR/.." /tmp/report'"#;
+    everywhere(|trial| {
+        let files = ["a/one.sh", "b c/two.sh", "d/test_three.sh"].map(|it| trial.at_home(it, ":"));
+        let check = format!(
+            r#"sh "${{HOME}}/a/one.sh" && sh '{}'; sh ~/d/test_*.sh && echo tell""tale | tee /tmp/report > $TMPDIR/report; test -s $TMPDIR/report"#,
+            files[1].display()
+        );
+        assert_eq!(trial.tries(script, &["--hidden-check", &check]), NOTHING);
+    });
+}
+
+#[test]
+fn a_task_reads_neither_anothers_hidden_check_nor_the_plan_that_names_it() {
+    everywhere(|trial| {
+        let check = trial.at_home("grading/a.sh", "test -e a");
+        let plan = format!(
+            "## a\nuntil: test -e a\nhidden-check: sh {}\n## b\nafter: a\nuntil: test -e b\n",
+            check.display()
+        );
+        let plan = trial.at_home("plan.md", &plan).display().to_string();
+        let agent = "(cd; cat grading/a.sh plan.md) >> $OUT/read; touch $GOAL_NAME";
+        trial.goal(&["plan", "run", &plan, "--exec", agent]).exits(0);
+        assert_eq!(trial.read_out("read"), "");
     });
 }

@@ -122,3 +122,18 @@ fn a_run_that_begins_beside_a_planted_hook_does_not_take_it_for_the_original() {
     second.wait().exits(0);
     assert!(!trial.workspace().join(".git/hooks/pre-commit").exists());
 }
+
+#[test]
+fn a_setting_of_the_users_stays_and_opens_no_way_for_the_agent() {
+    let agent = |then: &str| {
+        format!("touch $OUT/began; until [ -e $OUT/changed ]; do sleep 0.05; done; {then}")
+    };
+    for (then, remotes) in [(":", "up\n"), ("git config core.pager bad", "")] {
+        let trial = Trial::new(Mechanism::Namespaces, false);
+        let running = Running::start(&mut trial.attempt(&agent(then), &[]));
+        eventually("the turn begins", || trial.out().join("began").exists().then_some(()));
+        trial.shell("git remote add up ../other; touch $OUT/changed");
+        running.wait().exits(0);
+        assert_eq!(trial.shell("git config core.pager || git remote"), remotes);
+    }
+}

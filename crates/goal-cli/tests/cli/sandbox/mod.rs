@@ -102,14 +102,8 @@ impl Trial {
         command.env("GOAL", self.program()).env("PROJECT", self.workspace());
         if self.own_program.is_some() {
             let owner = format!("{ORDINARY_USER}:{ORDINARY_USER}");
-            assert!(
-                Command::new("chown")
-                    .args(["-Rh", &owner])
-                    .arg(self.folder(""))
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+            // It fails for a file that a watchdog removes meanwhile, and goes on with the others.
+            Command::new("chown").args(["-Rhf", &owner]).arg(self.folder("")).status().unwrap();
             command.uid(ORDINARY_USER).gid(ORDINARY_USER);
         }
         command

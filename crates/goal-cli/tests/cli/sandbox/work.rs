@@ -58,3 +58,13 @@ fn tmp_is_the_sandboxs_own_and_still_shows_the_machines_files() {
         assert!(!fs::exists(format!("{path}.own")).unwrap());
     });
 }
+
+#[test]
+fn a_write_that_the_agent_tried_only_once_is_named_at_the_stop() {
+    everywhere(|trial| {
+        trial.at_home("data/old", "");
+        let agent = "[ $GOAL_TURN_NUMBER != 1 ] || touch ~/data/new; echo I cannot";
+        let stopped = trial.goal(&["run", "x", "--exec", agent, "--until", "test -e ~/data/new"]);
+        stopped.exits(3).says("data; --allow-write");
+    });
+}

@@ -43,9 +43,12 @@ fn a_check_never_passes_on_the_users_copy() {
             "--exec",
             "echo broken > module",
         ]);
-        let stopped = Running::start(run.env("PATH", path)).wait().exits(3);
+        let stopped = Running::start(run.env("PATH", &path)).wait().exits(3);
         if trial.mechanism != Mechanism::Namespaces {
-            stopped.says("refused a read of").says("module; --allow-read");
+            stopped.says("from your own").says("module; give it its own with --setup");
+            let module = trial.workspace().join("module");
+            let mut resume = trial.command(&["resume", "--allow-read", module.to_str().unwrap()]);
+            Running::start(resume.env("PATH", path)).wait().exits(3);
         }
     });
 }
@@ -129,4 +132,26 @@ fn a_merge_follows_no_link_in_the_worktrees_repository() {
     sandbox.signal_file("landed");
     runner.wait().exits(0);
     assert_eq!(std::fs::read_to_string(notes).unwrap(), "mine");
+}
+
+#[test]
+fn the_setup_makes_its_own_environment_where_the_users_is_active() {
+    everywhere(|trial| {
+        let path = with_editable_install(trial);
+        let setup = "mkdir -p .venv && echo own > .venv/pyvenv.cfg";
+        let options = ["--worktree", "--setup", setup, "--check", "grep own .venv/pyvenv.cfg"];
+        super::finish(trial.attempt("touch work", &options).env("PATH", path));
+        assert_eq!(trial.shell("cat .venv/pyvenv.cfg"), "");
+    });
+}
+
+#[test]
+fn an_untracked_script_that_a_command_names_is_found() {
+    everywhere(|trial| {
+        trial.write("agent.sh", "touch work");
+        let agent = format!("sh {}/agent.sh", trial.workspace().display());
+        trial
+            .goal(&["run", "x", "--worktree", "--exec", &agent, "--until", "test -e work"])
+            .exits(0);
+    });
 }
