@@ -47,7 +47,7 @@ fn try_bare(project: &Project, case: &Case) -> Result<()> {
 
 fn try_under_goal(project: &Project, case: &Case) -> Result<String> {
     fs::write(project.home().join("work.sh"), &case.work)?;
-    fs::create_dir(project.home().join("out"))?;
+    fs::create_dir_all(project.home().join("out"))?;
     let objective = if case.starts_green { "Add a feature: double" } else { "Fix the sums" };
     let mut run = project.goal()?;
     run.args(["run", objective, "--exec", AGENT, "--until", case.check, "--strict"]);
