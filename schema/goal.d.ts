@@ -63,7 +63,7 @@ export type Attention = {
 };
 
 /** What deserves a look, the most pressing first. */
-export type AttentionKind = "lost_work" | "lost_unrecorded" | "set_aside" | "restored_hooks" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large" | "resolved_conflict";
+export type AttentionKind = "lost_work" | "changed_ignored" | "lost_unrecorded" | "taken_back" | "set_aside" | "restored_hooks" | "unfinished_undo" | "unverified" | "doubt" | "configuration" | "undone_since_verified" | "unanswered_messages" | "not_recorded" | "commits" | "too_large" | "resolved_conflict";
 
 /** Why an agent says that it cannot go on. */
 export type BlockerKind =
@@ -104,7 +104,7 @@ export type CancelCause =
 export type Ceiling = number | null;
 
 /** What became of a file. */
-export type ChangeKind = "added" | "changed" | "deleted";
+export type ChangeKind = "added" | "changed" | "deleted" | "renamed";
 
 /** A file or link that differs between two states of the workspace. */
 export type ChangedFile = {
@@ -112,6 +112,8 @@ export type ChangedFile = {
   binary: boolean;
   /** Lines removed. */
   deletions: number;
+  /** If it was renamed, the path that it had. */
+  from?: string;
   /** Lines added. */
   insertions: number;
   /** What became of it. */
@@ -139,8 +141,9 @@ export type Check = {
 /** What `goal doctor --json` prints. */
 export type Checkup = {
   agents: AgentCheck[];
+  disk: DiskView;
   journal: JournalCheck;
-  record: RecordSize;
+  record: RecordCheck;
   sandbox: SandboxCheck;
   settings: Check;
   version: string;
@@ -323,6 +326,8 @@ export type DiffView = {
   files: ChangedFile[];
   /** What differs too, but cannot be shown. */
   leftOut: LeftOutFile[];
+  /** It begins at a state from after the agent had worked. */
+  startIsMissing?: boolean;
 };
 
 /** Which way a score gets better. */
@@ -331,6 +336,18 @@ export type Direction =
   | "maximize"
   /** Lower is better. */
   | "minimize";
+
+/** The bytes that `goal` keeps on disk, for all workspaces. */
+export type DiskView = {
+  /** Of those, the records. */
+  recordBytes: number;
+  /** The files that were set aside. */
+  setAsideBytes: number;
+  /** With journals, logs and caches. */
+  totalBytes: number;
+  /** The worktrees. */
+  worktreeBytes: number;
+};
 
 /** What is wrong with a pass. */
 export type DoubtKind =
@@ -905,7 +922,22 @@ export type LeftOutFile = {
 };
 
 /** Why the record lacks a file's content. */
-export type LeftOutReason = "ignored" | "unreadable" | "too_large" | "edited";
+export type LeftOutReason = "ignored" | "unreadable" | "too_large" | "edited" | "only_copy" | "damaged";
+
+/** A file or folder that `goal prune` frees as a whole. */
+export type Leftover = {
+  /** Its size. */
+  bytes: number;
+  /** What it is. */
+  kind: LeftoverKind;
+  /** What it holds may be nowhere else. */
+  onlyCopy: boolean;
+  /** Where it is. */
+  path: string;
+};
+
+/** What a leftover is. */
+export type LeftoverKind = "worktree" | "set_aside" | "log" | "history";
 
 /** Why an agent cannot work for now. The first is the likeliest to be over soon. */
 export type LimitCause =
@@ -1465,7 +1497,9 @@ export type ProposalView = {
 export type PruneView = {
   /** Nothing was in fact freed. */
   dryRun: boolean;
-  /** Why a workspace was passed over. */
+  /** All else that was freed. */
+  leftovers: Leftover[];
+  /** Why something was passed over. */
   problems: string[];
   /** Each workspace that had something to free. */
   workspaces: PrunedWorkspace[];
@@ -1481,12 +1515,15 @@ export type PrunedWorkspace = {
   workspace: string;
 };
 
-export type RecordSize = {
+export type RecordCheck = {
   bytes: number;
+  errors: string[];
   limitBytes: number;
+  ok: boolean;
   path: string;
   /** Of all workspaces. */
   totalBytes: number;
+  warnings: string[];
 };
 
 /** What `goal say --json` prints. */
@@ -1770,6 +1807,8 @@ export type TurnKind =
 
 /** One turn of a Goal. */
 export type TurnSummary = {
+  /** If an attempt at it was undone before another ran: which attempt this is, from 1. */
+  attempt?: number;
   /** What it changed; absent if it was not recorded. */
   changes?: Changes;
   /** False if it was cancelled, or still runs. */
@@ -1810,6 +1849,8 @@ export type UndoView = {
   files: ChangedFile[];
   /** What differs from the state that was asked for, and was not touched. */
   leftAlone: LeftOutFile[];
+  /** The record begins only after the agent had worked, and no undo goes further back. */
+  startIsMissing?: boolean;
   /** What it did, as a clause such as `undid turn 3`. */
   what: string;
 };

@@ -43,6 +43,14 @@ impl Authorship {
         self.keep(now, state)
     }
 
+    /// The same for a turn whose earlier attempt has left changes. They count as this one's.
+    pub fn resume_turn(&mut self, now: Fingerprint) -> u64 {
+        // Before a first turn no state is known, and any other one serves.
+        let before = self.recent.front().map_or(!now.whole, |latest| latest.state);
+        self.end_turn(now, false);
+        before
+    }
+
     /// The state at its end. Logs that grew in a turn where a call failed are that failure's trace.
     pub fn end_turn(&mut self, now: Fingerprint, a_call_failed: bool) -> u64 {
         let known = self.recent.iter().find(|earlier| earlier.whole == now.whole);

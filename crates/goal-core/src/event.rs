@@ -532,4 +532,9 @@ pub enum Event {
         /// Its findings.
         proof: crate::Proof,
     },
+    /// The state that is recorded next differs from the one before in ignored files.
+    IgnoredFilesChanged {
+        /// How.
+        changes: crate::IgnoredChanges,
+    },
 }

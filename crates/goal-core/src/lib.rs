@@ -118,6 +118,9 @@ pub use self::{
     authorship::Authorship,
     checks::{Comparison, Paths, Proof, TestChanges, Touched},
     ids::CommitId,
-    recording::{Attempt, Recorded, Recording, Restore, RestoreKind, Timeline, TreeId},
+    recording::{
+        Attempt, Author, IgnoredChanges, Provenance, Recorded, Recording, Restore, RestoreKind,
+        Timeline, Transition, TreeId,
+    },
     scoring::{Aim, Contest, ContestResult, ContestStep, Gain, Repeats, Score, Scored},
 };

@@ -16,12 +16,13 @@ use crate::agent::{self, version};
 use crate::bounds::require_sandbox;
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
-use crate::ops::record::prune::total_size;
+use crate::ops::record::prune::DiskView;
 use crate::process::Supervisor;
 use crate::ui;
 use crate::ui::Format;
-use crate::workspace::record::Archive;
+use crate::workspace::record::{Archive, display_paths};
 
+const NAMES_CHARS: usize = 600;
 const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, clap::Args)]
@@ -38,17 +39,20 @@ pub struct Checkup {
     sandbox: SandboxCheck,
     settings: Check,
     journal: JournalCheck,
-    record: RecordSize,
+    record: RecordCheck,
+    disk: DiskView,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct RecordSize {
+struct RecordCheck {
     path: String,
     bytes: u64,
     limit_bytes: u64,
     /// Of all workspaces.
     total_bytes: u64,
+    #[serde(flatten)]
+    check: Check,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -100,25 +104,29 @@ impl Doctor {
         let place = context.find_place()?;
         let (settings, errors) = context.home.settings(&place.workspace).inspect();
         let record = Archive::folder(&place.journal);
+        let disk = DiskView::of(&context.home)?;
         let checkup = Checkup {
             version: env!("CARGO_PKG_VERSION"),
             agents: check_agents()?,
             sandbox: check_sandbox(&settings, &place.workspace),
             settings: Check::new(errors, settings.warnings()),
             journal: check_journal(context, &place.journal),
-            record: RecordSize {
+            record: RecordCheck {
                 path: record.display().to_string(),
                 bytes: Archive::size(&record),
                 limit_bytes: settings.record_store_bytes(),
-                total_bytes: total_size(&context.home)?,
+                total_bytes: disk.record_bytes,
+                check: check_record(&record),
             },
+            disk,
         };
         if self.format.json {
             ui::print_json(&checkup)?;
         } else {
             ui::print(checkup.lines().join("\n"))?;
         }
-        Ok(match (checkup.journal.check.ok, checkup.settings.ok && checkup.sandbox.check.ok) {
+        let is_sound = checkup.journal.check.ok && checkup.record.check.ok;
+        Ok(match (is_sound, checkup.settings.ok && checkup.sandbox.check.ok) {
             (false, _) => Exit::Failure,
             (true, false) => Exit::Usage,
             (true, true) => Exit::Success,
@@ -184,6 +192,20 @@ fn check_journal(context: &Context, path: &Path) -> JournalCheck {
     JournalCheck { path: path.display().to_string(), records, check: Check::new(errors, &warnings) }
 }
 
+fn check_record(folder: &Path) -> Check {
+    let damaged =
+        Archive::open_existing(folder).and_then(|it| it.map(|it| it.damaged_paths()).transpose());
+    let error = match damaged.map(Option::unwrap_or_default) {
+        Ok(paths) if paths.is_empty() => None,
+        Ok(paths) => Some(format!(
+            "a recorded version of these is damaged, and no undo can bring it back: {}",
+            display_paths(&paths, NAMES_CHARS)
+        )),
+        Err(error) => Some(error.to_string()),
+    };
+    Check::new(Vec::from_iter(error), &[""; 0])
+}
+
 impl Check {
     fn new(errors: Vec<impl ToString>, warnings: &[impl ToString]) -> Self {
         Self {
@@ -216,12 +238,18 @@ impl Checkup {
         let state = records.map_or("none here yet".into(), |n| format!("ok, {n} records"));
         lines.extend(check.lines("Journal:", &state));
         lines.push(format!("  {}", text::plain(path)));
-        let RecordSize { path, bytes, limit_bytes, total_bytes } = &self.record;
-        let [here, limit, total] = [*bytes, *limit_bytes, *total_bytes].map(ui::changes::size);
-        let heading = style("Record:").bold();
-        lines
-            .push(format!("\n{heading} {here} of at most {limit} here, {total} in all workspaces"));
+        let RecordCheck { path, bytes, limit_bytes, check, .. } = &self.record;
+        let [here, limit] = [*bytes, *limit_bytes].map(ui::changes::size);
+        lines.extend(check.lines("Record:", &format!("{here} of at most {limit}")));
         lines.push(format!("  {}", text::plain(path)));
+        let DiskView { total_bytes, record_bytes, worktree_bytes, set_aside_bytes } = self.disk;
+        let [total, records, worktrees, aside] =
+            [total_bytes, record_bytes, worktree_bytes, set_aside_bytes].map(ui::changes::size);
+        lines.push(format!(
+            "\n{} {total} for all workspaces; see `goal prune`",
+            style("Disk:").bold()
+        ));
+        lines.push(format!("  {records} of records, {worktrees} of worktrees, {aside} set aside"));
         lines
     }
 }

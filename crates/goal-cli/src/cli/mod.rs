@@ -22,6 +22,7 @@ mod log;
 mod options;
 mod parse;
 mod plan;
+mod prune;
 mod record;
 mod reference;
 mod run;

@@ -7,7 +7,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::exit::Exit;
 use super::internal::Internal;
-use super::record::{Diff, Prune, Redo, Summary, Undo};
+use super::prune::Prune;
+use super::record::{Diff, Redo, Summary, Undo};
 use super::{
     approve, completions, config, control, demo, doctor, draft, help, journal, list, log, plan,
     run, stats, status, turn,
@@ -91,7 +92,7 @@ pub enum Command {
     /// Find, check, repair, export or import the workspace's history
     #[command(subcommand)]
     Journal(journal::Journal),
-    /// Free the recorded states of old, finished Goals, in every workspace
+    /// Free the states, worktrees and set-aside files of old Goals, in every workspace
     Prune(Prune),
     /// Show which agents are installed, and check the settings and the journal
     Doctor(doctor::Doctor),

@@ -1,16 +1,16 @@
-//! The commands that read the record of the work, return to it, and prune it.
+//! The commands that read the record of the work, and return to it.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use crate::error::{Error, OrLog, Result};
 use crate::ops::context::{Context, Current, Found};
-use crate::ops::record::diff::{self, Binaries};
-use crate::ops::record::previous_goal;
-use crate::ops::record::prune::prune;
+use crate::ops::record::diff::{self, Binaries, Part};
+use crate::ops::record::view::LeftOutReason;
+use crate::ops::record::{self, START_IS_MISSING, previous_goal};
+
 use crate::ops::record::summary::SummaryView;
-use crate::ops::record::undo::{Move, restore};
+use crate::ops::record::undo::{Move, UndoView, restore};
 use crate::ui::pager::paged;
 use crate::ui::{self, Format, changes, warn};
 
@@ -33,6 +33,10 @@ pub struct Diff {
     /// Show what this turn changed
     #[arg(long, value_name = "N")]
     turn: Option<u64>,
+    /// Of a turn that was cut short and run again, show only this attempt
+    #[arg(long, value_name = "N", requires = "turn")]
+    attempt: Option<usize>,
+
     /// Show the last Goal that was cleared or replaced
     #[arg(long)]
     previous: bool,
@@ -51,7 +55,15 @@ impl Diff {
     pub fn run(self, context: &Context) -> Result {
         let Current { place, store, goal } =
             if self.previous { previous(context)? } else { current(context)? };
-        let mut diff = diff::Diff::of(&store, &goal, self.turn)?;
+        let part = match (self.turn, self.attempt) {
+            (None, _) => Part::Whole,
+            (Some(turn), None) => Part::Turn(turn),
+            (Some(turn), Some(number)) => Part::Attempt(turn, number),
+        };
+        let mut diff = diff::Diff::of(&store, &goal, part)?;
+        if diff.start_is_missing {
+            warn(START_IS_MISSING);
+        }
         let here = context.here().or_log("find the current folder").map(|here| here.workspace);
         let here = here.filter(|here| here.starts_with(&place.workspace));
         diff.narrow(&self.paths, here.as_ref().unwrap_or(&place.workspace), &place.workspace)?;
@@ -89,20 +101,33 @@ impl Diff {
 #[derive(Debug, clap::Args)]
 pub struct Undo {
     /// Return to the end of this turn; 0 is the start
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", conflicts_with = "previous")]
     to: Option<u64>,
+    /// Of a turn that was cut short and run again, return to the end of this attempt
+    #[arg(long, value_name = "N", requires = "to")]
+    attempt: Option<usize>,
+
     #[command(flatten)]
     how: Redo,
 }
 
 impl Undo {
     pub fn run(self, context: &Context) -> Result {
-        self.how.go(context, self.to.map_or(Move::Undo, Move::UndoTo))
+        let to = match (self.to, self.attempt) {
+            (None, _) => Move::Undo,
+            (Some(turn), None) => Move::UndoTo(turn),
+            (Some(turn), Some(number)) => Move::UndoToAttempt(turn, number),
+        };
+        self.how.go(context, to)
     }
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Redo {
+    /// Act on all of the last Goal that was cleared or replaced
+    #[arg(long)]
+    previous: bool,
+
     /// Only say what would change
     #[arg(long)]
     dry_run: bool,
@@ -116,10 +141,29 @@ impl Redo {
     }
 
     fn go(self, context: &Context, to: Move) -> Result {
-        let view = restore(context, context.controlled()?, to, self.dry_run)?;
+        let view = if self.previous {
+            record::previous::restore(context, previous(context)?, to, self.dry_run)?
+        } else {
+            restore(context, context.controlled()?, to, self.dry_run)?
+        };
         if self.format.json {
-            return ui::print_json(&view);
+            ui::print_json(&view)?
+        } else {
+            self.tell(context, to, &view)?
         }
+        if view.start_is_missing {
+            warn(START_IS_MISSING);
+        }
+        if view.left_alone.iter().any(|file| file.reason == LeftOutReason::Damaged) {
+            return Err(Error::failure("the record is damaged, so some files were left alone")
+                .hint(
+                    "other states may have them whole; `goal doctor` names all that are damaged",
+                ));
+        }
+        Ok(())
+    }
+
+    fn tell(&self, context: &Context, to: Move, view: &UndoView) -> Result {
         let mut lines: Vec<String> = changes::list(&view.files).collect();
         lines.extend(
             view.left_alone.iter().map(|it| format!("left alone: {}", changes::left_out(it))),
@@ -134,7 +178,7 @@ impl Redo {
                     "Done: {} ({}). `{}` takes this back.",
                     view.what,
                     view.changes,
-                    context.command("redo")
+                    context.command(if self.previous { "redo --previous" } else { "redo" })
                 )
             }
         });
@@ -150,56 +194,23 @@ impl Redo {
 
 #[derive(Debug, clap::Args)]
 pub struct Summary {
+    /// Tell of the last Goal that was cleared or replaced
+    #[arg(long)]
+    previous: bool,
+
     #[command(flatten)]
     format: Format,
 }
 
 impl Summary {
     pub fn run(self, context: &Context) -> Result {
-        let Current { place, store, goal } = current(context)?;
+        let Current { place, store, goal } =
+            if self.previous { previous(context)? } else { current(context)? };
         let summary = SummaryView::of(context, &place, &store, &goal)?;
         if self.format.json {
             ui::print_json(&summary)
         } else {
             ui::print(summary.markdown(&place.name))
         }
-    }
-}
-
-#[derive(Debug, clap::Args)]
-pub struct Prune {
-    /// Spare the Goals that have recorded anything within this many days
-    #[arg(long, value_name = "DAYS", default_value_t = 14)]
-    older_than: u32,
-    /// Only say what would be freed
-    #[arg(long)]
-    dry_run: bool,
-    #[command(flatten)]
-    format: Format,
-}
-
-impl Prune {
-    pub fn run(self, context: &Context) -> Result {
-        let age = Duration::from_hours(24) * self.older_than;
-        let view = prune(&context.home, age, self.dry_run)?;
-        if self.format.json {
-            return ui::print_json(&view);
-        }
-        view.problems.iter().for_each(warn);
-        let verb = if self.dry_run { "Would free" } else { "Freed" };
-        for it in &view.workspaces {
-            let (size, workspace) =
-                (changes::size(it.bytes), goal_core::text::plain(&it.workspace));
-            let goals = if it.goals == 1 { "Goal" } else { "Goals" };
-            ui::print(format!("{verb} {size} from {} {goals} of {workspace}", it.goals))?;
-        }
-        if view.workspaces.is_empty() && view.problems.is_empty() {
-            ui::print(format!(
-                "Nothing to free. A Goal keeps its states until it is cleared or replaced, and \
-                 for {} days after the last (--older-than).",
-                self.older_than
-            ))?;
-        }
-        Ok(())
     }
 }

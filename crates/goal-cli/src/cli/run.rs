@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, Current, refuse_inside_turn, status_of};
 use crate::ops::plan::{is_running, plan_of};
+use crate::ops::record::leaving::record_last_turn;
 use crate::ops::{configure, follow_up, worktree};
 use crate::process::clock::now;
 use crate::ui::Format;
@@ -72,6 +73,10 @@ impl Run {
         };
         let mut store = journal_for_new_goal(&place)?;
         let start = starter(context, &store, replace)?;
+        // Beside another runner, this one is about to be refused.
+        if !store.is_attached() {
+            record_last_turn(context, &place, &mut store);
+        }
         let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
         let mut setup = setup::goal_with_id(id, &config, &objective, start, warn)?;
         setup.extend(conversations);
@@ -125,8 +130,8 @@ fn drive_current(
     refuse_other_folder(&current.goal, &config.settings, flags)?;
     if config.worktree.is_some() {
         take_lease(&mut current.store, || false)?;
-        worktree::provide(context, &config)?;
     }
+    worktree::provide_for_goal(context, &config, &current.store)?;
     let mut setup = setup::changes(&config, (&current.store, &current.goal), flags, warn)?;
     setup.extend(control);
     drive(context, (&current.place, current.store), config, setup, (format, detach))
@@ -271,6 +276,7 @@ impl Set {
         let start = starter(context, &store, replace)?;
         let config = context.config(&place, None, settings);
         let objective = without_secrets(&config, &objective);
+        record_last_turn(context, &place, &mut store);
         let config = worktree::for_new_goal(context, &place, &mut store, config, &objective)?;
         let commands = setup::waiting_goal((&config, &place.journal), &objective, start, warn)?;
         let entries = store.dispatch_all(commands)?;

@@ -111,6 +111,9 @@ impl Comparer<'_, '_> {
             });
             survey.add(&self.config.name_in_project(&change.path), sides);
         }
+        for change in &comparison.ignored {
+            survey.add_unseen(&self.config.name_in_project(&change.path), true);
+        }
         for gap in &comparison.gaps {
             let is_merely_ignored = matches!(gap.omission(), None | Some(Omission::Ignored));
             survey.add_unseen(&self.config.name_in_project(&gap.path), is_merely_ignored);

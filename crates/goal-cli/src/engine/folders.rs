@@ -11,7 +11,12 @@ pub fn scratch_folder(journal: &Path) -> PathBuf {
 
 /// Where what was written during a Goal's comparisons is kept.
 pub fn aside_folder(scratch: &Path, goal: GoalId) -> PathBuf {
-    scratch.join("set-aside").join(goal.to_string())
+    aside_folders(scratch).join(goal.to_string())
+}
+
+/// The folder that holds that of each Goal.
+pub fn aside_folders(scratch: &Path) -> PathBuf {
+    scratch.join("set-aside")
 }
 
 /// Where the changed versions of restored hooks and settings are kept.

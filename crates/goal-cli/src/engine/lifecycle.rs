@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task, Turn};
+use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task, Timeline, Turn};
 use goal_journal::Store;
 use goal_settings::AgentChoice;
 
@@ -165,8 +165,11 @@ impl Lifecycle {
         workspace: Option<Fingerprint>,
     ) -> Result<OpenTurn> {
         self.confinement.begin_turn(workspace.map(|now| now.whole));
+        // There is a ledger only if the turn before has just ended here.
+        let is_resumed =
+            self.ledger.is_none() && Timeline::has_unfinished_work(journal.read_back())?;
         let ledger = self.ledger.take().map_or_else(|| Ledger::recall(journal.read_back()), Ok)?;
-        Ok(OpenTurn::begin(journal.state().goal(), permit, ledger, workspace))
+        Ok(OpenTurn::begin(journal.state().goal(), permit, ledger, workspace, is_resumed))
     }
 
     /// Measures the turn, runs `--until`, and commits the end with what they showed.

@@ -10,6 +10,7 @@ use goal_journal::Store;
 use super::config::Config;
 use super::folders::scratch_folder;
 use super::protection::Protection;
+use super::rebuilding;
 use crate::error::Result;
 use crate::workspace::worktree::{Merged, Tip, Worktree};
 
@@ -30,8 +31,9 @@ pub fn set_aside_notice(aside: &Path) -> String {
 /// Finishes whatever a crash cut short in the Goal's files. The lease must be held.
 /// Returns what the user should know.
 pub fn recover_files(config: &Config, store: &mut Store) -> Result<Option<String>> {
+    let rebuilt = rebuilding::finish(config, store)?;
     let Some(worktree) = &config.worktree else {
-        return config.put_back(&scratch_folder(store.path()));
+        return Ok(config.put_back(&scratch_folder(store.path()))?.or(rebuilt));
     };
     let aside = worktree.recover()?;
     if store.state().goal().is_some_and(|goal| goal.branch() == Some(&worktree.branch)) {
@@ -40,7 +42,7 @@ pub fn recover_files(config: &Config, store: &mut Store) -> Result<Option<String
             worktree.rest_on(base)?;
         }
     }
-    Ok(aside.as_deref().map(set_aside_notice))
+    Ok(aside.as_deref().map(set_aside_notice).or(rebuilt))
 }
 
 /// Merges the branch's `tip` into the worktree's files. Returns what the user should know.

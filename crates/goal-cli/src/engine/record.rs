@@ -22,14 +22,23 @@ use crate::workspace::record::{Archive, Binaries, Limits, Patch, Recorder, Taken
 /// After a failure that took longer than this, the next attempt waits many times as long.
 const SLOW_FAILURE: Duration = Duration::from_secs(2);
 const SPARE_DISK_BYTES: u64 = 16_000_000;
+/// What a state keeps of ignored files, unless the record may be very small or very large.
+const USUAL_IGNORED_BYTES: u64 = 500_000_000;
 const NAMES_CHARS: usize = 600;
 
 pub fn limits(settings: &Settings) -> Limits {
+    let store_bytes = settings.record_store_bytes();
     Limits {
         file_bytes: settings.record_file_bytes(),
-        store_bytes: settings.record_store_bytes(),
+        store_bytes,
+        ignored_bytes: (store_bytes / 2).min(USUAL_IGNORED_BYTES).max(store_bytes / 10),
         spare_disk_bytes: SPARE_DISK_BYTES,
     }
+}
+
+/// For a state that must be stored, however full the record is.
+pub(super) fn unlimited(settings: &Settings) -> Limits {
+    Limits { store_bytes: u64::MAX, spare_disk_bytes: 0, ..limits(settings) }
 }
 
 /// Records the workspace for a Goal that may go to a Stop hook, whose agent is at work before the
@@ -110,6 +119,7 @@ impl RecordKeeper {
                 }
                 let recorded = Command::record_workspace(goal.id(), recording);
                 let has_worked = goal.meter(Budget::Turns).used() > 0
+                    || goal.recording_problem().is_some()
                     || state.host() == Some(Host::Intermittent);
                 let is_late = has_worked && goal.recorded().start().is_none();
                 let late = is_late.then(|| Command::set_fact(goal.id(), Fact::RecordedLate));
@@ -223,12 +233,13 @@ impl RecordKeeper {
         let archive = &self.recorder().or_log("open the record")?.archive;
         let patch = Patch { archive, prefix: "", binaries: Binaries::Named };
         let (mut shown, mut omitted) = (Vec::new(), Vec::new());
-        for change in archive.compare(start, latest).or_log("compare two states")?.files {
+        let files = archive.compare(start, latest).and_then(|it| archive.with_renames(it.files));
+        for change in files.or_log("compare two states")? {
             let before = shown.len();
             patch.write(&change, &mut shown).or_log("write a patch")?;
             if shown.len() > max_bytes {
                 shown.truncate(before);
-                omitted.push(change.path);
+                omitted.push(change.change.path);
             }
         }
         let mut shown = text::plain(&String::from_utf8_lossy(&shown));

@@ -2,17 +2,21 @@
 //! present state is made durable, the journal says what is to happen, and only then do files change.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
-use bstr::{BString, ByteSlice};
-use goal_core::{Command, Goal, GoalId, Recording, Restore, RestoreKind, TreeId};
+use bstr::BString;
+use goal_core::{
+    Author, Command, Goal, GoalId, Provenance, Recorded, Recording, Restore, RestoreKind, Timeline,
+    TreeId,
+};
 use goal_settings::Settings;
 
 use super::journal::Journal;
-
+use super::record::unlimited;
 use super::since_turn::SinceTurn;
 use crate::error::{Error, Result};
-use crate::workspace::record::{Gap, Limits, Recorder, Restoration};
-use crate::workspace::{Fingerprinter, changed_after};
+use crate::workspace::Fingerprinter;
+use crate::workspace::record::{Archive, Circumstances, Gap, Recorder, Restoration};
 
 pub struct Restorer<'a> {
     pub journal: &'a Journal,
@@ -28,6 +32,9 @@ pub struct Present {
     /// What names it in the journal; `None` if it is only what a crash left half restored.
     pub record: Option<Command>,
     unfinished: Option<Restore>,
+    /// Where the restores that were cut short were to lead.
+    unreached: Vec<TreeId>,
+    is_a_turns: bool,
 }
 
 impl Restorer<'_> {
@@ -35,33 +42,65 @@ impl Restorer<'_> {
     pub fn present(&mut self, goal: &Goal) -> Result<Present> {
         let recording = self.take(goal)?;
         let (tree, recorded) = (recording.tree().clone(), goal.recorded());
-        let unfinished = match recorded.restoring().zip(recorded.latest()) {
-            Some((restore, from)) if self.is_between(&tree, from, restore.to())? => {
+        let unreached = match recorded.restoring() {
+            Some(_) => Timeline::recall(self.journal.read_back())?.unreached().to_vec(),
+            None => Vec::new(),
+        };
+        let unfinished = match recorded.restoring() {
+            Some(restore) if self.is_half_restored(&tree, recorded, &unreached)? => {
                 Some(restore.clone())
             }
             _ => None,
         };
         let record = unfinished.is_none().then(|| Command::record_workspace(goal.id(), recording));
-        Ok(Present { goal: goal.id(), tree, record, unfinished })
+        Ok(Present {
+            goal: goal.id(),
+            tree,
+            record,
+            unfinished,
+            unreached,
+            is_a_turns: recorded.open_turn().is_some(),
+        })
     }
 
     pub fn plan(&self, present: &Present, restore: &Restore) -> Result<Restoration> {
+        self.plan_given(SinceTurn::read(self.journal, false)?, present, restore)
+    }
+
+    /// The same after a runner was killed, and before another has taken over.
+    pub(super) fn plan_after_loss(
+        &self,
+        present: &Present,
+        restore: &Restore,
+    ) -> Result<Restoration> {
+        self.plan_given(SinceTurn::read(self.journal, true)?, present, restore)
+    }
+
+    fn plan_given(
+        &self,
+        since_turn: SinceTurn,
+        present: &Present,
+        restore: &Restore,
+    ) -> Result<Restoration> {
         let archive = &self.recorder.archive;
-        let since_turn = SinceTurn::read(self.journal)?;
-        // An earlier restore may have taken away the line that ignored a file.
-        let mut was_ignored = HashSet::new();
-        for state in &since_turn.states {
-            let gaps = archive.compare(state, &present.tree)?.gaps.into_iter();
-            was_ignored.extend(gaps.filter(Gap::was_ignored).map(|gap| gap.path));
+        let mut provenance = Provenance::since(restore.to(), self.journal.read_back())?;
+        for unreached in &present.unreached {
+            provenance.reach(unreached.clone(), false);
+        }
+        if present.unfinished.is_none() {
+            provenance.reach(present.tree.clone(), present.is_a_turns);
         }
         let is_asked_for = !matches!(restore.kind(), RestoreKind::Discard(_));
+        let mut known = circumstances(archive, &provenance, is_asked_for)?;
+        // An earlier restore may have taken away the line that ignored a file.
+        for state in &since_turn.states {
+            let gaps = archive.compare(state, &present.tree)?.gaps.into_iter();
+            known.was_ignored.extend(gaps.filter(Gap::was_ignored).map(|gap| gap.path));
+        }
         // A restore that nobody asked for spares what the user has edited since the turn ended.
-        let spare_edits_after = if is_asked_for { None } else { since_turn.abandoned_at };
-        let is_edited = |path: &BString| {
-            let file = self.fingerprinter.root().join(path.to_path_lossy());
-            spare_edits_after.is_some_and(|time| changed_after(&file, time))
-        };
-        Ok(Restoration::new(archive.compare(&present.tree, restore.to())?, &was_ignored, is_edited))
+        known.spare_edits_after = if is_asked_for { None } else { since_turn.abandoned_at };
+        let way = archive.compare(&present.tree, restore.to())?;
+        Restoration::careful(archive, self.fingerprinter.root(), way, &known)
     }
 
     pub fn carry_out(
@@ -93,18 +132,61 @@ impl Restorer<'_> {
 
     /// A full record must not stand in the way of an undo.
     fn take(&mut self, goal: &Goal) -> Result<Recording> {
-        let limits = Limits { file_bytes: self.settings.record_file_bytes(), ..Limits::NONE };
+        let limits = unlimited(self.settings);
         Ok(self.recorder.take(self.fingerprinter, (goal.id(), goal.recorded()), limits)?.recording)
     }
 
-    /// Whether every file of `tree` is as `from` or `to` has it.
-    fn is_between(&self, tree: &TreeId, from: &TreeId, to: &TreeId) -> Result<bool> {
+    /// Whether every file of `tree` is as the latest state has it, or one that a restore set out for.
+    fn is_half_restored(
+        &self,
+        tree: &TreeId,
+        recorded: &Recorded,
+        targets: &[TreeId],
+    ) -> Result<bool> {
         let archive = &self.recorder.archive;
-        let (from, to) = (archive.compare(from, tree)?, archive.compare(to, tree)?);
-        let [unlike_from, unlike_to] = [&from, &to].map(|comparison| {
-            let present = comparison.files.iter().filter(|change| change.new.is_some());
-            present.map(|change| &change.path).collect::<HashSet<_>>()
-        });
-        Ok(unlike_from.is_disjoint(&unlike_to) && !from.gaps.iter().any(Gap::has_come_to_light))
+        let Some(latest) = recorded.latest() else { return Ok(false) };
+        let since_latest = archive.compare(latest, tree)?;
+        if since_latest.gaps.iter().any(Gap::has_come_to_light) {
+            return Ok(false);
+        }
+        let work = since_latest.files.iter().filter(|change| change.new.is_some());
+        let mut strangers: HashSet<&BString> = work.map(|change| &change.path).collect();
+        let ignored = since_latest.ignored.iter().filter(|change| change.new.is_some());
+        let ignored: HashSet<&BString> = ignored.map(|change| &change.path).collect();
+        for unreached in targets {
+            // Other ignored files are none of a restore's business.
+            let due = archive.compare(latest, unreached)?.ignored;
+            strangers.extend(due.iter().filter_map(|change| ignored.get(&change.path)));
+        }
+        for unreached in targets {
+            let unlike = archive.compare(unreached, tree)?;
+            let unlike: HashSet<&BString> =
+                unlike.files.iter().chain(&unlike.ignored).map(|it| &it.path).collect();
+            strangers.retain(|path| unlike.contains(path));
+        }
+        Ok(strangers.is_empty())
     }
+}
+
+/// What `provenance` tells of ignored files. What checks did to them counts only `with_checks`, since
+/// a score's command may keep its log in one.
+pub fn circumstances(
+    archive: &Archive,
+    provenance: &Provenance,
+    with_checks: bool,
+) -> Result<Circumstances> {
+    let began_at = provenance.began_at().unwrap_or_default();
+    let recorded_at = Duration::from_millis(began_at.as_millis());
+    let mut known = Circumstances { recorded_at, ..Circumstances::default() };
+    for transition in provenance.transitions() {
+        let paths = match transition.author {
+            Author::Agent => &mut known.changed_by_goal,
+            Author::Check if with_checks => &mut known.changed_by_goal,
+            Author::Restore(_) => &mut known.restored,
+            _ => continue,
+        };
+        let changes = archive.compare(&transition.from, &transition.to)?.ignored;
+        paths.extend(changes.into_iter().map(|change| change.path));
+    }
+    Ok(known)
 }

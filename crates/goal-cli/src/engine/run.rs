@@ -7,6 +7,7 @@ use goal_settings::Layer;
 use super::agents::{self, Available, Recipe};
 
 use super::journal::Journal;
+use super::leaving::await_successor;
 use super::lifecycle::Lifecycle;
 use super::monitor::Monitor;
 use super::on_stop::OnStop;
@@ -57,6 +58,7 @@ impl Run {
             let fail =
                 |permit, failure| monitor.journal.report([Command::fail_turn(permit, failure)]);
             match (state.task(), kept_up) {
+                (None, _) if await_successor(monitor.journal)? => {}
                 (None, _) => return Ok(()),
                 (Some(Task::Turn(turn)), Err(error)) => {
                     fail(turn.permit(), Failure::Agent(error.to_string()))?;

@@ -31,14 +31,18 @@ pub struct Closed {
 }
 
 impl OpenTurn {
+    /// `is_resumed` if an earlier attempt at the turn has left changes.
     pub(super) fn begin(
         goal: Option<&Goal>,
         permit: Permit,
         mut ledger: Ledger,
         workspace: Option<Fingerprint>,
+        is_resumed: bool,
     ) -> Self {
         let mut authorship = goal.and_then(Goal::authorship).cloned().unwrap_or_default();
-        ledger.begin_turn(permit, workspace.map(|now| authorship.begin_turn(now)));
+
+        let begin = if is_resumed { Authorship::resume_turn } else { Authorship::begin_turn };
+        ledger.begin_turn(permit, workspace.map(|now| begin(&mut authorship, now)));
         Self {
             permit,
             ledger,

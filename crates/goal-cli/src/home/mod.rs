@@ -13,6 +13,7 @@
 //! STATE/index/goals.sqlite                    a cache of them all, for `list` and `stats`
 //! ```
 
+pub mod disk;
 mod name;
 mod plans;
 mod worktrees;

@@ -6,6 +6,7 @@ use goal_core::{Budget, Command, Event, GoalRef, Grant, Meter, Refusal};
 use goal_journal::Entry;
 
 use super::context::{Context, Current};
+use super::record::leaving::record_last_turn;
 use super::say::{Delivery, Timing};
 use super::worktree;
 use crate::error::Result;
@@ -75,6 +76,12 @@ impl Control {
         current: &mut Current,
         revision: Revision,
     ) -> Result<Outcome> {
+        let is_expected =
+            |number| current.goal.reference() == GoalRef::new(current.goal.id(), number);
+        let is_stale = matches!(revision, Revision::Exactly(number) if !is_expected(number));
+        if matches!(self, Self::Clear) && !is_stale {
+            record_last_turn(context, &current.place, &mut current.store);
+        }
         let entries = self.commit(current, revision)?;
         let mut warnings = dropped_messages(&entries);
         if let Self::Edit { objective: text } | Self::Say { text, .. } = self

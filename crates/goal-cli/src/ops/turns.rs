@@ -39,6 +39,8 @@ pub struct Attempt {
     pub cut: Option<String>,
     /// `None` if it changed nothing, or is not recorded.
     pub changes: Option<Changes>,
+    /// Its place among the recorded attempts at its turn.
+    pub recorded_as: Option<usize>,
     /// Only the whole record can tell, so [`Turns::marked`] sets it.
     pub is_undone: bool,
     pub score: Option<(Option<f64>, ScoreOutcome)>,
@@ -67,6 +69,10 @@ pub struct Spend {
 impl Turns {
     /// Takes the entries of one Goal, in order.
     pub fn apply(&mut self, entry: &Entry) {
+        if let Event::WorkspaceRecorded { turn: Some(_), .. } = entry.record().event {
+            self.count_recording();
+        }
+
         match entry.record().event {
             Event::TurnStarted { permit, number, kind } => {
                 let spend = std::mem::take(&mut self.unassigned);
@@ -99,12 +105,21 @@ impl Turns {
 
     /// The attempts, with those marked that `timeline` has undone.
     pub fn marked(&self, timeline: &Timeline) -> Vec<Attempt> {
-        let undone = timeline.undone_turns();
+        let undone = timeline.undone_attempts();
+        let is_undone =
+            |attempt: &Attempt| undone.get(&attempt.number)?.get(attempt.recorded_as?).copied();
         let mark = |attempt: &Attempt| Attempt {
-            is_undone: undone.contains(&attempt.number),
+            is_undone: is_undone(attempt).unwrap_or(false),
             ..attempt.clone()
         };
         self.attempts.iter().map(mark).collect()
+    }
+
+    fn count_recording(&mut self) {
+        let given = self.has_workspace.and_then(|index| self.attempts.get_mut(..=index));
+        let Some((attempt, earlier)) = given.and_then(<[Attempt]>::split_last_mut) else { return };
+        let same_turn = earlier.iter().rev().take_while(|other| other.number == attempt.number);
+        attempt.recorded_as = Some(same_turn.filter(|other| other.recorded_as.is_some()).count());
     }
 
     fn latest(&self) -> Option<usize> {
@@ -145,6 +160,7 @@ impl Attempt {
             said: String::new(),
             cut: None,
             changes: None,
+            recorded_as: None,
             is_undone: false,
             score: None,
             tests: BTreeMap::new(),

@@ -9,7 +9,7 @@ use super::commit::commit_work;
 use super::context::Context;
 use super::subject::first_line;
 use crate::engine::merging::set_aside_notice;
-use crate::engine::{Config, take_lease};
+use crate::engine::{Config, rebuilding, take_lease};
 use crate::error::{Error, OrLog, Result};
 use crate::home::{Name, Place};
 use crate::process::Cancel;
@@ -61,23 +61,35 @@ pub fn for_new_goal(
         }
     };
     let config = context.config(place, Some(&branch), config.settings);
-    provide(context, &config)?;
+    provide(context, &config, None)?;
     Ok(config)
 }
 
-/// Makes the worktree of `config`, unless it is there or there is to be none. The lease must be held.
-pub fn provide(context: &Context, config: &Config) -> Result {
+/// Sees to it that the store's Goal has a folder. If that was deleted, whoever next takes over its
+/// files fills it from the record. The lease must be held.
+pub fn provide_for_goal(context: &Context, config: &Config, store: &Store) -> Result {
+    match &config.worktree {
+        None => rebuilding::provide_folder(&config.folder, store),
+        Some(worktree) if worktree.exists()? => Ok(()),
+        Some(_) => provide(context, config, rebuilding::base_of_lost_worktree(store)?),
+    }
+}
+
+/// Makes the worktree of `config`, unless it is there or there is to be none. Without a `base` it
+/// begins at its branch. The lease must be held.
+fn provide(context: &Context, config: &Config, base: Option<CommitId>) -> Result {
     let Some(worktree) = &config.worktree else { return Ok(()) };
     if worktree.exists()? {
         return Ok(());
     }
     let Worktree { repository, branch, .. } = worktree;
     let tip = repository.tip(branch)?;
-    let base = match &tip {
+    let newest = match &tip {
         Some(tip) if tip.checked_out_in.as_ref() == Some(&worktree.root) => tip.commit.clone(),
         Some(tip) => tip.require_free(branch).map(|()| tip.commit.clone())?,
         None => repository.head()?,
     };
+    let base = base.unwrap_or(newest);
     worktree.sweep_neighbours()?.iter().map(|aside| set_aside_notice(aside)).for_each(context.warn);
     create(config, worktree, &base, None, &Cancel::new())?.into_iter().for_each(context.warn);
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::home::{Home, Place};
 use crate::ops::catalog::{Catalog, Listed};
 use crate::ops::context::{Context, Current, Found, refuse_inside_turn};
-use crate::ops::record::diff::Diff;
+use crate::ops::record::diff::{Diff, Part};
 use crate::ops::target::Target;
 use crate::ui::{self, summary};
 
@@ -71,7 +71,7 @@ pub fn diff(listed: &Listed, turn: Option<u64>) -> Result<Diff> {
     Diff::of(
         &store.ok_or_else(|| Error::refused("its journal is gone"))?,
         listed.found.goal(),
-        turn,
+        turn.map_or(Part::Whole, Part::Turn),
     )
 }
 

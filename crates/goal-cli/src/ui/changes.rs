@@ -11,11 +11,12 @@ pub fn list(files: &[ChangedFile]) -> impl Iterator<Item = String> {
     files.iter().map(move |file| {
         let look = match file.kind {
             ChangeKind::Added => Style::new().green(),
-            ChangeKind::Changed => Style::new(),
+            ChangeKind::Changed | ChangeKind::Renamed => Style::new(),
             ChangeKind::Deleted => Style::new().red(),
         };
         let (kind, amount) = (look.apply_to(file.kind.word()), style(file.amount()).dim());
-        format!("{kind:7}  {amount:width$}  {}", text::plain(&file.path))
+        let from = file.from.as_ref().map(|from| format!("{from} -> ")).unwrap_or_default();
+        format!("{kind:7}  {amount:width$}  {}", text::plain(&format!("{from}{}", file.path)))
     })
 }
 

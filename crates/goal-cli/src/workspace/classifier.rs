@@ -151,9 +151,10 @@ impl Classifier {
         }
     }
 
-    /// Whether `path` belongs to git or to `goal`, so that nothing can make it work.
+    /// Whether `path` belongs to version control or to `goal`, so that nothing can make it work.
     pub fn is_reserved(&self, path: &Path, name: &OsStr) -> bool {
-        name == GIT || self.own_files.iter().any(|own| own.as_os_str() == path.as_os_str())
+        names::is_history(name)
+            || self.own_files.iter().any(|own| own.as_os_str() == path.as_os_str())
     }
 
     /// Whether this process's own output lands in the file.
@@ -183,7 +184,8 @@ impl Classifier {
         {
             return Class::Packages;
         }
-        let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir()); // Git takes a link for a file. Committed, one that stands in for an ignored folder would
+        let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
+        // Git takes a link for a file. Committed, one that stands in for an ignored folder would
         // replace the user's own folder of that name.
         let stands_for_dir = self.is_for_commit
             && entry.file_type().is_ok_and(|kind| kind.is_symlink())
@@ -207,6 +209,15 @@ impl Classifier {
         } else {
             Class::Work
         }
+    }
+
+    /// Whether an ignored entry may be the user's own, since no tool would make it again.
+    pub fn is_worth_keeping(path: &Path, name: &OsStr, is_dir: bool) -> bool {
+        let is_remade = || names::is_ignored_packages(path, name) || path.join(CACHE_TAG).exists();
+        !(names::is_cache(name)
+            || names::is_tool_state(name)
+            || names::is_build_output(path, is_dir)
+            || is_dir && is_remade())
     }
 
     fn of_ignored(&self, path: &Path, name: &OsStr, is_dir: bool) -> Class {

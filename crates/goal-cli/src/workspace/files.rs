@@ -1,5 +1,6 @@
 //! Lists, opens and compares files in a tree that changes while it is read.
 
+use std::ffi::OsString;
 use std::fs::{self, DirEntry, File};
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -45,21 +46,29 @@ pub fn if_accessible<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// The entries of a folder, with their names. Refuses a folder of more than [`MAX_ENTRIES`].
-pub fn list(folder: &Path) -> Result<Vec<(std::ffi::OsString, DirEntry)>, WorkspaceError> {
+pub fn list(folder: &Path) -> Result<Vec<(OsString, DirEntry)>, WorkspaceError> {
+    list_at_most(folder, MAX_ENTRIES)
+}
+
+pub fn list_at_most(
+    folder: &Path,
+    most: usize,
+) -> Result<Vec<(OsString, DirEntry)>, WorkspaceError> {
     let named = |entry: io::Result<DirEntry>| entry.map(|entry| (entry.file_name(), entry));
-    let all = fs::read_dir(folder).and_then(|all| all.take(MAX_ENTRIES + 1).map(named).collect());
+    let all = fs::read_dir(folder).and_then(|all| all.take(most + 1).map(named).collect());
     let entries: Vec<_> = if_accessible(all).map_err(reading(folder))?.unwrap_or_default();
-    within_limit(entries.len()).map(|()| entries)
+    if entries.len() > most { Err(too_many(most)) } else { Ok(entries) }
 }
 
 /// The most files and folders that one walk looks at.
 const MAX_ENTRIES: usize = 1_000_000;
 
 pub fn within_limit(entries: usize) -> Result<(), WorkspaceError> {
-    match entries {
-        ..=MAX_ENTRIES => Ok(()),
-        _ => Err(WorkspaceError::TooLarge(format!("{MAX_ENTRIES} files and folders"))),
-    }
+    if entries > MAX_ENTRIES { Err(too_many(MAX_ENTRIES)) } else { Ok(()) }
+}
+
+fn too_many(limit: usize) -> WorkspaceError {
+    WorkspaceError::TooLarge(format!("{limit} files and folders"))
 }
 
 /// Reads a file as far as its present length. What is not a regular file counts as not found,

@@ -14,7 +14,7 @@ use super::names::is_log;
 use super::object_id::{Identifier, ObjectKind};
 
 use super::parallel::map_in_parallel;
-use super::walk::{Folder, Found, FoundFile, Keeps, Mode, Walk};
+use super::walk::{Folder, Found, FoundFile, Keeps, MAX_IGNORED_ENTRIES, Mode, Role, Walk};
 
 /// A larger file counts by its size and modification time, which errs towards seeing progress.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -31,6 +31,9 @@ pub struct Fingerprinter {
     cache_changed: bool,
     logs: u64,
 }
+
+/// Skips some of the files that a walk has found.
+pub type Chooser<'a> = &'a dyn Fn(&mut [Folder]);
 
 /// All that one walk found. The first folder is the workspace.
 pub struct Survey {
@@ -79,12 +82,12 @@ impl Fingerprinter {
     }
 
     pub fn take(&mut self) -> Result<u64, WorkspaceError> {
-        Ok(self.survey(None, &|_| false)?.fingerprint)
+        Ok(self.survey(None, &|_| false, None)?.fingerprint)
     }
 
     /// The paths of the files that are work, in order.
     pub fn files(&mut self) -> Result<Vec<String>, WorkspaceError> {
-        let mut folders = self.survey(None, &|_| false)?.folders;
+        let mut folders = self.survey(None, &|_| false, None)?.folders;
         let paths = files_in(&mut folders).map(|(folder, name, _)| folder.join(name));
         let mut paths = Vec::from_iter(paths.map(|path| relative(self.root(), &path).to_string()));
         paths.sort();
@@ -92,26 +95,36 @@ impl Fingerprinter {
     }
 
     /// Takes the fingerprint, and in the same reading the ids of files of up to `identify` bytes.
+    /// With `choose_ignored`, ignored files are listed too, and read unless it skips them.
     pub fn survey(
         &mut self,
         identify: Option<u64>,
         keeps: Keeps,
+        choose_ignored: Option<Chooser>,
     ) -> Result<Survey, WorkspaceError> {
         let Self { classifier, cache, .. } = &*self;
         let root = classifier.root();
-        let mut folders = Walk { classifier, cache, keeps }.run()?;
+        let lists_ignored = choose_ignored.is_some();
+        let mut folders = Walk { classifier, cache, keeps, lists_ignored }.run()?;
+        if let Some(choose) = choose_ignored {
+            choose(&mut folders);
+        }
         let needs_id = |file: &FoundFile| identify.is_some_and(|most| file.bytes <= most);
         let is_unread =
             |file: &FoundFile| file.digest.is_none_or(|it| it.id.is_none() && needs_id(file));
         let unread = files_in(&mut folders).filter(|(_, _, file)| is_unread(file));
         let unread: Vec<_> = unread.map(|(folder, name, file)| (folder.join(name), file)).collect();
-        let to_read =
-            unread.iter().filter(|(_, file)| file.bytes <= MAX_FILE_BYTES || needs_id(file));
+        let to_read = unread.iter().filter(|(_, file)| file.role == Role::Compared);
+        let to_read = to_read.filter(|(_, file)| file.bytes <= MAX_FILE_BYTES || needs_id(file));
         if to_read.map(|(_, file)| file.bytes).sum::<u64>() > MAX_READ_GIB << 30 {
             return Err(WorkspaceError::TooLarge(format!("{MAX_READ_GIB} GiB of files to read")));
         }
         let digests = map_in_parallel(&unread, |(path, file)| {
-            if_accessible(digest(root, path, file, needs_id(file))).map_err(reading(path))
+            let digest = digest(root, path, file, needs_id(file));
+            match file.role {
+                Role::Compared => if_accessible(digest).map_err(reading(path)),
+                Role::Kept => Ok(digest.ok()),
+            }
         })?;
         for ((_, file), digest) in unread.into_iter().zip(digests) {
             file.digest = digest;
@@ -129,7 +142,8 @@ impl Fingerprinter {
         }
         self.logs = logs;
         // Stale entries do no harm, so they are swept only once they are many.
-        if self.cache.len() > files + files / 8 {
+        let unlisted = if lists_ignored { 0 } else { MAX_IGNORED_ENTRIES };
+        if self.cache.len() > files + files / 8 + unlisted {
             let known =
                 files_in(&mut folders).filter_map(|(_, _, file)| file.stamp.zip(file.digest));
             self.cache = known.collect();

@@ -9,6 +9,8 @@ mod git_setup;
 mod ignores;
 mod listing;
 mod local_files;
+#[cfg(all(unix, any(test, not(target_os = "linux"))))]
+mod lsof;
 mod names;
 mod object_id;
 mod own_output;
@@ -19,6 +21,7 @@ pub mod record;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
+mod trace;
 mod tracked;
 mod walk;
 pub mod worktree;

@@ -26,6 +26,38 @@ const CACHES: [&str; 8] = [
     ".DS_Store",
 ];
 
+/// Where version control keeps a history.
+const HISTORIES: [&str; 9] =
+    [".git", ".hg", ".jj", ".sl", ".svn", ".bzr", ".pijul", "_darcs", ".fslckout"];
+
+/// The folders that builds fill. Where there are marks, one of them must lead somewhere from it.
+const BUILD_FOLDERS: [(&str, &[&str]); 22] = [
+    (".angular", &[]),
+    (".build", &["../Package.swift"]),
+    (".next", &[]),
+    (".nuxt", &[]),
+    (".nx", &[]),
+    (".parcel-cache", &[]),
+    (".stack-work", &[]),
+    (".svelte-kit", &[]),
+    (".tox", &[]),
+    (".turbo", &[]),
+    (".zig-cache", &[]),
+    ("DerivedData", &[]),
+    ("_build", &[]),
+    ("bin", &["../obj/project.assets.json"]),
+    ("build", &[]),
+    ("coverage", &["lcov.info", "index.html"]),
+    ("dist", &[]),
+    ("dist-newstyle", &[]),
+    ("htmlcov", &[]),
+    ("obj", &["project.assets.json"]),
+    ("target", &["../Cargo.toml", "../pom.xml", "../build.sbt"]),
+    ("zig-out", &[]),
+];
+const BUILD_EXTENSIONS: [&str; 10] =
+    ["a", "class", "dll", "dylib", "lo", "o", "pyc", "rlib", "so", "tsbuildinfo"];
+
 const AGENT_FOLDERS: [&str; 6] = [".claude", ".codex", ".qwen", ".gemini", ".opencode", ".crush"];
 
 /// What in an agent's folder is written by people, and so may be the work itself.
@@ -127,6 +159,21 @@ fn holds_any(folder: &Path, marks: &[&str]) -> bool {
 
 pub fn is_cache(name: &OsStr) -> bool {
     is_among(&CACHES, name)
+}
+
+pub fn is_history(name: &OsStr) -> bool {
+    is_among(&HISTORIES, name)
+}
+
+/// Whether an entry that git ignores is what a build has made.
+pub fn is_build_output(path: &Path, is_dir: bool) -> bool {
+    if !is_dir {
+        return path.extension().is_some_and(|it| is_among(&BUILD_EXTENSIONS, it));
+    }
+    let is_known = |(known, marks): &(&str, &[&str])| {
+        path.ends_with(known) && (marks.is_empty() || holds_any(path, marks))
+    };
+    BUILD_FOLDERS.iter().any(is_known) || holds_any(path, &["CMakeCache.txt"])
 }
 
 pub fn is_part_of_python(name: &OsStr) -> bool {

@@ -6,6 +6,9 @@
 use std::fs::Metadata;
 use std::path::Path;
 
+#[cfg(all(unix, not(target_os = "linux")))]
+use super::lsof;
+
 /// Files by device and inode, so that no name for them is missed.
 #[derive(Default)]
 pub struct OwnOutput(Vec<(u64, u64)>);
@@ -28,8 +31,16 @@ pub fn lands_in(folder: &Path) -> bool {
     false
 }
 
-/// Nothing says here where a pipe leads, so only a terminal is known not to.
-#[cfg(not(target_os = "linux"))]
+#[cfg(all(unix, not(target_os = "linux")))]
+pub fn lands_in(folder: &Path) -> bool {
+    use std::io::{IsTerminal, stdout};
+
+    // Without an answer, only a terminal is known not to.
+    !stdout().is_terminal()
+        && lsof::sinks().is_none_or(|all| all.iter().any(|it| it.starts_with(folder)))
+}
+
+#[cfg(not(unix))]
 pub fn lands_in(_: &Path) -> bool {
     !std::io::IsTerminal::is_terminal(&std::io::stdout())
 }
@@ -44,7 +55,12 @@ impl OwnOutput {
             [stdout().as_fd().try_clone_to_owned(), stderr().as_fd().try_clone_to_owned()];
         let files = streams.into_iter().flatten().map(std::fs::File::from);
         let mut pending: Vec<Metadata> = files.filter_map(|file| file.metadata().ok()).collect();
+        #[cfg(not(target_os = "linux"))]
+        if pending.iter().any(|sink| std::os::unix::fs::FileTypeExt::is_fifo(&sink.file_type())) {
+            pending.extend(lsof::sinks().iter().flatten().filter_map(|it| it.metadata().ok()));
+        }
         let mut found = Self::default();
+
         while let Some(sink) = pending.pop() {
             if !found.contains(&sink) {
                 found.0.push(identity(&sink));

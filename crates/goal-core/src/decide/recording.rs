@@ -2,7 +2,9 @@
 
 use super::Draft;
 use crate::command::RecordStep;
-use crate::{Actor, Budget, Event, Goal, GoalId, Recording, Refusal, RestoreKind, Status};
+use crate::{
+    Actor, Budget, Event, Goal, GoalId, IgnoredChanges, Recording, Refusal, RestoreKind, Status,
+};
 
 impl Draft {
     /// None of this needs a permit: what a cancelled turn left is recorded too.
@@ -19,6 +21,7 @@ impl Draft {
                 self.emit(actor, Event::RestoreStarted { restore });
             }
             RecordStep::FinishRestore(recording) => {
+                let recording = recording.with_ignored(IgnoredChanges::default());
                 if let Some(kind) = goal.recorded.restoring().map(|restore| restore.kind) {
                     self.emit(restorer(kind), Event::RestoreFinished { kind, recording });
                 }
@@ -27,11 +30,15 @@ impl Draft {
         Ok(())
     }
 
-    fn add_recording(&mut self, goal: &Goal, recording: Recording) {
+    fn add_recording(&mut self, goal: &Goal, mut recording: Recording) {
         // If later turns went unrecorded, their work cannot be told from this one's.
         let turn = goal.recorded.open_turn.filter(|&turn| goal.meter(Budget::Turns).used() <= turn);
         if turn.is_some() || goal.recorded.latest() != Some(&recording.tree) {
             let actor = if turn.is_some() { Actor::Agent } else { Actor::Runtime };
+            let changes = std::mem::take(&mut recording.ignored);
+            if changes != IgnoredChanges::default() {
+                self.emit(actor, Event::IgnoredFilesChanged { changes });
+            }
             self.emit(actor, Event::WorkspaceRecorded { recording, turn });
         }
     }

@@ -2,12 +2,14 @@
 //!
 //! The host keeps the content. The history names each state, and says whose work it was.
 
+mod provenance;
 mod timeline;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::provenance::{Author, Provenance, Transition};
 pub use self::timeline::{Attempt, Timeline};
 use crate::command::{RecordStep, Request, Step};
 use crate::{Command, GoalId, Permit};
@@ -70,18 +72,37 @@ impl fmt::Display for Changes {
     }
 }
 
+/// How two states differ in the ignored files that they keep. Those are no work, but can be undone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IgnoredChanges {
+    /// Files that are new.
+    pub added: u64,
+    /// Files that were changed or removed.
+    pub replaced: u64,
+}
+
 /// A state of the workspace that the host has made durable.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recording {
     pub(crate) tree: TreeId,
     pub(crate) since_last: Changes,
     pub(crate) since_start: Changes,
+    /// Only a command has it. The history has it as an event of its own.
+    #[serde(skip)]
+    pub(crate) ignored: IgnoredChanges,
 }
 
 impl Recording {
     /// `tree`, and how it differs from the Goal's latest state and from its first.
     pub const fn new(tree: TreeId, since_last: Changes, since_start: Changes) -> Self {
-        Self { tree, since_last, since_start }
+        let ignored = IgnoredChanges { added: 0, replaced: 0 };
+        Self { tree, since_last, since_start, ignored }
+    }
+
+    /// The same, with how its ignored files differ from those of the Goal's latest state.
+    #[must_use]
+    pub fn with_ignored(self, ignored: IgnoredChanges) -> Self {
+        Self { ignored, ..self }
     }
 
     /// Which state.

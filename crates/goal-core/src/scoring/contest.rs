@@ -139,7 +139,9 @@ impl Contest {
         if self.tried.is_none() {
             return self.is_baseline_known(&sample).then_some(ScoreOutcome::Baseline);
         }
-        if self.scoring.trial.is_none() {
+        if self.scoring.trial.is_none()
+            || self.scoring.ignored_in_turn == Some(super::IgnoredInTurn::OnlyChange)
+        {
             return Some(ScoreOutcome::Unchanged);
         }
         let is_ahead = self.scoring.aim.beats(sample.mean, self.scoring.best);

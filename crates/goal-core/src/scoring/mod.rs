@@ -36,7 +36,17 @@ pub(crate) struct Scoring {
     /// What takes back a turn whose changes are in the workspace and have not won.
     trial: Option<Restore>,
     #[serde(skip)]
+    pub(crate) ignored_in_turn: Option<IgnoredInTurn>,
+    #[serde(skip)]
     pub(crate) noise: Noise,
+}
+
+/// What the last turn did to ignored files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum IgnoredInTurn {
+    Changed,
+    /// It changed nothing else. So it is undone, but can be no new best.
+    OnlyChange,
 }
 
 impl Scoring {
@@ -60,6 +70,7 @@ impl Scoring {
                 is_measured: false,
                 is_between_turns: false,
                 trial: None,
+                ignored_in_turn: None,
                 noise: Noise::default(),
             },
         }
@@ -103,10 +114,17 @@ impl Scoring {
                 let kind = RestoreKind::Discard(*turn);
                 self.trial = latest.map(|to| Restore { kind, to: to.clone() });
                 self.is_between_turns = false;
+                self.ignored_in_turn = None;
+            }
+            Event::IgnoredFilesChanged { changes }
+                if changes.replaced > 0 && self.ignored_in_turn.is_none() =>
+            {
+                self.ignored_in_turn = Some(IgnoredInTurn::Changed);
             }
             Event::WorkspaceRecorded { recording, turn } => {
                 match (turn, recording.since_last.files) {
-                    (Some(_), 0) => self.trial = None,
+                    (Some(_), 0) if self.ignored_in_turn.is_none() => self.trial = None,
+                    (Some(_), 0) => self.ignored_in_turn = Some(IgnoredInTurn::OnlyChange),
                     (None, 1..) if self.is_between_turns => self.is_measured = false,
                     _ => {}
                 }

@@ -178,6 +178,7 @@ impl Goal {
             | Event::SpendUncounted { .. }
             | Event::Scored { .. }
             | Event::ScoreRepeated { .. }
+            | Event::IgnoredFilesChanged { .. }
             | Event::BestCredited { .. }
             | Event::OriginMarked { .. }
             | Event::CheckRan { .. }

@@ -65,7 +65,9 @@ extras! {
         Facts(Arc<Vec<crate::facts::Fact>>) = Goal.facts,
         Delivery(crate::delivery::Delivery) = Goal.delivery,
         Noise(crate::scoring::Noise) = Scoring.noise,
-        Proof(Arc<crate::Proof>) = Goal.proof,
+                Proof(Arc<crate::Proof>) = Goal.proof,
+        IgnoredInTurn(Option<crate::scoring::IgnoredInTurn>) = Scoring.ignored_in_turn,
+
     }
 }
 

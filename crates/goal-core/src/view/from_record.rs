@@ -115,6 +115,7 @@ impl EventDetail {
             Event::WorkspaceRecorded { .. }
             | Event::AimSet { .. }
             | Event::ScoreRepeated { .. }
+            | Event::IgnoredFilesChanged { .. }
             | Event::BestCredited { .. }
             | Event::WorkspaceHandedOver { .. }
             | Event::RestoreStarted { .. } => return None,

@@ -222,3 +222,43 @@ fn changes_add_up_and_name_lines_only_if_there_are_any() {
     assert_eq!(parts[0].to_string(), "1 file");
     assert_eq!(parts.into_iter().sum::<Changes>().to_string(), "3 files, +10 -3");
 }
+
+#[test]
+fn a_redo_that_was_cut_short_is_taken_back_however_many_crashes_came_before() {
+    let mut rig = after_three_turns();
+    let id = rig.goal().id();
+    rig.undo();
+    rig.send(Command::start_restore(id, rig.timeline().redo().unwrap()));
+    assert_eq!([rig.undo(), rig.redo()], ["2", "3"]);
+
+    rig.send(Command::start_restore(id, rig.timeline().undo().unwrap()));
+    rig.send(Command::start_restore(id, rig.timeline().redo().unwrap()));
+    assert_eq!(rig.timeline().unreached(), ["2", "3"].map(TreeId::new));
+    assert_eq!([rig.undo(), rig.undo(), rig.redo(), rig.redo()], ["2", "1", "2", "3"]);
+}
+
+#[test]
+fn each_attempt_at_a_turn_is_told_apart_and_can_be_returned_to() {
+    let mut rig = Rig::running();
+    rig.hand_over("0");
+    rig.pause();
+    rig.record("first");
+    rig.undo();
+    rig.resume();
+    rig.work("0", "second");
+    rig.pause();
+    assert_eq!(rig.timeline().undone_attempts()[&1], [true, false]);
+    assert_eq!(rig.restore(rig.timeline().undo_to_attempt(1, 1).unwrap()), "first");
+    assert_eq!(rig.timeline().undone_attempts()[&1], [false, true]);
+    assert!(rig.timeline().undo_to_attempt(1, 3).is_err());
+}
+
+#[test]
+fn a_state_from_after_the_first_turn_is_not_taken_for_the_start() {
+    let mut rig = Rig::running();
+    rig.record("1");
+    rig.send(Command::set_fact(rig.goal().id(), goal_core::facts::Fact::RecordedLate));
+    rig.finish("", 1);
+    assert!(rig.timeline().undo_to(0).unwrap_err().to_string().contains("start is missing"));
+    assert_eq!(rig.timeline().undo_to(1).unwrap().to().as_str(), "1");
+}

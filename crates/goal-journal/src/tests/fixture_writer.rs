@@ -4,8 +4,8 @@
 use std::fs;
 
 use goal_core::{
-    Command, Event, GoalId, Grant, Host, NewGoal, Permit, Progress, Record, State, Task, Timestamp,
-    Tokens, ToolResult, TurnEnd, decide,
+    Changes, Command, Event, GoalId, Grant, Host, IgnoredChanges, NewGoal, Permit, Progress,
+    Record, Recording, State, Task, Timestamp, Tokens, ToolResult, TreeId, TurnEnd, decide,
 };
 
 use super::variants::{self, Variants};
@@ -134,6 +134,18 @@ fn with_noisy_score() -> State {
     state
 }
 
+/// A scored turn as it changes an ignored file, and once that is known to be all that it has changed.
+fn with_scored_change_to_ignored_file() -> [State; 2] {
+    let none = Changes::default();
+    let changed = Event::IgnoredFilesChanged { changes: IgnoredChanges { added: 0, replaced: 1 } };
+    let recording = Recording::new(TreeId::new("state"), none, none);
+    let mut state = with_noisy_score();
+    [changed, Event::WorkspaceRecorded { recording, turn: Some(1) }].map(|event| {
+        state.apply(&Record { at: Default::default(), actor: goal_core::Actor::Agent, event });
+        state.clone()
+    })
+}
+
 /// A true story, then a made-up record or state for each variant that no golden journal has.
 /// `None` if there is no such variant.
 fn next_golden() -> Option<Vec<u8>> {
@@ -148,7 +160,8 @@ fn next_golden() -> Option<Vec<u8>> {
     };
     let mut records: Vec<Record> =
         specimens().filter(|record| is_new(variants::in_record(&types, record))).collect();
-    let states = specimens().chain([with_noisy_score()]);
+    let states = specimens()
+        .chain([with_noisy_score()].into_iter().chain(with_scored_change_to_ignored_file()));
     let states: Vec<State> =
         states.filter(|state| is_new(variants::in_state(&types, state))).collect();
     if records.is_empty() && states.is_empty() {

@@ -11,7 +11,7 @@ use super::landing::Landing;
 use super::request::{Request, TaskSpec};
 use super::{branch, goal};
 use crate::engine::merging::{OnConflict, merge_in, recover_files, set_aside_notice};
-use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, take_lease};
+use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, rebuilding, take_lease};
 use crate::error::{OrLog, Result};
 use crate::home::{Name, Place};
 use crate::ops::context::{Context, PLAN_VARIABLE};
@@ -137,14 +137,13 @@ impl TaskRun<'_> {
         } else {
             let verified =
                 known.as_ref().and_then(Goal::undelivered).map(|(candidate, _)| candidate);
-            let notice = worktree::create(
-                config,
-                worktree,
-                &self.tip(worktree)?.commit,
-                verified,
-                self.cancel,
-            )?;
-            notice.into_iter().for_each(|it| self.notice(it));
+            let lost = known.as_ref().map(|_| rebuilding::base_of_lost_worktree(store));
+            let base = lost
+                .transpose()?
+                .flatten()
+                .map_or_else(|| self.tip(worktree).map(|it| it.commit), Ok)?;
+            let notice = worktree::create(config, worktree, &base, verified, self.cancel)?;
+            notice.into_iter().chain(recover_files(config, store)?).for_each(|it| self.notice(it));
         }
 
         let warn = |warning| self.notice(warning);

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
 use globset::Glob;
-use goal_core::{Changes, Goal, TreeId};
+use goal_core::{Changes, Goal, Timeline, TreeId};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -13,7 +13,9 @@ use serde::Serialize;
 use super::view::{ChangedFile, LeftOutFile};
 use crate::error::{Error, Result};
 pub use crate::workspace::record::Binaries;
-use crate::workspace::record::{Archive, Comparison, Patch, Spared, display_path};
+use crate::workspace::record::{
+    Archive, Comparison, Gap, Patch, ShownChange, Spared, display_path,
+};
 
 /// The files that a Goal, or one of its turns, has changed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -25,25 +27,52 @@ pub struct DiffView {
     pub files: Vec<ChangedFile>,
     /// What differs too, but cannot be shown.
     pub left_out: Vec<LeftOutFile>,
+    /// It begins at a state from after the agent had worked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub start_is_missing: bool,
 }
 
 pub struct Diff {
     archive: Archive,
     prefix: String,
-    comparison: Comparison,
+    files: Vec<ShownChange>,
+    gaps: Vec<Gap>,
+    pub start_is_missing: bool,
+}
+
+/// The part of a Goal's work that a diff is of.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Whole,
+    Turn(u64),
+    /// Of a turn; counted from 1.
+    Attempt(u64, usize),
 }
 
 impl Diff {
-    /// The Goal's whole change, or that of one `turn`. `goal` is one of the store's.
-    pub fn of(store: &Store, goal: &Goal, turn: Option<u64>) -> Result<Self> {
+    /// `goal` is one of the store's.
+    pub fn of(store: &Store, goal: &Goal, part: Part) -> Result<Self> {
         let archive = super::archive(store, goal)?;
-        let comparison = match turn {
-            Some(turn) => ends_of_turn(store, goal, turn)
-                .and_then(|(from, to)| archive.compare(&from, &to))?,
-            None => super::whole_change(&archive, goal)?,
+        let timeline = || super::timeline(store, goal.id());
+        let Comparison { files, gaps, .. } = match part {
+            Part::Whole => super::whole_change(&archive, goal)?,
+            Part::Turn(turn) => {
+                let (from, to) = ends_of_turn(&timeline()?, turn)?;
+                archive.compare(&from, &to)?
+            }
+            Part::Attempt(turn, number) => {
+                let attempt = timeline()?.attempt(turn, number).map_err(Error::usage)?.clone();
+                archive.compare(&attempt.from, &attempt.to)?
+            }
         };
-        let prefix = archive.origin(goal.id())?.prefix;
-        Ok(Self { archive, prefix, comparison })
+        let is_from_start = matches!(part, Part::Whole) && goal.delivery().change.is_none();
+        Ok(Self {
+            prefix: archive.origin(goal.id())?.prefix,
+            files: archive.with_renames(files)?,
+            start_is_missing: is_from_start && goal.was_recorded_late(),
+            archive,
+            gaps,
+        })
     }
 
     /// Keeps what is one of `paths`, lies beneath one, or matches one as a glob. They are as a user
@@ -58,28 +87,36 @@ impl Diff {
                 || wanted.iter().any(|wanted| path.starts_with(wanted))
                 || globs.iter().any(|glob| glob.is_match(path))
         };
-        self.comparison.files.retain(|change| is_wanted(&change.path.to_path_lossy()));
-        self.comparison.gaps.retain(|gap| is_wanted(&gap.path.to_path_lossy()));
+        self.files.retain(|ShownChange { change, renamed_from }| {
+            renamed_from.iter().chain([&change.path]).any(|path| is_wanted(&path.to_path_lossy()))
+        });
+        self.gaps.retain(|gap| is_wanted(&gap.path.to_path_lossy()));
         Ok(())
     }
 
     pub fn view(&self) -> Result<DiffView> {
-        let files = ChangedFile::all(&self.archive, &self.comparison.files)?;
-        Ok(DiffView { changes: ChangedFile::total(&files), files, left_out: self.left_out() })
+        let files = self.files.iter().map(|it| ChangedFile::new(&self.archive, it));
+        let files: Vec<ChangedFile> = files.collect::<Result<_>>()?;
+        Ok(DiffView {
+            changes: ChangedFile::total(&files),
+            files,
+            left_out: self.left_out(),
+            start_is_missing: self.start_is_missing,
+        })
     }
 
     /// The file at this `place` among [`paths`](Self::paths). No other is read for this.
     pub fn file(&self, place: usize) -> Result<Option<ChangedFile>> {
-        self.comparison.files.get(place).map(|it| ChangedFile::new(&self.archive, it)).transpose()
+        self.files.get(place).map(|it| ChangedFile::new(&self.archive, it)).transpose()
     }
 
     /// The changed files, in the order of the view. Nothing is read for this.
     pub fn paths(&self) -> impl Iterator<Item = String> {
-        self.comparison.files.iter().map(|change| display_path(&change.path))
+        self.files.iter().map(|shown| display_path(&shown.change.path))
     }
 
     pub fn left_out(&self) -> Vec<LeftOutFile> {
-        let gaps = self.comparison.gaps.iter();
+        let gaps = self.gaps.iter();
         gaps.filter_map(|gap| Some(LeftOutFile::new(&gap.path, Spared::LeftOut(gap.omission()?))))
             .collect()
     }
@@ -87,12 +124,11 @@ impl Diff {
     /// Writes the patch of the file at this `place` among [`paths`](Self::paths), if there is one.
     pub fn write_patch(&self, place: usize, binaries: Binaries, out: &mut dyn Write) -> Result {
         let patch = Patch { archive: &self.archive, prefix: &self.prefix, binaries };
-        self.comparison.files.get(place).map_or(Ok(()), |change| patch.write(change, out))
+        self.files.get(place).map_or(Ok(()), |change| patch.write(change, out))
     }
 }
 
-fn ends_of_turn(store: &Store, goal: &Goal, turn: u64) -> Result<(TreeId, TreeId)> {
-    let timeline = super::timeline(store, goal.id())?;
+fn ends_of_turn(timeline: &Timeline, turn: u64) -> Result<(TreeId, TreeId)> {
     let runs = timeline.turns().get(&turn).and_then(|runs| runs.first().zip(runs.last()));
     runs.map(|(first, last)| (first.from.clone(), last.to.clone())).ok_or_else(|| {
         let mut turns = timeline.turns().keys();

@@ -1,7 +1,10 @@
 //! The record of a Goal's work: what changed, taking it back, and telling of it.
 
 pub mod diff;
+pub mod leaving;
+pub mod leftovers;
 pub mod neighbours;
+pub mod previous;
 pub mod prune;
 pub mod summary;
 pub mod undo;
@@ -12,6 +15,10 @@ use goal_journal::{Entry, Position, Store};
 
 use crate::error::{Error, Result};
 use crate::workspace::record::{Archive, Comparison};
+
+/// What to tell of a Goal that [was recorded late](Goal::was_recorded_late).
+pub const START_IS_MISSING: &str = "the start is missing from the record, so what was changed before its \
+    first state can be neither shown nor undone";
 
 /// The entries of `goal`, oldest first.
 fn history(store: &Store, goal: GoalId) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {

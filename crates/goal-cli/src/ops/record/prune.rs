@@ -1,4 +1,4 @@
-//! How much room the records take, and freeing those of Goals that are over.
+//! How much room `goal` takes, and freeing what belongs to Goals that are over.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,7 +9,9 @@ use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::leftovers::{self, Leftover};
 use crate::error::Result;
+use crate::home::disk::size_of;
 use crate::home::{Home, Place};
 use crate::workspace::record::Archive;
 
@@ -21,7 +23,9 @@ pub struct PruneView {
     pub dry_run: bool,
     /// Each workspace that had something to free.
     pub workspaces: Vec<PrunedWorkspace>,
-    /// Why a workspace was passed over.
+    /// All else that was freed.
+    pub leftovers: Vec<Leftover>,
+    /// Why something was passed over.
     pub problems: Vec<String>,
 }
 
@@ -36,30 +40,75 @@ pub struct PrunedWorkspace {
     pub bytes: u64,
 }
 
-/// The bytes that the records of all workspaces take.
-pub fn total_size(home: &Home) -> Result<u64> {
-    Ok(archives(home)?.keys().map(|folder| Archive::size(folder)).sum())
+/// The bytes that `goal` keeps on disk, for all workspaces.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DiskView {
+    /// With journals, logs and caches.
+    pub total_bytes: u64,
+    /// Of those, the records.
+    pub record_bytes: u64,
+    /// The worktrees.
+    pub worktree_bytes: u64,
+    /// The files that were set aside.
+    pub set_aside_bytes: u64,
 }
 
-/// Frees the states of every Goal that is over and has recorded nothing for `age`.
-pub fn prune(home: &Home, age: Duration, dry_run: bool) -> Result<PruneView> {
-    let mut view = PruneView { dry_run, ..PruneView::default() };
-    for (folder, place) in archives(home)? {
-        let workspace = place.workspace.display().to_string();
-        let prune = |archive: Archive| archive.prune(age, || current_goals(home, &place), dry_run);
-        match Archive::open_existing(&folder).and_then(|archive| archive.map(prune).transpose()) {
-            Ok(Some(freed)) if freed.goals() > 0 => {
-                view.workspaces.push(PrunedWorkspace {
-                    workspace,
-                    goals: freed.goals(),
-                    bytes: freed.bytes,
-                });
-            }
-            Ok(_) => {}
-            Err(error) => view.problems.push(format!("{workspace} is left as it is: {error}")),
-        }
+impl DiskView {
+    pub fn of(home: &Home) -> Result<Self> {
+        let sum = |paths: Vec<PathBuf>| paths.iter().map(|path| size_of(path)).sum();
+        Ok(Self {
+            total_bytes: home.size(),
+            record_bytes: sum(archives(home)?.into_keys().collect()),
+            worktree_bytes: sum(home.worktree_roots()?),
+            set_aside_bytes: sum(leftovers::set_aside(home)?),
+        })
     }
-    Ok(view)
+}
+
+/// A pruning that has freed nothing yet.
+pub struct Pruning<'a> {
+    home: &'a Home,
+    age: Duration,
+    pub leftovers: Vec<Leftover>,
+}
+
+impl<'a> Pruning<'a> {
+    /// Of what is over, and has not been written for `age`.
+    pub fn find(home: &'a Home, age: Duration, with_histories: bool) -> Result<Self> {
+        Ok(Self { home, age, leftovers: leftovers::find(home, age, with_histories)? })
+    }
+
+    pub fn carry_out(self, dry_run: bool) -> Result<PruneView> {
+        let Self { home, age, leftovers } = self;
+        let mut view = PruneView { dry_run, ..PruneView::default() };
+        for leftover in leftovers {
+            match if dry_run { Ok(()) } else { leftover.free(home) } {
+                Ok(()) => view.leftovers.push(leftover),
+                Err(error) => {
+                    view.problems.push(format!("{} is left as it is: {error}", leftover.path))
+                }
+            }
+        }
+        for (folder, place) in archives(home)? {
+            if view.leftovers.iter().any(|freed| folder.starts_with(&freed.path)) {
+                continue;
+            }
+            let workspace = place.workspace.display().to_string();
+            let prune =
+                |archive: Archive| archive.prune(age, || current_goals(home, &place), dry_run);
+            match Archive::open_existing(&folder).and_then(|archive| archive.map(prune).transpose())
+            {
+                Ok(Some(freed)) if freed.goals() > 0 => {
+                    let (goals, bytes) = (freed.goals(), freed.bytes);
+                    view.workspaces.push(PrunedWorkspace { workspace, goals, bytes });
+                }
+                Ok(_) => {}
+                Err(error) => view.problems.push(format!("{workspace} is left as it is: {error}")),
+            }
+        }
+        Ok(view)
+    }
 }
 
 /// The folder of each workspace's record, with one of its places.

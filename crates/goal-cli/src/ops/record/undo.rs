@@ -1,23 +1,27 @@
 //! The user's undo and redo.
 
-use goal_core::{Changes, Restore, Timeline, decide};
+use std::path::Path;
+
+use goal_core::{Changes, Goal, Restore, Status, Timeline, decide};
 use goal_journal::Store;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::START_IS_MISSING;
 use super::neighbours::refuse_beside_any;
 use super::view::{ChangedFile, LeftOutFile};
 use crate::engine::environment::fingerprinter;
 use crate::engine::folders::fingerprint_cache;
 use crate::engine::merging::recover_files;
-use crate::engine::{Journal, RecordKeeper, Restorer, take_lease};
+use crate::engine::{Journal, RecordKeeper, Restorer, rebuilding, take_lease};
 use crate::error::{Error, OrLog, Result};
 use crate::ops::running::is_driven;
 
 use crate::ops::context::{Context, Current};
+use crate::ops::worktree;
 use crate::process::clock::now;
-use crate::workspace::record::Recorder;
+use crate::workspace::record::{Archive, Recorder, Restoration};
 
 /// Where the workspace is to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +29,9 @@ pub enum Move {
     Undo,
     /// To the end of this turn; 0 is the start.
     UndoTo(u64),
+    /// To the end of one attempt at a turn, counted from 1.
+    UndoToAttempt(u64, usize),
+
     Redo,
 }
 
@@ -44,6 +51,35 @@ pub struct UndoView {
     pub left_alone: Vec<LeftOutFile>,
     /// Commits made since the Goal began. They stay in git's history.
     pub commits: u64,
+    /// The record begins only after the agent had worked, and no undo goes further back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub start_is_missing: bool,
+}
+
+impl UndoView {
+    pub(super) fn of(
+        archive: &Archive,
+        (goal, folder): (&Goal, &Path),
+        (what, plan): (String, &Restoration),
+        dry_run: bool,
+    ) -> Result<Self> {
+        let mut files = ChangedFile::all(archive, &plan.files)?;
+        files.extend(plan.moves.iter().map(|it| ChangedFile::moved(&it.from, &it.to)));
+        let left_alone = plan.left_alone.iter().map(|(path, why)| LeftOutFile::new(path, *why));
+        Ok(Self {
+            what,
+            dry_run,
+            changes: ChangedFile::total(&files),
+            files,
+            left_alone: left_alone.collect(),
+            // A task's are other tasks' landings.
+            commits: match goal.plan() {
+                Some(_) => 0,
+                None => archive.origin(goal.id())?.commits_since(folder),
+            },
+            start_is_missing: goal.was_recorded_late(),
+        })
+    }
 }
 
 /// A dry run is refused whenever the real one would be.
@@ -51,15 +87,28 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
     let Current { place, mut store, goal } = current;
     let recorder = &mut Recorder::new(super::archive(&store, &goal)?);
     let config = context.config_of(&place, &goal)?;
-    if let Some(branch) = goal.branch().filter(|_| !config.folder.exists()) {
+    let is_gone = match &config.worktree {
+        Some(worktree) => !worktree.exists()?,
+        None => rebuilding::is_gone(&config.folder, &store)?,
+    };
+    if is_gone
+        && let Some(branch) = goal.branch()
+        && (goal.status() == Status::Complete || !place.workspace.exists())
+    {
         return Err(Error::refused("this Goal's worktree is gone")
             .hint(format!("what it committed is on the branch {branch}")));
+    }
+    if is_gone && dry_run {
+        return Err(Error::refused(format!("{} is gone", config.folder.display()))
+            .hint(format!("`{}` first rebuilds it from the record", context.command("undo"))));
     }
     refuse_during_turn(context, &store)?;
     refuse_beside_any(context, &place, &config)?;
     if !dry_run {
         // Also waits for a runner that is leaving, and keeps a new one from starting.
         take_lease(&mut store, || false)?;
+        worktree::provide_for_goal(context, &config, &store)?;
+
         recover_files(&config, &mut store)?.into_iter().for_each(context.warn);
     }
     let (mut timeline, state) = (super::timeline(&store, goal.id())?, store.state().clone());
@@ -74,7 +123,7 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
     for record in present.record.clone().map_or(Ok(Vec::new()), |it| decide(&state, it, now()))? {
         timeline.apply(&record.event);
     }
-    let restore = choose(&timeline, to)?;
+    let restore = choose(&timeline, goal, to)?;
     let (what, mut plan) = (restore.kind().to_string(), restorer.plan(&present, &restore)?);
     if !dry_run {
         restorer.carry_out(present, restore, &mut plan).map_err(|error| match error.hint {
@@ -87,20 +136,7 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
         recover_files(&config, &mut journal.store())?;
         RecordKeeper::new(&place.journal).follow_own_change(journal, &config)?;
     }
-    let files = ChangedFile::all(&recorder.archive, &plan.files)?;
-    let left_alone = plan.left_alone.iter().map(|(path, why)| LeftOutFile::new(path, *why));
-    Ok(UndoView {
-        what,
-        dry_run,
-        changes: ChangedFile::total(&files),
-        files,
-        left_alone: left_alone.collect(),
-        // A task's are other tasks' landings.
-        commits: match goal.plan() {
-            Some(_) => 0,
-            None => recorder.archive.origin(goal.id())?.commits_since(&config.folder),
-        },
-    })
+    UndoView::of(&recorder.archive, (goal, &config.folder), (what, &plan), dry_run)
 }
 
 /// Records the workspace as a turn's end would, in a process of its own, for the benchmark.
@@ -114,17 +150,25 @@ pub fn record_now(context: &Context) -> Result {
     Ok(fingerprinter.save(fingerprint_cache(&place.journal))?)
 }
 
-fn choose(timeline: &Timeline, to: Move) -> Result<Restore> {
+fn choose(timeline: &Timeline, goal: &Goal, to: Move) -> Result<Restore> {
     match to {
         Move::Undo => timeline.undo().map_err(|why| {
-            Error::refused(why).hint("`goal undo --to 0` takes back all else since the start")
+            let all_else = "`goal undo --to 0` takes back all else since the start";
+            Error::refused(why).hint(if goal.was_recorded_late() {
+                START_IS_MISSING
+            } else {
+                all_else
+            })
         }),
         Move::UndoTo(turn) => timeline.undo_to(turn).map_err(Error::usage),
+        Move::UndoToAttempt(turn, number) => {
+            timeline.undo_to_attempt(turn, number).map_err(Error::usage)
+        }
         Move::Redo => timeline.redo().map_err(Error::refused),
     }
 }
 
-fn refuse_during_turn(context: &Context, store: &Store) -> Result {
+pub(super) fn refuse_during_turn(context: &Context, store: &Store) -> Result {
     if is_driven(store) {
         return Err(Error::refused("the Goal is running, and its agent may be changing the files")
             .hint(format!("stop it first with `{}`", context.command("pause"))));

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::workspace::record::{Archive, FileChange, Omission, Spared, display_path};
+use crate::workspace::record::{Archive, FileChange, Omission, ShownChange, Spared, display_path};
 
 /// A file or link that differs between two states of the workspace.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -15,6 +15,9 @@ pub struct ChangedFile {
     pub path: String,
     /// What became of it.
     pub kind: ChangeKind,
+    /// If it was renamed, the path that it had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     /// Lines added.
     pub insertions: u64,
     /// Lines removed.
@@ -30,6 +33,7 @@ pub enum ChangeKind {
     Added,
     Changed,
     Deleted,
+    Renamed,
 }
 
 /// A path that differs between two states, one of which has only its name.
@@ -49,23 +53,34 @@ pub enum LeftOutReason {
     Unreadable,
     TooLarge,
     Edited,
+    OnlyCopy,
+    Damaged,
 }
 
 impl ChangedFile {
-    pub(super) fn new(archive: &Archive, change: &FileChange) -> Result<Self> {
+    pub(super) fn new(archive: &Archive, shown: &ShownChange) -> Result<Self> {
+        let ShownChange { change, renamed_from } = shown;
         let lines = archive.count_lines(change)?;
         let Changes { insertions, deletions, .. } = lines.unwrap_or_default();
         let kind = match (change.old, change.new) {
+            _ if renamed_from.is_some() => ChangeKind::Renamed,
             (None, _) => ChangeKind::Added,
             (_, None) => ChangeKind::Deleted,
             _ => ChangeKind::Changed,
         };
         let path = display_path(&change.path);
-        Ok(Self { path, kind, insertions, deletions, binary: lines.is_none() })
+        let from = renamed_from.as_ref().map(|from| display_path(from));
+        Ok(Self { path, kind, from, insertions, deletions, binary: lines.is_none() })
     }
 
     pub(super) fn all(archive: &Archive, changes: &[FileChange]) -> Result<Vec<Self>> {
-        changes.iter().map(|change| Self::new(archive, change)).collect()
+        archive.with_renames(changes.to_vec())?.iter().map(|it| Self::new(archive, it)).collect()
+    }
+
+    /// A file that was moved, and whose content the record lacks.
+    pub(super) fn moved(from: &[u8], to: &[u8]) -> Self {
+        let (path, from) = (display_path(to), Some(display_path(from)));
+        Self { path, kind: ChangeKind::Renamed, from, insertions: 0, deletions: 0, binary: true }
     }
 
     pub(super) fn total(files: &[Self]) -> Changes {
@@ -88,6 +103,7 @@ impl ChangeKind {
             Self::Added => "added",
             Self::Changed => "changed",
             Self::Deleted => "deleted",
+            Self::Renamed => "renamed",
         }
     }
 }
@@ -97,8 +113,12 @@ impl LeftOutFile {
         let reason = match why {
             Spared::LeftOut(Omission::Ignored) => LeftOutReason::Ignored,
             Spared::LeftOut(Omission::Unreadable) => LeftOutReason::Unreadable,
-            Spared::LeftOut(Omission::TooLarge(_)) => LeftOutReason::TooLarge,
+            Spared::LeftOut(Omission::TooLarge { .. } | Omission::Unkept(_)) => {
+                LeftOutReason::TooLarge
+            }
             Spared::Edited => LeftOutReason::Edited,
+            Spared::OnlyCopy => LeftOutReason::OnlyCopy,
+            Spared::Damaged => LeftOutReason::Damaged,
         };
         Self { path: display_path(path), reason }
     }
@@ -110,7 +130,9 @@ impl LeftOutReason {
             Self::Ignored => "ignored in one of the states",
             Self::Unreadable => "unreadable",
             Self::TooLarge => "too large to record",
-            Self::Edited => "edited just now",
+            Self::Edited => "edited since",
+            Self::OnlyCopy => "it may be the only copy of a file that is not recorded",
+            Self::Damaged => "damaged in the record",
         }
     }
 }

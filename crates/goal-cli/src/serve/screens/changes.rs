@@ -24,7 +24,7 @@ const PAGE_LINES: usize = 2_000;
 pub fn entry(file: &ChangedFile) -> FileEntry {
     let tone = match file.kind {
         ChangeKind::Added => Tone::Good,
-        ChangeKind::Changed => Tone::Faint,
+        ChangeKind::Changed | ChangeKind::Renamed => Tone::Faint,
         ChangeKind::Deleted => Tone::Bad,
     };
     FileEntry {
@@ -32,7 +32,10 @@ pub fn entry(file: &ChangedFile) -> FileEntry {
         badge: Badge::new(file.kind.word(), tone),
         insertions: file.insertions,
         deletions: file.deletions,
-        note: file.binary.then(|| "binary, or too large to compare".to_owned()),
+        note: match &file.from {
+            Some(from) => Some(format!("renamed from {}", visible(from, usize::MAX))),
+            None => file.binary.then(|| "binary, or too large to compare".to_owned()),
+        },
         link: None,
         lines: Vec::new(),
         is_open: false,

@@ -9,6 +9,7 @@ use super::parts::{Content, Link, Note, Section, sentence};
 use super::submission::{Action, Preview, Receipt, Submission};
 use crate::error::{Error, Result};
 use crate::ops::context::{Context, Current};
+use crate::ops::record::START_IS_MISSING;
 use crate::ops::record::undo::{Move, UndoView, restore};
 use crate::ui::words::Tone;
 
@@ -67,12 +68,13 @@ pub fn preview(
     let goal = match to {
         Move::Undo => "before the last turn".to_owned(),
         Move::UndoTo(0) => "at the start".to_owned(),
-        Move::UndoTo(turn) => format!("at the end of turn {turn}"),
+        Move::UndoTo(turn) | Move::UndoToAttempt(turn, _) => format!("at the end of turn {turn}"),
         Move::Redo => "before the last undo".to_owned(),
     };
     let notes = [
         Some(format!("{title} puts the files back as they were {goal} ({}).", view.changes)),
         Some("Nothing is changed yet. The files as they are now, with your own edits, are recorded first.".to_owned()),
+                view.start_is_missing.then(|| sentence(START_IS_MISSING)),
         (view.commits > 0).then(|| {
             format!(
                 "Git’s history is left alone, with the commits made since the Goal began ({}).",

@@ -21,7 +21,7 @@ use crate::workspace::walk::Mode;
 
 const FOLDER: &str = "goal.record";
 const DATABASE: &str = "states.sqlite";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// A longer object is stored as the ids of its pieces, so that memory does not follow its size, and
 /// a file that grows adds only its end.
 pub(super) const PIECE_BYTES: u64 = 64 << 10;
@@ -39,7 +39,7 @@ const SCHEMA: &str = "
         PRIMARY KEY (goal, tree)
     ) WITHOUT ROWID;
     CREATE TABLE origins (goal TEXT PRIMARY KEY NOT NULL, json TEXT NOT NULL);
-    PRAGMA user_version = 1;
+    PRAGMA user_version = 2;
     COMMIT;";
 
 pub struct Archive {
@@ -82,6 +82,8 @@ impl Archive {
         database.busy_timeout(PATIENCE)?;
         match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
             0 => database.execute_batch(SCHEMA)?,
+            // The second version only adds kinds of entries, which the first release cannot read.
+            1 => database.pragma_update(None, "user_version", VERSION)?,
             VERSION => {}
             _ => {
                 let cause = format!("{} was written by a newer goal", folder.display());
@@ -100,13 +102,19 @@ impl Archive {
         Ok(Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?)
     }
 
-    /// Does `work` as one transaction, in which what is put must stay within `limits`.
-    pub(super) fn write<T>(&self, limits: Limits, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let transaction = self.begin()?;
+    /// How many bytes it can still take.
+    pub(super) fn room_left(&self, limits: Limits) -> Result<u64> {
         let pragma =
             |name| self.database.pragma_query_value(None, name, |row| row.get::<_, u64>(0));
         let used = (pragma("page_count")? - pragma("freelist_count")?) * pragma("page_size")?;
         self.room.reset(limits, &self.folder, used);
+        Ok(self.room.left())
+    }
+
+    /// Does `work` as one transaction, in which what is put must stay within `limits`.
+    pub(super) fn write<T>(&self, limits: Limits, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction = self.begin()?;
+        self.room_left(limits)?;
         let outcome = work().and_then(move |done| Ok(transaction.commit().map(|()| done)?));
         if outcome.is_err() {
             // The log keeps the space of what was rolled back. That is not worth waiting for.
@@ -135,6 +143,10 @@ impl Archive {
     pub(super) fn find(&self, tree: &TreeId) -> Result<Option<ObjectId>> {
         let Ok(id) = tree.as_str().parse() else { return Ok(None) };
         Ok(self.size_of(id)?.map(|_| id))
+    }
+
+    pub fn holds(&self, tree: &TreeId) -> Result<bool> {
+        Ok(self.find(tree)?.is_some())
     }
 
     pub(super) fn require(&self, tree: &TreeId) -> Result<ObjectId> {
@@ -209,19 +221,30 @@ impl Archive {
 
     /// Writes an object's content, and fails at the end if that is not what its id says.
     pub(super) fn copy(&self, kind: ObjectKind, id: ObjectId, out: &mut dyn Write) -> Result {
-        let (size, body) = self.row(id)?;
+        if self.copy_if_whole(kind, id, out)? { Ok(()) } else { Err(damaged(id)) }
+    }
+
+    /// As [`copy`](Self::copy), but damage is an answer and no error.
+    pub(super) fn copy_if_whole(
+        &self,
+        kind: ObjectKind,
+        id: ObjectId,
+        out: &mut dyn Write,
+    ) -> Result<bool> {
+        let Some((size, body)) = self.row(id)? else { return Ok(false) };
         let mut whole = Identifier::new(kind, size);
-        let mut write = |(size, body): (u64, Vec<u8>)| {
-            let piece = unpack(size, body).ok_or_else(|| damaged(id))?;
-            whole.update(&piece);
-            Result::<_>::Ok(out.write_all(&piece)?)
+        let rows: Box<dyn Iterator<Item = _>> = match size {
+            ..=PIECE_BYTES => Box::new([Ok(Some((size, body)))].into_iter()),
+            _ => Box::new(pieces(&body).map(|piece| self.row(piece))),
         };
-        if size <= PIECE_BYTES {
-            write((size, body))?;
-        } else {
-            pieces(&body).try_for_each(|piece| write(self.row(piece)?))?;
+        for row in rows {
+            let Some(piece) = row?.and_then(|(size, body)| unpack(size, body)) else {
+                return Ok(false);
+            };
+            whole.update(&piece);
+            out.write_all(&piece)?;
         }
-        if whole.finish() == Some(id) { Ok(()) } else { Err(damaged(id)) }
+        Ok(whole.finish() == Some(id))
     }
 
     pub(super) fn read(&self, kind: ObjectKind, id: ObjectId) -> Result<Vec<u8>> {
@@ -240,10 +263,11 @@ impl Archive {
         Tree::decode(&self.read(ObjectKind::Tree, id)?).ok_or_else(|| damaged(id))
     }
 
-    fn row(&self, id: ObjectId) -> Result<(u64, Vec<u8>)> {
+    pub(super) fn row(&self, id: ObjectId) -> Result<Option<(u64, Vec<u8>)>> {
         let mut query =
             self.database.prepare_cached("SELECT size, body FROM objects WHERE id = ?")?;
-        query.query_row([id.0], |row| row.try_into()).optional()?.ok_or_else(|| damaged(id))
+        // A row with values of other types is as damaged as one that is missing.
+        Ok(query.query_row([id.0], |row| Ok(row.try_into().ok())).optional()?.flatten())
     }
 }
 
@@ -262,7 +286,7 @@ fn unpack(size: u64, body: Vec<u8>) -> Option<Vec<u8>> {
 
 pub(super) fn damaged(id: ObjectId) -> Error {
     Error::failure(format!("the record is damaged: the object {id} is missing or altered"))
-        .hint("other states may be whole; `goal doctor` names the folder, which can be deleted")
+        .hint("other states may be whole; `goal doctor` names the files that are not")
 }
 
 /// Makes the folder and the database's file for their owner alone, and takes a lock. The lock has a

@@ -7,7 +7,7 @@ use super::tree::{Blob, Item, Omission, Tree};
 use crate::error::Result;
 use crate::workspace::fingerprint::open_content;
 use crate::workspace::object_id::{ObjectId, ObjectKind};
-use crate::workspace::walk::{Folder, Found, FoundFile, Mode, Skipped};
+use crate::workspace::walk::{Folder, Found, FoundFile, Mode, Role, Skipped};
 
 pub struct Capture {
     folders: Vec<Folder>,
@@ -46,7 +46,11 @@ impl Capture {
     pub fn folders_with(&self, name: &str) -> impl Iterator<Item = &Path> {
         let holds =
             move |folder: &&Folder| folder.entries.iter().flatten().any(|(it, _)| it == name);
-        self.folders.iter().filter(holds).map(|folder| &*folder.path)
+        self.folders
+            .iter()
+            .filter(|folder| folder.role == Role::Compared)
+            .filter(holds)
+            .map(|folder| &*folder.path)
     }
 
     /// Call it within a transaction. `None` if the workspace cannot be read.
@@ -56,14 +60,14 @@ impl Capture {
 
     fn item(&self, found: &Found) -> Item {
         match *found {
-            Found::Folder(place, mode) => folder_item(self.ids[place], mode),
+            Found::Folder(place, mode) => self.folder_item(place, self.ids[place], mode),
             Found::Skipped(skipped) => left_out(skipped),
-            Found::File(FoundFile { mode, bytes, digest, .. }) => match digest {
+            Found::File(FoundFile { mode, bytes, digest, role, trace, .. }) => match digest {
                 Some(it) if bytes > self.max_file_bytes => {
-                    Item::LeftOut(Omission::TooLarge(it.share))
+                    Item::LeftOut(Omission::TooLarge { share: it.share, mark: trace.mark })
                 }
-                Some(it) if let Some(id) = it.id => Item::File(Blob { mode, id }),
-                _ => Item::LeftOut(Omission::Unreadable),
+                Some(it) if let Some(id) = it.id => file_item(Blob { mode, id }, role),
+                _ => unreadable(role),
             },
         }
     }
@@ -77,10 +81,13 @@ impl Capture {
         for (name, found) in folder.entries.iter().flatten() {
             let item = match (found, self.item(found)) {
                 (Found::Folder(inner, mode), _) => {
-                    folder_item(self.store_folder(archive, *inner)?, *mode)
+                    self.folder_item(*inner, self.store_folder(archive, *inner)?, *mode)
                 }
-                (_, Item::File(blob)) if archive.size_of(blob.id)?.is_none() => {
-                    self.store_file(archive, &folder.path.join(name), blob)?
+                (Found::File(file), item)
+                    if let Some(blob) = item.blob()
+                        && archive.size_of(blob.id)?.is_none() =>
+                {
+                    self.store_file(archive, &folder.path.join(name), file)?
                 }
                 (_, item) => item,
             };
@@ -92,25 +99,50 @@ impl Capture {
     }
 
     /// The file is read a second time, and is named by what that finds.
-    fn store_file(&self, archive: &Archive, path: &Path, blob: Blob) -> Result<Item> {
-        let id = match open_content(path, blob.mode) {
+    fn store_file(&self, archive: &Archive, path: &Path, file: &FoundFile) -> Result<Item> {
+        let FoundFile { mode, role, trace, .. } = *file;
+        let id = match open_content(path, mode) {
             Ok((_, bytes)) if bytes > self.max_file_bytes => {
-                return Ok(Item::LeftOut(Omission::TooLarge(bytes)));
+                return Ok(Item::LeftOut(match role {
+                    Role::Compared => Omission::TooLarge { share: bytes, mark: trace.mark },
+                    Role::Kept => Omission::Unkept(trace),
+                }));
             }
             Ok((content, bytes)) => archive.put(ObjectKind::Blob, bytes, content)?,
             Err(_) => None,
         };
-        Ok(id.map_or(Item::LeftOut(Omission::Unreadable), |id| Item::File(Blob { id, ..blob })))
+        Ok(id.map_or(unreadable(role), |id| file_item(Blob { id, mode }, role)))
+    }
+
+    fn folder_item(&self, place: usize, id: Result<ObjectId, Skipped>, mode: Mode) -> Item {
+        match (id, self.folders[place].role) {
+            (Ok(id), Role::Compared) => Item::Folder(id, mode),
+            (Ok(id), Role::Kept) => Item::IgnoredFolder(id, mode),
+            (Err(Skipped::Unreadable), role) => unreadable(role),
+            (Err(skipped), _) => left_out(skipped),
+        }
     }
 }
 
-fn folder_item(id: Result<ObjectId, Skipped>, mode: Mode) -> Item {
-    id.map_or_else(left_out, |id| Item::Folder(id, mode))
+const fn file_item(blob: Blob, role: Role) -> Item {
+    match role {
+        Role::Compared => Item::File(blob),
+        Role::Kept => Item::IgnoredFile(blob),
+    }
+}
+
+/// What is ignored is no gap in the work.
+const fn unreadable(role: Role) -> Item {
+    Item::LeftOut(match role {
+        Role::Compared => Omission::Unreadable,
+        Role::Kept => Omission::Ignored,
+    })
 }
 
 const fn left_out(skipped: Skipped) -> Item {
     Item::LeftOut(match skipped {
         Skipped::LeftOut(_) => Omission::Ignored,
         Skipped::Unreadable => Omission::Unreadable,
+        Skipped::Unkept(trace) => Omission::Unkept(trace),
     })
 }

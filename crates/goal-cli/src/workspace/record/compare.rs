@@ -1,6 +1,6 @@
 //! How two states differ. Folders that are the same in both are not read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use bstr::{BStr, BString, ByteSlice};
 use goal_core::TreeId;
@@ -8,18 +8,29 @@ use goal_core::TreeId;
 use super::archive::Archive;
 use super::tree::{Blob, Item, Omission, Tree};
 use crate::error::Result;
+use crate::workspace::files::way_to;
 use crate::workspace::object_id::ObjectId;
 use crate::workspace::walk::Mode;
 
 /// Paths are relative to the workspace, with `/` between their parts.
 #[derive(Debug, Default)]
 pub struct Comparison {
+    /// The work.
     pub files: Vec<FileChange>,
+    /// The files that either state keeps as ignored ones. No diff shows them.
+    pub ignored: Vec<FileChange>,
     pub gaps: Vec<Gap>,
+    pub(super) folders: Folders,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Folders {
     /// Each before its parent.
-    pub removed_folders: Vec<BString>,
+    pub removed: Vec<BString>,
     /// Each after its parent.
-    pub added_folders: Vec<(BString, Mode)>,
+    pub added: Vec<(BString, Mode)>,
+    /// The second state's mode of each that is new or has another. Each comes before its parent.
+    pub modes: Vec<(BString, Mode)>,
 }
 
 /// A file or link that was added, changed or deleted.
@@ -30,12 +41,14 @@ pub struct FileChange {
     pub new: Option<Blob>,
 }
 
-/// A path that differs, and that at least one of the states leaves out.
+/// A path that differs, and that a state leaves out or only one of them ignores.
 #[derive(Clone, Debug)]
 pub struct Gap {
     pub path: BString,
     pub(super) old: Option<Item>,
     pub(super) new: Option<Item>,
+    /// Both states have something here, and that is known to differ.
+    is_changed: bool,
 }
 
 impl Comparison {
@@ -63,33 +76,73 @@ impl Comparison {
 }
 
 impl Gap {
-    /// Why it cannot be compared. `None` if it is merely something ignored that came or went.
+    /// Why a diff cannot show it. `None` if it is merely something ignored.
     pub fn omission(&self) -> Option<Omission> {
-        match (self.old, self.new) {
-            (None, Some(Item::LeftOut(Omission::Ignored)))
-            | (Some(Item::LeftOut(Omission::Ignored)), None) => None,
-            (Some(Item::LeftOut(why)), _) | (_, Some(Item::LeftOut(why))) => Some(why),
-            _ => None,
-        }
+        let is_merely_ignored = self.sides().all(Item::is_ignored);
+        (!is_merely_ignored).then(|| self.cause().unwrap_or(Omission::Ignored))
+    }
+
+    /// Why a state has only its name.
+    pub(super) fn cause(&self) -> Option<Omission> {
+        self.sides().find_map(Item::omission)
+    }
+
+    pub(super) fn lacks_content(&self) -> bool {
+        self.cause().is_some()
+    }
+
+    /// Why the workspace cannot return to the second state here, if the user would want it to.
+    pub(super) fn hindrance(&self) -> Option<Omission> {
+        let is_unkept = matches!(self.cause(), Some(Omission::Unkept(_)));
+        if is_unkept && self.new.is_some() { self.cause() } else { self.omission() }
+    }
+
+    fn sides(&self) -> impl Iterator<Item = Item> {
+        self.old.into_iter().chain(self.new)
+    }
+
+    pub(super) fn reversed(&self) -> Self {
+        Self { path: self.path.clone(), old: self.new, new: self.old, ..*self }
+    }
+
+    /// Whether something has gone or changed that no undo can bring back.
+    pub fn is_loss(&self) -> bool {
+        self.lacks_content() && (self.is_gone() || self.is_changed)
     }
 
     pub const fn is_gone(&self) -> bool {
         self.new.is_none()
     }
 
-    pub const fn was_ignored(&self) -> bool {
-        matches!(self.old, Some(Item::LeftOut(Omission::Ignored)))
+    /// Whether it undoes the loss `earlier`.
+    pub fn takes_back(&self, earlier: &Self) -> bool {
+        let mark = |item: Option<Item>| item?.omission()?.mark();
+        self.new == earlier.old || mark(self.new).is_some_and(|new| mark(earlier.old) == Some(new))
+    }
+
+    pub const fn is_new(&self) -> bool {
+        self.old.is_none()
+    }
+
+    /// Whether it is about what may be the user's own, and not about packages, caches or the like.
+    pub fn may_be_the_users(&self) -> bool {
+        self.cause() != Some(Omission::Ignored)
+    }
+
+    pub fn was_ignored(&self) -> bool {
+        self.old.is_some_and(Item::is_ignored)
     }
 
     /// Whether the second state has the content of what the first only names.
-    pub const fn has_come_to_light(&self) -> bool {
-        matches!(self.new, Some(Item::File(_) | Item::Folder(..)))
+    pub fn has_come_to_light(&self) -> bool {
+        self.old.is_some_and(|old| old.omission().is_some())
+            && matches!(self.new, Some(Item::File(_) | Item::Folder(..)))
     }
 
     /// Whether the second state is the first to find it too large.
     pub const fn has_outgrown_limit(&self) -> bool {
-        matches!(self.new, Some(Item::LeftOut(Omission::TooLarge(_))))
-            && !matches!(self.old, Some(Item::LeftOut(Omission::TooLarge(_))))
+        matches!(self.new, Some(Item::LeftOut(Omission::TooLarge { .. })))
+            && !matches!(self.old, Some(Item::LeftOut(Omission::TooLarge { .. })))
     }
 }
 
@@ -97,13 +150,13 @@ impl Archive {
     pub fn compare(&self, from: &TreeId, to: &TreeId) -> Result<Comparison> {
         let (from, to) = (self.require(from)?, self.require(to)?);
         let mut comparison = Comparison::default();
-        self.compare_folders(b"".as_bstr(), [Some(from), Some(to)], &mut comparison)?;
+        self.compare_folders(b"".as_bstr(), [Some(from), Some(to)], false, &mut comparison)?;
         Ok(comparison)
     }
 
     /// The files that `tree` leaves out for their size.
     pub fn oversized(&self, tree: &TreeId) -> Result<Vec<BString>> {
-        self.paths(tree, |item| matches!(item, Item::LeftOut(Omission::TooLarge(_))))
+        self.paths(tree, |item| matches!(item, Item::LeftOut(Omission::TooLarge { .. })))
     }
 
     /// The files that `tree` holds.
@@ -127,10 +180,12 @@ impl Archive {
         Ok(found)
     }
 
+    /// `is_in_gap` if a gap that says the same has been noted for a folder above.
     fn compare_folders(
         &self,
         path: &BStr,
         ids: [Option<ObjectId>; 2],
+        is_in_gap: bool,
         found: &mut Comparison,
     ) -> Result {
         if ids[0] == ids[1] {
@@ -142,29 +197,102 @@ impl Archive {
                 entries.entry(name).or_default()[side] = Some(item);
             }
         }
-        for (name, items @ [old, new]) in entries.into_iter().filter(|(_, [old, new])| old != new) {
-            let path = join(path, &name);
-            if items.iter().any(|item| matches!(item, Some(Item::LeftOut(_)))) {
-                found.gaps.push(Gap { path, old, new });
+        for (name, items @ [old, new]) in entries {
+            if old == new {
                 continue;
             }
-            let [old, new] =
-                items.map(|it| if let Some(Item::File(blob)) = it { Some(blob) } else { None });
-            if old.or(new).is_some() && !old.zip(new).is_some_and(|(old, new)| old.is_like(new)) {
-                found.files.push(FileChange { path: path.clone(), old, new });
+            let path = join(path, &name);
+            if items.iter().flatten().any(|item| item.omission().is_some()) {
+                let is_changed = self.is_known_to_differ(items)?;
+                let is_of_one_kind =
+                    old.zip(new).is_some_and(|(old, new)| match (old.omission(), new.omission()) {
+                        (Some(Omission::TooLarge { .. }), Some(Omission::TooLarge { .. })) => true,
+                        _ => old.is_ignored() && new.is_ignored(),
+                    });
+                if is_changed || !is_of_one_kind {
+                    found.gaps.push(Gap { path, old, new, is_changed });
+                }
+
+                continue;
             }
-            let folders =
-                items.map(|it| if let Some(Item::Folder(id, _)) = it { Some(id) } else { None });
-            if let ([None, _], Some(Item::Folder(_, mode))) = (folders, items[1]) {
-                found.added_folders.push((path.clone(), mode));
+            let is_gap =
+                old.zip(new).is_some_and(|(old, new)| old.is_ignored() != new.is_ignored());
+            if is_gap && !is_in_gap {
+                found.gaps.push(Gap { path: path.clone(), old, new, is_changed: false });
             }
-            self.compare_folders(path.as_bstr(), folders, found)?;
+            found.add_file(&path, items);
+
+            let folders = items.map(|item| item.and_then(Item::folder));
+            if let [None, Some((_, mode))] = folders {
+                found.folders.added.push((path.clone(), mode));
+            }
+            let files_before = found.files.len() + found.ignored.len() + found.gaps.len();
+            let ids = folders.map(|folder| folder.map(|(id, _)| id));
+            self.compare_folders(path.as_bstr(), ids, is_in_gap || is_gap, found)?;
+            let holds_files =
+                found.files.len() + found.ignored.len() + found.gaps.len() > files_before;
+            match folders {
+                // An ignored folder that is empty is nobody's work to take back.
+                [Some(_), None] if holds_files || !old.is_some_and(Item::is_ignored) => {
+                    found.folders.removed.push(path);
+                }
+                [old, Some((_, mode))] if old.is_none_or(|(_, old)| old != mode) => {
+                    found.folders.modes.push((path, mode));
+                }
+                _ => {}
+            }
         }
-        found.removed_folders.extend(ids[1].is_none().then(|| path.to_owned()));
         Ok(())
+    }
+
+    /// For two items of which at least one is only a name.
+    fn is_known_to_differ(&self, items: [Option<Item>; 2]) -> Result<bool> {
+        use Omission::{TooLarge, Unkept};
+
+        let [Some(old), Some(new)] = items else { return Ok(false) };
+        Ok(match (old.omission(), new.omission(), old.blob().or(new.blob())) {
+            (Some(TooLarge { share: old, .. }), Some(TooLarge { share: new, .. }), _) => old != new,
+            (Some(old), Some(new), _) => {
+                old.mark().zip(new.mark()).is_some_and(|(old, new)| old != new)
+            }
+            (Some(Unkept(trace)), _, Some(blob)) | (_, Some(Unkept(trace)), Some(blob)) => {
+                self.size_of(blob.id)? != Some(trace.bytes)
+            }
+            (Some(TooLarge { .. }), ..) | (_, Some(TooLarge { .. }), _) => true,
+            _ => false,
+        })
     }
 }
 
-fn join(folder: &[u8], name: &[u8]) -> BString {
+impl Comparison {
+    /// Has the way at each path of `changes` be that change, in place of what it was.
+    pub fn replace(&mut self, changes: Vec<FileChange>) {
+        let paths: HashSet<&BString> = changes.iter().map(|change| &change.path).collect();
+        self.files.retain(|change| !paths.contains(&change.path));
+        self.ignored.retain(|change| !paths.contains(&change.path));
+        for change in changes.into_iter().filter(|change| change.old != change.new) {
+            let folders = way_to(&change.path).filter(|above| *above != change.path);
+            let folders: Vec<BString> = folders.map(BString::from).collect();
+            match change.new {
+                Some(_) => {
+                    self.folders.added.extend(folders.into_iter().map(|it| (it, Mode::FOLDER)))
+                }
+                None => self.folders.removed.extend(folders.into_iter().rev()),
+            }
+            self.files.push(change);
+        }
+    }
+
+    fn add_file(&mut self, path: &BString, items: [Option<Item>; 2]) {
+        let [old, new] = items.map(|item| item.and_then(Item::blob));
+        if old.or(new).is_some() && !old.zip(new).is_some_and(|(old, new)| old.is_like(new)) {
+            let is_ignored = items.iter().any(|item| matches!(item, Some(Item::IgnoredFile(_))));
+            let changes = if is_ignored { &mut self.ignored } else { &mut self.files };
+            changes.push(FileChange { path: path.clone(), old, new });
+        }
+    }
+}
+
+pub(super) fn join(folder: &[u8], name: &[u8]) -> BString {
     if folder.is_empty() { name.into() } else { [folder, name].join(&b'/').into() }
 }

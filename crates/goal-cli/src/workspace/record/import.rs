@@ -48,8 +48,10 @@ impl Archive {
             Ok((store(&old)?, store(&new)?))
         })?;
         let Comparison { files, gaps, .. } = self.compare(&from, &to)?;
-        let counts =
-            files.iter().map(|it| Ok(self.count_lines(it)?.unwrap_or(Changes::new(1, 0, 0))));
+        let files = self.with_renames(files)?;
+        let counts = files
+            .iter()
+            .map(|it| Ok(self.count_lines(&it.change)?.unwrap_or(Changes::new(1, 0, 0))));
         let too_large = Changes::new(gaps.len() as u64, 0, 0);
         Ok(OwnChange { changes: counts.chain([Ok(too_large)]).sum::<Result<_>>()?, from, to })
     }
@@ -140,7 +142,7 @@ fn item(entry: &Entry, contents: &HashMap<String, ObjectId>) -> Item {
         Some(id) => Item::File(Blob { mode, id: *id }),
         None => {
             let start_of_id = entry.id.get(..16).and_then(|it| u64::from_str_radix(it, 16).ok());
-            Item::LeftOut(Omission::TooLarge(start_of_id.unwrap_or_default()))
+            Item::LeftOut(Omission::TooLarge { share: start_of_id.unwrap_or_default(), mark: 0 })
         }
     }
 }

@@ -1,7 +1,7 @@
 //! How the lines of a file have changed.
 
+use gix_imara_diff::{Algorithm, Diff, InternedInput};
 use goal_core::Changes;
-use imara_diff::{Algorithm, Diff, InternedInput};
 
 use super::archive::Archive;
 use super::compare::FileChange;
@@ -45,13 +45,15 @@ impl FileChange {
 }
 
 impl Archive {
-    /// A file's content, unless it is binary. A file that is not there is empty.
+    /// A file's content, unless it is binary or damaged. A file that is not there is empty.
     pub fn text(&self, blob: Option<Blob>) -> Result<Option<Vec<u8>>> {
         let Some(Blob { id, .. }) = blob else { return Ok(Some(Vec::new())) };
         if self.size_of(id)? > Some(MAX_TEXT_BYTES) {
             return Ok(None);
         }
-        Ok(Some(self.read(ObjectKind::Blob, id)?).filter(|content| !content.contains(&0)))
+        let mut content = Vec::new();
+        let is_whole = self.copy_if_whole(ObjectKind::Blob, id, &mut content)?;
+        Ok((is_whole && !content.contains(&0)).then_some(content))
     }
 
     /// One file with the lines that it gained and lost; `None` if it is binary.

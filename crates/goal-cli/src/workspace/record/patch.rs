@@ -6,11 +6,12 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
-use imara_diff::{Hunk, Token};
+use gix_imara_diff::{Hunk, Token};
 
 use super::archive::{Archive, damaged};
-use super::compare::FileChange;
+
 use super::lines::LineDiff;
+use super::renames::ShownChange;
 use super::tree::Blob;
 use crate::error::Result;
 use crate::workspace::object_id::ObjectKind;
@@ -33,10 +34,11 @@ pub struct Patch<'a> {
 }
 
 impl Patch<'_> {
-    pub fn write(&self, change: &FileChange, out: &mut dyn Write) -> Result {
-        let from_top = self.path_from_top(&change.path);
-        let path = |side: &str| quoted(&[side.as_bytes(), &from_top].concat());
-        change.steps().into_iter().try_for_each(|it| self.step([path("a/"), path("b/")], it, out))
+    pub fn write(&self, shown: &ShownChange, out: &mut dyn Write) -> Result {
+        let ShownChange { change, renamed_from } = shown;
+        let paths = [renamed_from.as_ref().unwrap_or(&change.path), &change.path];
+        let paths = paths.map(|path| self.path_from_top(path));
+        change.steps().into_iter().try_for_each(|sides| self.step(&paths, sides, out))
     }
 
     /// A commit can change a file outside the workspace, whose path then begins with `../`.
@@ -51,10 +53,12 @@ impl Patch<'_> {
 
     fn step(
         &self,
-        [a, b]: [String; 2],
+        [from, to]: &[Vec<u8>; 2],
         [old, new]: [Option<Blob>; 2],
         out: &mut dyn Write,
     ) -> Result {
+        let [a, b] =
+            [(b"a/", from), (b"b/", to)].map(|(side, path)| quoted(&[side, &path[..]].concat()));
         writeln!(out, "diff --git {a} {b}")?;
         let mut same_mode = String::new();
         match [old, new].map(|blob| blob.map(|blob| blob.mode.in_git())) {
@@ -64,6 +68,9 @@ impl Patch<'_> {
                 writeln!(out, "old mode {old:o}\nnew mode {new:o}")?;
             }
             [mode, _] => same_mode = format!(" {:o}", mode.unwrap_or_default()),
+        }
+        if from != to {
+            writeln!(out, "rename from {}\nrename to {}", quoted(from), quoted(to))?;
         }
         let [old_id, new_id] = [old, new].map(|blob| blob.map(|blob| blob.id).unwrap_or_default());
         if old_id == new_id {

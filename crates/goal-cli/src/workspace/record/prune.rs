@@ -6,7 +6,7 @@ use std::time::Duration;
 use goal_core::GoalId;
 
 use super::archive::{Archive, PIECE_BYTES, pieces};
-use super::tree::Item;
+
 use crate::error::{OrLog, Result};
 use crate::workspace::object_id::ObjectId;
 
@@ -82,11 +82,8 @@ impl Archive {
                 continue;
             }
             for (_, item) in self.tree(folder)?.0 {
-                match item {
-                    Item::Folder(inner, _) => folders.push(inner),
-                    Item::File(blob) => _ = needed.insert(blob.id),
-                    Item::LeftOut(_) => {}
-                }
+                folders.extend(item.folder().map(|(inner, _)| inner));
+                needed.extend(item.blob().map(|blob| blob.id));
             }
         }
         let mut long = self.database.prepare("SELECT id, body FROM objects WHERE size > ?")?;

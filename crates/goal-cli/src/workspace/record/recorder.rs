@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+
 use std::path::Path;
 
 use bstr::BString;
-use goal_core::{Changes, Fingerprint, GoalId, Recorded, Recording, TreeId};
+use goal_core::{Changes, Fingerprint, GoalId, IgnoredChanges, Recorded, Recording, TreeId};
 use parking_lot::Mutex;
 
 use super::archive::Archive;
 use super::capture::Capture;
-use super::compare::Gap;
+use super::compare::{FileChange, Gap};
+use super::ignored::Allowance;
 use super::repository::Origin;
 use super::room::Limits;
 use super::tree::{Item, Tree};
@@ -18,18 +20,28 @@ use crate::error::{Error, Result};
 use crate::workspace::Fingerprinter;
 use crate::workspace::ignores::GIT;
 use crate::workspace::object_id::ObjectId;
-use crate::workspace::walk::Mode;
+use crate::workspace::walk::{Folder, Mode};
+
+/// Each state adds some, so a long Goal would otherwise know ever more.
+const MAX_KNOWN_FOLDERS: usize = 20_000;
 
 pub struct Recorder {
     pub archive: Archive,
 
-    /// Folders of the first state, as far as they were looked into.
+    /// Folders of earlier states, as far as they were looked into.
     folders: HashMap<ObjectId, Tree>,
     /// The lines that differ between two contents, as the last measuring found.
     counts: Counts,
 }
 
 type Counts = HashMap<[Option<ObjectId>; 2], Changes>;
+
+/// What a state has of ignored files.
+#[derive(Clone, Copy)]
+enum Ignored {
+    Named,
+    Kept { latest: Option<ObjectId> },
+}
 
 /// A state that is durable.
 pub struct Taken {
@@ -53,7 +65,9 @@ impl Recorder {
     ) -> Result<Taken> {
         let start = recorded.start().map_or(Ok(None), |start| self.archive.find(start))?;
         let root = fingerprinter.root().to_owned();
-        let (capture, whole) = self.capture(fingerprinter, start, limits)?;
+        let latest = recorded.latest().map_or(Ok(None), |latest| self.archive.find(latest))?;
+        let (capture, whole) =
+            self.capture(fingerprinter, start, Ignored::Kept { latest }, limits)?;
         let fingerprint = Fingerprint { whole, logs: fingerprinter.logs() };
         let origin =
             recorded.start().is_none().then(|| Origin::find(&root, capture.folders_with(GIT)));
@@ -69,7 +83,7 @@ impl Recorder {
         Ok(Taken { recording: self.measure(tree, recorded)?, fingerprint, oversized })
     }
 
-    /// Stores the workspace as a state that no journal names. It keeps what the state `like` has.
+    /// Stores the work as a state that no journal names. It keeps what the state `like` has.
     pub fn glimpse(
         &mut self,
         fingerprinter: &mut Fingerprinter,
@@ -77,7 +91,7 @@ impl Recorder {
         limits: Limits,
     ) -> Result<TreeId> {
         let (capture, _) =
-            self.capture(fingerprinter, Some(self.archive.require(like)?), limits)?;
+            self.capture(fingerprinter, Some(self.archive.require(like)?), Ignored::Named, limits)?;
         Ok(TreeId::new(self.store(&capture, goal, None, limits)?.to_string()))
     }
 
@@ -86,16 +100,35 @@ impl Recorder {
         &mut self,
         fingerprinter: &mut Fingerprinter,
         start: Option<ObjectId>,
+        ignored: Ignored,
         limits: Limits,
     ) -> Result<(Capture, u64)> {
         let root = fingerprinter.root().to_owned();
+        if self.folders.len() > MAX_KNOWN_FOLDERS {
+            self.folders.clear();
+        }
+        let room = self.archive.room_left(limits)?;
         let this = Mutex::new(self);
-        // Ignoring a file of the user's, or dropping it from git, must not take it out of the record.
-        let keeps = |path: &Path| {
-            let path = path.strip_prefix(&root).unwrap_or(path);
-            start.is_some_and(|start| this.lock().holds(start, path))
+        let find = |state: Option<ObjectId>, path: &Path| {
+            this.lock().find(state?, path.strip_prefix(&root).unwrap_or(path))
         };
-        let survey = fingerprinter.survey(Some(limits.file_bytes), &keeps)?;
+        // Ignoring a file of the user's, or dropping it from git, must not take it out of the diff.
+        let keeps =
+            |path: &Path| matches!(find(start, path), Some(Item::File(_) | Item::Folder(..)));
+        let survey = match ignored {
+            Ignored::Named => fingerprinter.survey(Some(limits.file_bytes), &keeps, None)?,
+            Ignored::Kept { latest } => {
+                let allowance = Allowance {
+                    file_bytes: limits.file_bytes,
+                    state_bytes: limits.ignored_bytes,
+                    room,
+                    is_stored: &|id| matches!(this.lock().archive.size_of(id), Ok(Some(_))),
+                    was_kept: &|path| find(latest, path).and_then(Item::blob).is_some(),
+                };
+                let choose = |folders: &mut [Folder]| allowance.apply(folders);
+                fingerprinter.survey(Some(limits.file_bytes), &keeps, Some(&choose))?
+            }
+        };
         Ok((Capture::new(survey.folders, limits.file_bytes), survey.fingerprint))
     }
 
@@ -104,18 +137,25 @@ impl Recorder {
         let mut counts = Counts::new();
         let since_start = match self.held(recorded.start())? {
             Some(start) if recorded.latest() != Some(&tree) => {
-                self.count(start, &tree, &mut counts)?
+                self.count(self.archive.compare(start, &tree)?.files, &mut counts)?
             }
             _ => recorded.changes(),
         };
         if !counts.is_empty() {
             self.counts = counts;
         }
-        let since_last = match self.held(recorded.latest())? {
-            Some(latest) => self.count(latest, &tree, &mut Counts::new())?,
-            None => Changes::default(),
+        let Some(latest) = self.held(recorded.latest())? else {
+            return Ok(Recording::new(tree, Changes::default(), since_start));
         };
-        Ok(Recording::new(tree, since_last, since_start))
+        let comparison = self.archive.compare(latest, &tree)?;
+        let added = comparison.ignored.iter().filter(|change| change.old.is_none()).count() as u64;
+        // An undo can move a file back, although the record only names it.
+        let lost = comparison.gaps.iter().filter(|gap| gap.is_loss() && gap.is_gone());
+        let lost = lost.filter(|gap| gap.may_be_the_users()).count();
+        let replaced = (comparison.ignored.len() + lost) as u64 - added;
+        let since_last = self.count(comparison.files, &mut Counts::new())?;
+        Ok(Recording::new(tree, since_last, since_start)
+            .with_ignored(IgnoredChanges { added, replaced }))
     }
 
     /// `tree`, unless the archive has lost it.
@@ -147,9 +187,9 @@ impl Recorder {
     }
 
     /// Leaves in `counts` what it found for each file.
-    fn count(&self, from: &TreeId, to: &TreeId, counts: &mut Counts) -> Result<Changes> {
-        let comparison = self.archive.compare(from, to)?;
-        let each = comparison.files.iter().map(|change| {
+    fn count(&self, files: Vec<FileChange>, counts: &mut Counts) -> Result<Changes> {
+        let shown = self.archive.with_renames(files)?;
+        let each = shown.iter().map(|shown| &shown.change).map(|change| {
             let key = [change.old, change.new].map(|blob| blob.map(|blob| blob.id));
             let count = match self.counts.get(&key) {
                 Some(known) => *known,
@@ -161,16 +201,15 @@ impl Recorder {
         each.sum()
     }
 
-    /// Whether the state `tree` has the content of `path`.
-    fn holds(&mut self, tree: ObjectId, path: &Path) -> bool {
-        let found = path.iter().try_fold(Item::Folder(tree, Mode::FOLDER), |item, name| {
-            let Item::Folder(id, _) = item else { return None };
+    /// What the state `tree` has at `path`.
+    fn find(&mut self, tree: ObjectId, path: &Path) -> Option<Item> {
+        path.iter().try_fold(Item::Folder(tree, Mode::FOLDER), |item, name| {
+            let (id, _) = item.folder()?;
             let folder = match self.folders.entry(id) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(self.archive.tree(id).ok()?),
             };
             folder.get(name.as_encoded_bytes())
-        });
-        matches!(found, Some(Item::File(_) | Item::Folder(..)))
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
-use goal_core::GoalId;
+use goal_core::{CommitId, GoalId};
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,11 @@ impl Origin {
         };
         let heads = repositories.chain(is_inside.then_some(root)).map(head).collect();
         Self { prefix: prefix.unwrap_or_default(), heads }
+    }
+
+    /// The commit of the repository that the workspace is, or is in.
+    pub fn head(&self) -> Option<CommitId> {
+        self.heads.get("")?.as_deref().map(CommitId::from)
     }
 
     pub fn has_repository(&self) -> bool {

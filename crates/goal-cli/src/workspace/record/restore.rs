@@ -1,62 +1,98 @@
 //! What it takes to return the workspace to a recorded state, and what has to stay as it is.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::compare::{Comparison, FileChange, Gap};
+use super::archive::Archive;
+use super::care::{Circumstances, MoveBack, Spared, Vanished, database_of, moves_back};
+use super::compare::{Comparison, FileChange, Folders, Gap};
 use super::tree::Omission;
+use crate::error::Result;
+use crate::workspace::changed_after;
 use crate::workspace::files::way_to;
 use crate::workspace::names::HALF_RESTORED;
-use crate::workspace::walk::Mode;
-
-/// Why something that differs is not touched.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spared {
-    /// A state has only its name.
-    LeftOut(Omission),
-    /// Someone has changed it too lately for it to be what is being taken back.
-    Edited,
-}
 
 /// The way from the present state to another.
 #[derive(Debug)]
 pub struct Restoration {
+    /// Ignored ones too.
     pub files: Vec<FileChange>,
+    pub moves: Vec<MoveBack>,
     pub left_alone: Vec<(BString, Spared)>,
     /// What a restore that crashed was writing.
     pub(super) leftovers: Vec<BString>,
-    pub(super) removed_folders: Vec<BString>,
-    pub(super) added_folders: Vec<(BString, Mode)>,
+    pub(super) folders: Folders,
 }
 
 impl Restoration {
-    /// It deletes nothing at or beneath a path that `was_ignored`, and touches no file that
-    /// `is_edited`.
-    pub fn new(
-        Comparison { files, gaps, removed_folders, mut added_folders }: Comparison,
-        was_ignored: &HashSet<BString>,
-        is_edited: impl Fn(&BString) -> bool,
-    ) -> Self {
+    /// Changes every file of the work, and neither an ignored one nor a folder's mode.
+    pub fn of_work(mut way: Comparison) -> Self {
+        way.folders.modes.clear();
+        Self::sparing(way, HashMap::new())
+    }
+
+    /// For an undo in the workspace at `root`. It takes away the only copy of nothing.
+    pub fn careful(
+        archive: &Archive,
+        root: &Path,
+        mut way: Comparison,
+        circumstances: &Circumstances,
+    ) -> Result<Self> {
+        let moves = moves_back(root, &mut way);
+        let ignored = circumstances.ignored_to_restore(&mut way);
+        let ignored_paths: HashSet<BString> = ignored.iter().map(|it| it.path.clone()).collect();
+        way.files.extend(ignored);
+        way.files.sort_by(|one, other| one.path.split_str("/").cmp(other.path.split_str("/")));
+
+        let vanished = Vanished::among(&way.gaps, circumstances.recorded_at);
+        let returning: HashSet<_> = way.files.iter().filter_map(|it| Some(it.new?.id)).collect();
+        let mut spared = HashMap::new();
+        for change in &way.files {
+            let (path, file) = (&change.path, root.join(change.path.to_path_lossy()));
+            let is_edited =
+                || circumstances.spare_edits_after.is_some_and(|at| changed_after(&file, at));
+            let why = match (change.old, change.new) {
+                _ if !ignored_paths.contains(path)
+                    && let Some(ignored) = circumstances.is_kept_from_deleting(change) =>
+                {
+                    (ignored.into(), Spared::LeftOut(Omission::Ignored))
+                }
+                (Some(_), _) if is_edited() => (path.clone(), Spared::Edited),
+                (Some(old), _) if !returning.contains(&old.id) && vanished.may_be(root, path) => {
+                    (path.clone(), Spared::OnlyCopy)
+                }
+                (_, Some(new)) if !archive.is_whole(new.id)? => (path.clone(), Spared::Damaged),
+                (Some(old), _) if !archive.is_whole(old.id)? && !archive.mend(old, &file)? => {
+                    (path.clone(), Spared::Damaged)
+                }
+                _ => continue,
+            };
+            spared.insert(path.clone(), why);
+        }
+        spare_whole_databases(&way, &mut spared);
+        Ok(Self { moves, ..Self::sparing(way, spared) })
+    }
+
+    /// `spared` has the files that must stay, each with the path to name for it and the reason.
+    fn sparing(way: Comparison, mut spared: HashMap<BString, (BString, Spared)>) -> Self {
+        let Comparison { files, ignored, mut gaps, mut folders } = way;
         let is_leftover =
-            |gap: &Gap| gap.path.rsplit_str("/").next() == Some(HALF_RESTORED.as_bytes());
-        let (leftovers, gaps): (Vec<Gap>, _) = gaps.into_iter().partition(is_leftover);
-        let named = |gap: &Gap| Some((gap.path.clone(), Spared::LeftOut(gap.omission()?)));
+            |gap: &mut Gap| gap.path.rsplit_str("/").next() == Some(HALF_RESTORED.as_bytes());
+        let leftovers = gaps.extract_if(.., is_leftover).map(|gap| gap.path).collect();
+        gaps.retain(Gap::lacks_content);
+        let named = |gap: &Gap| Some((gap.path.clone(), Spared::LeftOut(gap.hindrance()?)));
         let mut left_alone: Vec<_> = gaps.iter().filter_map(named).collect();
-        let mut staying: HashSet<BString> =
-            gaps.into_iter().filter(|gap| gap.old.is_some()).map(|gap| gap.path).collect();
+        let present = gaps.into_iter().filter(|gap| gap.old.is_some()).map(|gap| gap.path);
+        let untouched = ignored.into_iter().filter(|it| it.old.is_some()).map(|it| it.path);
+        let mut staying: HashSet<BString> = present.chain(untouched).collect();
 
         let mut free = Vec::new();
         for change in files {
-            let ignored = way_to(&change.path).find(|path| was_ignored.contains(path.as_bstr()));
-            let spared = match ignored.filter(|_| change.new.is_none()) {
-                Some(path) => Some((path.into(), Spared::LeftOut(Omission::Ignored))),
-                None => (change.old.is_some() && is_edited(&change.path))
-                    .then(|| (change.path.clone(), Spared::Edited)),
-            };
-            match spared {
-                Some(spared) => {
-                    left_alone.push(spared);
+            match spared.remove(&change.path) {
+                Some(named) => {
+                    left_alone.push(named);
                     staying.insert(change.path);
                 }
                 None => free.push(change),
@@ -65,15 +101,32 @@ impl Restoration {
 
         // A file cannot take the place of a folder that has to stay, nor a folder that of a file.
         let holding: HashSet<&[u8]> = staying.iter().flat_map(|path| way_to(path)).collect();
-        let is_reachable = |path: &[u8]| !way_to(path).any(|it| staying.contains(it.as_bstr()));
-        let (blocked, mut files): (Vec<_>, Vec<_>) =
-            free.into_iter().partition(|change| holding.contains(change.path.as_bytes()));
-        files.retain(|change| is_reachable(&change.path));
-        added_folders.retain(|(path, _)| is_reachable(path));
+        let is_reachable = |path: &[u8]| {
+            staying.is_empty() || !way_to(path).any(|it| staying.contains(it.as_bstr()))
+        };
+        let (files, blocked): (Vec<_>, Vec<_>) = free.into_iter().partition(|change| {
+            !holding.contains(change.path.as_bytes()) && is_reachable(&change.path)
+        });
+
+        folders.added.retain(|(path, _)| is_reachable(path));
+        folders.modes.retain(|(path, _)| is_reachable(path));
         let blocked = blocked.into_iter().map(|it| (it.path, Spared::LeftOut(Omission::Ignored)));
         left_alone.extend(blocked);
         left_alone.dedup();
-        let leftovers = leftovers.into_iter().map(|gap| gap.path).collect();
-        Self { files, left_alone, leftovers, removed_folders, added_folders }
+        Self { files, moves: Vec::new(), left_alone, leftovers, folders }
+    }
+}
+
+/// If one part of a database must stay as it is, all must.
+fn spare_whole_databases(way: &Comparison, spared: &mut HashMap<BString, (BString, Spared)>) {
+    let gaps = way.gaps.iter().filter(|gap| gap.lacks_content());
+    let unrecorded = gaps.filter_map(|gap| Some((&gap.path, Spared::LeftOut(gap.cause()?))));
+    let stuck = spared.iter().map(|(path, (_, why))| (path, *why)).chain(unrecorded);
+    let stuck: HashMap<BString, Spared> =
+        stuck.map(|(path, why)| (database_of(path).into(), why)).collect();
+    for FileChange { path, .. } in &way.files {
+        if let Some(why) = stuck.get(database_of(path).as_bstr()) {
+            spared.entry(path.clone()).or_insert((path.clone(), *why));
+        }
     }
 }

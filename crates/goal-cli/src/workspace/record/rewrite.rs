@@ -10,21 +10,23 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice};
 
 use super::archive::Archive;
+use super::care::{MoveBack, Spared};
 use super::compare::FileChange;
-use super::restore::{Restoration, Spared};
+use super::restore::Restoration;
 use super::tree::Blob;
 use crate::error::{Error, OrLog, Result};
 use crate::workspace::fingerprint::open_content;
 use crate::workspace::names::HALF_RESTORED;
 use crate::workspace::object_id::{Identifier, ObjectKind};
 use crate::workspace::walk::Mode;
-use crate::workspace::writing::{Writable, create_private_folder};
+use crate::workspace::writing::{Writable, create_private_folder, move_entry};
 
 impl Restoration {
     /// A file that has changed since the present state was recorded is in no state, so it moves from
     /// the files to those that are left alone.
     pub fn apply(&mut self, archive: &Archive, root: &Path) -> Result {
-        let mut folders = Folders { root, entered: BTreeSet::new(), current: None };
+        let mut folders =
+            Folders { root, entered: BTreeSet::new(), real: HashSet::new(), current: None };
         let mut edited = HashSet::new();
         let remove = |path: &Path| {
             unless(ErrorKind::NotFound, fs::remove_file(path)).map_err(Error::io("remove", path))
@@ -40,14 +42,20 @@ impl Restoration {
                 edited.insert(change.path.clone());
             }
         }
-        for path in &self.removed_folders {
-            // One that holds ignored files stays.
-            fs::remove_dir(folders.reach(path)?).or_log("remove a folder");
-        }
-        for (path, mode) in &self.added_folders {
+        self.remove_folders(&mut folders)?;
+        for (path, mode) in &self.folders.added {
             let path = folders.reach(path)?;
             unless(ErrorKind::AlreadyExists, create_folder(&path, *mode))
                 .map_err(Error::io("create", &path))?;
+        }
+        for MoveBack { from, to } in &self.moves {
+            let (from, target) = (folders.reach(from)?, folders.reach(to)?);
+            if target.symlink_metadata().is_err() {
+                move_entry(&from, &target)?;
+            }
+        }
+        if !self.moves.is_empty() {
+            self.remove_folders(&mut folders)?;
         }
         for (change, blob) in self.files.iter().filter_map(|it| Some((it, it.new?))) {
             let path = folders.reach(&change.path)?;
@@ -60,9 +68,35 @@ impl Restoration {
                 ..error
             })?;
         }
+        for (path, mode) in &self.folders.modes {
+            let path = folders.reach(path)?;
+            if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                set_mode(&path, *mode).or_log("give a folder its mode back");
+            }
+        }
         folders.sync();
+
         let edited = self.files.extract_if(.., |change| edited.contains(&change.path));
         self.left_alone.extend(edited.map(|change| (change.path, Spared::Edited)));
+        Ok(())
+    }
+
+    /// For a workspace that may have moved on since the state that the way begins at: drops the
+    /// files that are done, and leaves alone those that are as neither state has them.
+    pub fn look_at(&mut self, root: &Path) {
+        let file = |change: &FileChange| root.join(change.path.to_path_lossy());
+        self.files.retain(|change| !is_on_disk(&file(change), change.new));
+        let edited = self.files.extract_if(.., |change| !is_as_recorded(&file(change), change));
+        self.left_alone.extend(edited.map(|change| (change.path, Spared::Edited)));
+    }
+
+    fn remove_folders(&self, folders: &mut Folders) -> Result {
+        for path in &self.folders.removed {
+            let path = folders.reach(path)?;
+            // One that holds ignored files stays.
+            fs::remove_dir(&path).or_log("remove a folder");
+            folders.real.remove(&path);
+        }
         Ok(())
     }
 }
@@ -77,19 +111,27 @@ impl Archive {
 
 /// Whether nothing would be lost with what is at `path`.
 fn is_as_recorded(path: &Path, change: &FileChange) -> bool {
+    is_on_disk(path, None) || is_on_disk(path, change.old)
+}
+
+/// Whether `path` holds the content of `blob`, or for `None`, nothing.
+pub fn is_on_disk(path: &Path, blob: Option<Blob>) -> bool {
     let identify = |blob: Blob| {
         let (mut content, bytes) = open_content(path, blob.mode).ok()?;
         let mut identifier = Identifier::new(ObjectKind::Blob, bytes);
         io::copy(&mut content, &mut identifier).ok()?;
         identifier.finish()
     };
-    path.symlink_metadata().is_err() || change.old.is_some_and(|old| identify(old) == Some(old.id))
+    blob.map_or_else(|| path.symlink_metadata().is_err(), |blob| identify(blob) == Some(blob.id))
 }
 
 /// The folders in which files are changed.
 struct Folders<'a> {
     root: &'a Path,
     entered: BTreeSet<PathBuf>,
+    /// Those that were seen to be no link, nor to lie beneath one.
+    real: HashSet<PathBuf>,
+
     current: Option<Writable>,
 }
 
@@ -99,10 +141,13 @@ impl Folders<'_> {
         let path = self.root.join(relative.to_path_lossy());
         let folder = path.parent().unwrap_or(self.root);
         if self.current.as_ref().is_none_or(|current| current.folder != folder) {
-            let mut way = folder.ancestors().take_while(|folder| *folder != self.root);
-            if let Some(link) = way.find(|folder| folder.is_symlink()) {
+            let is_new = |folder: &&Path| *folder != self.root && !self.real.contains(*folder);
+            let way: Vec<&Path> = folder.ancestors().take_while(is_new).collect();
+            // The folder itself is looked at each time that it is entered.
+            if let Some(link) = way.iter().chain([&folder]).find(|folder| folder.is_symlink()) {
                 return Err(Error::failure(format!("{} has just become a link", link.display())));
             }
+            self.real.extend(way.into_iter().map(Path::to_owned));
             self.entered.insert(folder.to_owned());
             self.current = Some(Writable::new(folder));
         }
@@ -110,7 +155,9 @@ impl Folders<'_> {
     }
 
     /// Some are gone by now, and not every system can sync a folder.
-    fn sync(self) {
+    fn sync(mut self) {
+        self.current = None;
+
         for folder in self.entered.iter().filter(|folder| folder.is_dir()) {
             File::open(folder).and_then(|folder| sync(&folder)).or_log("sync a folder");
         }
@@ -149,6 +196,19 @@ fn create(archive: &Archive, path: &Path, Blob { mode, id }: Blob) -> Result {
     let mut file = File::create_new(path)?;
     archive.copy(ObjectKind::Blob, id, &mut file)?;
     Ok(sync(&file)?)
+}
+
+#[cfg(unix)]
+fn set_mode(path: &Path, mode: Mode) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    // A state does not have the bits above the permissions, such as a shared folder's.
+    let special = path.metadata()?.permissions().mode() & 0o7000;
+    fs::set_permissions(path, fs::Permissions::from_mode(mode.0 & 0o777 | special))
+}
+
+#[cfg(not(unix))]
+fn set_mode(_: &Path, _: Mode) -> io::Result<()> {
+    Ok(())
 }
 
 /// A private folder comes back private.

@@ -9,6 +9,9 @@ use crate::error::{Error, Result};
 pub struct Limits {
     pub file_bytes: u64,
     pub store_bytes: u64,
+    /// For the ignored files of one state.
+    pub ignored_bytes: u64,
+
     /// What must stay free on the disk, so that the journal and the agent can go on writing.
     pub spare_disk_bytes: u64,
 }
@@ -26,6 +29,10 @@ impl Room {
         self.in_store.set(limits.store_bytes.saturating_sub(used));
         // What is added is on the disk twice for a while: in the database's log, and in its place.
         self.on_disk.set(free_bytes(folder).saturating_sub(limits.spare_disk_bytes) / 2);
+    }
+
+    pub fn left(&self) -> u64 {
+        self.in_store.get().min(self.on_disk.get())
     }
 
     pub fn take(&self, bytes: u64) -> Result {
@@ -55,6 +62,10 @@ fn free_bytes(folder: &Path) -> u64 {
 
 impl Limits {
     /// For what must be stored so that no file is lost.
-    pub const NONE: Self =
-        Self { file_bytes: u64::MAX, store_bytes: u64::MAX, spare_disk_bytes: 0 };
+    pub const NONE: Self = Self {
+        file_bytes: u64::MAX,
+        store_bytes: u64::MAX,
+        ignored_bytes: u64::MAX,
+        spare_disk_bytes: 0,
+    };
 }

@@ -1,4 +1,3 @@
-use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -7,9 +6,6 @@ use goal_core::{GoalId, Recorded, TreeId};
 use super::{Archive, Limits, Recorder, Restoration, Spared};
 use crate::error::Result;
 use crate::workspace::Fingerprinter;
-
-const UNLIMITED: Limits =
-    Limits { file_bytes: u64::MAX, store_bytes: u64::MAX, spare_disk_bytes: 0 };
 
 fn state_of(workspace: &Path, recorder: &mut Recorder, limits: Limits) -> Result<TreeId> {
     let goal = (GoalId::from_u128(1), &Recorded::default());
@@ -24,14 +20,14 @@ fn it_leaves_room_on_the_disk_and_a_state_that_fails_takes_none() {
     fs::write(workspace.path().join("noise"), noise).unwrap();
     let mut recorder = Recorder::new(Archive::open(record.path()).unwrap());
     for (limits, cause) in [
-        (Limits { spare_disk_bytes: u64::MAX, ..UNLIMITED }, "too full"),
-        (Limits { store_bytes: 5_000_000, ..UNLIMITED }, "size limit"),
+        (Limits { spare_disk_bytes: u64::MAX, ..Limits::NONE }, "too full"),
+        (Limits { store_bytes: 5_000_000, ..Limits::NONE }, "size limit"),
     ] {
         let error = state_of(workspace.path(), &mut recorder, limits).unwrap_err();
         assert!(error.cause.contains(cause), "{error}");
         assert!(Archive::size(record.path()) < 100_000, "{cause}");
     }
-    state_of(workspace.path(), &mut recorder, UNLIMITED).unwrap();
+    state_of(workspace.path(), &mut recorder, Limits::NONE).unwrap();
 }
 
 #[test]
@@ -42,7 +38,7 @@ fn a_file_that_is_edited_after_the_present_was_recorded_is_left_alone() {
         names.iter().for_each(|name| fs::write(file(name), text).unwrap());
     };
     let mut recorder = Recorder::new(Archive::open(&home.path().join("record")).unwrap());
-    let mut take = || state_of(workspace.path(), &mut recorder, UNLIMITED).unwrap();
+    let mut take = || state_of(workspace.path(), &mut recorder, Limits::NONE).unwrap();
     write(&["changed", "deleted", "untouched"], "first");
     let start = take();
     fs::remove_file(file("deleted")).unwrap();
@@ -50,7 +46,7 @@ fn a_file_that_is_edited_after_the_present_was_recorded_is_left_alone() {
     let present = take();
 
     let way_back = recorder.archive.compare(&present, &start).unwrap();
-    let mut restoration = Restoration::new(way_back, &HashSet::new(), |_| false);
+    let mut restoration = Restoration::of_work(way_back);
     let edited = ["added", "changed", "deleted"];
     write(&edited, "third");
     restoration.apply(&recorder.archive, workspace.path()).unwrap();

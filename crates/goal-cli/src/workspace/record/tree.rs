@@ -3,10 +3,13 @@
 use bstr::{BString, ByteSlice};
 
 use crate::workspace::object_id::ObjectId;
+use crate::workspace::trace::Trace;
 use crate::workspace::walk::Mode;
 
 /// In git, a name whose content is kept elsewhere.
 const LEFT_OUT: Mode = Mode(0o160_000);
+/// Added to the mode of what is ignored, and kept all the same.
+const IGNORED_BIT: u32 = 0o1_000_000;
 
 /// A file or a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,17 +32,52 @@ impl Blob {
 /// Why a state has only the name of something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Omission {
+    /// It is a tool's own, or a tool makes it again. In the store's first version, all that was ignored.
     Ignored,
     Unreadable,
-    /// With its share of the fingerprint, which tells when it has changed.
-    TooLarge(u64),
+    TooLarge {
+        /// Its share of the fingerprint, which tells when it has changed.
+        share: u64,
+        /// That of its [`Trace`], or 0 if that is not known.
+        mark: u64,
+    },
+    /// It is ignored, and there was no room for it.
+    Unkept(Trace),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
     File(Blob),
     Folder(ObjectId, Mode),
+    IgnoredFile(Blob),
+    IgnoredFolder(ObjectId, Mode),
     LeftOut(Omission),
+}
+
+impl Item {
+    pub const fn blob(self) -> Option<Blob> {
+        if let Self::File(blob) | Self::IgnoredFile(blob) = self { Some(blob) } else { None }
+    }
+
+    pub const fn folder(self) -> Option<(ObjectId, Mode)> {
+        match self {
+            Self::Folder(id, mode) | Self::IgnoredFolder(id, mode) => Some((id, mode)),
+            _ => None,
+        }
+    }
+
+    pub const fn omission(self) -> Option<Omission> {
+        if let Self::LeftOut(omission) = self { Some(omission) } else { None }
+    }
+
+    pub const fn is_ignored(self) -> bool {
+        matches!(
+            self,
+            Self::IgnoredFile(_)
+                | Self::IgnoredFolder(..)
+                | Self::LeftOut(Omission::Ignored | Omission::Unkept(_))
+        )
+    }
 }
 
 /// The entries of a folder, in the order of their names.
@@ -59,6 +97,8 @@ impl Tree {
             let (Mode(mode), id) = match item {
                 Item::File(blob) => (blob.mode, blob.id),
                 Item::Folder(id, mode) => (mode, id),
+                Item::IgnoredFile(blob) => (Mode(blob.mode.0 | IGNORED_BIT), blob.id),
+                Item::IgnoredFolder(id, mode) => (Mode(mode.0 | IGNORED_BIT), id),
                 Item::LeftOut(omission) => (LEFT_OUT, omission.as_id()),
             };
             let digits = (0..=mode.ilog(8)).rev().map(|place| (mode >> (3 * place)) as u8 & 7);
@@ -81,12 +121,15 @@ impl Tree {
             if matches!(name, b"" | b"." | b"..") || name.contains(&b'/') {
                 return None;
             }
-            let item =
-                match (Mode(u32::from_str_radix(mode.to_str().ok()?, 8).ok()?), ObjectId(*id)) {
-                    (mode, id) if mode.is_folder() => Item::Folder(id, mode),
-                    (LEFT_OUT, id) => Item::LeftOut(Omission::from_id(id)?),
-                    (mode, id) => Item::File(Blob { mode, id }),
-                };
+            let bits = u32::from_str_radix(mode.to_str().ok()?, 8).ok()?;
+            let (mode, id) = (Mode(bits & !IGNORED_BIT), ObjectId(*id));
+            let item = match (mode.is_folder(), bits & IGNORED_BIT != 0) {
+                _ if mode == LEFT_OUT => Item::LeftOut(Omission::from_id(id)?),
+                (true, false) => Item::Folder(id, mode),
+                (true, true) => Item::IgnoredFolder(id, mode),
+                (false, false) => Item::File(Blob { mode, id }),
+                (false, true) => Item::IgnoredFile(Blob { mode, id }),
+            };
             entries.push((name.into(), item));
             bytes = rest;
         }
@@ -95,23 +138,37 @@ impl Tree {
 }
 
 impl Omission {
+    /// What tells the file wherever it has been moved.
+    pub(super) const fn mark(self) -> Option<u64> {
+        match self {
+            Self::TooLarge { mark: mark @ 1.., .. } | Self::Unkept(Trace { mark, .. }) => {
+                Some(mark)
+            }
+            _ => None,
+        }
+    }
+
     fn as_id(self) -> ObjectId {
-        let (tag, share) = match self {
-            Self::Ignored => (1, 0),
-            Self::Unreadable => (2, 0),
-            Self::TooLarge(share) => (3, share),
+        let (tag, first, second) = match self {
+            Self::Ignored => (1, 0, 0),
+            Self::Unreadable => (2, 0, 0),
+            Self::TooLarge { share, mark } => (3, share, mark),
+            Self::Unkept(Trace { bytes, mark }) => (4, bytes, mark),
         };
         let mut id = ObjectId::default();
         id.0[0] = tag;
-        id.0[1..9].copy_from_slice(&share.to_le_bytes());
+        id.0[1..9].copy_from_slice(&first.to_le_bytes());
+        id.0[9..17].copy_from_slice(&second.to_le_bytes());
         id
     }
 
     fn from_id(ObjectId([tag, rest @ ..]): ObjectId) -> Option<Self> {
+        let number = |at: usize| Some(u64::from_le_bytes(*rest[at..].first_chunk()?));
         match tag {
             1 => Some(Self::Ignored),
             2 => Some(Self::Unreadable),
-            3 => Some(Self::TooLarge(u64::from_le_bytes(*rest.first_chunk()?))),
+            3 => Some(Self::TooLarge { share: number(0)?, mark: number(8)? }),
+            4 => Some(Self::Unkept(Trace { bytes: number(0)?, mark: number(8)? })),
             _ => None,
         }
     }

@@ -87,7 +87,7 @@ impl Note {
         (own, placed): (TreeId, TreeId),
         way: &Comparison,
     ) -> Self {
-        let taken = way.files.iter().map(|change| &change.path).chain(&way.removed_folders);
+        let taken = way.files.iter().map(|change| &change.path).chain(&way.folders.removed);
         let with_mode = |path: &BString| {
             Some((path.to_vec(), mode_of(&route.root.join(path.to_path_lossy()))?))
         };
@@ -139,12 +139,12 @@ impl Note {
         let folders: HashSet<PathBuf> =
             paths.iter().map(|path| root.join(path.to_path_lossy()).with_file_name("")).collect();
         folders.iter().try_for_each(|folder| remove(&folder.join(HALF_RESTORED)))?;
-        for folder in &way.removed_folders {
+        for folder in &way.folders.removed {
             remove_caches(&root.join(folder.to_path_lossy()));
         }
         let files = way.files.iter().map(|change| &change.path);
         let made: HashSet<BString> =
-            files.chain(way.added_folders.iter().map(|(path, _)| path)).cloned().collect();
+            files.chain(way.folders.added.iter().map(|(path, _)| path)).cloned().collect();
         rewrite(archive, root, way)?;
         for (path, mode) in self.modes.iter().filter(|(path, _)| made.contains(path.as_bstr())) {
             set_mode(&root.join(path.to_path_lossy()), *mode);
@@ -174,7 +174,7 @@ impl Route {
         let archive = &recorder.archive;
         let mut way = archive.compare(&present, &before.state)?;
         way.files.retain(|change| change.old.is_none() || change.new.is_none());
-        let mut restoration = Restoration::new(way, &HashSet::new(), |_| false);
+        let mut restoration = Restoration::of_work(way);
         for change in &restoration.files {
             match change.old {
                 Some(blob) => {
@@ -233,7 +233,7 @@ fn remove_caches(folder: &Path) {
 }
 
 pub(super) fn rewrite(archive: &Archive, root: &Path, way: Comparison) -> Result {
-    let mut restoration = Restoration::new(way, &HashSet::new(), |_| false);
+    let mut restoration = Restoration::of_work(way);
     if !restoration.files.is_empty() {
         await_next_second();
     }

@@ -56,7 +56,7 @@ impl Worktree {
     }
 
     /// Deletes it, whatever it holds, if `goal` made it.
-    pub(super) fn delete(&self) -> Result {
+    pub fn delete(&self) -> Result {
         if !self.has_traces() {
             return Ok(());
         }

@@ -14,6 +14,7 @@ use crate::workspace::classifier::Class;
 use crate::workspace::files::{relative, stamp, way_to};
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::Listing;
+use crate::workspace::names::is_build_output;
 use crate::workspace::walk::{Found, Mode, Skipped, Walk};
 
 /// Paths run from the worktree's top.
@@ -40,11 +41,13 @@ pub struct CheckOutput {
     worktree: Worktree,
     /// The files that were work before.
     known: BTreeSet<BString>,
+    /// The build output that someone else than a check has had a hand in.
+    others_builds: BTreeSet<BString>,
 }
 
 impl Drop for CheckOutput {
     fn drop(&mut self) {
-        self.worktree.note_check_output(&self.known).or_log("note what the checks wrote");
+        self.worktree.note_check_output(self).or_log("note what the checks wrote");
     }
 }
 
@@ -53,8 +56,13 @@ impl Worktree {
         let classifier = self.classifier_at(self.root.clone(), &ready.base)?;
         // What the agent has added to a folder of the setup's must be told from what was there.
         let keeps = |path: &Path| path.is_dir() && ready.has_copy(&relative(&self.root, path));
-        let folders =
-            Walk { classifier: &classifier, cache: &Cache::new(), keeps: &keeps }.run()?;
+        let folders = Walk {
+            classifier: &classifier,
+            cache: &Cache::new(),
+            keeps: &keeps,
+            lists_ignored: false,
+        }
+        .run()?;
 
         let base = self.repository.files_of(&ready.base)?;
         let mut inventory = Inventory { base, ..Inventory::default() };
@@ -124,23 +132,37 @@ impl Worktree {
         false
     }
 
-    fn is_check_output(&self, ready: &Ready, base: &Listing, path: &BString) -> bool {
+    pub(super) fn is_check_output(&self, ready: &Ready, base: &Listing, path: &BString) -> bool {
         let written = ready.check_output.get(&*path.to_str_lossy());
         written.is_some_and(|it| *it == stamp(&self.path(path))) && base.get(path).is_none()
     }
 
     /// Call it before checks run. If the files cannot be listed, whatever the checks write is work.
     pub fn watch_check_output(&self) -> Option<CheckOutput> {
-        let inventory = self.ready().and_then(|ready| self.inventory(&ready));
-        let known = inventory.or_log("list the worktree's files")?.work;
-        Some(CheckOutput { worktree: self.clone(), known })
+        let ready = self.ready().or_log("read the worktree's state")?;
+        let inventory = self.inventory(&ready).or_log("list the worktree's files")?;
+        let builds = self.builds_in(&inventory);
+        let others_builds =
+            builds.filter(|path| !self.is_check_output(&ready, &inventory.base, path));
+        let others_builds = others_builds.cloned().collect();
+        Some(CheckOutput { worktree: self.clone(), known: inventory.work, others_builds })
     }
 
-    fn note_check_output(&self, before: &BTreeSet<BString>) -> Result {
+    fn builds_in<'a>(&self, inventory: &'a Inventory) -> impl Iterator<Item = &'a BString> {
+        let ignored = inventory.left_out.iter().filter(|(_, class)| *class == Class::Ignored);
+        ignored.map(|(path, _)| path).filter(|path| {
+            let path = self.path(path);
+            is_build_output(&path, path.is_dir())
+        })
+    }
+
+    fn note_check_output(&self, before: &CheckOutput) -> Result {
         let mut ready = self.ready()?;
         let now = self.inventory(&ready)?;
-        let new = now.work.difference(before).filter(|path| now.base.get(path).is_none());
-        let new: Vec<_> = new.map(|path| (path.to_string(), stamp(&self.path(path)))).collect();
+        let files = now.work.difference(&before.known).filter(|path| now.base.get(path).is_none());
+        let builds = self.builds_in(&now).filter(|path| !before.others_builds.contains(*path));
+        let stamped = |path: &BString| (path.to_string(), stamp(&self.path(path)));
+        let new: Vec<_> = files.chain(builds).map(stamped).collect();
         if new.is_empty() {
             return Ok(());
         }
@@ -179,6 +201,7 @@ impl Inventory {
     fn skip(&mut self, path: BString, why: Skipped) {
         match why {
             Skipped::LeftOut(class) => self.left_out.push((path, class)),
+            Skipped::Unkept(_) => self.left_out.push((path, Class::Ignored)),
             Skipped::Unreadable => self.unreadable.push(path),
         }
     }

@@ -53,6 +53,7 @@ impl Worktree {
             let is_kept = match class {
                 Class::Packages | Class::Cache => false,
                 Class::Setup => self.has_changed_since_setup(&ready, path),
+                Class::Ignored => !self.is_check_output(&ready, &inventory.base, path),
                 _ => !is_conflict_note(path),
             };
             kept.extend(is_kept.then(|| path.clone()));

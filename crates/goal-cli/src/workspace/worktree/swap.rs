@@ -16,6 +16,9 @@ use crate::workspace::files::way_to;
 use crate::workspace::record::{Delay, put_back};
 use crate::workspace::writing::{move_entry, remove, write_durably};
 
+/// Added to a worktree's path, it gives the folder for what is set aside from there.
+pub const ASIDE_EXTENSION: &str = "ignored";
+
 /// Later releases read this.
 #[derive(Serialize, Deserialize)]
 struct Vacated {
@@ -109,7 +112,7 @@ impl Worktree {
 
     /// Where files that are in no commit can be kept for good. It does not exist yet.
     pub(super) fn new_aside_folder(&self) -> PathBuf {
-        self.root.with_added_extension("ignored").join(now().as_millis().to_string())
+        self.root.with_added_extension(ASIDE_EXTENSION).join(now().as_millis().to_string())
     }
 
     fn swap_list(&self) -> PathBuf {

@@ -146,3 +146,40 @@ fn what_a_plan_merges_into_a_task_as_it_lands_is_not_among_its_changes() {
     sandbox.start_plan(&["--jobs", "2"]).wait().exits(0);
     assert_eq!(sandbox.changed(&["--name", "b"]), ["b"]);
 }
+
+#[test]
+fn a_renamed_file_is_shown_as_renamed_and_its_patch_applies() {
+    let sandbox =
+        Sandbox::repository("seq 20 > edited; echo same > 'old name'; echo gone > deleted");
+    let start = sandbox.files();
+    sandbox.turns(&["mv edited moved; echo 21 >> moved; mv 'old name' 'new name'; rm deleted; echo come > added"]);
+    sandbox
+        .goal(&["diff", "--stat"])
+        .says("renamed  +1 -0  edited -> moved")
+        .says("4 files, +2 -1");
+    sandbox.goal(&["status"]).says("4 files, +2 -1");
+    sandbox.goal(&["summary"]).says("`new name` (renamed from `old name`");
+    assert_eq!(sandbox.changed(&["edited"]), ["moved"]);
+    sandbox.shell("$GOAL diff | git apply -R");
+    assert_eq!(sandbox.files(), start);
+}
+
+#[test]
+fn an_agents_instructions_and_settings_in_the_project_are_work() {
+    let sandbox = Sandbox::repository("touch committed");
+    sandbox.turns(&[r#"mkdir .claude; echo rule > .claude/CLAUDE.md; echo '{"model": "big"}' > .claude/settings.json"#]);
+    assert_eq!(sandbox.changed(&[]), [".claude/CLAUDE.md", ".claude/settings.json"]);
+    sandbox.goal(&["undo"]).exits(0);
+    assert_eq!(sandbox.shell("ls -A"), ".git\ncommitted\n");
+}
+
+#[test]
+fn the_documented_way_takes_back_a_file_that_git_filters() {
+    let sandbox = Sandbox::repository(
+        "git config filter.lfs.clean 'git hash-object --stdin'; echo '*.bin filter=lfs' > .gitattributes; printf 'a\\0' > model.bin",
+    );
+    let start = sandbox.files();
+    sandbox.turns(&["echo more >> model.bin"]);
+    sandbox.shell("$GOAL diff model.bin | git --git-dir=/dev/null apply -R");
+    assert_eq!(sandbox.files(), start);
+}

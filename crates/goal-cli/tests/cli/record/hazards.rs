@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::harness::{SLEEPER, Sandbox, assert_ends};
 
 impl Sandbox {
-    fn permissions(&self, path: &str) -> u32 {
+    pub(super) fn permissions(&self, path: &str) -> u32 {
         self.workspace().join(path).metadata().unwrap().permissions().mode() & 0o777
     }
 
@@ -71,8 +71,7 @@ fn a_read_only_folder_is_no_obstacle_and_a_private_one_comes_back_private() {
         "[ $(id -u) != 0 ] || as_user='setpriv --bounding-set -dac_override'; $as_user $GOAL undo",
     );
     assert_eq!(sandbox.files(), start);
-    assert_eq!([sandbox.permissions("locked") & 0o222, sandbox.permissions("keys")], [0, 0o700]);
-    sandbox.shell("chmod u+w locked");
+    assert_eq!([sandbox.permissions("locked"), sandbox.permissions("keys")], [0o755, 0o700]);
 }
 
 #[test]

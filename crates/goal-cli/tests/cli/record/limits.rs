@@ -81,17 +81,23 @@ fn a_home_folder_a_huge_tree_and_a_broken_store_go_unrecorded() {
 }
 
 #[test]
-fn a_damaged_object_is_never_restored() {
+fn a_damaged_object_is_found_never_restored_and_keeps_no_other_file_from_coming_back() {
     let sandbox = Sandbox::new();
-    sandbox.write("file", "the original text");
-    sandbox.turns(&["echo new > file"]);
+    sandbox.shell("echo the original text > file; echo old | tee a z");
+    sandbox.turns(&["echo new | tee a file; echo the present text > z"]);
+    let end = sandbox.files();
     let database = sandbox.record_folder().join("states.sqlite");
     let mut bytes = fs::read(&database).unwrap();
-    let at = bytes.windows(8).position(|word| word == b"original").unwrap();
-    bytes[at] ^= 1;
+    for word in [b"original", b" present"] {
+        let at = bytes.windows(8).position(|found| found == word).unwrap();
+        bytes[at] ^= 1;
+    }
     fs::write(&database, bytes).unwrap();
-    sandbox.goal(&["undo"]).exits(1).says("damaged");
-    assert_eq!(sandbox.text("file").unwrap(), "new\n");
+    sandbox.goal(&["doctor"]).exits(1).says("no undo can bring it back: file, z");
+    sandbox.goal(&["undo"]).exits(1).says("left alone: file (damaged");
+    assert_eq!(sandbox.shell("cat a file z"), "old\nnew\nold\n");
+    sandbox.goal(&["redo"]).exits(0);
+    assert_eq!(sandbox.files(), end);
 
     fs::remove_dir_all(sandbox.record_folder()).unwrap();
     sandbox.goal(&["diff"]).exits(1).says("does not hold");

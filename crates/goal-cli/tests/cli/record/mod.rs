@@ -2,7 +2,10 @@
 
 mod diff;
 mod hazards;
+mod ignored;
 mod limits;
+mod mishaps;
+mod model;
 mod round_trip;
 mod score;
 mod summary;

@@ -47,7 +47,7 @@ fn it_names_the_uncommitted_work_that_the_agent_removed_and_no_other() {
         "rm untracked clean .env",
     ]);
     assert_eq!(sandbox.pointed_out("lost_work"), json!(["reset", "rewritten", "untracked"]));
-    assert_eq!(sandbox.pointed_out("lost_unrecorded"), json!([".env"]));
+    assert_eq!(sandbox.pointed_out("changed_ignored"), json!([".env"]));
     sandbox.goal(&["summary"]).says("## Deserves a look\n\n- The agent removed uncommitted work");
     assert!(sandbox.pointed_out("undone_since_verified").is_null());
 

@@ -54,7 +54,7 @@ fn ignored_files_stay_whatever_happens_to_the_rules() {
         "echo notes > .gitignore; echo theirs > notes",
     ]);
     assert_eq!(sandbox.changed(&[]), [".gitignore", "new/a.c", "new/a.o", "notes"]);
-    sandbox.goal(&["undo"]).exits(0).says("left alone: .env");
+    sandbox.goal(&["undo"]).exits(0);
     sandbox.goal(&["undo"]).exits(0);
     expected.extend(
         sandbox

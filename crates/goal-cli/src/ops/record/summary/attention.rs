@@ -1,18 +1,21 @@
 //! What in a Goal's work deserves a look.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use goal_core::{Assurance, Goal, Status, TreeId, text};
+use bstr::BString;
+use goal_core::{Assurance, Author, Goal, RestoreKind, Status, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::lost_work::{self, Work};
+use super::lost_work::{Loss, Losses, Work};
 use super::story::Story;
 use crate::engine::folders::{aside_folder, scratch_folder};
 use crate::engine::{Config, checks};
 use crate::error::{Error, Result};
+use crate::ops::record::START_IS_MISSING;
 use crate::ops::record::view::ChangedFile;
-use crate::workspace::record::display_path;
+use crate::workspace::record::{Archive, display_path};
 
 const CONFLICT_CHARS: usize = 200;
 
@@ -32,7 +35,9 @@ pub struct Attention {
 #[serde(rename_all = "snake_case")]
 pub enum AttentionKind {
     LostWork,
+    ChangedIgnored,
     LostUnrecorded,
+    TakenBack,
     SetAside,
     RestoredHooks,
     UnfinishedUndo,
@@ -131,31 +136,83 @@ pub(super) fn of_checks(goal: &Goal, config: &Config, files: &[ChangedFile]) -> 
     doubts.chain(configuration).collect()
 }
 
-pub(super) fn of_work(
-    work: &Work,
-    goal: &Goal,
-    latest: &TreeId,
-    story: &Story,
-) -> Result<Vec<Attention>> {
-    let origin = work.archive.origin(goal.id())?;
-    let lost = Attention::about(
-        AttentionKind::LostWork,
-        "The agent removed uncommitted work of the user's. The record still has it: `goal diff` \
-         shows it, and `goal undo`, once for each turn since, brings it back.",
-        lost_work::find(work, goal.branch().is_none().then_some(&origin), latest, story)?,
-    );
-    let by_checks = Attention::about(
-        AttentionKind::LostWork,
-        "A check deleted files of the user's. The record still has them: `goal diff` shows them, \
-         and `goal undo --to 0` brings them back.",
-        lost_work::deleted_by_checks(work, story)?,
-    );
-    let gone = Attention::about(
+/// Which of a workspace's Goals a summary is of. Each has its own commands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Which {
+    Present,
+    Previous,
+}
+
+pub(super) fn of_losses(losses: &Losses, which: Which) -> Vec<Attention> {
+    let mut groups: BTreeMap<(AttentionKind, String), BTreeSet<&BString>> = BTreeMap::new();
+    for loss in &losses.recorded {
+        if let Some(words) = words_for(loss, which) {
+            groups.entry(words).or_default().insert(&loss.path);
+        }
+    }
+    let unrecorded = Attention::about(
         AttentionKind::LostUnrecorded,
-        "Files that were ignored or too large to record have been deleted, and undo cannot bring \
-         them back.",
-        work.whole.gaps.iter().filter(|gap| gap.is_gone()).map(|gap| &gap.path),
+        "Files that are too large to record, or that tools make, have been changed or deleted. \
+         Undo cannot bring them back, unless they were only moved.",
+        &losses.unrecorded,
     );
+    let recorded =
+        groups.into_iter().map(|((kind, text), paths)| Attention::about(kind, &text, paths));
+    recorded.chain([unrecorded]).flatten().collect()
+}
+
+fn words_for(loss: &Loss, which: Which) -> Option<(AttentionKind, String)> {
+    use AttentionKind::{ChangedIgnored, LostWork, TakenBack};
+
+    let (kind, what, way_back) = match (loss.by, loss.is_ignored) {
+        (Author::Agent, false) => (
+            LostWork,
+            "The agent removed uncommitted work of the user's. The record still has it",
+            "`goal diff` shows it, and `goal undo`, once for each turn since, brings it back",
+        ),
+        (Author::Agent, true) => (
+            ChangedIgnored,
+            "A turn changed or removed files that git ignores. The record still has them",
+            "`goal undo`, once for each turn since, brings them back",
+        ),
+        (Author::Check, false) => (
+            LostWork,
+            "A check deleted files of the user's. The record still has them",
+            "`goal diff` shows them, and `goal undo --to 0` brings them back",
+        ),
+        (Author::Check, true) => (
+            ChangedIgnored,
+            "A check changed or removed files that git ignores. The record still has them",
+            "`goal undo --to 0` brings them back",
+        ),
+        (Author::Restore(RestoreKind::Redo), _) => {
+            (TakenBack, "A redo replaced an edit of the user's", "`goal undo` returns it")
+        }
+        (Author::Restore(_), _) => {
+            (TakenBack, "An undo took back an edit of the user's", "`goal redo` returns it")
+        }
+        _ => return None,
+    };
+    let text = match which {
+        Which::Present => format!("{what}: {way_back}."),
+        Which::Previous if kind == TakenBack => format!("{what}."),
+        Which::Previous => format!("{what}: see `goal undo --previous --dry-run`."),
+    };
+    Some((kind, text))
+}
+
+pub(super) fn of_earlier_losses(losses: &[Loss]) -> Option<Attention> {
+    Attention::about(
+        AttentionKind::LostWork,
+        "The Goal before this one removed or overwrote files of the user's. `goal summary --previous` \
+         tells of it, and `goal undo --previous` takes it back.",
+        BTreeSet::from_iter(losses.iter().map(|loss| &loss.path)),
+    )
+}
+
+pub(super) fn of_work(work: &Work, goal: &Goal) -> Result<Vec<Attention>> {
+    let origin = work.archive.origin(goal.id())?;
+    let latest = goal.recorded().latest().ok_or_else(Archive::missing_state)?;
     let too_large = Attention::about(
         AttentionKind::TooLarge,
         "Some files are too large to record, so no change to them is shown.",
@@ -176,11 +233,8 @@ pub(super) fn of_work(
             format!("The latest work is not recorded: {problem}."),
         )
     });
-    let late = story.timeline.begins_after().filter(|turns| *turns > 0).map(|turns| {
-        Attention::new(
-            AttentionKind::NotRecorded,
-            format!("The record begins only after turn {turns}."),
-        )
+    let late = goal.was_recorded_late().then(|| {
+        Attention::new(AttentionKind::NotRecorded, format!("Not all is here: {START_IS_MISSING}."))
     });
-    Ok([lost, by_checks, gone, too_large, commits, stalled, late].into_iter().flatten().collect())
+    Ok([too_large, commits, stalled, late].into_iter().flatten().collect())
 }

@@ -1,14 +1,13 @@
-//! Finds work of the user's that was in no commit, and that a turn removed.
+//! Follows what the user had, and no commit did, through a Goal's changes: what is gone, and through whom.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
-use goal_core::TreeId;
+use goal_core::{Author, RestoreKind, Transition};
 
-use super::story::Story;
 use crate::error::Result;
-use crate::workspace::record::{Archive, Comparison, FileChange, Origin};
+use crate::workspace::record::{Archive, Blob, Committed, Comparison, FileChange, Gap, Origin};
 
 /// How a commit stands in for a file that Git LFS keeps.
 const LFS_POINTER: &[u8] = b"version https://git-lfs.";
@@ -18,84 +17,206 @@ pub(super) struct Work<'a> {
     pub archive: Archive,
     /// Where the agent worked.
     pub folder: &'a Path,
-    /// All that the Goal has changed.
+    /// From the first state to the latest.
     pub whole: Comparison,
 }
 
-/// `origin` is `None` for a worktree, which begins with nothing that is uncommitted.
+/// A file of the user's that is no longer as they had it.
+pub(super) struct Loss {
+    pub path: BString,
+    /// Their version, which the record has.
+    pub version: Blob,
+    pub is_ignored: bool,
+    pub by: Author,
+}
+
+#[derive(Default)]
+pub(super) struct Losses {
+    pub recorded: Vec<Loss>,
+    /// What the record only names.
+    pub unrecorded: BTreeSet<BString>,
+}
+
+/// One version of a file that was the user's.
+struct Claim {
+    version: Blob,
+    stake: Stake,
+    is_lost: bool,
+    /// Who last took it away.
+    taken_by: Option<Author>,
+}
+
+/// What about a file is the user's.
+enum Stake {
+    /// That it is there.
+    Existence,
+    /// Every byte.
+    Ignored,
+    /// The lines in which it differs from this text. With none, it was a new file.
+    Lines(Option<Vec<u8>>),
+    /// That no check deletes it. Otherwise a commit has it, and the agent is free to change it.
+    Committed,
+}
+
+struct Follower<'a> {
+    work: &'a Work<'a>,
+    /// `None` for a worktree, which begins with nothing that is uncommitted.
+    origin: Option<&'a Origin>,
+    /// Asked of git when it is first needed. The inner `None` means that git cannot tell.
+    committed: Option<Option<HashMap<BString, Committed<'a>>>>,
+    claims: BTreeMap<BString, Vec<Claim>>,
+    /// By path, the first loss of what the record only names; `None` for what the Goal has made.
+    unrecorded: BTreeMap<BString, Option<Gap>>,
+}
+
 pub(super) fn find(
     work: &Work,
     origin: Option<&Origin>,
-    latest: &TreeId,
-    story: &Story,
-) -> Result<BTreeSet<BString>> {
-    let (archive, undone) = (&work.archive, story.timeline.undone_turns());
-    let turns = story.timeline.turns().iter().filter(|(turn, _)| !undone.contains(turn));
-    let runs = turns.flat_map(|(_, runs)| runs).map(|run| (&run.from, &run.to));
-    let mut by_turns = HashSet::new();
-    for (from, to) in runs.chain(story.head_start.iter().map(|(from, to)| (from, to))) {
-        by_turns.extend(archive.compare(from, to)?.files.into_iter().map(|it| it.path));
-    }
-    // A file that was only moved is not lost.
-    let moved: HashSet<_> = work.whole.files.iter().filter_map(|it| Some(it.new?.id)).collect();
-    let is_suspect = |change: &&FileChange| {
-        by_turns.contains(&change.path) && change.old.is_some_and(|old| !moved.contains(&old.id))
+    transitions: &[Transition],
+) -> Result<Losses> {
+    let mut follower = Follower {
+        work,
+        origin,
+        committed: None,
+        claims: BTreeMap::new(),
+        unrecorded: BTreeMap::new(),
     };
-
-    let mut lost = BTreeSet::new();
-    // If git cannot tell what was committed, nobody is accused.
-    let known = origin.and_then(|origin| Some((origin, origin.committed_files(work.folder)?)));
-    for change in work.whole.files.iter().filter(is_suspect) {
-        let Some((origin, committed)) = &known else { break };
-        let is_lost = match committed.get(&change.path) {
-            // With no commit to go by, rewriting a file is just the work that was asked for.
-            None if !origin.has_repository() => change.new.is_none(),
-            None => undoes(work, change, None)?,
-            Some(file) if change.old.is_some_and(|old| old.id.to_string() == file.id) => false,
-            Some(file) => {
-                let base = file.content(work.folder).unwrap_or_default();
-                !base.starts_with(LFS_POINTER) && undoes(work, change, Some(&base))?
-            }
-        };
-        lost.extend(is_lost.then(|| change.path.clone()));
+    for Transition { from, to, author } in transitions {
+        let Comparison { files, ignored, gaps, .. } = work.archive.compare(from, to)?;
+        files.iter().try_for_each(|change| follower.follow(change, *author, false))?;
+        ignored.iter().try_for_each(|change| follower.follow(change, *author, true))?;
+        gaps.into_iter().for_each(|gap| follower.follow_unrecorded(gap, *author));
     }
-    for (before, edited) in &story.users_edits {
-        let since = archive.compare(edited, latest)?.files;
-        let since: HashMap<_, _> = since.iter().map(|change| (&change.path, change)).collect();
-        for edit in archive.compare(before, edited)?.files {
-            let Some(change) = since.get(&edit.path).copied().filter(is_suspect) else {
-                continue;
-            };
-            let base = edit.old.map(|old| archive.text(Some(old))).transpose()?.flatten();
-            lost.extend(undoes(work, change, base.as_deref())?.then_some(edit.path));
+    Ok(follower.losses())
+}
+
+impl Follower<'_> {
+    fn follow(&mut self, change: &FileChange, author: Author, is_ignored: bool) -> Result {
+        let mut claims = match self.claims.remove(&change.path) {
+            Some(claims) => claims,
+            None => Vec::from_iter(self.claim_at_start(change, is_ignored)),
+        };
+        for claim in &mut claims {
+            let was_lost = claim.is_lost;
+            claim.is_lost = claim.is_lost_in(&self.work.archive, change.new)?;
+            // A redo only repeats what someone else has done, unless it replaces a later edit.
+            let is_repeat =
+                author == Author::Restore(RestoreKind::Redo) && claim.taken_by.is_some();
+            if claim.is_lost && !was_lost && !is_repeat {
+                claim.taken_by = Some(author);
+            }
+        }
+        if author == Author::User {
+            claims.retain(|claim| claim.taken_by != Some(Author::User));
+            if let Some(version) = change.new {
+                let stake = match change.old {
+                    _ if is_ignored => Stake::Ignored,
+                    None => Stake::Lines(None),
+                    old => Stake::Lines(self.work.archive.text(old)?),
+                };
+                claims.push(Claim::on(version, stake));
+            }
+        }
+        self.claims.insert(change.path.clone(), claims);
+        Ok(())
+    }
+
+    /// `change` is the first to its file.
+    fn claim_at_start(&mut self, change: &FileChange, is_ignored: bool) -> Option<Claim> {
+        let (version, folder) = (change.old?, self.work.folder);
+        if is_ignored {
+            return Some(Claim::on(version, Stake::Ignored));
+        }
+        let known = self.origin.and_then(|origin| {
+            let committed = self.committed.get_or_insert_with(|| origin.committed_files(folder));
+            Some((origin, committed.as_ref()?.get(&change.path)))
+        });
+        let stake = match known {
+            // If git cannot tell what was committed, nobody is accused.
+            None => Stake::Committed,
+            // With no commit to go by, rewriting a file is just the work that was asked for.
+            Some((origin, None)) if !origin.has_repository() => Stake::Existence,
+            Some((_, None)) => Stake::Lines(None),
+            Some((_, Some(file))) if file.id == version.id.to_string() => Stake::Committed,
+            Some((_, Some(file))) => match file.content(folder).unwrap_or_default() {
+                base if base.starts_with(LFS_POINTER) => Stake::Committed,
+                base => Stake::Lines(Some(base)),
+            },
+        };
+        Some(Claim::on(version, stake))
+    }
+
+    fn follow_unrecorded(&mut self, gap: Gap, author: Author) {
+        match self.unrecorded.get(&gap.path) {
+            Some(Some(earlier)) if gap.takes_back(earlier) => _ = self.unrecorded.remove(&gap.path),
+            Some(None) if author == Author::User => _ = self.unrecorded.remove(&gap.path),
+            None if author != Author::User
+                && gap.may_be_the_users()
+                && (gap.is_new() || gap.is_loss()) =>
+            {
+                self.unrecorded.insert(gap.path.clone(), gap.is_loss().then_some(gap));
+            }
+            _ => {}
         }
     }
-    Ok(lost)
+
+    fn losses(self) -> Losses {
+        // A file that was only moved is not lost.
+        let moved: HashSet<_> =
+            self.work.whole.files.iter().filter_map(|it| Some(it.new?.id)).collect();
+        let mut losses = Losses::default();
+        for (path, claims) in self.claims {
+            for Claim { version, stake, taken_by, .. } in claims.into_iter().filter(|it| it.is_lost)
+            {
+                let is_ignored = matches!(stake, Stake::Ignored);
+                let counts = match (taken_by, &stake) {
+                    (Some(Author::User | Author::Merge) | None, _) => false,
+                    (_, Stake::Ignored) => true,
+                    (Some(Author::Check), _) => {
+                        self.work.folder.join(path.to_path_lossy()).symlink_metadata().is_err()
+                    }
+                    (_, Stake::Committed) => false,
+                    _ => !moved.contains(&version.id),
+                };
+                if counts && let Some(by) = taken_by {
+                    losses.recorded.push(Loss { path: path.clone(), version, is_ignored, by });
+                }
+            }
+        }
+        let in_turns = self.unrecorded.into_values().flatten();
+        let tools =
+            self.work.whole.gaps.iter().filter(|gap| gap.is_loss() && !gap.may_be_the_users());
+        losses.unrecorded =
+            in_turns.map(|gap| gap.path).chain(tools.map(|gap| gap.path.clone())).collect();
+        losses
+    }
 }
 
-/// The files that were there at the start, and are gone because a check deleted them.
-pub(super) fn deleted_by_checks(work: &Work, story: &Story) -> Result<BTreeSet<BString>> {
-    let is_deleted = |change: &&FileChange| change.new.is_none();
-    let gone: HashSet<_> = work.whole.files.iter().filter(is_deleted).map(|it| &it.path).collect();
-    let mut deleted = BTreeSet::new();
-    for (before, after) in &story.by_products {
-        let files = work.archive.compare(before, after)?.files;
-        let paths = files.iter().filter(is_deleted).map(|change| &change.path);
-        deleted.extend(paths.filter(|path| gone.contains(path)).cloned());
+impl Claim {
+    const fn on(version: Blob, stake: Stake) -> Self {
+        Self { version, stake, is_lost: false, taken_by: None }
     }
-    Ok(deleted)
+
+    fn is_lost_in(&self, archive: &Archive, now: Option<Blob>) -> Result<bool> {
+        if now.is_some_and(|now| now.id == self.version.id) {
+            return Ok(false);
+        }
+        match &self.stake {
+            Stake::Existence | Stake::Committed => Ok(now.is_none()),
+            Stake::Ignored => Ok(true),
+            Stake::Lines(None) if now.is_none() => Ok(true),
+            Stake::Lines(base) => {
+                let texts = archive.text(Some(self.version))?.zip(archive.text(now)?);
+                let base = base.as_deref().unwrap_or_default();
+                Ok(texts.is_none_or(|(users, now)| undoes(base, &users, &now)))
+            }
+        }
+    }
 }
 
-/// Whether `change` takes away most of what the user had done to `base`.
-fn undoes(work: &Work, change: &FileChange, base: Option<&[u8]>) -> Result<bool> {
-    let Some((users, now)) = work.archive.text(change.old)?.zip(work.archive.text(change.new)?)
-    else {
-        return Ok(true);
-    };
-    if base.is_none() && change.new.is_none() {
-        return Ok(true);
-    }
-    let (base, users, now) = (lines(base.unwrap_or_default()), lines(&users), lines(&now));
+/// Whether `now` lacks most of what the user had done to `base`.
+fn undoes(base: &[u8], users: &[u8], now: &[u8]) -> bool {
+    let (base, users, now) = (lines(base), lines(users), lines(now));
     let added = users.difference(&base).map(|line| !now.contains(line));
     let removed = base.difference(&users).map(|line| now.contains(line));
     // What the user wrote counts first: a line that they dropped is no work to lose beside it.
@@ -103,7 +224,7 @@ fn undoes(work: &Work, change: &FileChange, base: Option<&[u8]>) -> Result<bool>
     if reverted.is_empty() {
         reverted.extend(removed);
     }
-    Ok(reverted.iter().filter(|is_reverted| **is_reverted).count() * 2 > reverted.len())
+    reverted.iter().filter(|is_reverted| **is_reverted).count() * 2 > reverted.len()
 }
 
 /// Without the space around them, which git's own conversions may have changed.

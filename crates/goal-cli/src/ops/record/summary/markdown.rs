@@ -3,7 +3,7 @@
 use goal_core::view::GoalView;
 use goal_core::{Assurance, Budget, ScoreOutcome, Status, TurnKind, text};
 
-use super::attention::Attention;
+use super::attention::{Attention, AttentionKind};
 use super::turns::TurnSummary;
 use super::view::SummaryView;
 use crate::home::Name;
@@ -42,6 +42,9 @@ impl SummaryView {
                 Some(changes) if !files.is_empty() => {
                     format!("{changes}\n\n{}", list(files.iter().map(file), ""))
                 }
+                Some(_) if attention.iter().any(|it| it.kind == AttentionKind::NotRecorded) => {
+                    String::new()
+                }
                 Some(changes) if changes.files == 0 => "No file has changed.".to_owned(),
                 _ => String::new(),
             },
@@ -73,7 +76,8 @@ fn point(Attention { text, files, .. }: &Attention) -> String {
 }
 
 fn file(file: &ChangedFile) -> String {
-    format!("{} ({}, {})", code(&file.path), file.kind.word(), file.amount())
+    let from = file.from.as_ref().map(|from| format!(" from {}", code(from))).unwrap_or_default();
+    format!("{} ({}{from}, {})", code(&file.path), file.kind.word(), file.amount())
 }
 
 fn turn(turn: &TurnSummary) -> String {
@@ -90,7 +94,8 @@ fn turn(turn: &TurnSummary) -> String {
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join("; ");
     let facts = if facts.is_empty() { facts } else { format!(" ({facts})") };
     let colon = if turn.said.is_empty() { "" } else { ": " };
-    format!("- Turn {}{facts}{colon}{}", turn.turn, inline(&turn.said))
+    let attempt = turn.attempt.map(|number| format!(", attempt {number}")).unwrap_or_default();
+    format!("- Turn {}{attempt}{facts}{colon}{}", turn.turn, inline(&turn.said))
 }
 
 fn spend(goal: &GoalView) -> String {

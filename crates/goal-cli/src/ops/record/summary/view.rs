@@ -2,24 +2,25 @@
 
 use std::path::Path;
 
-use goal_core::Goal;
+use bstr::ByteSlice;
 use goal_core::view::GoalView;
+use goal_core::{Author, Goal, Provenance};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::attention::{self, Attention};
-use super::lost_work::Work;
+use super::attention::{self, Attention, Which};
+use super::lost_work::{self, Losses, Work};
 use super::story::Story;
 use super::turns::TurnSummary;
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, status_of};
 
 use crate::ops::record::view::ChangedFile;
-use crate::ops::record::{archive, history, whole_change};
+use crate::ops::record::{archive, history, previous_goal, whole_change};
 use crate::ops::turns::Turns;
-use crate::workspace::record::Archive;
+use crate::workspace::record::{Archive, is_on_disk};
 
 /// What `goal summary --json` prints.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -36,7 +37,7 @@ pub struct SummaryView {
 }
 
 impl SummaryView {
-    /// `goal` is the present one of `place`. A record that cannot be read is one more thing that
+    /// `goal` is the present one of `place`, or the one before. A record that cannot be read is one more thing that
     /// deserves a look.
     pub fn of(context: &Context, place: &Place, store: &Store, goal: &Goal) -> Result<Self> {
         let mut turns = Turns::default();
@@ -46,16 +47,27 @@ impl SummaryView {
             turns.apply(&entry);
             story.apply(entry.record());
         }
+        let is_present = store.state().goal().map(Goal::id) == Some(goal.id());
+        let status = if is_present { status_of(store).goal } else { None };
         let mut summary = Self {
-            goal: status_of(store).goal.unwrap_or_else(|| goal.into()),
+            goal: status.unwrap_or_else(|| goal.into()),
             attention: Vec::new(),
             files: Vec::new(),
             turns: TurnSummary::all(&turns, &story.timeline),
         };
         let config = context.config_of(place, goal)?;
+        let which = if is_present { Which::Present } else { Which::Previous };
         let has_begun = !turns.attempts.is_empty() || goal.recorded().start().is_some();
-        if has_begun && let Err(error) = summary.add_work(store, goal, &story, &config.folder) {
+        if has_begun
+            && let Err(error) = summary.add_work(store, (goal, which), &story, &config.folder)
+        {
             summary.attention.push(Attention::not_recorded(&error));
+        }
+        // A worktree's summary goes into its commit, which has nothing to do with the user's folder.
+        if is_present && goal.branch().is_none() {
+            let earlier =
+                still_lost(store, &config.folder).or_log("read the previous Goal's record");
+            summary.attention.extend(earlier.flatten());
         }
         summary.attention.extend(attention::of_outcome(goal, &story));
         summary.attention.extend(attention::of_checks(goal, &config, &summary.files));
@@ -64,12 +76,16 @@ impl SummaryView {
         Ok(summary)
     }
 
-    fn add_work(&mut self, store: &Store, goal: &Goal, story: &Story, folder: &Path) -> Result {
-        let archive = archive(store, goal)?;
-        let latest = goal.recorded().latest().ok_or_else(Archive::missing_state)?;
-        let work = Work { whole: whole_change(&archive, goal)?, archive, folder };
-        self.files = ChangedFile::all(&work.archive, &work.whole.files)?;
-        for turn in &mut self.turns {
+    fn add_work(
+        &mut self,
+        store: &Store,
+        (goal, which): (&Goal, Which),
+        story: &Story,
+        folder: &Path,
+    ) -> Result {
+        let work = work_of(store, goal, folder)?;
+        self.files = ChangedFile::all(&work.archive, &whole_change(&work.archive, goal)?.files)?;
+        for turn in self.turns.iter_mut().filter(|turn| turn.attempt.is_none()) {
             // A turn that ran several times may have changed one file in each.
             if let Some([first, .., last]) =
                 story.timeline.turns().get(&turn.turn).map(Vec::as_slice)
@@ -78,7 +94,38 @@ impl SummaryView {
                 turn.changes = Some(ChangedFile::total(&ChangedFile::all(&work.archive, &files)?));
             }
         }
-        self.attention.extend(attention::of_work(&work, goal, latest, story)?);
+        self.attention
+            .extend(attention::of_losses(&losses(&work, goal, &story.provenance)?, which));
+        self.attention.extend(attention::of_work(&work, goal)?);
         Ok(())
     }
+}
+
+fn work_of<'a>(store: &Store, goal: &Goal, folder: &'a Path) -> Result<Work<'a>> {
+    let archive = archive(store, goal)?;
+    let ends = goal.recorded().start().zip(goal.recorded().latest());
+    let (start, latest) = ends.ok_or_else(Archive::missing_state)?;
+    Ok(Work { whole: archive.compare(start, latest)?, archive, folder })
+}
+
+fn losses(work: &Work, goal: &Goal, provenance: &Provenance) -> Result<Losses> {
+    let origin = work.archive.origin(goal.id())?;
+    lost_work::find(work, goal.branch().is_none().then_some(&origin), provenance.transitions())
+}
+
+/// What the Goal before the present one took from the user, unless that is back.
+fn still_lost(store: &Store, folder: &Path) -> Result<Option<Attention>> {
+    let Some(goal) = previous_goal(store)?.filter(|goal| goal.branch().is_none()) else {
+        return Ok(None);
+    };
+    let mut provenance = Provenance::default();
+    for entry in history(store, goal.id())? {
+        provenance.apply(entry?.record());
+    }
+    let mut lost = losses(&work_of(store, &goal, folder)?, &goal, &provenance)?.recorded;
+    lost.retain(|it| {
+        it.by == Author::Agent
+            && !is_on_disk(&folder.join(it.path.to_path_lossy()), Some(it.version))
+    });
+    Ok(attention::of_earlier_losses(&lost))
 }

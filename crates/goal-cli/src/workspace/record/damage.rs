@@ -1,0 +1,64 @@
+//! Finds the objects that are not what their ids say, and mends those whose content is at hand.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+use std::path::Path;
+
+use bstr::BString;
+
+use super::archive::{Archive, PIECE_BYTES, pieces};
+use super::compare::join;
+use super::room::Limits;
+use super::tree::{Blob, Tree};
+use crate::error::Result;
+use crate::workspace::fingerprint::open_content;
+use crate::workspace::object_id::{ObjectId, ObjectKind};
+
+impl Archive {
+    pub(super) fn is_whole(&self, id: ObjectId) -> Result<bool> {
+        self.copy_if_whole(ObjectKind::Blob, id, &mut io::sink())
+    }
+
+    /// Stores the file at `path` in place of the damaged `blob`, and says whether that has mended it.
+    pub(super) fn mend(&self, blob: Blob, path: &Path) -> Result<bool> {
+        let Ok((content, bytes)) = open_content(path, blob.mode) else { return Ok(false) };
+        self.write(Limits::NONE, || {
+            let mut damaged = vec![blob.id];
+            if let Some((_, body)) = self.row(blob.id)?.filter(|(size, _)| *size > PIECE_BYTES) {
+                for piece in pieces(&body) {
+                    damaged.extend((!self.is_whole(piece)?).then_some(piece));
+                }
+            }
+            for id in damaged {
+                self.database.execute("DELETE FROM objects WHERE id = ?", [id.0])?;
+            }
+            Ok(self.put(ObjectKind::Blob, bytes, content)? == Some(blob.id))
+        })
+    }
+
+    /// The files and folders of which some state has a version that cannot be read.
+    pub fn damaged_paths(&self) -> Result<BTreeSet<BString>> {
+        let mut states = self.database.prepare("SELECT DISTINCT tree FROM states")?;
+        let tops = states.query_map([], |row| Ok((BString::default(), ObjectId(row.get(0)?))))?;
+        let mut folders: Vec<(BString, ObjectId)> = tops.collect::<Result<_, _>>()?;
+        let (mut seen, mut damaged) = (HashSet::new(), BTreeSet::new());
+        while let Some((path, id)) = folders.pop() {
+            let mut content = Vec::new();
+            let is_whole = self.copy_if_whole(ObjectKind::Tree, id, &mut content)?;
+            let Some(tree) = is_whole.then(|| Tree::decode(&content)).flatten() else {
+                damaged.insert(if path.is_empty() { ".".into() } else { path });
+                continue;
+            };
+            for (name, item) in tree.0 {
+                match (item.folder(), item.blob()) {
+                    (Some((id, _)), _) if seen.insert(id) => folders.push((join(&path, &name), id)),
+                    (_, Some(Blob { id, .. })) if seen.insert(id) && !self.is_whole(id)? => {
+                        damaged.insert(join(&path, &name));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(damaged)
+    }
+}

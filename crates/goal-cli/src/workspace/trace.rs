@@ -1,0 +1,24 @@
+//! What tells a file or a folder from others without reading it.
+
+use std::fs::Metadata;
+use std::time::UNIX_EPOCH;
+
+/// It stays the same when the file is moved, and changes when that is written. States store it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Trace {
+    pub bytes: u64,
+    /// Made of its inode and the time of its last write.
+    pub mark: u64,
+}
+
+impl Trace {
+    pub fn of(metadata: &Metadata) -> Self {
+        let written = metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(metadata);
+        #[cfg(not(unix))]
+        let inode = 0_u64;
+        let mark = written.unwrap_or_default().as_nanos() as u64 ^ inode.reverse_bits();
+        Self { bytes: metadata.len(), mark }
+    }
+}
