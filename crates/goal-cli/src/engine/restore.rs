@@ -16,7 +16,7 @@ use super::record::unlimited;
 use super::since_turn::SinceTurn;
 use crate::error::{Error, Result};
 use crate::workspace::Fingerprinter;
-use crate::workspace::record::{Archive, Circumstances, Gap, Recorder, Restoration};
+use crate::workspace::record::{Archive, Circumstances, Comparison, Gap, Recorder, Restoration};
 
 pub struct Restorer<'a> {
     pub journal: &'a Journal,
@@ -34,7 +34,7 @@ pub struct Present {
     unfinished: Option<Restore>,
     /// Where the restores that were cut short were to lead.
     unreached: Vec<TreeId>,
-    is_a_turns: bool,
+    open_turn: Option<u64>,
 }
 
 impl Restorer<'_> {
@@ -59,7 +59,7 @@ impl Restorer<'_> {
             record,
             unfinished,
             unreached,
-            is_a_turns: recorded.open_turn().is_some(),
+            open_turn: recorded.open_turn(),
         })
     }
 
@@ -85,10 +85,10 @@ impl Restorer<'_> {
         let archive = &self.recorder.archive;
         let mut provenance = Provenance::since(restore.to(), self.journal.read_back())?;
         for unreached in &present.unreached {
-            provenance.reach(unreached.clone(), false);
+            provenance.reach(unreached.clone(), None);
         }
         if present.unfinished.is_none() {
-            provenance.reach(present.tree.clone(), present.is_a_turns);
+            provenance.reach(present.tree.clone(), present.open_turn);
         }
         let is_asked_for = !matches!(restore.kind(), RestoreKind::Discard(_));
         let mut known = circumstances(archive, &provenance, is_asked_for)?;
@@ -180,13 +180,15 @@ pub fn circumstances(
     let mut known = Circumstances { recorded_at, ..Circumstances::default() };
     for transition in provenance.transitions() {
         let paths = match transition.author {
-            Author::Agent => &mut known.changed_by_goal,
+            Author::Agent(_) => &mut known.changed_by_goal,
             Author::Check if with_checks => &mut known.changed_by_goal,
             Author::Restore(_) => &mut known.restored,
             _ => continue,
         };
-        let changes = archive.compare(&transition.from, &transition.to)?.ignored;
-        paths.extend(changes.into_iter().map(|change| change.path));
+        // A file may have been no ignored one for a while.
+        let Comparison { files, ignored, .. } =
+            archive.compare(&transition.from, &transition.to)?;
+        paths.extend(files.into_iter().chain(ignored).map(|change| change.path));
     }
     Ok(known)
 }

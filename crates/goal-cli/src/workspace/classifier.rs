@@ -214,10 +214,7 @@ impl Classifier {
     /// Whether an ignored entry may be the user's own, since no tool would make it again.
     pub fn is_worth_keeping(path: &Path, name: &OsStr, is_dir: bool) -> bool {
         let is_remade = || names::is_ignored_packages(path, name) || path.join(CACHE_TAG).exists();
-        !(names::is_cache(name)
-            || names::is_tool_state(name)
-            || names::is_build_output(path, is_dir)
-            || is_dir && is_remade())
+        !(names::is_cache(name) || names::is_tool_state(name) || is_dir && is_remade())
     }
 
     fn of_ignored(&self, path: &Path, name: &OsStr, is_dir: bool) -> Class {

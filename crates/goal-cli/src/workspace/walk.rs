@@ -11,6 +11,7 @@ use super::cache::{Cache, Digest, Stamp};
 use super::classifier::{Class, Classifier, Scope};
 use super::files::{WorkspaceError, if_accessible, list, list_at_most, reading, within_limit};
 
+use super::names::is_build_output;
 use super::parallel::map_in_parallel;
 use super::trace::Trace;
 
@@ -259,7 +260,9 @@ impl Walk<'_> {
                 Role::Compared
             } else if self.lists_ignored
                 && class == Class::Ignored
-                && Classifier::is_worth_keeping(&path, &name, is_dir)
+                                && Classifier::is_worth_keeping(&path, &name, is_dir)
+                // Within a folder of results, `build` is one of those.
+                && !(may_be_compared && is_build_output(&path, is_dir))
             {
                 Role::Kept
             } else {

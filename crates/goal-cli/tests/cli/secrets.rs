@@ -26,7 +26,10 @@ fn with_secrets() -> Sandbox {
 #[track_caller]
 fn assert_clean(sandbox: &Sandbox, outcomes: &[Outcome]) {
     let mut search = Command::new("grep");
-    search.args(["-rail", "mAdeUp7"]).args([sandbox.home(), sandbox.out().join("told")]);
+    // The record holds files as they are, so that an undo can bring a `.env` back.
+    search
+        .args(["-rail", "--exclude-dir=goal.record", "mAdeUp7"])
+        .args([sandbox.home(), sandbox.out().join("told")]);
     assert_eq!(String::from_utf8_lossy(&search.output().unwrap().stdout), "");
     let commands =
         ["journal export", "log --full", "log --json", "summary", "status", "list --json"];

@@ -10,8 +10,8 @@ pub enum Author {
     /// Whoever works outside the Goal, while it neither has a turn nor runs a check.
     #[default]
     User,
-    /// A turn, or the agent of a Stop hook ahead of its first turn.
-    Agent,
+    /// The turn with this number; or with 0, the agent of a Stop hook ahead of its first turn.
+    Agent(u64),
     /// A check, or the command of a score.
     Check,
     /// A merge of the work that has landed on the Goal's branch.
@@ -43,7 +43,7 @@ pub struct Provenance {
 
 /// All that a record has to say here. A record can be large.
 enum Mark {
-    State { tree: TreeId, is_turns: bool, at: Timestamp },
+    State { tree: TreeId, turn: Option<u64>, at: Timestamp },
     Restored(TreeId, Timestamp),
     Begins(Author),
     Hooked,
@@ -94,16 +94,16 @@ impl Provenance {
         self.began_at
     }
 
-    /// Goes on to a state that the history does not name yet. `is_turns` if a turn has left it.
-    pub fn reach(&mut self, tree: TreeId, is_turns: bool) {
-        let author = if is_turns { Author::Agent } else { self.author };
+    /// Goes on to a state that the history does not name yet. `turn` is the one that has left it.
+    pub fn reach(&mut self, tree: TreeId, turn: Option<u64>) {
+        let author = turn.map_or(self.author, Author::Agent);
         if let Some(from) = self.latest.replace(tree.clone()) {
             self.transitions.extend((from != tree).then_some(Transition {
                 from,
                 to: tree,
                 author,
             }));
-            if matches!(self.author, Author::Merge | Author::Agent) {
+            if matches!(self.author, Author::Merge | Author::Agent(_)) {
                 self.author = Author::User;
             }
         }
@@ -111,18 +111,18 @@ impl Provenance {
 
     fn note(&mut self, mark: Mark) {
         match mark {
-            Mark::State { tree, is_turns, at } => {
+            Mark::State { tree, turn, at } => {
                 self.began_at.get_or_insert(at);
-                self.reach(tree, is_turns);
+                self.reach(tree, turn);
             }
             Mark::Restored(tree, at) => {
                 self.began_at.get_or_insert(at);
-                self.reach(tree, false);
+                self.reach(tree, None);
                 self.author = Author::User;
             }
             Mark::Begins(author) => self.author = author,
-            Mark::Hooked if self.latest.is_none() => self.author = Author::Agent,
-            Mark::Stopped if matches!(self.author, Author::Check | Author::Agent) => {
+            Mark::Hooked if self.latest.is_none() => self.author = Author::Agent(0),
+            Mark::Stopped if matches!(self.author, Author::Check | Author::Agent(_)) => {
                 self.author = Author::User;
             }
             Mark::Hooked | Mark::Stopped => {}
@@ -135,7 +135,7 @@ impl Mark {
         let at = record.at;
         Some(match &record.event {
             Event::WorkspaceRecorded { recording, turn } => {
-                Self::State { tree: recording.tree.clone(), is_turns: turn.is_some(), at }
+                Self::State { tree: recording.tree.clone(), turn: *turn, at }
             }
             Event::RestoreFinished { recording, .. } => Self::Restored(recording.tree.clone(), at),
             Event::RestoreStarted { restore } => Self::Begins(Author::Restore(restore.kind)),

@@ -9,12 +9,13 @@ use std::time::{Duration, UNIX_EPOCH};
 use bstr::{BString, ByteSlice};
 
 use super::compare::{Comparison, FileChange, Gap};
+use super::database::{database_of, logged_by};
 use super::tree::{Item, Omission};
 use crate::workspace::files::way_to;
 use crate::workspace::trace::Trace;
 
-/// What a database adds to its file's name for the files that are part of it.
-const DATABASE_PARTS: [&str; 4] = ["-journal", "-shm", "-wal", ".wal"];
+/// A new file of this size may be an archive or a piece of one that is missing.
+const LARGE_BYTES: u64 = 1_000_000;
 
 /// Why something that differs is not touched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,14 +57,25 @@ impl Circumstances {
     pub(super) fn ignored_to_restore(&self, way: &mut Comparison) -> Vec<FileChange> {
         let missing = way.files.iter().chain(&way.ignored).filter(|change| change.old.is_none());
         let returning: HashSet<_> = missing.filter_map(|change| Some(change.new?.id)).collect();
-        let is_due = |change: &FileChange| match (change.old, change.new) {
-            (None, _) => true,
-            (Some(old), None) => {
-                returning.contains(&old.id) && self.changed_by_goal.contains(&change.path)
-                    || self.restored.contains(&change.path)
-            }
-            _ => {
-                self.changed_by_goal.contains(&change.path) || self.restored.contains(&change.path)
+        let changed = way.files.iter().chain(&way.ignored).map(|change| &change.path);
+        let known: HashSet<BString> =
+            changed.chain(way.databases.iter().map(|(path, _)| path)).cloned().collect();
+        let made = way.ignored.iter().filter(|change| change.new.is_none());
+        let made: HashSet<BString> = made.map(|change| change.path.clone()).collect();
+        let is_due = |FileChange { path, old, new }: &FileChange| {
+            let is_goals = self.changed_by_goal.contains(path);
+            let is_part = database_of(path) != path && known.contains(database_of(path).as_bstr());
+            match (old, new) {
+                _ if self.restored.contains(path) => true,
+                // A log comes and goes as its database is opened and closed.
+                _ if is_part => {
+                    is_goals
+                        && logged_by(path).is_some()
+                        && !made.contains(database_of(path).as_bstr())
+                }
+                (None, _) => true,
+                (Some(old), None) => is_goals && returning.contains(&old.id),
+                (Some(_), Some(_)) => is_goals,
             }
         };
         let mut due: Vec<FileChange> = way.ignored.extract_if(.., |it| is_due(it)).collect();
@@ -80,11 +92,6 @@ impl Circumstances {
         let ignored = way_to(&change.path).find(|path| self.was_ignored.contains(path.as_bstr()));
         if change.new.is_none() { ignored } else { None }
     }
-}
-
-/// The database that the file at `path` would be, or be part of.
-pub(super) fn database_of(path: &[u8]) -> &[u8] {
-    DATABASE_PARTS.iter().find_map(|ending| path.strip_suffix(ending.as_bytes())).unwrap_or(path)
 }
 
 /// Takes out of `way` the files that were moved since a state that only names them.
@@ -118,14 +125,19 @@ pub(super) struct Vanished {
     /// Those of the files.
     sizes: HashSet<u64>,
     is_any: bool,
+    /// One of them is no tool's.
+    is_any_the_users: bool,
+
     recorded_at: Duration,
 }
 
 impl Vanished {
     pub fn among(gaps: &[Gap], recorded_at: Duration) -> Self {
-        let mut vanished = Self { sizes: HashSet::new(), is_any: false, recorded_at };
+        let mut vanished =
+            Self { sizes: HashSet::new(), is_any: false, is_any_the_users: false, recorded_at };
         for gap in gaps.iter().filter(|gap| gap.reversed().is_loss()) {
             vanished.is_any = true;
+            vanished.is_any_the_users |= gap.old.is_none() && gap.may_be_the_users();
             if let Some(Item::LeftOut(Omission::Unkept(trace))) = gap.new {
                 vanished.sizes.insert(trace.bytes);
             }
@@ -134,11 +146,13 @@ impl Vanished {
     }
 
     /// Whether the file at `path` may be one of them. A copy has its size, and a file that is older
-    /// than that state has been moved here.
-    pub fn may_be(&self, root: &Path, path: &BString) -> bool {
+    /// than that state has been moved here. An archive is binary.
+    pub fn may_be(&self, root: &Path, path: &BString, is_binary: impl Fn() -> bool) -> bool {
         let is_alike = |file: Metadata| {
             let is_older = file.modified().is_ok_and(|at| at < UNIX_EPOCH + self.recorded_at);
-            is_older || self.sizes.contains(&file.len())
+            let may_hold_one =
+                || self.is_any_the_users && (file.len() >= LARGE_BYTES || is_binary());
+            is_older || self.sizes.contains(&file.len()) || may_hold_one()
         };
         self.is_any && metadata(root, path).is_some_and(is_alike)
     }

@@ -6,10 +6,11 @@ use bstr::{BStr, BString, ByteSlice};
 use goal_core::TreeId;
 
 use super::archive::Archive;
+use super::database::logged_by;
 use super::tree::{Blob, Item, Omission, Tree};
 use crate::error::Result;
 use crate::workspace::files::way_to;
-use crate::workspace::object_id::ObjectId;
+use crate::workspace::object_id::{ObjectId, ObjectKind};
 use crate::workspace::walk::Mode;
 
 /// Paths are relative to the workspace, with `/` between their parts.
@@ -19,7 +20,10 @@ pub struct Comparison {
     pub files: Vec<FileChange>,
     /// The files that either state keeps as ignored ones. No diff shows them.
     pub ignored: Vec<FileChange>,
+    /// The files whose bytes are the same, but which are databases with another log.
+    pub databases: Vec<(BString, Blob)>,
     pub gaps: Vec<Gap>,
+
     pub(super) folders: Folders,
 }
 
@@ -197,6 +201,7 @@ impl Archive {
                 entries.entry(name).or_default()[side] = Some(item);
             }
         }
+        found.add_databases(path, &entries);
         for (name, items @ [old, new]) in entries {
             if old == new {
                 continue;
@@ -280,6 +285,21 @@ impl Comparison {
                 None => self.folders.removed.extend(folders.into_iter().rev()),
             }
             self.files.push(change);
+        }
+    }
+
+    fn add_databases(&mut self, folder: &BStr, entries: &BTreeMap<BString, [Option<Item>; 2]>) {
+        for (name, [old, new]) in entries.iter().filter(|(_, [old, new])| old != new) {
+            let Some(database) = logged_by(name) else { continue };
+            let empty = ObjectId::of(ObjectKind::Blob, b"");
+            let has_content =
+                old.iter().chain(new).filter_map(|it| it.blob()).any(|it| it.id != empty);
+            if let Some([Some(before), after]) = entries.get(database.as_bstr())
+                && *after == Some(*before)
+                && has_content
+            {
+                self.databases.extend(before.blob().map(|blob| (join(folder, database), blob)));
+            }
         }
     }
 

@@ -9,6 +9,7 @@ mod capture;
 mod care;
 mod compare;
 mod damage;
+mod database;
 mod detour;
 mod excerpt;
 mod ignored;

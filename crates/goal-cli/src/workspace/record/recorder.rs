@@ -152,7 +152,8 @@ impl Recorder {
         // An undo can move a file back, although the record only names it.
         let lost = comparison.gaps.iter().filter(|gap| gap.is_loss() && gap.is_gone());
         let lost = lost.filter(|gap| gap.may_be_the_users()).count();
-        let replaced = (comparison.ignored.len() + lost) as u64 - added;
+        let replaced =
+            (comparison.ignored.len() + comparison.databases.len() + lost) as u64 - added;
         let since_last = self.count(comparison.files, &mut Counts::new())?;
         Ok(Recording::new(tree, since_last, since_start)
             .with_ignored(IgnoredChanges { added, replaced }))

@@ -6,8 +6,9 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 
 use super::archive::Archive;
-use super::care::{Circumstances, MoveBack, Spared, Vanished, database_of, moves_back};
+use super::care::{Circumstances, MoveBack, Spared, Vanished, moves_back};
 use super::compare::{Comparison, FileChange, Folders, Gap};
+use super::database::database_of;
 use super::tree::Omission;
 use crate::error::Result;
 use crate::workspace::changed_after;
@@ -48,6 +49,13 @@ impl Restoration {
 
         let vanished = Vanished::among(&way.gaps, circumstances.recorded_at);
         let returning: HashSet<_> = way.files.iter().filter_map(|it| Some(it.new?.id)).collect();
+        // What is about to be replaced must be whole in the record, and may mend what is to return.
+        let mut beyond_mending = HashSet::new();
+        for (path, old) in way.files.iter().filter_map(|it| Some((&it.path, it.old?))) {
+            if !archive.is_whole(old.id)? && !archive.mend(old, &root.join(path.to_path_lossy()))? {
+                beyond_mending.insert(path);
+            }
+        }
         let mut spared = HashMap::new();
         for change in &way.files {
             let (path, file) = (&change.path, root.join(change.path.to_path_lossy()));
@@ -60,13 +68,15 @@ impl Restoration {
                     (ignored.into(), Spared::LeftOut(Omission::Ignored))
                 }
                 (Some(_), _) if is_edited() => (path.clone(), Spared::Edited),
-                (Some(old), _) if !returning.contains(&old.id) && vanished.may_be(root, path) => {
+                (Some(old), _)
+                    if !returning.contains(&old.id)
+                        && vanished
+                            .may_be(root, path, || matches!(archive.text(Some(old)), Ok(None))) =>
+                {
                     (path.clone(), Spared::OnlyCopy)
                 }
                 (_, Some(new)) if !archive.is_whole(new.id)? => (path.clone(), Spared::Damaged),
-                (Some(old), _) if !archive.is_whole(old.id)? && !archive.mend(old, &file)? => {
-                    (path.clone(), Spared::Damaged)
-                }
+                _ if beyond_mending.contains(path) => (path.clone(), Spared::Damaged),
                 _ => continue,
             };
             spared.insert(path.clone(), why);
@@ -77,7 +87,7 @@ impl Restoration {
 
     /// `spared` has the files that must stay, each with the path to name for it and the reason.
     fn sparing(way: Comparison, mut spared: HashMap<BString, (BString, Spared)>) -> Self {
-        let Comparison { files, ignored, mut gaps, mut folders } = way;
+        let Comparison { files, ignored, mut gaps, mut folders, .. } = way;
         let is_leftover =
             |gap: &mut Gap| gap.path.rsplit_str("/").next() == Some(HALF_RESTORED.as_bytes());
         let leftovers = gaps.extract_if(.., is_leftover).map(|gap| gap.path).collect();

@@ -5,6 +5,12 @@ use serde_json::json;
 use super::noise;
 use crate::harness::{Sandbox, assert_has};
 
+/// It dies with its last change only in the log.
+fn change(statements: &str) -> String {
+    let script = "import os, sqlite3, sys; db = sqlite3.connect('app.db'); db.executescript(sys.argv[1]); os._exit(0)";
+    format!("python3 -c \"{script}\" '{statements}'")
+}
+
 fn with_ignored_files() -> Sandbox {
     let sandbox =
         Sandbox::repository("printf '.env\ndata\nnode_modules\ndist\n*-wal\n*-shm\n' > .gitignore");
@@ -77,9 +83,11 @@ fn a_folder_that_was_moved_is_moved_back_however_large_its_files() {
 
 #[test]
 fn no_undo_deletes_what_may_be_the_only_copy_of_a_file_that_is_not_kept() {
-    for (agent, copy) in
-        [("cp -r data copy; rm -r data", "copy/huge"), ("mv dist old", "old/bundle")]
-    {
+    for (agent, copy) in [
+        ("cp -r data copy; rm -r data", "copy/huge"),
+        ("mv dist old", "old/bundle"),
+        ("gzip < data/huge > huge.gz; rm data/huge", "huge.gz"),
+    ] {
         let sandbox = with_ignored_files();
         sandbox.goal(&["config", "set", "record.maxStoreMegabytes", "3"]).exits(0);
         sandbox.write("data/huge", noise(0, 2_000_000));
@@ -124,11 +132,6 @@ fn a_score_takes_back_a_turn_that_changed_only_them_and_keeps_its_own_log() {
 
 #[test]
 fn a_database_comes_back_sound_whatever_its_log_has_become() {
-    /// It dies with its last change only in the log.
-    fn change(statements: &str) -> String {
-        let script = "import os, sqlite3, sys; db = sqlite3.connect('app.db'); db.executescript(sys.argv[1]); os._exit(0)";
-        format!("python3 -c \"{script}\" '{statements}'")
-    }
     let sandbox = with_ignored_files();
     sandbox
         .shell(&change("create table t (a); insert into t values (1); pragma journal_mode = wal;"));
@@ -151,4 +154,37 @@ fn the_history_of_any_version_control_is_left_alone() {
     sandbox.shell("echo two | tee -a .hg/store/log .jj/repo/op");
     sandbox.goal(&["undo", "--to", "0"]).exits(0);
     assert_eq!(sandbox.shell("cat .hg/store/log .jj/repo/op; ls"), "one\ntwo\ntwo\n");
+}
+
+#[test]
+fn an_ignored_database_goes_back_if_a_turn_wrote_its_log_and_not_if_the_user_closed_it() {
+    let python = |statements: &str| {
+        format!(
+            "python3 -c \"import sqlite3; db = sqlite3.connect('app.db'); {statements}; db.close()\""
+        )
+    };
+    let rows = python("print(*db.execute('select count(*) from t'))");
+    let sandbox = Sandbox::repository("echo '*.db*' > .gitignore");
+    sandbox
+        .shell(&change("create table t (a); insert into t values (1); pragma journal_mode = wal;"));
+    sandbox.turns(&[&change("delete from t;")]);
+    sandbox.goal(&["summary"]).says("A turn changed").says("  - `app.db`");
+    sandbox.goal(&["undo"]).exits(0);
+    assert_eq!(sandbox.shell(&rows), "(1,)\n");
+
+    sandbox.shell(&change("insert into t values (2);"));
+    sandbox.turns(&["touch work"]);
+    sandbox.shell(&python("db.executescript('insert into t values (3)')"));
+    sandbox.goal(&["undo"]).exits(0);
+    assert_eq!(sandbox.shell(&rows), "(3,)\n");
+}
+
+#[test]
+fn one_that_a_turn_laid_bare_and_another_overwrote_comes_back_and_stays_the_agents_doing() {
+    let sandbox = with_ignored_files();
+    sandbox.turns(&[": > .gitignore", "echo gone > .env"]);
+    sandbox.goal(&["undo", "--to", "0"]).exits(0);
+    assert_eq!(sandbox.text(".env").unwrap(), "KEY=mine\n");
+    sandbox.goal(&["undo", "--to", "2"]).exits(0);
+    assert!(!sandbox.goal(&["summary"]).says("  - `.env`").stdout.contains("An undo took"));
 }

@@ -165,12 +165,12 @@ fn words_for(loss: &Loss, which: Which) -> Option<(AttentionKind, String)> {
     use AttentionKind::{ChangedIgnored, LostWork, TakenBack};
 
     let (kind, what, way_back) = match (loss.by, loss.is_ignored) {
-        (Author::Agent, false) => (
+        (Author::Agent(_), false) => (
             LostWork,
             "The agent removed uncommitted work of the user's. The record still has it",
             "`goal diff` shows it, and `goal undo`, once for each turn since, brings it back",
         ),
-        (Author::Agent, true) => (
+        (Author::Agent(_), true) => (
             ChangedIgnored,
             "A turn changed or removed files that git ignores. The record still has them",
             "`goal undo`, once for each turn since, brings them back",

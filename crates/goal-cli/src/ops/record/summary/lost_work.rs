@@ -65,6 +65,8 @@ struct Follower<'a> {
     /// Asked of git when it is first needed. The inner `None` means that git cannot tell.
     committed: Option<Option<HashMap<BString, Committed<'a>>>>,
     claims: BTreeMap<BString, Vec<Claim>>,
+    /// Those whose log a turn has written.
+    databases: HashMap<BString, Author>,
     /// By path, the first loss of what the record only names; `None` for what the Goal has made.
     unrecorded: BTreeMap<BString, Option<Gap>>,
 }
@@ -79,10 +81,14 @@ pub(super) fn find(
         origin,
         committed: None,
         claims: BTreeMap::new(),
+        databases: HashMap::new(),
         unrecorded: BTreeMap::new(),
     };
     for Transition { from, to, author } in transitions {
-        let Comparison { files, ignored, gaps, .. } = work.archive.compare(from, to)?;
+        let Comparison { files, ignored, gaps, databases, .. } = work.archive.compare(from, to)?;
+        if matches!(author, Author::Agent(_)) {
+            follower.databases.extend(databases.into_iter().map(|(path, _)| (path, *author)));
+        }
         files.iter().try_for_each(|change| follower.follow(change, *author, false))?;
         ignored.iter().try_for_each(|change| follower.follow(change, *author, true))?;
         gaps.into_iter().for_each(|gap| follower.follow_unrecorded(gap, *author));
@@ -99,9 +105,7 @@ impl Follower<'_> {
         for claim in &mut claims {
             let was_lost = claim.is_lost;
             claim.is_lost = claim.is_lost_in(&self.work.archive, change.new)?;
-            // A redo only repeats what someone else has done, unless it replaces a later edit.
-            let is_repeat =
-                author == Author::Restore(RestoreKind::Redo) && claim.taken_by.is_some();
+            let is_repeat = claim.taken_by.is_some_and(|earlier| repeats(author, earlier));
             if claim.is_lost && !was_lost && !is_repeat {
                 claim.taken_by = Some(author);
             }
@@ -183,6 +187,11 @@ impl Follower<'_> {
                 }
             }
         }
+        for (path, version) in self.work.whole.databases.iter().cloned() {
+            let loss =
+                |by: &Author| Loss { path: path.clone(), version, is_ignored: true, by: *by };
+            losses.recorded.extend(self.databases.get(&path).map(loss));
+        }
         let in_turns = self.unrecorded.into_values().flatten();
         let tools =
             self.work.whole.gaps.iter().filter(|gap| gap.is_loss() && !gap.may_be_the_users());
@@ -211,6 +220,17 @@ impl Claim {
                 Ok(texts.is_none_or(|(users, now)| undoes(base, &users, &now)))
             }
         }
+    }
+}
+
+/// Whether `author` only returns to a state that holds what `earlier` has done.
+fn repeats(author: Author, earlier: Author) -> bool {
+    let Author::Restore(kind) = author else { return false };
+    match (kind, earlier) {
+        (RestoreKind::Redo, _) => true,
+        (RestoreKind::UndoTo(end), Author::Agent(turn)) => end >= turn.max(1),
+        (RestoreKind::Undo(Some(undone)), Author::Agent(turn)) => undone > turn,
+        _ => false,
     }
 }
 

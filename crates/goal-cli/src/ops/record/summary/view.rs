@@ -124,7 +124,7 @@ fn still_lost(store: &Store, folder: &Path) -> Result<Option<Attention>> {
     }
     let mut lost = losses(&work_of(store, &goal, folder)?, &goal, &provenance)?.recorded;
     lost.retain(|it| {
-        it.by == Author::Agent
+        matches!(it.by, Author::Agent(_))
             && !is_on_disk(&folder.join(it.path.to_path_lossy()), Some(it.version))
     });
     Ok(attention::of_earlier_losses(&lost))
