@@ -50,6 +50,7 @@ pub fn populate(workspace: &Path) -> Result<()> {
 }
 
 pub fn populate_with(workspace: &Path, files: usize) -> Result<()> {
+    fs::create_dir_all(workspace)?;
     for module in 0..files / FILES_PER_FOLDER {
         let folder = workspace.join(format!("part{}/module{module}", module % 50));
         fs::create_dir_all(&folder)?;

@@ -13,8 +13,9 @@ use super::files::{WorkspaceError, if_accessible, open_regular, reading, relativ
 use super::names::is_log;
 use super::object_id::{Identifier, ObjectKind};
 
+use super::mode::Mode;
 use super::parallel::map_in_parallel;
-use super::walk::{Folder, Found, FoundFile, Keeps, MAX_IGNORED_ENTRIES, Mode, Role, Walk};
+use super::walk::{Folder, Found, FoundFile, Keeps, MAX_IGNORED_ENTRIES, Role, Walk};
 
 /// A larger file counts by its size and modification time, which errs towards seeing progress.
 const MAX_FILE_BYTES: u64 = 64 << 20;

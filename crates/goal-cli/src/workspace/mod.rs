@@ -11,6 +11,7 @@ mod listing;
 mod local_files;
 #[cfg(all(unix, any(test, not(target_os = "linux"))))]
 mod lsof;
+mod mode;
 mod names;
 mod object_id;
 mod own_output;

@@ -13,7 +13,7 @@ use super::undo::{Move, UndoView, refuse_during_turn};
 use crate::engine::{circumstances, take_lease};
 use crate::error::{Error, Result};
 use crate::ops::context::{Context, Current, refuse_inside_turn};
-use crate::workspace::record::{Archive, Circumstances, Comparison, FileChange, Restoration};
+use crate::workspace::record::{Archive, Blob, Circumstances, Comparison, FileChange, Restoration};
 
 /// An undo returns each file to the user's last version, and a redo to the Goal's end.
 pub fn restore(context: &Context, previous: Current, to: Move, dry_run: bool) -> Result<UndoView> {
@@ -58,18 +58,32 @@ pub fn restore(context: &Context, previous: Current, to: Move, dry_run: bool) ->
     UndoView::of(&archive, (&goal, &config.folder), (what.to_owned(), &plan), dry_run)
 }
 
+/// What has become of one file during a Goal.
+struct Versions {
+    /// The start's, and each that the user has made since.
+    users: Vec<Option<Blob>>,
+    /// The one of those that the user last made or went back to.
+    chosen: Option<Blob>,
+    latest: Option<Blob>,
+}
+
 /// For each file that the user changed during the Goal, the way from its end to their last version.
 fn users_edits(archive: &Archive, provenance: &Provenance) -> Result<Vec<FileChange>> {
-    let mut edits: BTreeMap<BString, FileChange> = BTreeMap::new();
+    let mut all: BTreeMap<BString, Versions> = BTreeMap::new();
     for Transition { from, to, author } in provenance.transitions() {
         let Comparison { files, ignored, .. } = archive.compare(from, to)?;
-        for FileChange { path, new, .. } in files.into_iter().chain(ignored) {
-            if *author == Author::User {
-                edits.insert(path.clone(), FileChange { path, old: new, new });
-            } else if let Some(edit) = edits.get_mut(&path) {
-                edit.old = new;
+        for FileChange { path, old, new } in files.into_iter().chain(ignored) {
+            let file =
+                all.entry(path).or_insert(Versions { users: vec![old], chosen: old, latest: old });
+            file.latest = new;
+            file.users.extend((*author == Author::User).then_some(new));
+            let goes_back =
+                matches!(author, Author::Restore(_)) && new.is_some() && file.users.contains(&new);
+            if *author == Author::User || goes_back {
+                file.chosen = new;
             }
         }
     }
-    Ok(edits.into_values().collect())
+    let edited = all.into_iter().filter(|(_, file)| file.users.len() > 1);
+    Ok(edited.map(|(path, file)| FileChange { path, old: file.latest, new: file.chosen }).collect())
 }

@@ -16,8 +16,8 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, Transactio
 use super::room::{Limits, Room, disk_is_full};
 use super::tree::{Blob, Tree};
 use crate::error::{Error, OrLog, Result};
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::{Identifier, ObjectId, ObjectKind};
-use crate::workspace::walk::Mode;
 
 const FOLDER: &str = "goal.record";
 const DATABASE: &str = "states.sqlite";

@@ -6,8 +6,9 @@ use super::archive::Archive;
 use super::tree::{Blob, Item, Omission, Tree};
 use crate::error::Result;
 use crate::workspace::fingerprint::open_content;
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::{ObjectId, ObjectKind};
-use crate::workspace::walk::{Folder, Found, FoundFile, Mode, Role, Skipped};
+use crate::workspace::walk::{Folder, Found, FoundFile, Role, Skipped};
 
 pub struct Capture {
     folders: Vec<Folder>,

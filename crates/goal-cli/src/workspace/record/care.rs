@@ -8,8 +8,9 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::{BString, ByteSlice};
 
-use super::compare::{Comparison, FileChange, Gap};
+use super::compare::{Comparison, FileChange};
 use super::database::{database_of, logged_by};
+use super::gap::Gap;
 use super::tree::{Item, Omission};
 use crate::workspace::files::way_to;
 use crate::workspace::trace::Trace;

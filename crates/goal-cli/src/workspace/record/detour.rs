@@ -13,8 +13,8 @@ use super::room::Limits;
 use super::tree::Blob;
 use super::way_back::{Delay, Note, Route, rewrite};
 use crate::error::{Error, OrLog, Result};
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::ObjectKind;
-use crate::workspace::walk::Mode;
 use crate::workspace::writing::{create_private_folder, remove, write_durably};
 
 const NOTE: &str = "detour.json";

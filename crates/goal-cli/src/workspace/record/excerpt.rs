@@ -10,8 +10,8 @@ use super::archive::Archive;
 use super::tree::{Blob, Item, Tree};
 use crate::error::{Error, Result};
 use crate::workspace::fingerprint::open_content;
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::{ObjectId, ObjectKind};
-use crate::workspace::walk::Mode;
 
 #[derive(Clone, Default)]
 pub struct Excerpt(BTreeMap<BString, Node>);

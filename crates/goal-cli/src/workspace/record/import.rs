@@ -12,8 +12,8 @@ use super::room::Limits;
 use super::tree::{Blob, Item, Omission, Tree};
 use crate::error::Result;
 use crate::workspace::listing::Entry;
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::{ObjectId, ObjectKind};
-use crate::workspace::walk::Mode;
 use crate::workspace::worktree::Repository;
 
 /// How much content is asked of git at once.

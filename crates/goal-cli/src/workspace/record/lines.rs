@@ -7,8 +7,8 @@ use super::archive::Archive;
 use super::compare::FileChange;
 use super::tree::Blob;
 use crate::error::Result;
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::ObjectKind;
-use crate::workspace::walk::Mode;
 
 /// Text is compared in memory, so a larger file counts as binary.
 pub const MAX_TEXT_BYTES: u64 = 4 << 20;

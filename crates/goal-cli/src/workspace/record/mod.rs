@@ -12,6 +12,7 @@ mod damage;
 mod database;
 mod detour;
 mod excerpt;
+mod gap;
 mod ignored;
 mod import;
 mod lines;
@@ -30,10 +31,11 @@ mod way_back;
 
 pub use self::archive::Archive;
 pub use self::care::{Circumstances, Spared};
-pub use self::compare::{Comparison, FileChange, Gap};
+pub use self::compare::{Comparison, FileChange};
 #[cfg(feature = "cli")]
 pub use self::detour::put_back_unattended;
 pub use self::detour::{Detour, Placement, is_under_way, put_back, put_back_if_abandoned};
+pub use self::gap::Gap;
 pub use self::patch::{Binaries, Patch, display_path, display_paths};
 pub use self::recorder::{Recorder, Taken};
 pub use self::renames::ShownChange;

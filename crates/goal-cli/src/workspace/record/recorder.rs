@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 
 use super::archive::Archive;
 use super::capture::Capture;
-use super::compare::{FileChange, Gap};
+use super::compare::FileChange;
+use super::gap::Gap;
 use super::ignored::Allowance;
 use super::repository::Origin;
 use super::room::Limits;
@@ -19,8 +20,9 @@ use super::tree::{Item, Tree};
 use crate::error::{Error, Result};
 use crate::workspace::Fingerprinter;
 use crate::workspace::ignores::GIT;
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::ObjectId;
-use crate::workspace::walk::{Folder, Mode};
+use crate::workspace::walk::Folder;
 
 /// Each state adds some, so a long Goal would otherwise know ever more.
 const MAX_KNOWN_FOLDERS: usize = 20_000;

@@ -10,8 +10,8 @@ use super::archive::Archive;
 use super::compare::FileChange;
 use super::tree::Blob;
 use crate::error::Result;
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::{ObjectId, ObjectKind};
-use crate::workspace::walk::Mode;
 
 /// Among more files that have gone or come, only equal ones are paired.
 const MAX_COMPARED_FILES: usize = 1_000;

@@ -7,8 +7,9 @@ use bstr::{BString, ByteSlice};
 
 use super::archive::Archive;
 use super::care::{Circumstances, MoveBack, Spared, Vanished, moves_back};
-use super::compare::{Comparison, FileChange, Folders, Gap};
+use super::compare::{Comparison, FileChange, Folders};
 use super::database::database_of;
+use super::gap::Gap;
 use super::tree::Omission;
 use crate::error::Result;
 use crate::workspace::changed_after;

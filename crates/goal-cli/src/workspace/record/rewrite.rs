@@ -16,9 +16,9 @@ use super::restore::Restoration;
 use super::tree::Blob;
 use crate::error::{Error, OrLog, Result};
 use crate::workspace::fingerprint::open_content;
+use crate::workspace::mode::Mode;
 use crate::workspace::names::HALF_RESTORED;
 use crate::workspace::object_id::{Identifier, ObjectKind};
-use crate::workspace::walk::Mode;
 use crate::workspace::writing::{Writable, create_private_folder, move_entry};
 
 impl Restoration {

@@ -2,9 +2,9 @@
 
 use bstr::{BString, ByteSlice};
 
+use crate::workspace::mode::Mode;
 use crate::workspace::object_id::ObjectId;
 use crate::workspace::trace::Trace;
-use crate::workspace::walk::Mode;
 
 /// In git, a name whose content is kept elsewhere.
 const LEFT_OUT: Mode = Mode(0o160_000);

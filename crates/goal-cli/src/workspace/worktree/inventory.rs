@@ -14,8 +14,9 @@ use crate::workspace::classifier::Class;
 use crate::workspace::files::{relative, stamp, way_to};
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::Listing;
+use crate::workspace::mode::Mode;
 use crate::workspace::names::is_build_output;
-use crate::workspace::walk::{Found, Mode, Skipped, Walk};
+use crate::workspace::walk::{Found, Skipped, Walk};
 
 /// Paths run from the worktree's top.
 #[derive(Default)]
