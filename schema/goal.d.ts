@@ -1690,6 +1690,8 @@ export type SummaryView = {
   files: ChangedFile[];
   /** The objective, the outcome, the spend and the hand-off, as in the status. */
   goal: GoalView;
+  /** The Goal has been cleared or replaced. */
+  isPrevious?: boolean;
   /** Every turn that finished or left changes. */
   turns: TurnSummary[];
 };

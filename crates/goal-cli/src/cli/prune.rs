@@ -73,10 +73,16 @@ impl Prune {
             ui::print(format!("{verb} {} in {}", changes::size(it.bytes), text::plain(&it.path)))?;
         }
         if view.workspaces.is_empty() && view.leftovers.is_empty() && view.problems.is_empty() {
-            ui::print(format!(
-                "Nothing to free. A Goal keeps its files until it is cleared or replaced, and for \
-                 {days} days after they were written (--older-than). See also --all."
-            ))?;
+            let until = if self.all {
+                "its workspace has no unfinished one"
+            } else {
+                "it is cleared or replaced (see --all)"
+            };
+            let age = match days {
+                0 => String::new(),
+                _ => format!(", and for {days} days after they were written (--older-than)"),
+            };
+            ui::print(format!("Nothing to free. A Goal keeps its files until {until}{age}."))?;
         }
         Ok(())
     }

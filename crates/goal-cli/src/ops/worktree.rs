@@ -70,6 +70,14 @@ pub fn for_new_goal(
 pub fn provide_for_goal(context: &Context, config: &Config, store: &Store) -> Result {
     match &config.worktree {
         None => rebuilding::provide_folder(&config.folder, store),
+        Some(worktree) if !config.project.exists() => {
+            let cause =
+                format!("{} is gone, and the record has no commits", config.project.display());
+            Err(Error::failure(cause).hint(format!(
+                "clone the project to that path again; the Goal's work is in the record, and in {}",
+                worktree.root.display()
+            )))
+        }
         Some(worktree) if worktree.exists()? => Ok(()),
         Some(_) => provide(context, config, rebuilding::base_of_lost_worktree(store)?),
     }
@@ -219,6 +227,12 @@ pub fn abandoned(context: &Context, place: &Place, goal: &Goal) -> Option<String
     if matches!(Lease::is_held(&place.journal), Ok(false)) {
         let aside = worktree.recover().or_log("bring back the worktree's own files").flatten();
         aside.iter().map(|aside| set_aside_notice(aside)).for_each(context.warn);
+    }
+    if !worktree.root.exists() {
+        let diff = context.command("diff --previous");
+        return Some(format!(
+            "the Goal's worktree is gone; `{diff}` shows the work that was recorded"
+        ));
     }
     Some(format!(
         "the Goal's work stays in its worktree, {}; delete that folder when you no longer need it",

@@ -178,7 +178,9 @@ fn digest(root: &Path, path: &Path, file: &FoundFile, needs_id: bool) -> io::Res
     hasher.update(&[0, kind]);
     let counts_by_content = file.bytes <= MAX_FILE_BYTES;
     if !counts_by_content {
-        hasher.update(&file.bytes.to_le_bytes()).update(&file.modified_nanos.to_le_bytes());
+        hasher
+            .update(&file.bytes.to_le_bytes())
+            .update(&u128::from(file.written.nanos).to_le_bytes());
     }
     let mut identifier = None;
     if counts_by_content || needs_id {

@@ -162,7 +162,8 @@ pub fn is_cache(name: &OsStr) -> bool {
 }
 
 pub fn is_history(name: &OsStr) -> bool {
-    is_among(&HISTORIES, name)
+    // It is asked of every entry, so most are told by their first byte.
+    matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]) && is_among(&HISTORIES, name)
 }
 
 /// Whether an entry that git ignores is what a build has made.

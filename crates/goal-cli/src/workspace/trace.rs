@@ -11,14 +11,31 @@ pub struct Trace {
     pub mark: u64,
 }
 
-impl Trace {
+/// What a [`Trace`] is made of, beside the size.
+#[derive(Clone, Copy)]
+pub struct LastWrite {
+    /// Since the Unix epoch.
+    pub nanos: u64,
+    inode: u64,
+}
+
+impl LastWrite {
     pub fn of(metadata: &Metadata) -> Self {
-        let written = metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
+        let at = metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
         #[cfg(unix)]
         let inode = std::os::unix::fs::MetadataExt::ino(metadata);
         #[cfg(not(unix))]
-        let inode = 0_u64;
-        let mark = written.unwrap_or_default().as_nanos() as u64 ^ inode.reverse_bits();
-        Self { bytes: metadata.len(), mark }
+        let inode = 0;
+        Self { nanos: at.unwrap_or_default().as_nanos() as u64, inode }
+    }
+
+    pub const fn trace(self, bytes: u64) -> Trace {
+        Trace { bytes, mark: self.nanos ^ self.inode.reverse_bits() }
+    }
+}
+
+impl Trace {
+    pub fn of(metadata: &Metadata) -> Self {
+        LastWrite::of(metadata).trace(metadata.len())
     }
 }

@@ -5,7 +5,7 @@ use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use super::cache::{Cache, Digest, Stamp};
 use super::classifier::{Class, Classifier, Scope};
@@ -14,7 +14,7 @@ use super::files::{WorkspaceError, if_accessible, list, list_at_most, reading, w
 use super::mode::Mode;
 use super::names::is_build_output;
 use super::parallel::map_in_parallel;
-use super::trace::Trace;
+use super::trace::{LastWrite, Trace};
 
 /// Once it has found so many ignored entries, a walk looks into no further ignored folder.
 pub const MAX_IGNORED_ENTRIES: usize = 100_000;
@@ -56,14 +56,19 @@ pub enum Skipped {
 pub struct FoundFile {
     pub mode: Mode,
     pub bytes: u64,
-    pub modified_nanos: u128,
+    pub written: LastWrite,
     pub stamp: Option<Stamp>,
     /// `None` until it has been read, and if it cannot be.
     pub digest: Option<Digest>,
     /// Any but work is listed only because it is kept, and is no part of the fingerprint.
     pub class: Class,
     pub role: Role,
-    pub trace: Trace,
+}
+
+impl FoundFile {
+    pub const fn trace(&self) -> Trace {
+        self.written.trace(self.bytes)
+    }
 }
 
 /// Tells whether a path that is not work, or something beneath it, is to be listed all the same.
@@ -245,16 +250,14 @@ impl Walk<'_> {
             return Found::Skipped(Skipped::LeftOut(Class::ToolState));
         };
         let stamp = Stamp::settled(path, metadata, now);
-        let modified = metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
         Found::File(FoundFile {
             mode,
             bytes: metadata.len(),
-            modified_nanos: modified.unwrap_or_default().as_nanos(),
+            written: LastWrite::of(metadata),
             stamp,
             digest: stamp.and_then(|stamp| self.cache.get(&stamp).copied()),
             class,
             role,
-            trace: Trace::of(metadata),
         })
     }
 }

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use goal_core::plan::Outcome;
 use goal_core::{Goal, Status};
-use goal_journal::Store;
+use goal_journal::{Lease, Store};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::engine::folders::{aside_folders, restored_folder, scratch_folder};
 use crate::error::{Error, Result};
 use crate::home::disk::{is_older_than, size_of, within_each};
-use crate::home::{Home, Place};
+use crate::home::{Home, Place, PlanPlace};
 use crate::plan::log;
 use crate::workspace::remove;
 use crate::workspace::worktree::{Repository, Worktree};
@@ -105,7 +105,8 @@ pub fn find(home: &Home, age: Duration, with_histories: bool) -> Result<Vec<Left
     worktrees.retain(|root| matches!(is_abandoned(home, root), Ok(true)) && is_due(root));
     let mut aside = set_aside(home)?;
     aside.retain(|path| is_due(path) && !histories.iter().any(|folder| path.starts_with(folder)));
-    let mut logs = home.detached_logs()?;
+    // Nothing tells which run writes to which.
+    let mut logs = if is_anything_running(home)? { Vec::new() } else { home.detached_logs()? };
     logs.retain(is_due);
 
     // A worktree comes before the history that tells whose it is.
@@ -120,6 +121,15 @@ pub fn find(home: &Home, age: Duration, with_histories: bool) -> Result<Vec<Left
     Ok(all.into_iter().flat_map(each).collect())
 }
 
+fn is_anything_running(home: &Home) -> Result<bool> {
+    let is_driven = |place: &Place| !matches!(Lease::is_held(&place.journal), Ok(false));
+    Ok(home.places()?.iter().any(is_driven) || home.plans()?.iter().any(log::is_running))
+}
+
+fn has_landed(plan: &PlanPlace) -> Result<bool> {
+    Ok(!log::is_running(plan) && matches!(log::read(plan)?.outcome(), Outcome::Landed))
+}
+
 fn lease(places: &[Place]) -> Result<Vec<Store>> {
     let mut stores = Vec::new();
     for place in places {
@@ -131,6 +141,12 @@ fn lease(places: &[Place]) -> Result<Vec<Store>> {
 
 fn is_abandoned(home: &Home, root: &Path) -> Result<bool> {
     let Some(place) = home.owner_of_worktree(root) else { return Ok(true) };
+    // A plan that goes on puts a cleared task's work on a branch.
+    for plan in home.plans_of(&place.workspace)? {
+        if home.worktree(&place, &plan.branch()).root == root && !has_landed(&plan)? {
+            return Ok(false);
+        }
+    }
     let store = place.open()?;
     let branch = store.as_ref().and_then(|store| store.state().goal()?.branch());
     Ok(branch.is_none_or(|branch| home.worktree(&place, branch).root != root))
@@ -143,7 +159,7 @@ fn places_in(home: &Home, folder: &Path) -> Result<Vec<Place>> {
 /// Whether every Goal and plan in a workspace's `folder` has come to its end.
 fn is_over(home: &Home, folder: &Path) -> Result<bool> {
     for plan in home.plans()?.iter().filter(|plan| plan.log.starts_with(folder)) {
-        if log::is_running(plan) || !matches!(log::read(plan)?.outcome(), Outcome::Landed) {
+        if !has_landed(plan)? {
             return Ok(false);
         }
     }

@@ -40,6 +40,13 @@ pub fn restore(context: &Context, previous: Current, to: Move, dry_run: bool) ->
     let recorded = goal.recorded();
     let (start, end) =
         recorded.start().zip(recorded.latest()).ok_or_else(Archive::missing_state)?;
+    let is_gone = config.folder.read_dir().map_or(true, |mut entries| entries.next().is_none());
+    if is_gone && !dry_run {
+        std::fs::create_dir_all(&config.folder).map_err(Error::io("create", &config.folder))?;
+        let all = archive.all_of(end)?;
+        Restoration::careful(&archive, &config.folder, all, &Circumstances::default())?
+            .apply(&archive, &config.folder)?;
+    }
     let known = circumstances(&archive, &provenance, true)?;
     let mut edits = users_edits(&archive, &provenance)?;
     let (mut way, known, what) = if to == Move::Redo {

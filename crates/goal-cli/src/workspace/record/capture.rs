@@ -63,9 +63,9 @@ impl Capture {
         match *found {
             Found::Folder(place, mode) => self.folder_item(place, self.ids[place], mode),
             Found::Skipped(skipped) => left_out(skipped),
-            Found::File(FoundFile { mode, bytes, digest, role, trace, .. }) => match digest {
+            Found::File(ref file @ FoundFile { mode, bytes, digest, role, .. }) => match digest {
                 Some(it) if bytes > self.max_file_bytes => {
-                    Item::LeftOut(Omission::TooLarge { share: it.share, mark: trace.mark })
+                    Item::LeftOut(Omission::TooLarge { share: it.share, mark: file.trace().mark })
                 }
                 Some(it) if let Some(id) = it.id => file_item(Blob { mode, id }, role),
                 _ => unreadable(role),
@@ -101,7 +101,8 @@ impl Capture {
 
     /// The file is read a second time, and is named by what that finds.
     fn store_file(&self, archive: &Archive, path: &Path, file: &FoundFile) -> Result<Item> {
-        let FoundFile { mode, role, trace, .. } = *file;
+        let FoundFile { mode, role, .. } = *file;
+        let trace = file.trace();
         let id = match open_content(path, mode) {
             Ok((_, bytes)) if bytes > self.max_file_bytes => {
                 return Ok(Item::LeftOut(match role {

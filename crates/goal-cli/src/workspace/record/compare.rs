@@ -78,6 +78,18 @@ impl Archive {
         Ok(comparison)
     }
 
+    /// The way from an empty folder to `tree`.
+    pub fn all_of(&self, tree: &TreeId) -> Result<Comparison> {
+        let mut comparison = Comparison::default();
+        self.compare_folders(
+            b"".as_bstr(),
+            [None, Some(self.require(tree)?)],
+            false,
+            &mut comparison,
+        )?;
+        Ok(comparison)
+    }
+
     /// The files that `tree` leaves out for their size.
     pub fn oversized(&self, tree: &TreeId) -> Result<Vec<BString>> {
         self.paths(tree, |item| matches!(item, Item::LeftOut(Omission::TooLarge { .. })))

@@ -25,14 +25,11 @@ impl Allowance<'_> {
         let (mut work_bytes, mut ignored) = (0, Vec::new());
         for Folder { path, entries, .. } in folders {
             for (name, found) in entries.iter_mut().flatten() {
-                match *found {
-                    Found::File(file) if file.role == Role::Kept => {
-                        ignored.push((&**path, &**name, file, found));
-                    }
-                    Found::File(file) if file.digest.is_none() && file.bytes <= self.file_bytes => {
-                        work_bytes += cost(&file);
-                    }
-                    _ => {}
+                let Found::File(file) = found else { continue };
+                if file.role == Role::Kept {
+                    ignored.push((&**path, &**name, *file, found));
+                } else if file.digest.is_none() && file.bytes <= self.file_bytes {
+                    work_bytes += cost(file);
                 }
             }
         }
@@ -54,7 +51,7 @@ impl Allowance<'_> {
                 budget -= cost(&file);
                 room -= growth;
             } else {
-                *found = Found::Skipped(Skipped::Unkept(file.trace));
+                *found = Found::Skipped(Skipped::Unkept(file.trace()));
             }
         }
     }

@@ -151,6 +151,13 @@ fn a_deleted_project_is_rebuilt_by_a_resume_or_an_undo() {
     fs::create_dir(&folder).unwrap();
     sandbox.goal(&["resume", "--exec", "echo GOAL COMPLETE: yes"]).exits(0).says("rebuilt");
     assert_eq!(sandbox.shell("cat .env draft work"), "mine\nmine\n1\n2\n");
+
+    sandbox.goal(&["clear"]).exits(0);
+    fs::remove_dir_all(&folder).unwrap();
+    sandbox
+        .goal_in(sandbox.out(), &["-C", folder.to_str().unwrap(), "undo", "--previous"])
+        .exits(0);
+    assert_eq!(sandbox.files(), start);
 }
 
 #[test]
@@ -238,4 +245,16 @@ fn doctor_counts_and_prune_frees_all_and_first_names_the_only_copies() {
     sandbox.goal(&["prune", "--all"]).exits(0);
     assert!(disk()["totalBytes"].as_u64().unwrap() < 100_000, "{}", disk());
     assert_eq!(sandbox.git("for-each-ref refs/goal"), "");
+}
+
+#[test]
+fn prune_takes_nothing_from_a_run_that_goes_on() {
+    let sandbox = Sandbox::new();
+    sandbox.goal(&["run", "x", "--detach", "--exec", SLEEPER]).exits(0);
+    let agent = sandbox.read_out("pid");
+    let pruned = sandbox.goal(&["prune", "--all"]);
+    sandbox.goal(&["clear"]).exits(0);
+    assert_ends(&agent);
+    pruned.exits(0).says("Nothing to free");
+    sandbox.goal(&["summary", "--previous"]).says("Cleared or replaced before");
 }

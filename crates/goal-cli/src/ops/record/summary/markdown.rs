@@ -25,11 +25,16 @@ impl SummaryView {
 
     /// All that follows the title.
     pub fn body(&self, name: &Name) -> String {
-        let Self { goal, attention, files, turns } = self;
+        let Self { goal, attention, files, turns, is_previous } = self;
         let title = self.title(name);
         let mut parts = Vec::new();
         parts.extend((title != goal.objective).then(|| quote(&goal.objective)));
-        parts.push(outcome(goal));
+        let was_given_up = *is_previous && goal.status != Status::Complete;
+        parts.push(if was_given_up {
+            "**Cleared or replaced before it was complete.**".to_owned()
+        } else {
+            outcome(goal)
+        });
         parts.extend(goal.score.as_ref().map(|score| format!("Score: {score}.")));
         let mut section = |heading: &str, body: String| {
             parts.extend((!body.is_empty()).then(|| format!("## {heading}\n\n{body}")));

@@ -34,6 +34,9 @@ pub struct SummaryView {
     pub files: Vec<ChangedFile>,
     /// Every turn that finished or left changes.
     pub turns: Vec<TurnSummary>,
+    /// The Goal has been cleared or replaced.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_previous: bool,
 }
 
 impl SummaryView {
@@ -53,6 +56,7 @@ impl SummaryView {
             goal: status.unwrap_or_else(|| goal.into()),
             attention: Vec::new(),
             files: Vec::new(),
+            is_previous: !is_present,
             turns: TurnSummary::all(&turns, &story.timeline),
         };
         let config = context.config_of(place, goal)?;
