@@ -143,7 +143,7 @@ export type Checkup = {
   agents: AgentCheck[];
   disk: DiskView;
   journal: JournalCheck;
-  record: RecordCheck;
+  record: RecordSize;
   sandbox: SandboxCheck;
   settings: Check;
   version: string;
@@ -1515,7 +1515,7 @@ export type PrunedWorkspace = {
   workspace: string;
 };
 
-export type RecordCheck = {
+export type RecordSize = {
   bytes: number;
   errors: string[];
   limitBytes: number;

@@ -39,13 +39,13 @@ pub struct Checkup {
     sandbox: SandboxCheck,
     settings: Check,
     journal: JournalCheck,
-    record: RecordCheck,
+    record: RecordSize,
     disk: DiskView,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct RecordCheck {
+struct RecordSize {
     path: String,
     bytes: u64,
     limit_bytes: u64,
@@ -111,7 +111,7 @@ impl Doctor {
             sandbox: check_sandbox(&settings, &place.workspace),
             settings: Check::new(errors, settings.warnings()),
             journal: check_journal(context, &place.journal),
-            record: RecordCheck {
+            record: RecordSize {
                 path: record.display().to_string(),
                 bytes: Archive::size(&record),
                 limit_bytes: settings.record_store_bytes(),
@@ -238,7 +238,7 @@ impl Checkup {
         let state = records.map_or("none here yet".into(), |n| format!("ok, {n} records"));
         lines.extend(check.lines("Journal:", &state));
         lines.push(format!("  {}", text::plain(path)));
-        let RecordCheck { path, bytes, limit_bytes, check, .. } = &self.record;
+        let RecordSize { path, bytes, limit_bytes, check, .. } = &self.record;
         let [here, limit] = [*bytes, *limit_bytes].map(ui::changes::size);
         lines.extend(check.lines("Record:", &format!("{here} of at most {limit}")));
         lines.push(format!("  {}", text::plain(path)));
