@@ -43,7 +43,7 @@ impl Authorship {
         self.keep(now, state)
     }
 
-    /// The same for a turn whose earlier attempt has left changes. They count as this one's.
+    /// The state at the start of a turn whose earlier attempt has left changes, which count as its own.
     pub fn resume_turn(&mut self, now: Fingerprint) -> u64 {
         // Before a first turn no state is known, and any other one serves.
         let before = self.recent.front().map_or(!now.whole, |latest| latest.state);

@@ -31,7 +31,8 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
 
     let mut rows = Vec::new();
     for (name, pretence) in [("namespaces", ""), ("Landlock", "landlock")] {
-        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        let mut ours = Vec::new();
+        let mut theirs = Vec::new();
         for _ in 0..ROUNDS {
             let micros = confined(pretence, STARTS, "true")?.trim().parse()?;
             ours.push(Duration::from_micros(micros) / STARTS);

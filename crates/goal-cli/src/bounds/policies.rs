@@ -225,7 +225,9 @@ fn admit(policy: &mut Policy, agent: AgentName) {
         // An update could only fail, or be undone after the turn.
         policy.set_variable("DISABLE_AUTOUPDATER", "1");
         policy.set_variable("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1");
-        if let Some(home) = std::env::home_dir().filter(|_| cfg!(target_os = "macos")) {
+        if cfg!(target_os = "macos")
+            && let Some(home) = std::env::home_dir()
+        {
             policy.allow(home.join(keys::KEYCHAINS), Access::Write);
         }
     }

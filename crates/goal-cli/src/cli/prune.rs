@@ -65,7 +65,8 @@ impl Prune {
         view.problems.iter().for_each(warn);
         let verb = if self.dry_run { "Would free" } else { "Freed" };
         for it in &view.workspaces {
-            let (size, workspace) = (changes::size(it.bytes), text::plain(&it.workspace));
+            let size = changes::size(it.bytes);
+            let workspace = text::plain(&it.workspace);
             let goals = if it.goals == 1 { "Goal" } else { "Goals" };
             ui::print(format!("{verb} {size} from {} {goals} of {workspace}", it.goals))?;
         }

@@ -61,7 +61,8 @@ impl Confinement {
 
     /// The commands that have `goal` say which sandbox it is in, if it says otherwise.
     pub fn declare(&self, goal: &Goal) -> Option<Command> {
-        let (kind, gaps) = (self.bounds.kind(), self.bounds.gaps());
+        let kind = self.bounds.kind();
+        let gaps = self.bounds.gaps();
         let is_news = goal.sandbox() != Some((kind, &gaps));
         is_news.then(|| Command::set_fact(goal.id(), Fact::Sandbox { kind, gaps }))
     }

@@ -71,12 +71,15 @@ pub fn tie_up(config: &Config, mut store: Store) -> Result {
     let Some(goal) = journal.state().goal().cloned() else { return Ok(()) };
     let mut keeper = RecordKeeper::new(&config.journal);
     let fingerprinter = &mut fingerprinter(config, &config.journal)?;
-    let (recorder, settings) = (keeper.recorder()?, &config.settings);
+    let recorder = keeper.recorder()?;
+    let settings = &config.settings;
     let mut restorer = Restorer { journal, recorder, fingerprinter, settings };
     let present = restorer.present(&goal)?;
     // The agent of a Stop hook is still at work, so its files stay.
-    let is_hooked = journal.state().host() == Some(Host::Intermittent);
-    let (Some(discard), false) = (goal.due_discard(), is_hooked) else {
+    if journal.state().host() == Some(Host::Intermittent) {
+        return journal.report(present.record);
+    }
+    let Some(discard) = goal.due_discard() else {
         return journal.report(present.record);
     };
     let mut plan = restorer.plan_after_loss(&present, discard)?;

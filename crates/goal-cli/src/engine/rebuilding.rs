@@ -89,7 +89,8 @@ fn fill(config: &Config, store: &Store, goal: &Goal) -> Result<String> {
     let fingerprinter = &mut fingerprinter(config, store.path())?;
     let taken =
         recorder.take(fingerprinter, (goal.id(), goal.recorded()), unlimited(&config.settings))?;
-    let (archive, root) = (&recorder.archive, fingerprinter.root());
+    let archive = &recorder.archive;
+    let root = fingerprinter.root();
     let way = archive.compare(taken.recording.tree(), latest)?;
     let mut restoration = Restoration::careful(archive, root, way, &Circumstances::default())?;
     restoration.apply(archive, root)?;

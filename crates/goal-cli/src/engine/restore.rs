@@ -67,7 +67,7 @@ impl Restorer<'_> {
         self.plan_given(SinceTurn::read(self.journal, false)?, present, restore)
     }
 
-    /// The same after a runner was killed, and before another has taken over.
+    /// Plans a restore after a runner was killed, and before another has taken over.
     pub(super) fn plan_after_loss(
         &self,
         present: &Present,
@@ -185,7 +185,7 @@ pub fn circumstances(
             Author::Restore(_) => &mut known.restored,
             _ => continue,
         };
-        // A file may have been no ignored one for a while.
+        // Work counts too, since a turn may have changed a file while it was not ignored.
         let Comparison { files, ignored, .. } =
             archive.compare(&transition.from, &transition.to)?;
         paths.extend(files.into_iter().chain(ignored).map(|change| change.path));

@@ -23,7 +23,8 @@ pub(super) struct SinceTurn {
 impl SinceTurn {
     /// `host_was_lost` if the last host is gone, although the history does not say so yet.
     pub fn read(journal: &Journal, mut host_was_lost: bool) -> Result<Self> {
-        let (mut found, mut was_resumed) = (Self::default(), false);
+        let mut found = Self::default();
+        let mut was_resumed = false;
         for entry in journal.read_back() {
             let entry = entry?;
             let (at, event) = (entry.record().at, &entry.record().event);

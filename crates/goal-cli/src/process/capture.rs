@@ -77,7 +77,8 @@ pub fn capture_watching(
         let exit = child.wait_or_end(timeout, cancel);
         let [stdout, stderr] = [stdout, stderr]
             .map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        let (stdout, stderr) = (stdout?, stderr?);
+        let stdout = stdout?;
+        let stderr = stderr?;
         supervisor.look_for_denials(&folder, &stdout);
         supervisor.look_for_denials(&folder, &stderr);
         Ok(Captured { exit, stdout, stderr })

@@ -23,7 +23,8 @@ pub fn settings_in(file: &Path) -> Vec<(String, String)> {
 fn as_written(line: &str) -> Option<(String, String)> {
     let line = line.trim_start_matches(['#', ' ', '\t']).trim_start_matches("export ");
     let (name, value) = line.split_once(['=', ':'])?;
-    let (name, value) = (name.trim(), value.trim());
+    let name = name.trim();
+    let value = value.trim();
     if name.contains(' ') {
         return None;
     }

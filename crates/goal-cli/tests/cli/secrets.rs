@@ -137,7 +137,8 @@ fn neither_a_files_name_nor_a_scored_turn_takes_one_into_the_repository() {
 
 #[test]
 fn an_imported_command_gets_its_secret_from_the_variable_or_is_refused() {
-    let (sandbox, other) = (with_secrets(), with_secrets());
+    let sandbox = with_secrets();
+    let other = with_secrets();
     let check = format!("test -e work -a {IN_VARIABLE} = $SERVICE_TOKEN");
     sandbox.goal(&["set", "x", "--until", &check, "--exec", "touch work"]).exits(0);
     other.write("export", sandbox.goal(&["journal", "export"]).stdout);

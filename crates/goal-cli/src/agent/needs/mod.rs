@@ -114,8 +114,8 @@ impl OwnPlaces {
             let named = std::env::var_os(variable).map(PathBuf::from).filter(|it| it.is_absolute());
             named.unwrap_or_else(|| home.join(usual)).join("opencode")
         };
-        let (config, data) =
-            (own("XDG_CONFIG_HOME", ".config"), own("XDG_DATA_HOME", ".local/share"));
+        let config = own("XDG_CONFIG_HOME", ".config");
+        let data = own("XDG_DATA_HOME", ".local/share");
         let in_config = |names: &[&str]| names.iter().map(|name| config.join(name)).collect();
         Some(Self {
             sign_in: vec![data.join("auth.json"), data.join("mcp-auth.json")],

@@ -56,7 +56,8 @@ impl LeftoverKind {
 
 impl Leftover {
     fn at(location: PathBuf, kind: LeftoverKind) -> Self {
-        let (path, bytes) = (location.display().to_string(), size_of(&location));
+        let path = location.display().to_string();
+        let bytes = size_of(&location);
         Self { path, kind, bytes, only_copy: kind != LeftoverKind::Log, location }
     }
 
@@ -72,7 +73,8 @@ impl Leftover {
                     return Err(in_use());
                 }
                 let project = place.map(|place| place.workspace).unwrap_or_default();
-                let (root, repository) = (self.location.clone(), Repository::of(&project));
+                let root = self.location.clone();
+                let repository = Repository::of(&project);
                 Worktree { root, branch: String::new(), repository }.delete()
             }
             LeftoverKind::History => {

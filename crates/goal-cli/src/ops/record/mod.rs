@@ -10,7 +10,7 @@ pub mod summary;
 pub mod undo;
 pub mod view;
 
-use goal_core::{Event, Goal, GoalId, Record, State, Timeline};
+use goal_core::{Event, Goal, GoalId, Provenance, Record, State, Timeline};
 use goal_journal::{Entry, Position, Store};
 
 use crate::error::{Error, Result};
@@ -44,6 +44,14 @@ fn timeline(store: &Store, goal: GoalId) -> Result<Timeline> {
         timeline.apply(&entry?.record().event);
     }
     Ok(timeline)
+}
+
+fn provenance(store: &Store, goal: GoalId) -> Result<Provenance> {
+    let mut provenance = Provenance::default();
+    for entry in history(store, goal)? {
+        provenance.apply(entry?.record());
+    }
+    Ok(provenance)
 }
 
 /// The last Goal that was cleared or replaced, as it ended. Its states last until they are pruned.

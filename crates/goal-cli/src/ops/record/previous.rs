@@ -32,11 +32,7 @@ pub fn restore(context: &Context, previous: Current, to: Move, dry_run: bool) ->
     if !dry_run {
         take_lease(&mut store, || false)?;
     }
-    let mut provenance = Provenance::default();
-    for entry in super::history(&store, goal.id())? {
-        provenance.apply(entry?.record());
-    }
-
+    let provenance = super::provenance(&store, goal.id())?;
     let recorded = goal.recorded();
     let (start, end) =
         recorded.start().zip(recorded.latest()).ok_or_else(Archive::missing_state)?;

@@ -59,7 +59,7 @@ impl DiskView {
         let sum = |paths: Vec<PathBuf>| paths.iter().map(|path| size_of(path)).sum();
         Ok(Self {
             total_bytes: home.size(),
-            record_bytes: sum(archives(home)?.into_keys().collect()),
+            record_bytes: archives(home)?.keys().map(|folder| Archive::size(folder)).sum(),
             worktree_bytes: sum(home.worktree_roots()?),
             set_aside_bytes: sum(leftovers::set_aside(home)?),
         })
@@ -100,7 +100,8 @@ impl<'a> Pruning<'a> {
             match Archive::open_existing(&folder).and_then(|archive| archive.map(prune).transpose())
             {
                 Ok(Some(freed)) if freed.goals() > 0 => {
-                    let (goals, bytes) = (freed.goals(), freed.bytes);
+                    let goals = freed.goals();
+                    let bytes = freed.bytes;
                     view.workspaces.push(PrunedWorkspace { workspace, goals, bytes });
                 }
                 Ok(_) => {}

@@ -79,7 +79,8 @@ impl ChangedFile {
 
     /// A file that was moved, and whose content the record lacks.
     pub(super) fn moved(from: &[u8], to: &[u8]) -> Self {
-        let (path, from) = (display_path(to), Some(display_path(from)));
+        let path = display_path(to);
+        let from = Some(display_path(from));
         Self { path, kind: ChangeKind::Renamed, from, insertions: 0, deletions: 0, binary: true }
     }
 

@@ -122,7 +122,8 @@ pub fn set_mount_attributes(
     let size = size_of_val(&change);
     // SAFETY: both pointers are valid for the call, and the size is that of the structure.
     let set = unsafe {
-        let (folder, path) = (folder.as_raw_fd(), path.as_ptr());
+        let folder = folder.as_raw_fd();
+        let path = path.as_ptr();
         libc::syscall(libc::SYS_mount_setattr, folder, path, flags, &raw const change, size)
     };
     checked(set).map(drop)

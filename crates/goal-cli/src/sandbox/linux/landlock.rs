@@ -63,7 +63,8 @@ impl Landlock {
         for (hidden, _) in policy.present_rules().filter(|(_, it)| *it == Access::Hidden) {
             let mut above = hidden.ancestors().filter_map(|folder| policy.rule_for(folder));
             if let Some((writable, _)) = above.find(|(_, access)| *access == Access::Write) {
-                let (hidden, writable) = (hidden.display(), writable.display());
+                let hidden = hidden.display();
+                let writable = writable.display();
                 return Err(Error::usage(format!(
                     "the sandbox here is Landlock, which cannot hide {hidden} while {writable} can \
                      be written"

@@ -66,7 +66,8 @@ impl Reporter {
         if !descriptors.is_empty() {
             control.push(SendAncillaryMessage::ScmRights(descriptors));
         }
-        let (kind, value) = ([kind as u8], value.to_ne_bytes());
+        let kind = [kind as u8];
+        let value = value.to_ne_bytes();
         let parts = [IoSlice::new(&kind), IoSlice::new(&value)];
         _ = sendmsg(&self.0, &parts, &mut control, SendFlags::NOSIGNAL);
     }
@@ -79,7 +80,8 @@ impl Inbox {
         loop {
             let mut space = [MaybeUninit::uninit(); SPACE];
             let mut control = RecvAncillaryBuffer::new(&mut space);
-            let (mut kind, mut value) = ([0], [0; 4]);
+            let mut kind = [0];
+            let mut value = [0; 4];
             let mut parts = [IoSliceMut::new(&mut kind), IoSliceMut::new(&mut value)];
             let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
             if !recvmsg(&self.0, &mut parts, &mut control, flags).is_ok_and(|got| got.bytes > 0) {

@@ -41,7 +41,8 @@ impl Archive {
         let mut states = self.database.prepare("SELECT DISTINCT tree FROM states")?;
         let tops = states.query_map([], |row| Ok((BString::default(), ObjectId(row.get(0)?))))?;
         let mut folders: Vec<(BString, ObjectId)> = tops.collect::<Result<_, _>>()?;
-        let (mut seen, mut damaged) = (HashSet::new(), BTreeSet::new());
+        let mut seen = HashSet::new();
+        let mut damaged = BTreeSet::new();
         while let Some((path, id)) = folders.pop() {
             let mut content = Vec::new();
             let is_whole = self.copy_if_whole(ObjectKind::Tree, id, &mut content)?;

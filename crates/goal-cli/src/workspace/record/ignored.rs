@@ -22,7 +22,8 @@ pub struct Allowance<'a> {
 impl Allowance<'_> {
     /// Leaves only a name of each ignored file that does not fit.
     pub fn apply(&self, folders: &mut [Folder]) {
-        let (mut work_bytes, mut ignored) = (0, Vec::new());
+        let mut work_bytes = 0;
+        let mut ignored = Vec::new();
         for Folder { path, entries, .. } in folders {
             for (name, found) in entries.iter_mut().flatten() {
                 let Found::File(file) = found else { continue };

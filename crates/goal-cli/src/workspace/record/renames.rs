@@ -87,7 +87,8 @@ impl Archive {
             }
         }
         candidates.sort_unstable();
-        let (mut sources, mut taken) = (HashMap::new(), HashSet::new());
+        let mut sources = HashMap::new();
+        let mut taken = HashSet::new();
         for (_, place, source) in candidates {
             if !sources.contains_key(&place) && taken.insert(source) {
                 sources.insert(place, source);
@@ -110,7 +111,8 @@ impl Archive {
 
 /// For each new file, an old one with the same content. One of the same name comes first.
 fn equal_pairs(changes: &[FileChange], gone: &[Side], come: &[Side]) -> HashMap<usize, usize> {
-    let (mut sources, mut taken) = (HashMap::new(), HashSet::new());
+    let mut sources = HashMap::new();
+    let mut taken = HashSet::new();
     for needs_same_name in [true, false] {
         let key = |(place, blob): &Side| {
             let name = changes[*place].path.rsplit_str("/").next();

@@ -59,7 +59,8 @@ impl Restoration {
         }
         let mut spared = HashMap::new();
         for change in &way.files {
-            let (path, file) = (&change.path, root.join(change.path.to_path_lossy()));
+            let path = &change.path;
+            let file = root.join(change.path.to_path_lossy());
             let is_edited =
                 || circumstances.spare_edits_after.is_some_and(|at| changed_after(&file, at));
             let why = match (change.old, change.new) {

@@ -49,7 +49,8 @@ impl Restoration {
                 .map_err(Error::io("create", &path))?;
         }
         for MoveBack { from, to } in &self.moves {
-            let (from, target) = (folders.reach(from)?, folders.reach(to)?);
+            let from = folders.reach(from)?;
+            let target = folders.reach(to)?;
             if target.symlink_metadata().is_err() {
                 move_entry(&from, &target)?;
             }

@@ -122,7 +122,8 @@ impl Tree {
                 return None;
             }
             let bits = u32::from_str_radix(mode.to_str().ok()?, 8).ok()?;
-            let (mode, id) = (Mode(bits & !IGNORED_BIT), ObjectId(*id));
+            let mode = Mode(bits & !IGNORED_BIT);
+            let id = ObjectId(*id);
             let item = match (mode.is_folder(), bits & IGNORED_BIT != 0) {
                 _ if mode == LEFT_OUT => Item::LeftOut(Omission::from_id(id)?),
                 (true, false) => Item::Folder(id, mode),

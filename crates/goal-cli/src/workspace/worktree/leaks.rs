@@ -58,7 +58,8 @@ impl Worktree {
         for secret in found.or_log("search a file for secrets").unwrap_or_default() {
             // One that is committed already, such as an example's default, is no secret.
             if !self.repository.holds_text(base, &secret.value)? {
-                let (path, name) = (display_path(path), secret.name.clone());
+                let path = display_path(path);
+                let name = secret.name.clone();
                 return Ok(Some(Obstacle::Secret { path, name }));
             }
         }

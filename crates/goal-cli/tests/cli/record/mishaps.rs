@@ -139,7 +139,8 @@ fn a_deleted_project_is_rebuilt_by_a_resume_or_an_undo() {
     sandbox.shell("echo .env > .gitignore; echo mine | tee .env draft");
     let start = sandbox.files();
     sandbox.run("echo $GOAL_TURN_NUMBER >> work", &["--max-turns", "1"]).exits(4);
-    let (folder, elsewhere) = (sandbox.workspace(), sandbox.out());
+    let folder = sandbox.workspace();
+    let elsewhere = sandbox.out();
     fs::remove_dir_all(&folder).unwrap();
     let undo = ["-C", folder.to_str().unwrap(), "undo", "--to", "0"];
     sandbox.goal_in(elsewhere, &undo).exits(0).says("rebuilt");

@@ -39,7 +39,8 @@ impl Model {
     /// One change as a script, by the `author` whose name its content gets.
     fn change(&mut self, author: &str) -> String {
         self.contents += 1;
-        let (file, number) = (FILES[self.pick(FILES.len())], self.contents);
+        let file = FILES[self.pick(FILES.len())];
+        let number = self.contents;
         let padding = if file.ends_with("large") { LARGE_BYTES } else { 0 };
         let write = format!(
             "mkdir -p $(dirname {file}); (echo {author}{number}; head -c {padding} /dev/zero) > {file}"
@@ -93,7 +94,8 @@ impl Model {
         if self.gone_since(before).is_empty() {
             return;
         }
-        let (after, lost) = (self.disk(), self.named(options, "Undo cannot"));
+        let after = self.disk();
+        let lost = self.named(options, "Undo cannot");
         let is_named = |path: &PathBuf| lost.iter().any(|named| path.starts_with(named));
         if self.gone_since(before).iter().all(is_named) {
             return;
@@ -109,7 +111,8 @@ impl Model {
     fn turn(&mut self, is_killed: bool) {
         let script = [(); 3].map(|()| self.change("agent")).join("; ");
         println!("turn, killed: {is_killed}: {script}");
-        let (before, sandbox) = (self.disk(), &self.sandbox);
+        let before = self.disk();
+        let sandbox = &self.sandbox;
         let first = format!("[ -e $OUT/turn ] || {{ touch $OUT/turn; {script}; }}");
         let agent =
             if is_killed { first } else { format!("[ -e $OUT/turn ] || {{ {first}; exit; }}") };

@@ -78,7 +78,8 @@ impl Trial {
         let own_program = changes_user.then(|| {
             let folder = tempfile::tempdir().unwrap();
             fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
-            let (built, own) = (env!("CARGO_BIN_EXE_goal"), folder.path().join("goal"));
+            let built = env!("CARGO_BIN_EXE_goal");
+            let own = folder.path().join("goal");
             fs::hard_link(built, &own).or_else(|_| fs::copy(built, &own).map(drop)).unwrap();
             folder
         });

@@ -127,7 +127,8 @@ impl Follower<'_> {
 
     /// `change` is the first to its file.
     fn claim_at_start(&mut self, change: &FileChange, is_ignored: bool) -> Option<Claim> {
-        let (version, folder) = (change.old?, self.work.folder);
+        let version = change.old?;
+        let folder = self.work.folder;
         if is_ignored {
             return Some(Claim::on(version, Stake::Ignored));
         }
@@ -236,7 +237,9 @@ fn repeats(author: Author, earlier: Author) -> bool {
 
 /// Whether `now` lacks most of what the user had done to `base`.
 fn undoes(base: &[u8], users: &[u8], now: &[u8]) -> bool {
-    let (base, users, now) = (lines(base), lines(users), lines(now));
+    let base = lines(base);
+    let users = lines(users);
+    let now = lines(now);
     let added = users.difference(&base).map(|line| !now.contains(line));
     let removed = base.difference(&users).map(|line| now.contains(line));
     // What the user wrote counts first: a line that they dropped is no work to lose beside it.

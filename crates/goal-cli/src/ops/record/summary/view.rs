@@ -18,7 +18,7 @@ use crate::home::Place;
 use crate::ops::context::{Context, status_of};
 
 use crate::ops::record::view::ChangedFile;
-use crate::ops::record::{archive, history, previous_goal, whole_change};
+use crate::ops::record::{archive, history, previous_goal, provenance, whole_change};
 use crate::ops::turns::Turns;
 use crate::workspace::record::{Archive, is_on_disk};
 
@@ -122,10 +122,7 @@ fn still_lost(store: &Store, folder: &Path) -> Result<Option<Attention>> {
     let Some(goal) = previous_goal(store)?.filter(|goal| goal.branch().is_none()) else {
         return Ok(None);
     };
-    let mut provenance = Provenance::default();
-    for entry in history(store, goal.id())? {
-        provenance.apply(entry?.record());
-    }
+    let provenance = provenance(store, goal.id())?;
     let mut lost = losses(&work_of(store, &goal, folder)?, &goal, &provenance)?.recorded;
     lost.retain(|it| {
         matches!(it.by, Author::Agent(_))
