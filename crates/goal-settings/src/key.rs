@@ -78,6 +78,7 @@ impl Key {
             Kind::Choice { .. } | Kind::Agents | Kind::Variables => "NAME",
             Kind::Overrun => "PERCENT|off",
             Kind::Prices => "[AGENT=]IN,OUT[,CACHED]",
+            Kind::Name => "NAME",
             Kind::Program | Kind::Command | Kind::Commands => "CMD",
             Kind::Delegate { .. } => "agent|none|CMD",
             Kind::Globs => "GLOB",

@@ -41,6 +41,8 @@ pub(crate) enum Kind {
     Program,
     /// Empty turns it off.
     Command,
+    /// One word that no program takes for a flag, or empty for none.
+    Name,
     Delegate {
         default: Option<&'static str>,
     },
@@ -93,7 +95,9 @@ impl Kind {
             Self::Choice { default, .. } | Self::Delegate { default } => {
                 Value::Text(default.map(str::to_owned))
             }
-            Self::Program | Self::Command | Self::Score | Self::Gain => Value::Text(None),
+            Self::Program | Self::Command | Self::Name | Self::Score | Self::Gain => {
+                Value::Text(None)
+            }
             Self::Overrun => Value::Overrun(None),
             Self::Commands
             | Self::Globs
@@ -138,9 +142,10 @@ impl Kind {
             (Self::Switch | Self::SwitchedOn, Json::BooleanLit(on)) => {
                 Some(Value::Switch(on.value))
             }
-            (Self::Command | Self::Delegate { .. } | Self::Overrun, Json::NullKeyword(_)) => {
-                self.string("")
-            }
+            (
+                Self::Command | Self::Name | Self::Delegate { .. } | Self::Overrun,
+                Json::NullKeyword(_),
+            ) => self.string(""),
             _ => None,
         }
     }
@@ -185,7 +190,11 @@ impl Kind {
             Self::Choice { names, .. } => {
                 names.contains(&word).then(|| Value::Text(Some(word.to_owned())))
             }
-            Self::Score | Self::Gain if word.is_empty() => Some(self.default_value()),
+            Self::Score | Self::Gain | Self::Name if word.is_empty() => Some(self.default_value()),
+            Self::Name => {
+                let is_word = !word.starts_with('-') && !word.contains(char::is_whitespace);
+                (is_word && can_be_passed(word)).then(|| Value::Text(Some(word.to_owned())))
+            }
             Self::Score => score::parse(word).map(|_| Value::Text(Some(word.to_owned()))),
             Self::Gain => score::parse_gain(word).map(|_| Value::Text(Some(word.to_owned()))),
             Self::Overrun if word == OFF => Some(Value::Overrun(Some(None))),
@@ -258,6 +267,7 @@ impl Kind {
             Self::Gain => {
                 "a number from 0 or a percentage such as 2%, or empty for none".to_owned()
             }
+            Self::Name => "a name with no blank in it, or empty for none".to_owned(),
             Self::Program => "a command".to_owned(),
             Self::Command => "a shell command, or empty for none".to_owned(),
             Self::Delegate { .. } => "agent, none or a shell command".to_owned(),

@@ -2,7 +2,7 @@
 //!
 //! This module serves the `goal` command, and is no part of the stable interface.
 
-use crate::choices::{Delegate, Permissions};
+use crate::choices::{AgentChoice, Delegate, Permissions};
 use crate::error::Error;
 use crate::key::Arity;
 use crate::layer::Layer;
@@ -29,7 +29,7 @@ enum Rule {
 /// So a setting that is not named here can neither run a command nor loosen anything.
 fn rule(key: Key) -> Rule {
     match (key, key.workspace_rule()) {
-        (Key::Until | Key::Setup, _) => Rule::Set,
+        (Key::Until | Key::Setup | Key::Teardown | Key::Model, _) => Rule::Set,
         (Key::Maximize | Key::Minimize | Key::Target | Key::MinGain, _) => Rule::Set,
         (Key::Checks | Key::HiddenChecks, _) => Rule::Add,
         (Key::Passes | Key::Strict | Key::Baseline | Key::LoopGuard, _) => Rule::FillIn,
@@ -78,7 +78,7 @@ pub fn differences(earlier: &str, now: &str) -> Result<Layer, Error> {
     let is_other_agent = earlier.agent() != now.agent();
     now.values.retain(|key, value| {
         let before = earlier.values.get(key).cloned().unwrap_or_else(|| key.default_value());
-        before != *value || (is_other_agent && *key == Key::AgentArgs)
+        before != *value || (is_other_agent && matches!(key, Key::AgentArgs | Key::Model))
     });
     Ok(now)
 }
@@ -110,6 +110,10 @@ pub fn admit(user: &Settings, task: &mut Settings, key: Key, text: &str) -> Resu
     };
     if key == Key::Worktree {
         return Err(Objection::Overruled("ignored: every task has a worktree".to_owned()));
+    }
+    if key == Key::Model && matches!(user.agent(), Some(AgentChoice::Exec(_) | AgentChoice::Acp(_)))
+    {
+        return Err(Objection::Overruled("ignored: only an --agent takes a model".to_owned()));
     }
     if rule(key) == Rule::Never {
         return Err(forbidden(&format!("set `{flag}`")));

@@ -53,6 +53,11 @@ impl Settings {
         self.list(Key::AgentArgs)
     }
 
+    /// The model for a named agent.
+    pub fn model(&self) -> Option<&str> {
+        self.text(Key::Model)
+    }
+
     /// What the agent may do without asking.
     pub fn permissions(&self) -> Permissions {
         self.text(Key::Permissions).and_then(Permissions::named).unwrap_or_default()
@@ -98,6 +103,11 @@ impl Settings {
     /// The command that prepares a new worktree.
     pub fn setup(&self) -> Option<&str> {
         self.text(Key::Setup)
+    }
+
+    /// The command that undoes the setup.
+    pub fn teardown(&self) -> Option<&str> {
+        self.text(Key::Teardown)
     }
 
     /// Whether the `goal` command keeps the machine from sleeping.
@@ -347,7 +357,7 @@ impl Settings {
             }
             // A Goal that was set without an agent takes the one that is configured later.
             _ if Key::AGENTS.contains(&key) => !self.get(key).is_empty(),
-            Key::AgentArgs => self.agent().is_some() || !self.get(key).is_empty(),
+            Key::AgentArgs | Key::Model => self.agent().is_some() || !self.get(key).is_empty(),
             _ => true,
         }
     }
@@ -384,11 +394,12 @@ impl Settings {
         }
     }
 
-    /// Forgets the agent of the lower layers, and any arguments that were meant for another.
+    /// Forgets the agent of the lower layers, and the arguments and the model that were meant for another.
     fn make_way_for_agent(&mut self, key: Key, value: &Value) {
         // Arguments given with no agent were meant for the known agent on PATH.
         let same = self.get(key) == value || (self.agent().is_none() && key == Key::Agent);
-        for key in Key::AGENTS.into_iter().chain((!same).then_some(Key::AgentArgs)) {
+        let for_another: &[Key] = if same { &[] } else { &[Key::AgentArgs, Key::Model] };
+        for &key in Key::AGENTS.iter().chain(for_another) {
             self.entries[key as usize] = (key.default_value(), Origin::Default);
         }
     }

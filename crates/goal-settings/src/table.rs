@@ -88,6 +88,8 @@ settings! {
     /// The agent to run; when none is named, the one found on PATH.
     Agent("run.agent", Some("agent"), "GOAL_AGENT", Never) =
         Kind::Choice { names: AgentName::NAMES, default: None };
+    /// The model for a named agent, as that agent spells it.
+    Model("run.model", Some("model"), "GOAL_MODEL", Never) = Kind::Name;
     /// Use this Agent Client Protocol program as the agent.
     Acp("run.acp", Some("acp"), "GOAL_ACP", Never) = Kind::Program;
     /// Use this shell command as the agent: it runs once a turn, with the prompt on stdin.
@@ -105,6 +107,8 @@ settings! {
     Worktree("run.worktree", Some("worktree"), "GOAL_WORKTREE", Never) = Kind::Switch;
     /// Run this once in a new worktree to prepare it, such as `npm ci`.
     Setup("run.setup", Some("setup"), "GOAL_SETUP", Never) = Kind::Command;
+    /// Run this once before a worktree is removed, to undo what the setup made outside it.
+    Teardown("run.teardown", Some("teardown"), "GOAL_TEARDOWN", Never) = Kind::Command;
     /// Keep the machine from sleeping while a run is active.
     KeepAwake("run.keepAwake", Some("keep-awake"), "GOAL_KEEP_AWAKE", Never) = Kind::SwitchedOn;
 

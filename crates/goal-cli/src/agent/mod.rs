@@ -42,6 +42,7 @@ use self::exec::Exec;
 pub use self::latest::latest_conversation;
 pub use self::role::Role;
 use self::setup::Setup;
+pub use self::setup::with_model;
 use crate::process::Supervisor;
 use crate::secrets::Secrets;
 

@@ -68,6 +68,13 @@ fn without<'a>(args: &'a [String], flags: &[&str]) -> Vec<&'a str> {
     kept.collect()
 }
 
+/// `args` with `model` in place of any that they name. Every named agent takes it by the same flag.
+pub fn with_model(args: &[String], model: &str) -> Vec<String> {
+    let mut all = vec!["--model".to_owned(), model.to_owned()];
+    all.extend(without(args, &["--model", "-m"]).into_iter().map(String::from));
+    all
+}
+
 #[cfg(test)]
 mod tests {
     use super::without;

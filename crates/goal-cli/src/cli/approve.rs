@@ -56,6 +56,11 @@ impl Approve {
             if let Some(agent) = earlier.agent() {
                 configure::name_agent(&mut flags, &agent)?;
             }
+            if let Some(model) = earlier.model()
+                && !flags.contains(Key::Model)
+            {
+                flags.set_text(Key::Model, model)?;
+            }
             if !flags.contains(Key::AgentArgs) {
                 earlier
                     .agent_args()

@@ -25,10 +25,10 @@ pub const SECTIONS: [(Option<&str>, &[Key]); 9] = {
                 Checkpoints,
             ],
         ),
-        (Some("A night's run"), &[Worktree, Setup, Fallback, Notify, OnStop, KeepAwake]),
+        (Some("A night's run"), &[Worktree, Setup, Teardown, Fallback, Notify, OnStop, KeepAwake]),
         (Some("The sandbox"), &[AllowWrite, AllowRead, AllowEnv, Network]),
         (Some("Goals with a score"), &[Maximize, Minimize, Target, MinGain]),
-        (Some("Other agents, and conversations"), &[Exec, Acp, Fresh]),
+        (Some("Models, other agents and conversations"), &[Model, Exec, Acp, Fresh]),
         (Some("Patience"), &[NoProgressLimit, TurnTimeout, IdleTimeout, CheckTimeout]),
         (
             Some("Safeguards that can be turned off"),

@@ -1,7 +1,7 @@
 //! `goal plan`: a list of tasks in Markdown, each a Goal in a worktree of its own.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::thread;
 
 use clap::builder::RangedU64ValueParser;
@@ -13,12 +13,12 @@ use super::awake::Awake;
 use super::command_line::blank_hidden_checks;
 use super::detach::{self, Detach};
 use super::exit::Exit;
-use super::options::{Flags, MAX_FILE_BYTES, read_bounded};
+use super::options::Flags;
 use crate::engine::Shutdown;
 use crate::error::{Error, OrLog, Result};
 use crate::home::PlanPlace;
 use crate::ops::context::{Context, is_in_turn};
-use crate::ops::plan::{self, Follower, Options, PlanView, Request, Runner};
+use crate::ops::plan::{self, Follower, Options, PlanPreview, PlanView, Request, Runner};
 use crate::ops::target::shell_word;
 use crate::process::Cancel;
 use crate::ui::plan::PlanDisplay;
@@ -32,7 +32,7 @@ pub enum Plan {
     /// Run a plan's tasks, and land each on the branch goal/NAME once it is verified there
     #[command(after_help = Exit::help())]
     Run(Run),
-    /// Show a plan's order and the commands that would run, changing nothing
+    /// Show how a file is read, its order and the commands that would run, changing nothing
     Check(Check),
     /// Show each task of a plan, and what the plan has spent
     Status(Status),
@@ -42,7 +42,16 @@ pub enum Plan {
 
 #[derive(Debug, clap::Args)]
 pub struct Check {
-    /// The plan: Markdown with a `##` section for each task
+    #[command(flatten)]
+    plan: Arguments,
+    #[command(flatten)]
+    format: Format,
+}
+
+// What `run` and `check` both take.
+#[derive(Debug, clap::Args)]
+struct Arguments {
+    /// The plan: Markdown with sections, steps or boxes, or the JSON of a tracker
     file: PathBuf,
     /// Run up to N tasks at once [default: 1]
     #[arg(short, long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_JOBS))]
@@ -66,7 +75,7 @@ pub struct Check {
 #[derive(Debug, clap::Args)]
 pub struct Run {
     #[command(flatten)]
-    plan: Check,
+    plan: Arguments,
     #[command(flatten)]
     detach: Detach,
     /// Print only the plan's status at the end, as JSON
@@ -102,10 +111,19 @@ impl Plan {
         match self {
             Self::Run(run) if run.detach.is_wanted() => return detach::launch(context, false),
             Self::Run(Run { plan, detach, json }) => {
-                return drive(context, plan.request(context)?, Format { json }, detach);
+                let request = plan.request(context)?;
+                if request.reading.is_worth_telling() {
+                    ui::print_aside(ui::plan::reading(&request));
+                }
+                return drive(context, request, Format { json }, detach);
             }
-            Self::Check(check) => {
-                ui::print(ui::plan::preview(&check.request(context)?, !is_in_turn()))
+            Self::Check(Check { plan, format }) => {
+                let request = plan.request(context)?;
+                if format.json {
+                    ui::print_json(&PlanPreview::of(&request))
+                } else {
+                    ui::print(ui::plan::preview(&request, !is_in_turn()))
+                }
             }
             Self::Status(status) => status.run(context),
             Self::Pause(which) => {
@@ -118,7 +136,7 @@ impl Plan {
     }
 }
 
-impl Check {
+impl Arguments {
     fn request(self, context: &Context) -> Result<Request> {
         let options = Options {
             flags: self.flags.layer()?,
@@ -133,12 +151,8 @@ impl Check {
         // With -C it is looked for in that folder first.
         let file =
             Some(workspace.join(&self.file)).filter(|it| context.is_elsewhere() && it.exists());
-        request(context, &workspace, &file.unwrap_or(self.file), options)
+        Request::read(context, &workspace, &file.unwrap_or(self.file), options)
     }
-}
-
-fn request(context: &Context, workspace: &Path, file: &Path, options: Options) -> Result<Request> {
-    Request::read(context, workspace, (file, &read_bounded(file, MAX_FILE_BYTES)?), options)
 }
 
 impl Status {
@@ -172,7 +186,7 @@ fn show(context: &Context, place: &PlanPlace, format: Format) -> Result {
 /// For `goal run` and `goal resume` on a task, which only its plan can land.
 pub fn go_on(context: &Context, place: &PlanPlace, format: Format, detach: Detach) -> Result<Exit> {
     let file = PathBuf::from(view(context, place)?.file);
-    let request = request(context, &place.workspace, &file, Options::default())?;
+    let request = Request::read(context, &place.workspace, &file, Options::default())?;
     if request.tasks.iter().all(|task| task.name != context.name().own()) {
         return Err(Error::refused(format!(
             "{} is no longer a task of {}",

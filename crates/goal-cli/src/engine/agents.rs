@@ -27,8 +27,12 @@ pub struct Available {
 impl Recipe {
     /// Of the agent that the settings name.
     pub fn first(settings: &Settings) -> Option<Self> {
-        let (args, permissions) = (settings.agent_args().to_vec(), settings.permissions());
-        Some(Self { choice: settings.agent()?, args, permissions })
+        let choice = settings.agent()?;
+        let args = match (&choice, settings.model()) {
+            (AgentChoice::Known(_), Some(model)) => agent::with_model(settings.agent_args(), model),
+            _ => settings.agent_args().to_vec(),
+        };
+        Some(Self { choice, args, permissions: settings.permissions() })
     }
 
     pub fn all(settings: &Settings) -> impl Iterator<Item = Self> + use<> {

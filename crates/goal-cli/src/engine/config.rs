@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use goal_core::Goal;
-use goal_settings::{AgentChoice, Layer, Settings, Sources};
+use goal_settings::{AgentChoice, Key, Layer, Origin, Settings, Sources};
 
 use super::agents::Recipe;
 use super::folders::{check_logs_folder, restored_folder, scratch_folder};
@@ -169,7 +169,7 @@ impl Config {
 
     /// The agent that the settings name, with its arguments.
     pub(crate) fn agent(&self) -> Option<(AgentChoice, Vec<String>)> {
-        Some((self.settings.agent()?, self.settings.agent_args().to_vec()))
+        Recipe::first(&self.settings).map(|recipe| (recipe.choice, recipe.args))
     }
 
     /// Starts no agent yet, but fails if it could not be found.
@@ -188,6 +188,12 @@ impl Config {
     /// Fails as a turn would for want of an agent, a fallback or a sandbox, while nothing has been written yet.
     pub(crate) fn require_agent(&self) -> Result {
         let first = Recipe::first(&self.settings).ok_or_else(no_agent)?;
+        let has_model =
+            self.settings.model().is_some() && *self.settings.origin(Key::Model) == Origin::Flag;
+        if has_model && !matches!(first.choice, AgentChoice::Known(_)) {
+            return Err(Error::usage("--model works only with --agent")
+                .hint("name the model in your command"));
+        }
         let bounds = Bounds::none(Supervisor::start(None, None)?);
         let mut recipes = [first].into_iter().chain(Recipe::fallbacks(&self.settings));
         recipes.try_for_each(|recipe| self.open_driver(&recipe, &bounds).map(drop))?;

@@ -3,6 +3,7 @@
 use goal_core::view::GoalView;
 
 use crate::home::Name;
+use crate::plan::file::OWN_HEADING;
 
 /// The objective, but for the opening text that a task shares with the rest of its plan.
 pub fn subject<'a>(goal: &'a GoalView, name: &Name) -> &'a str {
@@ -13,7 +14,9 @@ pub fn subject<'a>(goal: &'a GoalView, name: &Name) -> &'a str {
 pub fn section<'a>(objective: &'a str, task: &Name) -> Option<&'a str> {
     let line_starts = [0].into_iter().chain(objective.match_indices('\n').map(|(at, _)| at + 1));
     let mut sections = line_starts.filter_map(|start| objective[start..].strip_prefix("## "));
-    sections.find(|text| text.lines().next().and_then(Name::after).as_ref() == Some(&task.own()))
+    let named = sections
+        .find(|text| text.lines().next().and_then(Name::after).as_ref() == Some(&task.own()));
+    objective.split_once(OWN_HEADING).map(|(_, own)| own).or(named)
 }
 
 /// The first line, less the marks of a Markdown heading.

@@ -4,7 +4,6 @@
 mod book;
 mod director;
 pub mod file;
-mod lines;
 pub mod log;
 mod oversight;
 

@@ -4,23 +4,24 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use goal_core::Grant;
 use goal_core::limits::MAX_OBJECTIVE_BYTES;
-use goal_core::plan::{Outline, Plan, Terms};
-use goal_core::{Goal, Grant};
+use goal_core::plan::{Outline, Plan, TaskName, Terms};
 use goal_journal::Mask;
 use goal_settings::plan::{Objection, admit, typed, with_hard_ceilings};
 use goal_settings::{Key, Layer, Settings};
 
+use super::find::{other_file, place_of_file};
 use crate::engine::Config;
 use crate::error::{Error, Result};
-use crate::home::{Home, Name, Place, PlanPlace};
+use crate::home::{Name, PlanPlace};
 use crate::ops::configure::naming_agent_on_path;
 use crate::ops::context::Context;
-use crate::plan::file::{self, Section};
+use crate::plan::file::{self, Entry, PlanFile, Remark, Shape};
 use crate::plan::log;
 
 /// What was typed. The rest stays as in the plan's last run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     pub flags: Layer,
     pub jobs: Option<NonZeroUsize>,
@@ -31,7 +32,8 @@ pub struct Options {
 
 pub struct Request {
     pub place: PlanPlace,
-    file: PathBuf,
+    pub file: PathBuf,
+    pub reading: Reading,
     pub terms: Terms,
     /// The defaults of every task.
     pub settings: Settings,
@@ -44,44 +46,29 @@ pub struct Request {
     pub replace: bool,
 }
 
+/// How the file was read, beside its tasks.
+pub struct Reading {
+    pub shape: Shape,
+    /// The titles of the sections that every task gets.
+    pub context: Vec<String>,
+    /// The titles of the work that the file says is done.
+    pub finished: Vec<String>,
+    pub passed_over: Vec<Remark>,
+}
+
 pub struct TaskSpec {
     pub name: Name,
     pub outline: Outline,
     pub settings: Settings,
-    text: String,
+    /// Its own part of its objective.
+    pub text: String,
 }
 
-/// The plan that `goal`, the Goal of `place`, is a task of.
-pub fn plan_of(home: &Home, place: &Place, goal: &Goal) -> Option<PlanPlace> {
-    Some(home.plan(&place.workspace, &goal.plan()?.as_str().parse().ok()?))
-}
-
-/// The plan with this name or file, or else the latest, in the nearest folder that has one.
-pub fn find(context: &Context, wanted: Option<&Path>) -> Result<PlanPlace> {
-    let here = context.here()?.workspace;
-    let here = context.home.owner_of_worktree(&here).map_or(here, |owner| owner.workspace);
-    let is_wanted = |plan: &PlanPlace| {
-        // A run that was killed at once leaves an empty log.
-        plan.log.metadata().is_ok_and(|log| log.len() > 0)
-            && wanted.is_none_or(|it| {
-                it == Path::new(&plan.name.to_string()) || name_of(it).as_ref() == Some(&plan.name)
-            })
-    };
-    for folder in here.ancestors() {
-        let plans = context.home.plans_of(folder)?.into_iter().filter(is_wanted);
-        let written = |plan: &PlanPlace| plan.log.metadata().and_then(|it| it.modified()).ok();
-        if let Some(plan) = plans.max_by_key(|plan| (log::is_running(plan), written(plan))) {
-            return Ok(plan);
-        }
+impl Reading {
+    /// Whether the file holds anything but a section for each task.
+    pub fn is_worth_telling(&self) -> bool {
+        self.shape != Shape::Sections || !self.context.is_empty() || !self.finished.is_empty()
     }
-    let which =
-        wanted.map_or_else(|| "no plan".to_owned(), |it| format!("no plan {}", it.display()));
-    Err(Error::refused(format!("{which} has run in {}", here.display()))
-        .hint("start one with `goal plan run FILE`"))
-}
-
-fn name_of(file: &Path) -> Option<Name> {
-    Some(Name::after(&file.file_stem()?.to_string_lossy())?.for_branch())
 }
 
 impl Request {
@@ -94,79 +81,58 @@ impl Request {
         }
     }
 
-    /// `text` is the content of `file`. Nothing is changed or started.
+    /// Nothing is changed or started.
     pub fn read(
         context: &Context,
         workspace: &Path,
-        (file, text): (&Path, &str),
+        file: &Path,
         options: Options,
     ) -> Result<Self> {
-        let at = |(line, what): (usize, String)| format!("{}, line {line}: {what}", file.display());
-        let parsed = file::parse(text).map_err(|remark| Error::usage(at(remark)))?;
-        parsed.warnings.into_iter().map(at).for_each(context.warn);
-        let name = name_of(file).ok_or_else(|| {
-            Error::usage(format!(
-                "a plan is named after its file, and {} gives no name",
-                file.display()
-            ))
-            .hint("rename it, as to plan.md")
-        })?;
-        let place = context.home.plan(workspace, &name);
+        let text = file::read(file)?;
+        let place = place_of_file(&context.home, workspace, file)?;
         let earlier = if options.replace { Plan::default() } else { log::read(&place)? };
+        let parsed = parse(&text, &earlier).map_err(|remark| Error::usage(remark.in_file(file)))?;
+        parsed.warnings.iter().map(|remark| remark.in_file(file)).for_each(context.warn);
         let secrets = context.secrets(&context.home.place(workspace, &Name::default()));
         let mut settings = defaults(context, workspace, earlier.terms(), &options.flags)?;
         secrets.take_out_of(&mut settings)?;
-        let terms = terms(file, &settings, earlier.terms(), &options)?;
+        let terms = terms((&place, file), &settings, earlier.terms(), &options)?;
         let settings =
             if terms.totals.is_empty() { settings } else { with_hard_ceilings(settings) };
 
-        let specify = |section: Section| {
-            let mut own = settings.clone();
-            for (line, key, value) in &section.options {
-                match admit(&settings, &mut own, *key, value) {
-                    Ok(()) => {}
-                    Err(Objection::Overruled(why)) => (context.warn)(at((*line, why))),
-                    Err(objection) => return Err(Error::usage(at((*line, objection.to_string())))),
-                }
-            }
-            let aim = own.aim().map_err(|why| Error::usage(at((section.line, why.to_string()))))?;
-            if aim.is_some()
-                && own.until().is_none()
-                && own.value(Key::Target).to_string().is_empty()
-            {
-                let why = "with a score but neither `target` nor `until`, this task can never land";
-                (context.warn)(at((section.line, why.to_owned())));
-            }
-            if parsed.opening.len() + section.text.len() + 2 > MAX_OBJECTIVE_BYTES {
-                let why =
-                    format!("this task and the opening text are over {MAX_OBJECTIVE_BYTES} bytes");
-                return Err(
-                    Error::usage(at((section.line, why))).hint("name a file for the details")
-                );
-            }
+        let mut tasks = Vec::new();
+        for entry in &parsed.tasks {
+            let mut own =
+                settings_of(entry, &parsed, &settings, |it| (context.warn)(it.in_file(file)))
+                    .map_err(|remark| Error::usage(remark.in_file(file)))?;
             secrets.take_out_of(&mut own)?;
-            let mut outline = section.outline();
+            let mut outline = entry.outline();
             secrets.mask(&mut outline.title);
-            Ok(TaskSpec {
-                outline,
-                name: section.name,
-                settings: own,
-                text: secrets.masked(&section.text).into_owned(),
-            })
-        };
-        let tasks = parsed.sections.into_iter().map(specify).collect::<Result<_>>()?;
-        let opening = secrets.masked(&parsed.opening).into_owned();
+            let text = secrets.masked(&entry.text).into_owned();
+            tasks.push(TaskSpec { outline, name: entry.name.clone(), settings: own, text });
+        }
+        let finished = parsed.finished.iter().map(|it| secrets.masked(&it.title).into_owned());
         Ok(Self {
             place,
             file: file.to_owned(),
+            reading: Reading {
+                shape: parsed.shape,
+                context: parsed.context_titles,
+                finished: finished.collect(),
+                passed_over: parsed.passed_over,
+            },
             terms,
             settings,
-            opening,
+            opening: secrets.masked(&parsed.context).into_owned(),
             tasks,
             order: parsed.order,
             earlier,
             replace: options.replace,
         })
+    }
+
+    pub fn task(&self, name: &TaskName) -> Option<&TaskSpec> {
+        self.tasks.iter().find(|task| task.outline.name == *name)
     }
 
     pub fn objective(&self, task: &TaskSpec) -> String {
@@ -176,6 +142,54 @@ impl Request {
     pub fn has_landed(&self, task: &TaskSpec) -> bool {
         self.earlier.task(&task.outline.name).is_some_and(|task| task.stage.has_landed())
     }
+}
+
+/// A plan that has begun with a task for each section goes on so, whatever else its file looks like.
+fn parse(text: &str, earlier: &Plan) -> Result<PlanFile, Remark> {
+    let knows_begun_task = |parsed: &PlanFile| {
+        let mut entries = parsed.tasks.iter().chain(&parsed.finished);
+        entries.any(|it| {
+            earlier.task(&it.name.as_str().into()).is_some_and(|task| task.goal.is_some())
+        })
+    };
+    let parsed = file::parse(text);
+    if earlier.tasks().is_empty() || parsed.as_ref().is_ok_and(knows_begun_task) {
+        return parsed;
+    }
+    file::parse_as_sections(text).ok().filter(knows_begun_task).map_or(parsed, Ok)
+}
+
+/// The user's `defaults`, with the checks that `file` gives all tasks and the options of `entry`.
+fn settings_of(
+    entry: &Entry,
+    file: &PlanFile,
+    defaults: &Settings,
+    warn: impl Fn(Remark),
+) -> Result<Settings, Remark> {
+    let mut own = defaults.clone();
+    let checks = file.checks.iter().map(|(line, command)| (line, &Key::Checks, command));
+    for (line, key, value) in
+        checks.chain(entry.options.iter().map(|(line, key, value)| (line, key, value)))
+    {
+        match admit(defaults, &mut own, *key, value) {
+            Ok(()) => {}
+            Err(Objection::Overruled(why)) => warn(Remark::at(*line, why)),
+            Err(objection) => return Err(Remark::at(*line, objection.to_string())),
+        }
+    }
+    let aim = own.aim().map_err(|why| entry.remark(why.to_string()))?;
+    if aim.is_some() && own.until().is_none() && own.value(Key::Target).to_string().is_empty() {
+        warn(entry.remark(
+            "with a score but neither `target` nor `until`, this task can never land".to_owned(),
+        ));
+    }
+    if file.context.len() + entry.text.len() + 2 > MAX_OBJECTIVE_BYTES {
+        return Err(entry.remark(format!(
+            "the task {} and the text for all tasks are over {MAX_OBJECTIVE_BYTES} bytes; name a file for the details",
+            entry.name
+        )));
+    }
+    Ok(own)
 }
 
 fn defaults(
@@ -196,14 +210,13 @@ fn defaults(
 }
 
 fn terms(
-    file: &Path,
+    (place, file): (&PlanPlace, &Path),
     settings: &Settings,
     earlier: Option<&Terms>,
     options: &Options,
 ) -> Result<Terms> {
     let file = file.canonicalize().map_err(Error::io("find", file))?;
-    let other = earlier.and_then(|terms| Path::new(&terms.file).canonicalize().ok());
-    if let Some(other) = other.filter(|other| *other != file) {
+    if let Some(other) = earlier.and_then(|_| other_file(place, &file)) {
         return Err(Error::refused(format!(
             "a plan of this name has run from {}",
             other.display()

@@ -1,6 +1,5 @@
 //! Pausing and resuming a plan, as `goal plan pause` and `goal plan run` do.
 
-use std::fs;
 use std::path::Path;
 
 use super::forms::Offers;
@@ -51,8 +50,8 @@ fn would_go_on(plan: &Plan) -> bool {
 /// Fails as the runner would for want of its file or its agent.
 fn rehearse(context: &Context, plan: &Plan) -> Result {
     let (workspace, file) = (&plan.place.workspace, Path::new(&plan.view.file));
-    let text = fs::read_to_string(file).map_err(Error::io("read", file))?;
-    let request = Request::read(context, workspace, (file, &text), Options::default())?;
+
+    let request = Request::read(context, workspace, file, Options::default())?;
     let place = context.home.place(workspace, &Name::default());
     context.config(&place, None, request.settings).require_agent()
 }

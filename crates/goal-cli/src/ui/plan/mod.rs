@@ -5,5 +5,5 @@ mod preview;
 pub mod status;
 
 pub use self::live::PlanDisplay;
-pub use self::preview::preview;
+pub use self::preview::{preview, reading};
 pub use self::status::{rows, status};

@@ -6,7 +6,10 @@ use goal_settings::{Key, Origin, Settings};
 use serde_json::Value;
 
 use crate::ops::plan::{Request, TaskSpec};
+use crate::plan::file::Remark;
 use crate::ui::words::counted;
+
+const LIST_CHARS: usize = 300;
 
 /// Only if it `reveals` are hidden checks among them.
 pub fn preview(request: &Request, reveals: bool) -> String {
@@ -14,12 +17,40 @@ pub fn preview(request: &Request, reveals: bool) -> String {
         describe(request, number, &request.tasks[*position], reveals)
     };
     let tasks: Vec<String> = (1..).zip(&request.order).map(task).collect();
-    format!(
-        "{} for the branch {}, in this order:\n\n{}",
-        counted(tasks.len(), "task"),
-        request.place.branch(),
-        tasks.join("\n")
-    )
+    let list = match tasks.len() {
+        0 => "No task is left to do.".to_owned(),
+        count => format!(
+            "{} for the branch {}, in this order:\n\n{}",
+            counted(count, "task"),
+            request.place.branch(),
+            tasks.join("\n")
+        ),
+    };
+    format!("{}\n\n{list}", reading(request))
+}
+
+/// How the file was read, and what in it is no task.
+pub fn reading(request: &Request) -> String {
+    let Request { reading, file, .. } = request;
+    let mut lines = vec![format!("{} is read as {}.", file.display(), reading.shape.words())];
+    if !reading.context.is_empty() {
+        lines.push(format!(
+            "Context for every task: {}.",
+            text::one_line(&reading.context.join(", "), LIST_CHARS)
+        ));
+    }
+    if !reading.finished.is_empty() {
+        let titles = text::one_line(&reading.finished.join("; "), LIST_CHARS);
+        lines.push(format!(
+            "Passed over {} that the file marks as done: {titles}",
+            counted(reading.finished.len(), "task")
+        ));
+    }
+    for Remark { line, text } in &reading.passed_over {
+        let line = line.map(|line| format!("line {line}, ")).unwrap_or_default();
+        lines.push(format!("Passed over {line}{text}."));
+    }
+    text::plain(&lines.join("\n"))
 }
 
 fn describe(request: &Request, number: usize, task: &TaskSpec, reveals: bool) -> String {
