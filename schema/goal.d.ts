@@ -149,6 +149,26 @@ export type Checkup = {
   version: string;
 };
 
+/** One commit of a task. */
+export type CommitSummary = {
+  /** The rest of its message. */
+  body: string;
+  /** Its id. */
+  commit: string;
+  /** The first line of its message. */
+  subject: string;
+  /** The name of its task. */
+  task: string;
+};
+
+/** Where a task's work could not be merged with what had landed. */
+export type ConflictView = {
+  /** By their paths from the repository's top. */
+  files: string[];
+  /** The tasks that had changed them. */
+  with: string[];
+};
+
 /** The body of `POST /api/goals/{id}`. `expectedRevision` is the revision that the sender has seen. */
 export type Control =
   /** Changes the objective. */
@@ -1432,16 +1452,44 @@ export type PlanListView = {
   problems: string[];
 };
 
+/** What `goal plan check --json` prints. */
+export type PlanPreview = {
+  /** The branch that its tasks land on. */
+  branch: string;
+  /** The titles of the tasks that the file says are done, or that have landed. */
+  finished: string[];
+  /** All else in the file that looks like work and is no task. */
+  passedOver: Remark[];
+  /** How the file was read. */
+  shape: Shape;
+  /** The tasks that are left to do, in the order in which one job would take them. */
+  tasks: TaskPreview[];
+};
+
 /** Where a plan stands. */
 export type PlanStatus =
   /** A runner is at work on it. */
   | "running"
-  /** Every task has landed. */
+  /** Every task has landed, or was rejected since. */
   | "complete"
   /** One of its totals is spent. */
   | "usage_limited"
   /** It is not running, and has tasks that have not landed. */
   | "stopped";
+
+/** What `goal plan summary --json` prints. */
+export type PlanSummaryView = {
+  /** What deserves a look in any of them, the most pressing first. */
+  attention: Attention[];
+  /** The commits of the tasks that are on the branch, oldest first. */
+  commits: CommitSummary[];
+  /** What the branch changes, as in `goal plan diff`. */
+  files: ChangedFile[];
+  /** As in the plan's status. */
+  plan: PlanView;
+  /** One line, for a pull request. */
+  title: string;
+};
 
 /** A plan and its tasks. A total that is not set, and usage that is unknown, are absent. */
 export type PlanView = {
@@ -1467,11 +1515,15 @@ export type PlanView = {
   lostCommit?: string;
   /** Its file's name without the extension. */
   name: string;
+  /** Its last run was paused, and tasks are left. */
+  paused?: boolean;
+  /** Why the last rejection or update that the user asked for could not be done. */
+  refusal?: string;
   /** The total that is spent, if that keeps tasks from landing. */
   spentTotal?: Budget;
   /** Where it stands. */
   status: PlanStatus;
-  /** In the order of the file. */
+  /** In the order of the file, after any rejection or update that is under way. */
   tasks: TaskView[];
   /** `--total-tokens`. */
   tokenBudget?: number;
@@ -1524,6 +1576,14 @@ export type RecordSize = {
   /** Of all workspaces. */
   totalBytes: number;
   warnings: string[];
+};
+
+/** Something to say about a plan's file. */
+export type Remark = {
+  /** The line that it is about, counted from 1. */
+  line?: number;
+  /** For people. */
+  text: string;
 };
 
 /** What `goal say --json` prints. */
@@ -1633,6 +1693,25 @@ export type SettingView = {
   value: unknown;
 };
 
+/** How a plan's file was read. */
+export type Shape =
+  /** Each section is a task. */
+  | "sections"
+  /** Each numbered heading is a task, in order. */
+  | "numbered_headings"
+  /** Each item of a numbered list is a task, in order. */
+  | "numbered_list"
+  /** Each open box is a task. */
+  | "checklist"
+  /** Ralph's `prd.json`. */
+  | "ralph"
+  /** Task Master's `tasks.json`. */
+  | "task_master"
+  /** The issues of beads. */
+  | "beads"
+  /** The output of `gh issue list --json`. */
+  | "github_issues";
+
 /** What `goal stats --json` prints. */
 export type StatsView = {
   activeTimeMs: number;
@@ -1686,12 +1765,18 @@ export type StatusView = {
 export type SummaryView = {
   /** What deserves a look, the most pressing first. */
   attention: Attention[];
+  /** With `--chain`: the Goals that this one follows up, oldest first. `title` and `files` then cover all. */
+  earlier?: SummaryView[];
   /** What the Goal has changed, as in `goal diff`. */
   files: ChangedFile[];
   /** The objective, the outcome, the spend and the hand-off, as in the status. */
   goal: GoalView;
   /** The Goal has been cleared or replaced. */
   isPrevious?: boolean;
+  /** What changed and why, in the agent's words, once the Goal is complete. */
+  note?: string;
+  /** One line, for a pull request. */
+  title: string;
   /** Every turn that finished or left changes. */
   turns: TurnSummary[];
 };
@@ -1701,6 +1786,20 @@ export type Support =
   | "yes" | "no"
   /** It depends on the command, or on how the agent is configured. */
   | "maybe";
+
+/** A task that has yet to be done. */
+export type TaskPreview = {
+  /** The tasks that must land before it starts. */
+  after: string[];
+  /** The commands that must pass, but for hidden ones. That of `until` is the last. */
+  checks: string[];
+  /** Its name in the plan. */
+  name: string;
+  /** All that its agent is given: the text for all tasks, then its own. */
+  objective: string;
+  /** What it is about, in one line. */
+  title: string;
+};
 
 /** How far a task has come. */
 export type TaskState =
@@ -1715,7 +1814,9 @@ export type TaskState =
   /** Its work is on the branch. */
   | "landed"
   /** It ended without landing. */
-  | "stopped";
+  | "stopped"
+  /** It had landed, and its work was taken off the branch. */
+  | "rejected";
 
 /** One task of a plan. */
 export type TaskView = {
@@ -1725,16 +1826,24 @@ export type TaskView = {
   assurance?: Assurance;
   /** Its commit on the branch, once it has landed. */
   commit?: string;
+  /** The conflicts that it was sent back for, oldest first. */
+  conflicts: ConflictView[];
   /** Dollars that it has spent. */
   costUsd?: number;
   /** The id of its Goal, once it has one. */
   goalId?: string;
+  /** The task that it waits for to land, while that resolves a conflict in a file that both change. */
+  heldBy?: string;
+  /** It is a rejection or an update, and no task of the file's. */
+  isChore?: boolean;
   /** Its name in the plan. */
   name: string;
   /** It has stopped, and running the plan again would not resume it. */
   needsUser: boolean;
   /** Why it stopped, for people. */
   reason?: string;
+  /** The comments of a revision that has yet to land. */
+  revision?: string;
   /** How far it has come. */
   state: TaskState;
   /** The status of that Goal, until the task has landed. */

@@ -5,7 +5,7 @@ export type Act = {
   submission: Submission;
 };
 
-export type Action = "pause" | "resume" | "say" | "edit" | "budget" | "clear" | "undo" | "redo";
+export type Action = "pause" | "resume" | "say" | "edit" | "budget" | "clear" | "undo" | "redo" | "revise" | "reject" | "update";
 
 /** Who caused a transition. */
 export type Actor =
@@ -102,6 +102,8 @@ export type DiffLine = {
 };
 
 export type Field = {
+  /** If there are any, it takes one of these. */
+  choices: string[];
   /** Whether it takes many lines. */
   isLong: boolean;
   label: string;
@@ -132,7 +134,7 @@ export type Form = {
   andResume?: string;
   fields: Field[];
   place: string;
-  /** The Goal that it is for. */
+  /** The Goal or the plan that it is for. */
   subject: string;
   submit: string;
   /** More buttons, which send a message at another time than `submit` does. */
@@ -357,6 +359,8 @@ export type Submission = {
 
 export type Tab =
   | "summary" | "changes" | "turns" | "timeline"
+  /** A plan's branch as a pull request. */
+  | "pull_request"
   /** What an undo would change: of the last turn, or else back to the end of the address's. */
   | "undo"
   /** What a redo would change. */

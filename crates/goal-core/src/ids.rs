@@ -124,6 +124,12 @@ pub struct Permit {
 }
 
 impl Permit {
+    /// One that no turn of `goal` ever has, for checks that run outside any turn.
+    #[doc(hidden)]
+    pub const fn unissued(goal: GoalId) -> Self {
+        Self { goal: GoalRef::new(goal, 0), turn: 0 }
+    }
+
     /// The Goal and revision that it was given for.
     pub const fn goal(self) -> GoalRef {
         self.goal

@@ -143,3 +143,10 @@ pub(crate) const HOPELESS_CHANCE: f64 = 0.1;
 pub(crate) const REMEMBERED_LOSSES: usize = 20;
 /// How much of such a turn's closing words it quotes.
 pub(crate) const MAX_TRIED_CHARS: usize = 300;
+
+/// How long other tasks wait for one that resolves a conflict in a file that they change too.
+#[doc(hidden)]
+pub const CLAIM_TIME: Duration = Duration::from_mins(20);
+/// The most files that a plan's log names for one change or one conflict.
+#[doc(hidden)]
+pub const MAX_LISTED_FILES: usize = 200;

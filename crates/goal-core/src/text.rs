@@ -52,6 +52,27 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     line.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// The first line of `text`, joined with those that a wrapped sentence goes on in.
+#[doc(hidden)]
+pub fn unwrapped_first_line(text: &str) -> String {
+    /// A shorter line was ended on purpose.
+    const WRAPPED_CHARS: usize = 60;
+
+    let mut lines = text.lines().map(str::trim);
+    let mut last = lines.next().unwrap_or_default();
+    let mut whole = last.to_owned();
+    for line in lines {
+        let is_wrapped =
+            last.chars().count() >= WRAPPED_CHARS && !last.ends_with(['.', '!', '?', ':']);
+        if !is_wrapped || line.is_empty() || line.starts_with(['-', '*', '#', '|', '>']) {
+            break;
+        }
+        whole = format!("{whole} {line}");
+        last = line;
+    }
+    whole
+}
+
 /// [`plain`], trimmed text of at most `max_bytes`, with the middle replaced by a marker if need be.
 pub(crate) fn bounded(text: &str, max_bytes: usize) -> String {
     /// Room for the marker with a count of any size.

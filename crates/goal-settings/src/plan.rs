@@ -102,6 +102,42 @@ pub fn for_check(settings: &Settings, check: &goal_core::plan::Check) -> Setting
     settings
 }
 
+/// For the agent that finishes a chore, whose finish line is that the branch's `checks` pass. It is
+/// prepared as `like` is, unless the user's own settings have a setup.
+pub fn for_chore(
+    user: &Settings,
+    like: Option<&Settings>,
+    checks: &[goal_core::plan::Check],
+) -> Settings {
+    let mut commands: Vec<String> =
+        checks.iter().filter(|it| !it.hidden).map(|it| it.command.clone()).collect();
+    let of_one_task = [
+        Key::HiddenChecks,
+        Key::Protect,
+        Key::Freeze,
+        Key::Maximize,
+        Key::Minimize,
+        Key::Target,
+        Key::MinGain,
+        Key::Passes,
+        Key::Strict,
+    ];
+    let mut layer = Layer { values: of_one_task.map(|key| (key, key.default_value())).into() };
+    layer.values.extend([
+        (Key::Until, Value::Text(commands.pop())),
+        (Key::Checks, Value::List(commands)),
+        // The files begin with conflicts, and tests come and go with the work of either side.
+        (Key::Baseline, Value::Switch(false)),
+        (Key::AllowFewerTests, Value::Switch(true)),
+    ]);
+    if let (Some(like), None) = (like, user.setup()) {
+        layer.values.extend([Key::Setup, Key::Teardown].map(|key| (key, like.get(key).clone())));
+    }
+    let mut settings = user.clone();
+    settings.overlay(layer, &Origin::Flag);
+    settings
+}
+
 /// Gives `task` one option from a plan's file. `user` are the settings without any such option.
 pub fn admit(user: &Settings, task: &mut Settings, key: Key, text: &str) -> Result<(), Objection> {
     let flag = key.flag().unwrap_or(key.name());

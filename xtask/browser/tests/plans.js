@@ -4,9 +4,10 @@
 /** @import { World } from "../world.js" */
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 
-import { click, count, follow, gone, overflow, see, texts } from "../look.js";
+import { click, follow, gone, overflow, see, texts } from "../look.js";
 import { eventually } from "../world.js";
 
 const PLAN = `# Clean-up
@@ -71,7 +72,7 @@ export default {
     await page.goto(await world.serve());
     await see(page, "#tasks tr", /^parser.*Runningturn 1/);
     await click(page, "Pause");
-    await see(page, "#standing .badge", "Stopped");
+    await see(page, "#standing .badge", "Paused");
     await see(page, "#standing code", `goal -C ${world.workspace("a")} plan run night.md`);
     fs.renameSync(file, `${file}.away`);
     await see(page, "#obstacle", `cannot read ${file}`);
@@ -81,7 +82,7 @@ export default {
     await click(page, "Resume");
     await see(page, "#standing", "Complete2 of 2 landed");
     await see(page, "#standing code", `git -C ${world.workspace("a")} merge goal/night`);
-    await count(page, "#controls button", 0);
+    await gone(page, "#toggle");
   },
 
   async "a task that its plan holds up says so, and offers no resume"(world, page) {
@@ -101,7 +102,7 @@ export default {
       fs.writeFileSync(go, "");
     }
     await see(page, "#standing", "--total-cost is spent");
-    await see(page, "#standing code", "plan run night.md --total-cost MORE");
+    await see(page, "#standing code", "plan run night.md --total-cost 5.00");
     await texts(page, "#controls button", ["Message", "Edit", "Budget", "Clear"]);
   },
 
@@ -113,7 +114,7 @@ export default {
     await page.goto(await world.serve());
     await see(page, "#group-attention .goal", "which colour?");
     await see(page, "#standing code", '--name ask say "YOUR DECISION"');
-    await count(page, "#controls button", 0);
+    await gone(page, "#toggle");
     await see(page, "#tasks tr", /^guess11 file.*Landed.*\(unverified\)/);
     await page.setViewportSize({ width: 320, height: 640 });
     assert.equal(await overflow(page), 0);
@@ -123,5 +124,55 @@ export default {
     await page.keyboard.type("blue");
     await click(page, "Send and resume");
     await see(page, "#group-complete .goal", "Complete, unverified");
+  },
+
+  async "a branch is read, revised, rejected and updated from its plan's screen"(world, page) {
+    writePlan(world, PLAN);
+    const agent = `grep -q Shorter && echo short > $GOAL_NAME.txt && echo 'GOAL COMPLETE: done' && exit
+      echo long > $GOAL_NAME.txt; echo Wrote it.`;
+    await world.goal("a", "plan", "run", "night.md", "--exec", agent);
+    await page.goto(await world.serve());
+    await see(page, "#tasks tr", /^docs.*Landed/);
+    await click(page, "Revise");
+    await page.fill("#field-text", "Shorter");
+    await page.click("#submit");
+    await see(page, "#trouble", "Choose a task.");
+    await page.selectOption("#field-task", "parser");
+    await page.click("#submit");
+    await follow(page, "Changes");
+    await see(page, "#changes", "short");
+
+    await click(page, "Reject");
+    await page.selectOption("#field-task", "docs");
+    await page.click("#submit");
+    await see(page, "#standing", "1 of 2 landed (1 rejected)");
+    await see(page, "#standing .badge", "Complete");
+    await follow(page, "Summary");
+    await see(page, "#commits", /parser: Parse\..*Wrote it\..*Revise after review/s);
+
+    const git = (/** @type {string[]} */ ...words) =>
+      spawnSync("git", ["-c", "user.name=n", "-c", "user.email=e", ...words], { cwd: world.workspace("a") });
+    git("commit", "--allow-empty", "-m", "later");
+    await click(page, "Update");
+    await page.click("#submit");
+    await eventually("the merge", async () => git("merge-base", "--is-ancestor", "HEAD", "goal/night").status === 0);
+  },
+
+  async "a spent total is raised from the plan's screen, which names each conflict"(world, page) {
+    const agent = `touch ${world.root}/$GOAL_NAME; until [ -f ${world.root}/two ]; do sleep 0.1; done
+      [ -f log ] && printf 'one\\ntwo\\n' > log || echo $GOAL_NAME > log`;
+    writePlan(world, "## first\nuntil: test -f f\n## one\nafter: first\nuntil: grep -q one log\n## two\nafter: first\nuntil: grep -q two log\n");
+    const first = `[ $GOAL_NAME = first ] && touch f && goal report --cost 1 && exit; ${agent}`;
+    await world.goal("a", "plan", "run", "night.md", "--exec", first, "--total-cost", "1", "--jobs", "2");
+    await page.goto(await world.serve());
+    await see(page, "#standing", "--total-cost is spent");
+    await click(page, "Totals");
+    await page.click("#submit");
+    await see(page, "#trouble", "is spent already");
+    await page.fill("#field-cost", "5");
+    await page.click("#submit");
+    await see(page, "#standing", "3 of 3 landed");
+    await see(page, "#meters", "$1.00 of $5.00");
+    await see(page, "#conflicts", /conflicted with (one|two) in log/);
   },
 };

@@ -11,7 +11,7 @@ use super::guard::{Item, Watch};
 use super::{caches, hidden_checks, keys};
 use crate::agent::needs::{OwnPlaces, PROJECT_HOOKS, PROJECT_SETTINGS, Provider, agents_in};
 use crate::error::{OrLog, Result};
-use crate::sandbox::{Access, Policy, Sandbox, Side, real_path};
+use crate::sandbox::{Access, OwnPorts, Policy, Sandbox, Side, real_path};
 use crate::workspace::GitSetup;
 use crate::workspace::worktree::Worktree;
 
@@ -29,6 +29,7 @@ pub struct Ground<'a> {
     pub other_hidden_checks: &'a [String],
     /// What children must be able to read all the same.
     pub shown: Vec<PathBuf>,
+    pub ports: Option<OwnPorts>,
 }
 
 /// What a child is started for.
@@ -69,6 +70,7 @@ impl Policies {
         let git = GitSetup::of(&top).unwrap_or_default();
 
         let mut common = sandbox.base_policy();
+        common.ports = ground.ports.clone();
         common.set(&top, Access::Write);
         caches::allow(&mut common, &top);
         caches::allow_enclosing_build(&mut common, &work);

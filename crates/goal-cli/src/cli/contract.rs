@@ -12,7 +12,7 @@ use super::doctor::Checkup;
 use super::journal::JournalView;
 use super::stats::StatsView;
 use crate::ops::catalog::ListView;
-use crate::ops::plan::{PlanListView, PlanPreview};
+use crate::ops::plan::{PlanListView, PlanPreview, PlanSummaryView};
 use crate::ops::record::diff::DiffView;
 use crate::ops::record::prune::PruneView;
 use crate::ops::record::summary::SummaryView;
@@ -47,7 +47,7 @@ pub fn schema() -> Value {
     generator.subschema_for::<Said>();
     generator.subschema_for::<(Checkup, JournalView, SettingView<Value>, StatsView)>();
     generator.subschema_for::<ListView>();
-    generator.subschema_for::<(PlanListView, PlanPreview)>();
+    generator.subschema_for::<(PlanListView, PlanPreview, PlanSummaryView)>();
     generator.subschema_for::<DetailView>();
     generator.subschema_for::<(ControlRequest, ControlledView)>();
     generator.subschema_for::<ErrorView>();

@@ -1,20 +1,15 @@
 //! `goal draft`: the agent turns an intent into an objective and a command line.
 
-use goal_core::limits::{MAX_BACKOFF, MAX_RETRIES, backoff};
 use goal_core::text;
 use goal_settings::{Key, Layer};
 
+use super::asking::ask_for_draft;
 use super::options::Flags;
-use crate::bounds::Terms;
-use crate::engine::Config;
-use crate::error::{Error, OrLog, Result};
+use crate::error::{Error, Result};
 use crate::ops::configure;
 use crate::ops::context::Context;
 use crate::ops::target::shell_word;
-use crate::process::Cancel;
-use crate::process::clock::now;
-use crate::ui::{self, warn};
-use crate::verify::{NoAnswer, Question, Site, ask_agent};
+use crate::ui;
 
 const INSTRUCTIONS: &str = "\
 Look through this workspace, changing nothing, and write an objective that a coding agent can work \
@@ -50,17 +45,8 @@ impl Draft {
         }
         let place = context.here()?;
         let config = configure::with_agent(context, &place, None, &self.flags.layer()?)?;
-        let mut fingerprinter = config.fingerprinter()?;
-        let mut fingerprint = || fingerprinter.take().or_log("fingerprint the workspace");
-        let before = fingerprint();
-        ui::print_aside("The agent is reading the workspace…");
-        let reply =
-            ask(&config, format!("{INSTRUCTIONS}\n{}\n", text::fenced("intent", &self.intent)))?;
-        if fingerprint() != before {
-            warn("the workspace changed while the agent was drafting");
-        }
-
-        let (objective, suggested) = read_draft(&config.secrets.masked(&text::plain(&reply)));
+        let prompt = format!("{INSTRUCTIONS}\n{}\n", text::fenced("intent", &self.intent));
+        let (objective, suggested) = read_draft(&ask_for_draft(&config, prompt)?);
         if objective.is_empty() {
             return Err(
                 Error::failure("the agent's draft is empty").hint("try again with more detail")
@@ -75,42 +61,6 @@ impl Draft {
         ));
         ui::print(context.command(&run_line(&objective, &flags)))
     }
-}
-
-/// Returns the agent's reply. With no Goal to wait in, only a short limit is waited for.
-fn ask(config: &Config, prompt: String) -> Result<String> {
-    let settings = &config.settings;
-    let bounds = config.bounds(config.supervisor(None)?)?;
-    let _guard = bounds.guard(&Terms::of(settings).roles(), config.guard_places())?;
-    let site = Site {
-        folder: &config.folder,
-        settings,
-        agent: config.agent(),
-        bounds: &bounds,
-        secrets: &config.secrets,
-        variables: config.variables.clone(),
-        cancel: &Cancel::new(),
-    };
-    let limit = settings.turn_timeout().or(settings.idle_timeout());
-    let question = Question { prompt, limit, on_spend: &|_| {} };
-    let mut retries = 0;
-    let why = loop {
-        match ask_agent(&site, &question) {
-            Ok(reply) => return Ok(reply),
-            Err(NoAnswer::Failed(why)) => break why,
-            Err(NoAnswer::Later(why, reset)) => {
-                let wait = backoff(retries).max(reset.unwrap_or_default().since(now()));
-                if retries == MAX_RETRIES || wait > MAX_BACKOFF {
-                    break why;
-                }
-                let why = config.secrets.masked(&why);
-                warn(format!("trying again in {} seconds: {why}", wait.as_secs()));
-                std::thread::sleep(wait);
-                retries += 1;
-            }
-        }
-    };
-    Err(Error::failure(format!("the agent wrote no draft: {}", config.secrets.masked(&why))))
 }
 
 /// Takes the lines that are options out of the agent's reply. The rest is the objective.

@@ -1,6 +1,7 @@
 //! The `goal` command: one module for each command or family of commands, with its arguments.
 
 mod approve;
+mod asking;
 mod awake;
 mod command_line;
 mod completions;
@@ -10,6 +11,7 @@ mod control;
 mod demo;
 mod detach;
 mod diagnostics;
+mod diff_options;
 mod doctor;
 mod draft;
 mod drive;

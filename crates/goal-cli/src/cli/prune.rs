@@ -33,7 +33,7 @@ impl Prune {
         let days = self.older_than.unwrap_or(if self.all { 0 } else { USUAL_DAYS });
         let pruning = Pruning::find(&context.home, Duration::from_hours(24) * days, self.all)?;
         self.name_only_copies(&pruning.leftovers)?;
-        let view = pruning.carry_out(self.dry_run)?;
+        let view = pruning.carry_out(context, self.dry_run)?;
         if self.format.json { ui::print_json(&view) } else { self.tell(&view, days) }
     }
 

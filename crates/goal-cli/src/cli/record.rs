@@ -1,21 +1,46 @@
 //! The commands that read the record of the work, and return to it.
 
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
+use goal_core::Goal;
+
+use super::diff_options::DiffOptions;
 use crate::error::{Error, OrLog, Result};
 use crate::ops::context::{Context, Current, Found};
-use crate::ops::record::diff::{self, Binaries, Part};
-use crate::ops::record::view::LeftOutReason;
-use crate::ops::record::{self, START_IS_MISSING, previous_goal};
-
+use crate::ops::plan;
+use crate::ops::record::diff::{self, Part};
 use crate::ops::record::summary::SummaryView;
 use crate::ops::record::undo::{Move, UndoView, restore};
-use crate::ui::pager::paged;
+use crate::ops::record::view::LeftOutReason;
+use crate::ops::record::{self, START_IS_MISSING, chain, previous_goal};
 use crate::ui::{self, Format, changes, warn};
 
-fn current(context: &Context) -> Result<Current> {
-    context.find()?.into_current().map_err(|place| context.no_goal(&place))
+/// The Goal for `goal VERB`. Where there is only a plan, the error points to `goal plan VERB`.
+fn current(context: &Context, verb: &str) -> Result<Current> {
+    context.find()?.into_current().map_err(|place| {
+        let plan = context
+            .name()
+            .is_default()
+            .then(|| plan::find(context, None).or_log("find a plan here"));
+        match plan.flatten() {
+            Some(plan) => Error::refused(format!(
+                "there is no Goal in {}, only the plan {}",
+                place.workspace.display(),
+                plan.name
+            ))
+            .hint(format!(
+                "use `{}`, or choose a task with --name",
+                context.command(&format!("plan {verb}"))
+            )),
+            None => context.no_goal(&place),
+        }
+    })
+}
+
+fn mention_chain(goal: &Goal) {
+    if goal.follows_up().is_some() {
+        ui::print_aside("This Goal follows up another; --chain covers them all.");
+    }
 }
 
 fn previous(context: &Context) -> Result<Current> {
@@ -40,61 +65,32 @@ pub struct Diff {
     /// Show the last Goal that was cleared or replaced
     #[arg(long)]
     previous: bool,
-    /// List the files, with the lines that each gained and lost
-    #[arg(long, conflicts_with_all = ["name_only", "json"])]
-    stat: bool,
-    /// List only the paths, one a line
-    #[arg(long, conflicts_with = "json")]
-    name_only: bool,
-    /// Print the list of files as JSON
-    #[arg(long)]
-    json: bool,
+    /// Cover the Goals that this one follows up too
+    #[arg(long, conflicts_with = "turn")]
+    chain: bool,
+    #[command(flatten)]
+    options: DiffOptions,
 }
 
 impl Diff {
     pub fn run(self, context: &Context) -> Result {
         let Current { place, store, goal } =
-            if self.previous { previous(context)? } else { current(context)? };
+            if self.previous { previous(context)? } else { current(context, "diff")? };
         let part = match (self.turn, self.attempt) {
             (None, _) => Part::Whole,
             (Some(turn), None) => Part::Turn(turn),
             (Some(turn), Some(number)) => Part::Attempt(turn, number),
         };
-        let mut diff = diff::Diff::of(&store, &goal, part)?;
-        if diff.start_is_missing {
-            warn(START_IS_MISSING);
+        let earlier = if self.chain { chain::before(&store, &goal)? } else { Vec::new() };
+        let diff = if earlier.is_empty() {
+            diff::Diff::of(&store, &goal, part)?
+        } else {
+            chain::diff(&place, &store, &earlier, &goal)?
+        };
+        if !self.chain && self.turn.is_none() {
+            mention_chain(&goal);
         }
-        let here = context.here().or_log("find the current folder").map(|here| here.workspace);
-        let here = here.filter(|here| here.starts_with(&place.workspace));
-        diff.narrow(&self.paths, here.as_ref().unwrap_or(&place.workspace), &place.workspace)?;
-        if self.json {
-            return ui::print_json(&diff.view()?);
-        }
-        paged(|out| self.write(&diff, out))?;
-        diff.left_out().iter().for_each(|it| warn(format!("not shown: {}", changes::left_out(it))));
-        Ok(())
-    }
-
-    fn write(&self, diff: &diff::Diff, out: &mut dyn Write) -> Result {
-        if self.name_only {
-            return Ok(diff.paths().try_for_each(|path| writeln!(out, "{path}"))?);
-        }
-        if self.stat {
-            let view = diff.view()?;
-            changes::list(&view.files).try_for_each(|line| writeln!(out, "{line}"))?;
-            return Ok(writeln!(out, "{}", view.changes)?);
-        }
-        let is_for_a_person = io::stdout().is_terminal();
-        for place in 0..diff.paths().count() {
-            if is_for_a_person {
-                let mut patch = Vec::new();
-                diff.write_patch(place, Binaries::Named, &mut patch)?;
-                out.write_all(changes::patch(&patch).as_bytes())?;
-            } else {
-                diff.write_patch(place, Binaries::Whole, out)?;
-            }
-        }
-        Ok(())
+        self.options.show(context, diff, &self.paths, &place.workspace)
     }
 }
 
@@ -197,6 +193,9 @@ pub struct Summary {
     /// Tell of the last Goal that was cleared or replaced
     #[arg(long)]
     previous: bool,
+    /// Cover the Goals that this one follows up too
+    #[arg(long)]
+    chain: bool,
 
     #[command(flatten)]
     format: Format,
@@ -205,12 +204,13 @@ pub struct Summary {
 impl Summary {
     pub fn run(self, context: &Context) -> Result {
         let Current { place, store, goal } =
-            if self.previous { previous(context)? } else { current(context)? };
-        let summary = SummaryView::of(context, &place, &store, &goal)?;
-        if self.format.json {
-            ui::print_json(&summary)
+            if self.previous { previous(context)? } else { current(context, "summary")? };
+        let summary = if self.chain {
+            SummaryView::of_chain(context, &place, &store, &goal)?
         } else {
-            ui::print(summary.markdown(&place.name))
-        }
+            mention_chain(&goal);
+            SummaryView::of(context, &place, &store, &goal)?
+        };
+        if self.format.json { ui::print_json(&summary) } else { ui::print(summary.markdown()) }
     }
 }

@@ -67,7 +67,7 @@ impl Run {
         let objective = without_secrets(&config, &objective);
         let id = goal_journal::new_goal_id()?;
         let conversations = match &last {
-            Some(last) => follow_up::conversations(&config, last, id),
+            Some(last) => follow_up::hand_over(&config, last, id),
             None if self.takes_over => follow_up::take_over(&config, id)?,
             None => Vec::new(),
         };

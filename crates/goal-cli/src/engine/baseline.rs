@@ -4,6 +4,7 @@ use goal_core::facts::Fact;
 use goal_core::{Budget, Check, Command, Goal, GoalId, Turn, TurnKind, text};
 
 use super::checks;
+use super::company::Purpose;
 use super::config::Config;
 use super::job::Job;
 use super::lifecycle::Lifecycle;
@@ -45,7 +46,7 @@ impl Lifecycle {
         let mut verifier = self.verifier(&job);
         let was_intact = verifier.violation()?.is_none();
         for check in &due {
-            let (run, after) = verifier.checker.run(check, workspace);
+            let (run, after) = verifier.checker.run_for(Purpose::Baseline, check, workspace);
             if run.passed() && until.as_ref() == Some(check) && turn.number() == 1 {
                 job.sink.notice(format!(
                     "`{}` passes already, so it cannot tell when the work is done: it proposes \

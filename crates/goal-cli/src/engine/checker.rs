@@ -1,9 +1,10 @@
 //! Runs checks in a workspace, and fingerprints it around each.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use goal_core::{Check, CheckRun, Comparison};
 
+use super::company::{Company, Purpose};
 use super::events::Sink;
 use super::folders::check_logs_folder;
 use crate::error::OrLog;
@@ -16,6 +17,7 @@ pub struct Checker<'a> {
     pub fingerprinter: &'a mut Fingerprinter,
     /// The journal's scratch folder.
     pub scratch: PathBuf,
+    pub company: Option<&'a Company>,
 }
 
 impl Checker<'_> {
@@ -26,13 +28,22 @@ impl Checker<'_> {
 
     /// Runs a check on the workspace whose fingerprint is `before`. Returns the new one too.
     pub fn run(&mut self, check: &Check, before: Option<u64>) -> (CheckRun, Option<u64>) {
+        self.run_for(Purpose::Verdict, check, before)
+    }
+
+    pub fn run_for(
+        &mut self,
+        purpose: Purpose,
+        check: &Check,
+        before: Option<u64>,
+    ) -> (CheckRun, Option<u64>) {
         self.sink.doing(&format!("checking: {}", check.command()));
         let own = super::checks::all(self.site.settings);
         let log = match own.iter().position(|it| it == check) {
             Some(place) => format!("check-{}.log", place + 1),
             None => "check-on-branch.log".to_owned(),
         };
-        let run = verify::run_check(&self.site, check, &check_logs_folder(&self.scratch).join(log));
+        let run = self.start((check, purpose), &check_logs_folder(&self.scratch).join(log));
         let after = before.and_then(|_| self.workspace());
         (run.between(before, after), after)
     }
@@ -45,10 +56,17 @@ impl Checker<'_> {
             Comparison::NewTests => "the new tests on the start's code",
         };
         self.sink.doing(&format!("checking {what}: {}", check.command()));
-        verify::run_check(
-            &self.site,
-            check,
-            &check_logs_folder(&self.scratch).join("comparison.log"),
-        )
+        let purpose = if comparison == Comparison::NewTests {
+            Purpose::Counterproof
+        } else {
+            Purpose::Verdict
+        };
+        self.start((check, purpose), &check_logs_folder(&self.scratch).join("comparison.log"))
+    }
+
+    fn start(&self, (check, purpose): (&Check, Purpose), log: &Path) -> CheckRun {
+        let run = || verify::run_check(&self.site, check, log);
+        self.company
+            .map_or_else(run, |company| company.run((check, purpose), self.site.cancel, run))
     }
 }

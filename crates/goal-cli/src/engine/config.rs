@@ -9,6 +9,7 @@ use goal_core::Goal;
 use goal_settings::{AgentChoice, Key, Layer, Origin, Settings, Sources};
 
 use super::agents::Recipe;
+use super::company::Company;
 use super::folders::{check_logs_folder, restored_folder, scratch_folder};
 use crate::agent::driver::{Driver, Variables};
 use crate::agent::{self, Launch, Role};
@@ -48,6 +49,8 @@ pub struct Config {
     /// The Goal's journal. For a host that links the engine, it is known once that is opened.
     pub(crate) journal: PathBuf,
     pub(crate) secrets: Arc<Secrets>,
+    /// For a task that may run beside others.
+    pub(crate) company: Option<Arc<Company>>,
 }
 
 /// Knows of the other Goals that may work on the same files.
@@ -76,6 +79,7 @@ impl Config {
             other_hidden_checks: Vec::new(),
             guard_folder: None,
             journal: PathBuf::new(),
+            company: None,
         }
     }
 
@@ -156,6 +160,7 @@ impl Config {
             worktree: self.worktree.as_ref(),
             private: self.private.iter().cloned().chain(beside_journal).collect(),
             other_hidden_checks: &self.other_hidden_checks,
+            ports: self.company.as_ref().map(|company| company.ports.of(&self.journal)),
             shown: self.goal_program.iter().cloned().chain([check_logs]).collect(),
         };
         Bounds::open(&ground, supervisor)

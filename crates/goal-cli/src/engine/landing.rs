@@ -1,12 +1,15 @@
 //! Decides whether a verified candidate may land: merged with the branch, it must pass its own
 //! checks and those of every landed task, and leave alone what those protect.
 //!
-//! It needs the candidate, the Goal's journal, and any worktree that the setup has prepared.
+//! It needs the work, and any worktree that the setup has prepared.
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use goal_core::delivery::{Candidate, Touch};
-use goal_core::plan::{self, Merge, Plan};
-use goal_core::{Check, CheckRun, Command, Goal, Inquiry, InquiryStep, Permit, Verdict};
+use goal_core::plan::{self, Guards, Merge, Protection};
+use goal_core::{
+    Check, CheckRun, Command, CommitId, Goal, GoalId, Inquiry, InquiryStep, Permit, Scrutiny,
+    Verdict,
+};
 use goal_journal::Store;
 use goal_settings::Settings;
 use goal_settings::plan::for_check;
@@ -19,111 +22,209 @@ use super::merging::{OnConflict, merge_in};
 use crate::error::{Error, Result};
 use crate::process::Cancel;
 use crate::workspace::covered_by;
-use crate::workspace::worktree::{Pin, Showing, Tip, Worktree};
+use crate::workspace::worktree::{Merged, Pin, Showing, Tip, Worktree};
+
+/// What is to land.
+pub struct Work {
+    pub candidate: Candidate,
+    /// The Goal that has verified it. A chore that git did alone has none.
+    pub goal: Option<Goal>,
+    /// Its commit's further parents.
+    pub merges: Vec<CommitId>,
+    pub message: String,
+    pub checks: Vec<plan::Check>,
+    pub protection: Protection,
+    scrutiny: Scrutiny,
+    /// For a chore: the files as git alone left them, which are the user's will.
+    excused: Option<Merged>,
+}
 
 pub struct Landing<'a> {
     pub lifecycle: Lifecycle,
     pub worktree: &'a Worktree,
-    /// Its verified candidate is the one to land.
-    pub goal: &'a Goal,
+    pub work: &'a Work,
     pub sink: &'a dyn Sink,
-    pub cancel: &'a Cancel,
 }
 
-/// Why a candidate cannot land.
-pub enum Objection {
-    /// It conflicts with the branch, as these sentences of git's say.
-    Conflict(Vec<String>),
-    /// With the run of the check that failed, if one did.
-    Rejected(Verdict, Option<Box<CheckRun>>),
+/// Why work cannot land.
+pub struct Objection {
+    pub verdict: Verdict,
+    /// The run of the check that failed, if one did.
+    pub failed: Option<Box<CheckRun>>,
+    /// Every check has passed, and their tests are in doubt.
+    pub is_doubt: bool,
+}
+
+impl Work {
+    /// The verified work of a task's Goal.
+    pub fn of_task(goal: &Goal, settings: &Settings, message: String) -> Result<Self> {
+        let (candidate, _) =
+            goal.undelivered().ok_or_else(|| Error::failure("nothing is verified"))?;
+        Ok(Self {
+            candidate: candidate.clone(),
+            goal: Some(goal.clone()),
+            merges: goal.merged_in().to_vec(),
+            message,
+            checks: checks::to_land(settings, goal),
+            protection: Protection {
+                protect: settings.protect().to_vec(),
+                freeze: settings.freeze().to_vec(),
+            },
+            scrutiny: checks::scrutiny_of_landed(settings),
+            excused: None,
+        })
+    }
+
+    /// That of a chore, which may take tests away, and guards nothing afterwards. `by_git` is what
+    /// git alone made of it.
+    pub fn of_chore(candidate: Candidate, by_git: Merged, message: String) -> Self {
+        Self {
+            candidate,
+            goal: None,
+            merges: Vec::new(),
+            message,
+            checks: Vec::new(),
+            protection: Protection::default(),
+            scrutiny: Scrutiny::IgnoringCounts,
+            excused: Some(by_git),
+        }
+    }
+
+    fn permit(&self) -> Permit {
+        let verified = self.goal.as_ref().and_then(Goal::undelivered);
+        verified.map_or(Permit::unissued(GoalId::from_u128(0)), |(_, permit)| *permit)
+    }
+}
+
+impl From<Verdict> for Objection {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, failed: None, is_doubt: false }
+    }
 }
 
 impl Landing<'_> {
-    /// What may become the next commit after `tip`. The worktree's files end as they began.
-    pub fn check(&mut self, plan: &Plan, tip: &Tip) -> Result<Result<Merge, Objection>> {
-        let (verified, permit) =
-            self.goal.undelivered().ok_or_else(|| Error::failure("nothing is verified"))?;
-        let merged = self.worktree.repository.merge(verified, tip)?;
-        if let Some(conflict) = merged.conflict {
-            return Ok(Err(Objection::Conflict(conflict.messages)));
+    /// Whether `candidate`, which is the work merged with some commit, may follow that commit. The
+    /// worktree's files end as they began.
+    pub fn check(
+        &mut self,
+        guards: &Guards,
+        candidate: Candidate,
+        cancel: &Cancel,
+    ) -> Result<Result<Merge, Objection>> {
+        let is_as_verified = candidate.tree == self.work.candidate.tree;
+        if is_as_verified && let Some(inquiry) = self.settled_by_verification(guards, &candidate)? {
+            return Ok(Ok(self.merge(&inquiry, guards, candidate)));
         }
-        let is_as_verified = merged.tree == verified.tree;
-        let candidate = Candidate { base: merged.onto, tree: merged.tree };
-
         let config = self.lifecycle.config.clone();
         let _output = config.watch_check_output();
-        let mut showing = match config.show(self.worktree, (candidate, Pin::Merge), self.cancel)? {
+        let mut showing = match config.show(self.worktree, (candidate, Pin::Merge), cancel)? {
             Ok(showing) => showing,
-            Err(rejection) => return Ok(Err(Objection::Rejected(rejection, None))),
+            Err(rejection) => return Ok(Err(rejection.into())),
         };
-        let own = checks::to_land(&config.settings, self.goal);
         let as_verified =
             if is_as_verified { self.lifecycle.fingerprint().map(|it| it.whole) } else { None };
-        let scrutiny = checks::scrutiny_of_landed(&config.settings);
-        let mut inquiry = Inquiry::of_landing(self.goal, (plan, &own), scrutiny, as_verified);
-        let all = plan.checks_with(&own);
-        let verdict = self.inquire(&mut inquiry, (plan, &all), *permit, &mut showing)?;
+        let mut inquiry = self.inquiry(guards, as_verified);
+        let verdict = self.inquire(&mut inquiry, guards, &mut showing, cancel)?;
 
-        let Candidate { base, tree } = showing.candidate().clone();
+        let candidate = showing.candidate().clone();
         let left_out = showing.left_out();
         let leaks = Verdict::obstructed(showing.obstacles());
         showing.end()?;
         self.lifecycle.confinement.restore(self.sink)?;
         let verdict = leaks.unwrap_or(verdict);
-        if let Some(run) = inquiry.failed_run() {
-            return Ok(Err(Objection::Rejected(
-                verdict.lacking(&left_out),
-                Some(run.clone().into()),
-            )));
+        Ok(match inquiry.failed_run() {
+            Some(run) => Err(Objection {
+                failed: Some(run.clone().into()),
+                ..verdict.lacking(&left_out).into()
+            }),
+            None if verdict.is_accepted() => Ok(self.merge(&inquiry, guards, candidate)),
+            None => Err(Objection { is_doubt: inquiry.is_in_doubt(), ..verdict.into() }),
+        })
+    }
+
+    fn inquiry(&self, guards: &Guards, as_verified: Option<u64>) -> Inquiry {
+        let Work { goal, checks, scrutiny, .. } = self.work;
+        Inquiry::of_landing(goal.as_ref(), (guards, checks), *scrutiny, as_verified)
+    }
+
+    /// The inquiry about the very files that were verified, if it accepts them with no further run.
+    fn settled_by_verification(
+        &self,
+        guards: &Guards,
+        candidate: &Candidate,
+    ) -> Result<Option<Inquiry>> {
+        // No file is looked at, so any one fingerprint stands for them.
+        let unchanged = Some(0);
+        let mut inquiry = self.inquiry(guards, unchanged);
+        loop {
+            match inquiry.step(|| unchanged) {
+                InquiryStep::CompareProtected => {
+                    inquiry.compared(Verdict::touching_landed(&self.touched(guards, candidate)?));
+                }
+                InquiryStep::FixCandidate => {}
+                InquiryStep::Conclude(verdict) if verdict.is_accepted() => {
+                    return Ok(Some(inquiry));
+                }
+                _ => return Ok(None),
+            }
         }
-        if !verdict.is_accepted() {
-            return Ok(Err(Objection::Rejected(verdict, None)));
-        }
-        let counted = all.iter().map(|check| inquiry.counted(check));
-        Ok(Ok(Merge {
-            goal: self.goal.id(),
+    }
+
+    fn merge(
+        &self,
+        inquiry: &Inquiry,
+        guards: &Guards,
+        Candidate { base, tree }: Candidate,
+    ) -> Merge {
+        let Work { goal, checks, protection, .. } = self.work;
+        let is_own = |check: &plan::Check| checks.iter().any(|own| own.command == check.command);
+        let counted = guards.checks_with(checks).into_iter().map(|check| inquiry.counted(&check));
+        Merge {
+            goal: goal.as_ref().map(Goal::id),
             parent: base,
             tree,
-            checks: counted.filter(|check| !plan.checks().contains(check)).collect(),
-            protection: plan::Protection {
-                protect: config.settings.protect().to_vec(),
-                freeze: config.settings.freeze().to_vec(),
-            },
-        }))
+            checks: counted
+                .filter(|check| is_own(check) || guards.counts_tests_of(check))
+                .collect(),
+            protection: protection.clone(),
+            own: checks.iter().map(|check| check.command.clone()).collect(),
+        }
     }
 
     fn inquire(
         &mut self,
         inquiry: &mut Inquiry,
-        (plan, checks): (&Plan, &[plan::Check]),
-        permit: Permit,
+        guards: &Guards,
         showing: &mut Showing,
+        cancel: &Cancel,
     ) -> Result<Verdict> {
+        let checks = &guards.checks_with(&self.work.checks);
+        let permit = self.work.permit();
         let mut work = None;
         loop {
             match inquiry.step(|| self.lifecycle.fingerprint().map(|it| it.whole)) {
                 InquiryStep::CompareProtected => {
                     inquiry.compared(Verdict::touching_landed(
-                        &self.touched(plan, showing.candidate())?,
+                        &self.touched(guards, showing.candidate())?,
                     ));
                 }
                 InquiryStep::RunCheck { check, workspace } => {
                     let settings = self.settings_for(&check, checks);
-                    let mut checker = self.lifecycle.checker(permit, self.sink, self.cancel).0;
+                    let mut checker = self.lifecycle.checker(permit, self.sink, cancel).0;
                     checker.site.settings = &settings;
                     inquiry.checked(checker.run(&check, workspace).0);
                 }
-                InquiryStep::ListTestChanges => {
+                InquiryStep::ListTestChanges if let Some(goal) = &self.work.goal => {
                     let (mut checker, config, record) =
-                        self.lifecycle.checker(permit, self.sink, self.cancel);
+                        self.lifecycle.checker(permit, self.sink, cancel);
                     let mut comparer =
                         Comparer { config, checker: &mut checker, record, journal: None };
-                    work = comparer.list_for(inquiry, self.goal, Some(showing.candidate()));
+                    work = comparer.list_for(inquiry, goal, Some(showing.candidate()));
                 }
                 InquiryStep::Compare(comparison, check) if let Some(work) = &work => {
                     let settings = self.settings_for(&check, checks);
                     let (mut checker, config, record) =
-                        self.lifecycle.checker(permit, self.sink, self.cancel);
+                        self.lifecycle.checker(permit, self.sink, cancel);
                     checker.site.settings = &settings;
                     let mut comparer =
                         Comparer { config, checker: &mut checker, record, journal: None };
@@ -146,17 +247,24 @@ impl Landing<'_> {
     }
 
     /// What `candidate` does to the files that landed tasks protect.
-    fn touched(&self, plan: &Plan, candidate: &Candidate) -> Result<Vec<(String, Touch)>> {
+    fn touched(&self, guards: &Guards, candidate: &Candidate) -> Result<Vec<(String, Touch)>> {
         let mut touched = Vec::new();
-        if plan.protections().is_empty() {
+        let protections = guards.protections();
+        if protections.is_empty() {
             return Ok(touched);
         }
         let repository = &self.worktree.repository;
         let folder = &self.lifecycle.config.folder;
         let before = repository.files_of(&candidate.base)?;
         let after = repository.files_in(&candidate.tree)?;
-        let differences: Vec<_> = before.differences(&after).collect();
-        for (commit, protection) in plan.protections() {
+        let mut differences: Vec<_> = before.differences(&after).collect();
+        if let Some(Merged { tree, conflict, .. }) = &self.work.excused {
+            let by_git = repository.files_in(tree)?;
+            let was_in_conflict =
+                |path: &BString| conflict.iter().flat_map(|it| &it.files).any(|it| path == it);
+            differences.retain(|it| by_git.get(it.path) != it.new && !was_in_conflict(it.path));
+        }
+        for (commit, protection) in protections {
             let is_protected = covered_by(folder, &protection.protect);
             let is_frozen = covered_by(folder, &protection.freeze);
             for difference in &differences {
@@ -182,17 +290,19 @@ impl Landing<'_> {
     }
 
     /// Gives the work back to its Goal, with `tip` merged into its files.
-    pub fn send_back(&mut self, store: &mut Store, objection: Objection, tip: &Tip) -> Result {
+    pub fn send_back(
+        &mut self,
+        (store, goal): (&mut Store, GoalId),
+        objection: Objection,
+        tip: &Tip,
+    ) -> Result {
         // The merge may change files that are guarded against the checks.
         self.lifecycle.confinement.end(self.sink)?;
         let config = &self.lifecycle.config;
-        let on_branch = |verdict: Verdict| verdict.on_branch(&self.worktree.branch);
-        let (rejection, failed) = match objection {
-            Objection::Conflict(messages) => (Verdict::conflicting(&messages), None),
-            Objection::Rejected(verdict, failed) => (verdict, failed.map(|run| *run)),
-        };
+        let rejection = objection.verdict.on_branch(&self.worktree.branch);
+        let failed = objection.failed.map(|run| *run);
         // First, since a complete Goal's protected files can no longer follow a merge.
-        store.dispatch(Command::send_back(self.goal.id(), on_branch(rejection), failed))?;
+        store.dispatch(Command::send_back(goal, rejection, failed))?;
         if let Some(notice) = merge_in(config, store, tip, OnConflict::LeaveForAgent)? {
             self.sink.notice(notice);
         }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use goal_core::delivery::{NOTE_REQUEST, standing_conflicts};
 use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task, Timeline, Turn};
 use goal_journal::Store;
 use goal_settings::AgentChoice;
@@ -28,7 +29,7 @@ use crate::verify::Site;
 use crate::workspace::Fingerprinter;
 
 const IN_WORKTREE: &str = "Your folder is a git repository of its own. Work only there, and do not \
-    switch or move any branch: your files are committed for you once they are verified. What git \
+    switch or move any branch, other than by a merge that the objective asks for: your files are committed for you once they are verified. What git \
     ignores is not committed, and the last checks do not see it, but for installed packages.";
 
 pub struct Lifecycle {
@@ -106,9 +107,16 @@ impl Lifecycle {
     }
 
     /// The rules' prompt, with how the work will be checked and `how_to_act` within this host.
-    pub fn prompt(&self, turn: &Turn, how_to_act: Option<&str>) -> Prompt {
-        let mut paragraphs = checks::guidance(&self.config.settings);
-        paragraphs.extend(self.config.branch().map(|_| IN_WORKTREE.to_owned()));
+    pub fn prompt(&self, journal: &Journal, turn: &Turn, how_to_act: Option<&str>) -> Prompt {
+        let Config { settings, worktree, .. } = &self.config;
+        let conflicts =
+            worktree.as_ref().and_then(|it| it.standing_conflicts().or_log("look for conflicts"));
+        let (conflicts, messages) = conflicts.unwrap_or_default();
+        let mut paragraphs = Vec::from_iter(standing_conflicts(&conflicts, &messages));
+        let briefing = journal.overseer().map(|it| it.briefing(&checks::all(settings), &conflicts));
+        paragraphs.extend(briefing.into_iter().flatten());
+        paragraphs.extend(checks::guidance(settings));
+        paragraphs.extend(worktree.as_ref().map(|_| format!("{IN_WORKTREE} {NOTE_REQUEST}")));
         paragraphs.extend(self.confinement.guidance(&self.config));
         paragraphs.extend(how_to_act.map(str::to_owned));
         let (turn, guidance) = (turn.clone(), paragraphs.join("\n\n"));
@@ -245,6 +253,7 @@ impl Lifecycle {
             sink,
             fingerprinter: &mut self.fingerprinter,
             scratch: self.scratch.clone(),
+            company: self.config.company.as_deref(),
         };
         (checker, &self.config, &mut self.record)
     }

@@ -67,7 +67,17 @@ pub fn merge_in(
     if merged.conflict.is_some() && on_conflict == OnConflict::DoNotMerge {
         return Ok(None);
     }
-    let aside = worktree.begin_merge(&merged)?;
+    put_into_files(config, store, &merged)
+}
+
+/// Makes the worktree's files those of `merged`, whose own side they must be.
+pub fn put_into_files(
+    config: &Config,
+    store: &mut Store,
+    merged: &Merged,
+) -> Result<Option<String>> {
+    let Some(worktree) = &config.worktree else { return Ok(None) };
+    let aside = worktree.begin_merge(merged)?;
     finish_merge(config, worktree, store)?;
     Ok(aside.as_deref().map(set_aside_notice))
 }
@@ -76,7 +86,8 @@ fn finish_merge(config: &Config, worktree: &Worktree, store: &mut Store) -> Resu
     worktree.finish_merge(
         &|git| config.run_git(git),
         |Merged { from, onto, conflict, .. }, changed| {
-            let Some(goal) = store.state().goal() else { return Ok(()) };
+            // A chore's files are merged before it has a Goal.
+            let (Some(goal), true) = (store.state().goal(), from != onto) else { return Ok(()) };
             let conflicts = conflict.as_ref().map(|it| it.files.clone()).unwrap_or_default();
             let mut commands =
                 vec![Command::merge(goal.id(), from.clone(), onto.clone(), conflicts)];

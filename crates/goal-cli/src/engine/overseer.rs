@@ -1,6 +1,6 @@
 //! How something larger than one Goal, such as a plan, has a say in that Goal's run.
 
-use goal_core::{Command, Failure, Goal, Permit};
+use goal_core::{Check, Command, Failure, Goal, Permit};
 
 use crate::error::Result;
 
@@ -13,6 +13,9 @@ pub trait Overseer: Send + Sync {
 
     /// A command that ends the turn under `permit` before its agent starts.
     fn before_turn(&self, goal: &Goal, permit: Permit) -> Option<Command>;
+
+    /// Paragraphs for the next prompt. `conflicts` are the files that are in conflict now.
+    fn briefing(&self, own_checks: &[Check], conflicts: &[String]) -> Vec<String>;
 
     /// The most that the next turn may cost, in millionths of a dollar.
     fn cost_limit(&self) -> Option<u64>;

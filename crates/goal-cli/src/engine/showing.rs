@@ -17,22 +17,27 @@ const SETUP_LINES: usize = 30;
 impl Config {
     /// Runs the command `line` of `--setup` on a commit of the user's.
     pub(crate) fn run_setup(&self, line: &str, cancel: &Cancel) -> Result {
-        self.run_setup_in(&self.bounds(self.supervisor(None)?)?, line, cancel)
+        self.run_line(&self.bounds(self.supervisor(None)?)?, ("--setup", line), cancel)
     }
 
-    /// Runs it on an agent's work, whose scripts must leave no hook behind.
-    fn run_setup_again(&self, line: &str, cancel: &Cancel) -> Result {
+    /// Runs the command `line` of `--teardown`. A shutdown waits for it.
+    pub(super) fn run_teardown(&self, line: &str) -> Result {
+        self.run_on_agents_work(("--teardown", line), &Cancel::new())
+    }
+
+    /// The scripts of an agent's work must leave no hook behind.
+    fn run_on_agents_work(&self, command: (&str, &str), cancel: &Cancel) -> Result {
         let bounds = self.bounds(self.supervisor(None)?)?;
         let _guard = bounds.guard(&[Role::Setup], self.guard_places())?;
-        self.run_setup_in(&bounds, line, cancel)
+        self.run_line(&bounds, command, cancel)
     }
 
-    fn run_setup_in(&self, bounds: &Bounds, line: &str, cancel: &Cancel) -> Result {
+    fn run_line(&self, bounds: &Bounds, (flag, line): (&str, &str), cancel: &Cancel) -> Result {
         let mut command = shell(&self.secrets.reveal(line));
         command.current_dir(&self.folder).envs(self.variables.iter().cloned());
         let ran = self.run_as_setup(bounds, command, cancel)?;
         ran.map_err(|(exit, last)| {
-            Error::failure(format!("the --setup command {exit}: {line}\n{last}").trim_end())
+            Error::failure(format!("the {flag} command {exit}: {line}\n{last}").trim_end())
         })
     }
 
@@ -74,7 +79,7 @@ impl Config {
         if let Some(line) = line
             && showing.needs_setup()
         {
-            if let Err(error) = self.run_setup_again(line, cancel) {
+            if let Err(error) = self.run_on_agents_work(("--setup", line), cancel) {
                 showing.end()?;
                 let why = format!("On a fresh checkout of your work, {error}");
                 return Ok(Err(Verdict::reject(&why)));

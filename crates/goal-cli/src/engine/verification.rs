@@ -1,6 +1,7 @@
 //! Gathers the facts that a verification, a new best or a checkpoint asks for, and commits them.
 
 use goal_core::delivery::Candidate;
+use goal_core::facts::Fact;
 use goal_core::limits::JUDGE_TIMEOUT;
 use goal_core::{
     Check, CheckRun, Checkpoint, CheckpointAnswer, Command, Comparison, Goal, Inquiry, InquiryStep,
@@ -17,7 +18,7 @@ use super::config::Config;
 use super::job::Job;
 use super::protection::Protection;
 use super::record::RecordKeeper;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::verify::{self, NoAnswer, Question, Spend};
 use crate::workspace::worktree::{Offer, Pin, Showing, Worktree};
 
@@ -81,6 +82,11 @@ impl<'a> Verifier<'a> {
         if let Some(candidate) = verified {
             let goal = job.permit.goal().id();
             let change = self.record.own_change(self.config, goal, &candidate);
+            let earlier = task.goal().merged_in();
+            let merged = worktree
+                .and_then(|it| it.merged_commits(&candidate, earlier).or_log("look for a merge"));
+            let merged = merged.filter(|merged| merged != earlier);
+            commands.extend(merged.map(|merged| Command::set_fact(goal, Fact::MergedIn(merged))));
             commands.push(Command::verify_candidate(job.permit, candidate));
             commands.extend(change.map(|change| Command::record_change(goal, change)));
         }

@@ -8,6 +8,7 @@ use goal_settings::AgentChoice;
 use parking_lot::Mutex;
 
 use super::agents::{Available, Recipe, conversation_key};
+use super::journal::Journal;
 use super::lifecycle::Lifecycle;
 use super::listener::{HeardTurn, Listener};
 use super::monitor::Monitor;
@@ -78,7 +79,7 @@ impl Worker {
             return job.journal.report([end]);
         }
         let ticket = self.ticket(monitor, goal, job.permit)?;
-        let mut input = self.input(lifecycle, goal, turn, ticket);
+        let mut input = self.input((lifecycle, monitor.journal), goal, turn, ticket);
         input.cost_limit =
             input.cost_limit.into_iter().chain(overseer.and_then(|it| it.cost_limit())).min();
         let workspace = lifecycle.hand_over_workspace(&job)?;
@@ -176,7 +177,13 @@ impl Worker {
         Ok(Ticket::Onward(first))
     }
 
-    fn input(&self, lifecycle: &Lifecycle, goal: &Goal, turn: &Turn, ticket: Ticket) -> TurnInput {
+    fn input(
+        &self,
+        (lifecycle, journal): (&Lifecycle, &Journal),
+        goal: &Goal,
+        turn: &Turn,
+        ticket: Ticket,
+    ) -> TurnInput {
         let has_tools = lifecycle.config.goal_program.is_some() && self.recipe.is_some();
         let how_to_act = has_tools.then_some(if self.is_command() { BY_COMMAND } else { BY_TOOL });
         let settings = &lifecycle.config.settings;
@@ -185,7 +192,7 @@ impl Worker {
         let conversation =
             if starts_anew { None } else { goal.conversation(&self.conversation_key()) };
         TurnInput {
-            prompt: lifecycle.prompt(turn, how_to_act),
+            prompt: lifecycle.prompt(journal, turn, how_to_act),
             conversation: conversation.map(|kept| Conversation(kept.to_owned())),
             turn_env: lifecycle.environment.for_turn(turn),
             session_env: lifecycle.environment.with_ticket(ticket),

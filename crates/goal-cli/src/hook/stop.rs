@@ -253,7 +253,7 @@ impl Call<'_> {
              (such as 10m), and end your turn.",
             self.context.command("wait DURATION")
         );
-        let prompt = self.lifecycle.prompt(turn, Some(&how_to_wait));
+        let prompt = self.lifecycle.prompt(self.journal, turn, Some(&how_to_wait));
         Ok(Some(prompt(if is_first { Knows::Nothing } else { Knows::EarlierTurns })))
     }
 

@@ -1,17 +1,16 @@
-//! Puts a Goal's verified work on its branch.
+//! Puts the verified work of a Goal in a worktree on its branch.
 
 use goal_core::delivery::Candidate;
-use goal_core::{Command, CommitId, text};
+use goal_core::{Command, CommitId, Goal};
 use goal_journal::Store;
 
 use super::context::Context;
-use super::record::summary::SummaryView;
+use super::record::note;
+use super::subject::first_paragraph;
 use crate::engine::RecordKeeper;
 use crate::error::{Error, OrLog, Result};
 use crate::home::Place;
 use crate::workspace::worktree::Worktree;
-
-const SUBJECT_CHARS: usize = 72;
 
 /// Makes `candidate` the next commit of the branch, which must be at its base or not exist. If a
 /// killed run has done that already, it only tells the Goal.
@@ -20,7 +19,6 @@ pub fn commit_work(
     (place, store): (&Place, &mut Store),
     worktree: &Worktree,
     candidate: &Candidate,
-    subject: &str,
 ) -> Result<CommitId> {
     let Worktree { repository, branch, root } = worktree;
     let goal =
@@ -36,14 +34,9 @@ pub fn commit_work(
             // Release 0.1 had the branch checked out in the worktree itself.
             let elsewhere = tip.iter().filter(|tip| tip.checked_out_in.as_ref() != Some(root));
             elsewhere.into_iter().try_for_each(|tip| tip.require_free(branch))?;
-
-            let config = context.config_of(place, &goal).or_log("read the Goal's options");
-            let change = config.and_then(|it| {
-                RecordKeeper::new(&place.journal).own_change(&it, goal.id(), candidate)
-            });
-            store.dispatch_all(change.map(|change| Command::record_change(goal.id(), change)))?;
-
-            let commit = repository.commit(candidate, &message(context, place, store, subject))?;
+            record_change(context, (place, store), &goal, candidate)?;
+            let message = message(store, &goal, &first_paragraph(goal.objective()));
+            let commit = repository.commit_merging(candidate, goal.merged_in(), &message)?;
             repository.move_branch(branch, tip.as_ref().map(|tip| &tip.commit), &commit)?;
             commit
         }
@@ -52,18 +45,27 @@ pub fn commit_work(
     Ok(commit)
 }
 
-/// The Goal's summary under `subject`, which takes the place of its title.
-fn message(context: &Context, place: &Place, store: &Store, subject: &str) -> String {
-    let body = store.state().goal().map(|goal| {
-        // Work is committed even if its record cannot be read.
-        match SummaryView::of(context, place, store, goal).or_log("summarise the Goal") {
-            Some(summary) => summary.body(&place.name),
-            None => goal.objective().to_owned(),
-        }
-    });
-    format!(
-        "{}\n\n{}\n",
-        text::one_line(subject, SUBJECT_CHARS),
-        text::plain(&body.unwrap_or_default())
-    )
+/// Makes the change of `candidate` the Goal's diff, unless it is that already.
+pub fn record_change(
+    context: &Context,
+    (place, store): (&Place, &mut Store),
+    goal: &Goal,
+    candidate: &Candidate,
+) -> Result {
+    let delivery = goal.delivery();
+    if delivery.change.is_some()
+        && delivery.verified.as_ref().is_some_and(|(it, _)| it == candidate)
+    {
+        return Ok(());
+    }
+    let config = context.config_of(place, goal).or_log("read the Goal's options");
+    let change = config
+        .and_then(|it| RecordKeeper::new(&place.journal).own_change(&it, goal.id(), candidate));
+    store.dispatch_all(change.map(|change| Command::record_change(goal.id(), change)))?;
+    Ok(())
+}
+
+/// The message for a complete Goal's commit. `title` is its subject unless the agent wrote one.
+pub fn message(store: &Store, goal: &Goal, title: &str) -> String {
+    note::of(store, goal).message(title, &goal.evidence_line())
 }

@@ -17,17 +17,19 @@ use crate::engine::environment::JOURNAL;
 use crate::engine::folders::scratch_folder;
 use crate::engine::ticket::{TURN, Ticket};
 use crate::engine::{self, Config};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::home::{HOME_VARIABLE, Home, Name, Place};
 use crate::ops::running::Neighbours;
 use crate::process::clock::now;
 use crate::sandbox::PROJECT_VARIABLE;
 use crate::secrets::Secrets;
 use crate::workspace::record::put_back_if_abandoned;
-use crate::workspace::worktree::Worktree;
+use crate::workspace::worktree::{Repository, Worktree};
 
 /// Tells which plan's task is meant, where several have one name.
 pub const PLAN_VARIABLE: &str = "GOAL_PLAN";
+/// A number from 1 that no other task of the plan has meanwhile.
+pub const SLOT_VARIABLE: &str = "GOAL_SLOT";
 /// The home that a sandbox hides from this process, if it is in one.
 const RUNNERS_HOME_VARIABLE: &str = "GOAL_RUNNERS_HOME";
 
@@ -108,6 +110,11 @@ impl Context {
     /// The same folder, with another `--name`.
     pub fn named(&self, name: Option<Name>) -> Self {
         Self { target: Target { name, ..self.target.clone() }, ..self.clone() }
+    }
+
+    /// The same, for work that is repeated and would warn each time.
+    pub fn without_warnings(&self) -> Self {
+        Self { warn: drop, ..self.clone() }
     }
 
     /// Whether `-C` names the folder.
@@ -289,9 +296,15 @@ impl Context {
         self.target.command(words)
     }
 
-    /// A command line that merges `branch`, if there is a folder to do so in.
+    /// A command line that merges `branch`, unless that is done or there is no folder to do so in.
     pub fn merge(&self, branch: &str) -> Option<String> {
-        (!self.folder_is_gone()).then(|| self.git(&format!("merge {}", shell_word(branch))))
+        let repository = Repository::of(self.target.directory.as_deref().unwrap_or(Path::new(".")));
+        if self.folder_is_gone()
+            || repository.is_merged(branch).or_log("look at the branch") == Some(true)
+        {
+            return None;
+        }
+        Some(self.git(&format!("merge {}", shell_word(branch))))
     }
 
     /// A command line for git in the same folder as this one.

@@ -22,13 +22,14 @@ pub fn last(context: &Context) -> Result<Current> {
     }
 }
 
-/// Hands the conversations of `last` to the Goal `id`. Each knows what it has been charged.
-pub fn conversations(config: &Config, last: &Goal, id: GoalId) -> Vec<Command> {
+/// Links the Goal `id` to `last`, and hands it the conversations. Each knows what it has been charged.
+pub fn hand_over(config: &Config, last: &Goal, id: GoalId) -> Vec<Command> {
     let keep = |agent: String| {
         let bookmark = last.conversation(&agent)?.to_owned();
         Some(Command::set_fact(id, Fact::Conversation { agent, bookmark }))
     };
-    conversation_keys(&config.settings).filter_map(keep).collect()
+    let link = Command::set_fact(id, Fact::FollowsUp(last.id()));
+    conversation_keys(&config.settings).filter_map(keep).chain([link]).collect()
 }
 
 /// Gives the Goal `id` the agent's latest conversation in the project's folder.

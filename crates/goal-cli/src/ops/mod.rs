@@ -8,6 +8,7 @@ pub mod control;
 pub mod error_file;
 pub mod follow_up;
 pub mod in_turn;
+pub mod markdown;
 pub mod plan;
 pub mod record;
 pub mod running;

@@ -1,5 +1,6 @@
 //! The part of an objective that tells its Goal from others, for where there is little room.
 
+use goal_core::text;
 use goal_core::view::GoalView;
 
 use crate::home::Name;
@@ -23,4 +24,13 @@ pub fn section<'a>(objective: &'a str, task: &Name) -> Option<&'a str> {
 pub fn first_line(subject: &str) -> &str {
     let line = subject.lines().next().unwrap_or_default();
     line.trim_start_matches('#').strip_prefix(' ').unwrap_or(line)
+}
+
+/// The first line, with those that its sentence goes on in.
+pub fn first_paragraph(subject: &str) -> String {
+    if subject.starts_with('#') {
+        first_line(subject).to_owned()
+    } else {
+        text::unwrapped_first_line(subject)
+    }
 }

@@ -3,11 +3,11 @@
 use goal_core::delivery::Candidate;
 use goal_core::{Command, CommitId, Goal, GoalId, NewGoal, State, Status, Verdict};
 use goal_journal::{Lease, Store};
-use goal_settings::{Key, Origin};
+use goal_settings::{Key, Origin, Settings};
 
 use super::commit::commit_work;
 use super::context::Context;
-use super::subject::first_line;
+
 use crate::engine::merging::set_aside_notice;
 use crate::engine::{Config, rebuilding, take_lease};
 use crate::error::{Error, OrLog, Result};
@@ -35,11 +35,14 @@ pub fn for_new_goal(
         warn_of_abandoned(context, place, last);
     }
     if !config.settings.worktree() {
-        if config.settings.setup().is_some() && *config.settings.origin(Key::Setup) == Origin::Flag
-        {
-            (context.warn)(
-                "--setup prepares a worktree, so it does nothing without --worktree".to_owned(),
-            );
+        for (key, flag) in [(Key::Setup, "--setup"), (Key::Teardown, "--teardown")] {
+            if *config.settings.origin(key) == Origin::Flag
+                && !config.settings.value(key).to_string().is_empty()
+            {
+                (context.warn)(format!(
+                    "{flag} is for a worktree, so it does nothing without --worktree"
+                ));
+            }
         }
         return Ok(context.config(place, None, config.settings));
     }
@@ -78,7 +81,7 @@ pub fn provide_for_goal(context: &Context, config: &Config, store: &Store) -> Re
                 worktree.root.display()
             )))
         }
-        Some(worktree) if worktree.exists()? => Ok(()),
+        Some(worktree) if worktree.exists()? => config.renew_teardown(worktree),
         Some(_) => provide(context, config, rebuilding::base_of_lost_worktree(store)?),
     }
 }
@@ -88,7 +91,7 @@ pub fn provide_for_goal(context: &Context, config: &Config, store: &Store) -> Re
 fn provide(context: &Context, config: &Config, base: Option<CommitId>) -> Result {
     let Some(worktree) = &config.worktree else { return Ok(()) };
     if worktree.exists()? {
-        return Ok(());
+        return config.renew_teardown(worktree);
     }
     let Worktree { repository, branch, .. } = worktree;
     let tip = repository.tip(branch)?;
@@ -98,12 +101,19 @@ fn provide(context: &Context, config: &Config, base: Option<CommitId>) -> Result
         None => repository.head()?,
     };
     let base = base.unwrap_or(newest);
-    worktree.sweep_neighbours()?.iter().map(|aside| set_aside_notice(aside)).for_each(context.warn);
-    create(config, worktree, &base, None, &Cancel::new())?.into_iter().for_each(context.warn);
+    let tear_down =
+        |worktree: &Worktree| config.tear_down(worktree).into_iter().for_each(context.warn);
+    worktree
+        .sweep_neighbours(tear_down)?
+        .iter()
+        .map(|aside| set_aside_notice(aside))
+        .for_each(context.warn);
+    create(config, worktree, &base, None, &Cancel::new(), &context.warn)?;
 
     // The branch comes last, so that a setup which fails or is killed leaves none.
     if tip.is_none() {
         repository.move_branch(branch, None, &base).inspect_err(|_| {
+            tear_down(worktree);
             worktree.remove(None).or_log("remove a worktree that got no branch");
         })?;
     }
@@ -111,21 +121,37 @@ fn provide(context: &Context, config: &Config, base: Option<CommitId>) -> Result
 }
 
 /// Makes `worktree` at the commit `base`, and runs `--setup` in it. `verified` is work that an earlier
-/// worktree there has left to land. Returns what the user should know.
+/// worktree there has left to land.
 pub fn create(
     config: &Config,
     worktree: &Worktree,
     base: &CommitId,
     verified: Option<&Candidate>,
     cancel: &Cancel,
-) -> Result<Option<String>> {
+    warn: &dyn Fn(String),
+) -> Result {
+    let tear_down = || config.tear_down(worktree).into_iter().for_each(warn);
+    // That of a worktree which was deleted, or whose setup was killed.
+    tear_down();
     let setup = |line| {
-        let ran = config.run_setup(line, cancel);
+        config.owe_teardown(worktree)?;
+        let ran = config.run_setup(line, cancel).inspect_err(|_| tear_down());
         ran.map_err(|error| error.hint("mend it and run this again; no agent was started"))
     };
-    let aside =
-        worktree.create(base, verified, config.settings.setup().map(|line| move || setup(line)))?;
-    Ok(aside.as_deref().map(set_aside_notice))
+    let setup = config.settings.setup().map(|line| move || setup(line));
+    let has_setup = setup.is_some();
+    worktree
+        .create(base, verified, setup)?
+        .as_deref()
+        .map(set_aside_notice)
+        .into_iter()
+        .for_each(warn);
+    if has_setup { Ok(()) } else { config.owe_teardown(worktree) }
+}
+
+/// Runs the teardown that a worktree of `place` is owed. Returns what the user should know.
+pub fn tear_down(context: &Context, place: &Place, worktree: &Worktree) -> Option<String> {
+    context.config(place, None, Settings::default()).tear_down(worktree)
 }
 
 /// For a branch that is about to start at the user's last commit: says what its worktrees will lack.
@@ -173,7 +199,9 @@ Error::failure(format!("the Goal is complete, but its work is not on {branch}: {
 ))
 });
     if let Ok(commit) = &delivered {
-        remove_delivered(&worktree, &goal, commit.as_ref()).into_iter().for_each(context.warn);
+        remove_delivered((context, place), &worktree, Some(&goal), commit.as_ref())
+            .into_iter()
+            .for_each(context.warn);
     }
     store.release_lease();
     delivered.map(drop)
@@ -206,12 +234,13 @@ fn deliver(
     if let Some(tip) = tip.filter(|tip| tip.checked_out_in.as_ref() == Some(&worktree.root)) {
         candidate.base = tip.commit;
     }
-    if candidate.tree == worktree.repository.tree_of(&candidate.base)? {
+    if goal.merged_in().is_empty()
+        && candidate.tree == worktree.repository.tree_of(&candidate.base)?
+    {
         store.dispatch(Command::deliver(goal.id(), candidate.base.clone()))?;
         return Ok(Some(candidate.base));
     }
-    commit_work(context, (place, store), worktree, &candidate, first_line(goal.objective()))
-        .map(Some)
+    commit_work(context, (place, store), worktree, &candidate).map(Some)
 }
 
 /// For a Goal that is cleared or replaced.
@@ -219,7 +248,7 @@ pub fn warn_of_abandoned(context: &Context, place: &Place, goal: Option<&Goal>) 
     goal.and_then(|goal| abandoned(context, place, goal)).into_iter().for_each(context.warn);
 }
 
-/// The words of that warning.
+/// Tears its worktree down, and returns the words of that warning.
 pub fn abandoned(context: &Context, place: &Place, goal: &Goal) -> Option<String> {
     let worktree =
         Some(context.home.worktree(place, goal.branch()?)).filter(Worktree::has_traces)?;
@@ -228,6 +257,7 @@ pub fn abandoned(context: &Context, place: &Place, goal: &Goal) -> Option<String
         let aside = worktree.recover().or_log("bring back the worktree's own files").flatten();
         aside.iter().map(|aside| set_aside_notice(aside)).for_each(context.warn);
     }
+    tear_down(context, place, &worktree).into_iter().for_each(context.warn);
     if !worktree.root.exists() {
         let diff = context.command("diff --previous");
         return Some(format!(
@@ -240,19 +270,22 @@ pub fn abandoned(context: &Context, place: &Place, goal: &Goal) -> Option<String
     ))
 }
 
-/// Removes the worktree of `goal`, whose work is on its branch. `commit` stands in for the verified
+/// Tears down and removes a worktree whose work is on its branch. `commit` stands in for the verified
 /// candidate of a Goal that names none. Returns what the user should know.
 pub fn remove_delivered(
+    (context, place): (&Context, &Place),
     worktree: &Worktree,
-    goal: &Goal,
+    goal: Option<&Goal>,
     commit: Option<&CommitId>,
-) -> Option<String> {
-    let committed = match &goal.delivery().verified {
+) -> Vec<String> {
+    let teardown = tear_down(context, place, worktree);
+    let committed = match goal.and_then(|goal| goal.delivery().verified.as_ref()) {
         Some((candidate, _)) => Ok(Some(candidate.tree.clone())),
         None => commit.map(|commit| worktree.repository.tree_of(commit)).transpose(),
     };
-    match committed.and_then(|tree| worktree.remove(tree.as_ref())) {
+    let removal = match committed.and_then(|tree| worktree.remove(tree.as_ref())) {
         Ok(aside) => aside.as_deref().map(set_aside_notice),
         Err(error) => Some(format!("the worktree {} stays: {error}", worktree.root.display())),
-    }
+    };
+    teardown.into_iter().chain(removal).collect()
 }

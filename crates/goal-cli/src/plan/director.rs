@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use goal_core::Budget;
 use goal_core::limits::HEARTBEAT;
-use goal_core::plan::{Command, Plan, Stage, StopCause, Task, TaskName};
+use goal_core::plan::{Command, Outline, Plan, Stage, StopCause, Task, TaskName};
 
 use super::book::Book;
-use super::log;
+use super::{inbox, log};
 use crate::engine::ticket::Ticket;
 use crate::engine::{Cause, Shutdown};
 use crate::error::{Error, Result};
@@ -18,8 +18,8 @@ use crate::home::PlanPlace;
 use crate::process::Cancel;
 use crate::process::clock::Stopwatch;
 
-/// How often the Goals of stopped tasks are looked at, for a resume.
-const RESUME_POLL: Duration = Duration::from_millis(500);
+/// How often it looks for what the user has done: a resume, an edit of the file, or a wish.
+const USER_POLL: Duration = Duration::from_millis(500);
 
 /// Whatever runs a plan's tasks.
 pub trait Workers: Sync {
@@ -28,6 +28,10 @@ pub trait Workers: Sync {
 
     /// Whether the user has resumed the Goal of a task that had stopped.
     fn is_resumed(&self, task: &Task) -> bool;
+
+    /// The plan's tasks, if its file has changed. A file that is being saved is waited for only if
+    /// this `is_last_chance`.
+    fn edited_tasks(&self, is_last_chance: bool) -> Option<Vec<Outline>>;
 }
 
 /// The log has one writer, so a pause is asked for beside it.
@@ -35,12 +39,20 @@ fn pause_file(place: &PlanPlace) -> PathBuf {
     place.log.with_added_extension("pause")
 }
 
+/// Keeps an agent from controlling its own plan by accident.
+pub fn refuse_inside_turn(plan: &Plan) -> Result {
+    let turn = Ticket::from_env()?.map(|ticket| ticket.permit().goal().id());
+    if turn.is_some() && plan.tasks().iter().any(|task| task.goal == turn) {
+        return Err(Error::refused(
+            "only the user may control a plan, and this is one of its turns",
+        ));
+    }
+    Ok(())
+}
+
 /// Asks the plan's runner to end as at Ctrl-C, and waits until it has.
 pub fn pause(place: &PlanPlace) -> Result {
-    let turn = Ticket::from_env()?.map(|ticket| ticket.permit().goal().id());
-    if turn.is_some() && log::read(place)?.tasks().iter().any(|task| task.goal == turn) {
-        return Err(Error::refused("only the user may pause a plan, and this is one of its turns"));
-    }
+    refuse_inside_turn(&log::read(place)?)?;
     if !log::is_running(place) {
         return Err(Error::refused(format!("the plan {} is not running", place.name)));
     }
@@ -100,9 +112,13 @@ impl Director<'_> {
                 // A task's `--on-stop` command may still resume it.
                 threads.drain(..).try_for_each(join)?;
             }
-            if is_over || elapsed - polled >= RESUME_POLL {
+            if is_over || elapsed - polled >= USER_POLL {
                 polled = elapsed;
                 self.release_resumed()?;
+                if !self.cancel.is_cancelled() {
+                    self.book.send(self.workers.edited_tasks(is_over).map(Command::Outline))?;
+                    inbox::take_in(self.book)?;
+                }
             }
             if is_over && self.book.read(Plan::is_over) {
                 return Ok(());

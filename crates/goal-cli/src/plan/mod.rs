@@ -4,9 +4,10 @@
 mod book;
 mod director;
 pub mod file;
+pub mod inbox;
 pub mod log;
 mod oversight;
 
 pub use self::book::Book;
-pub use self::director::{Workers, direct, forget_pause, pause};
+pub use self::director::{Workers, direct, forget_pause, pause, refuse_inside_turn};
 pub use self::oversight::{Oversight, spend};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use goal_core::plan::{Command, Plan, TaskName};
-use goal_core::{Failure, Goal, GoalId, Permit};
+use goal_core::plan::{Command, Outline, Plan, TaskName, conflict_briefing};
+use goal_core::{Check, Failure, Goal, GoalId, Permit};
 
 use super::book::Book;
 use crate::engine::Overseer;
@@ -15,7 +15,11 @@ pub struct Oversight {
     pub book: Arc<Book>,
     pub task: TaskName,
     pub goal: GoalId,
+    /// What another task is for, in the words of the plan's file.
+    pub purpose_of: Box<PurposeOf>,
 }
+
+type PurposeOf = dyn Fn(&TaskName) -> Option<String> + Send + Sync;
 
 pub fn spend(task: &TaskName, goal: &Goal) -> Command {
     Command::Spend { task: task.clone(), goal: goal.id(), usage: goal.usage() }
@@ -37,6 +41,24 @@ impl Overseer for Oversight {
             plan.stop_before_first_turn(goal)
                 .or(failure.map(|it| goal_core::Command::fail_turn(permit, it)))
         })
+    }
+
+    fn briefing(&self, own_checks: &[Check], conflicts: &[String]) -> Vec<String> {
+        let (checks, others) = self.book.read(|plan| {
+            let last = plan.task(&self.task).and_then(|task| task.conflicts.last());
+            let last = last.filter(|last| last.files.iter().any(|file| conflicts.contains(file)));
+            let others =
+                last.into_iter().flat_map(|last| &last.with).filter_map(|name| plan.task(name));
+            let others: Vec<Outline> = others.map(|task| task.outline.clone()).collect();
+            (plan.guards_once_landed(&self.task).briefing(own_checks), others)
+        });
+        let purposes: Vec<String> = others
+            .iter()
+            .map(|it| (self.purpose_of)(&it.name).unwrap_or_else(|| it.title.clone()))
+            .collect();
+        let others: Vec<_> =
+            others.iter().map(|it| &it.name).zip(purposes.iter().map(String::as_str)).collect();
+        conflict_briefing(&others).chain(checks).collect()
     }
 
     fn cost_limit(&self) -> Option<u64> {

@@ -8,6 +8,7 @@ mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
 mod policy;
+mod ports;
 mod proxy;
 // It is tested on every system.
 #[cfg_attr(not(target_os = "macos"), allow(dead_code))]
@@ -25,6 +26,7 @@ pub use self::linux::command_line_address;
 #[cfg(target_os = "macos")]
 use self::macos as system;
 pub use self::policy::{Access, PROJECT_VARIABLE, Policy, Relocation, Side, real_path};
+pub use self::ports::{OwnPorts, Ports};
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 use self::unsupported as system;
 pub use self::waiter::Waiter;

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
+use super::ports::OwnPorts;
 use crate::error::OrLog;
 
 /// Names the user's own folder, wherever a command is to find that.
@@ -59,6 +60,8 @@ pub struct Policy {
     pub relocation: Option<Relocation>,
     /// For a worktree: the project that it was made from.
     pub users_copy: Option<PathBuf>,
+    /// For a task that runs beside others, whose servers it is not to reach.
+    pub ports: Option<OwnPorts>,
 }
 
 impl Policy {

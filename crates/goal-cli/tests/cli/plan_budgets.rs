@@ -23,7 +23,7 @@ fn a_total_stops_running_tasks_starts_no_other_and_can_be_raised() {
     let used = status["tokensUsed"].as_u64().unwrap();
     assert!((500..=700).contains(&used), "{used}");
     assert_eq!(sandbox.states(), ["stopped", "stopped", "ready"]);
-    let task = sandbox.goal(&["--name", "a", "status"]).says("--total-tokens MORE").stdout;
+    let task = sandbox.goal(&["--name", "a", "status"]).says("plan.md --total-tokens ").stdout;
     assert!(!task.to_lowercase().contains("resume"), "{task}");
 
     sandbox.start_plan(&[]).wait().exits(4);

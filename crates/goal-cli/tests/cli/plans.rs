@@ -49,7 +49,7 @@ fn a_task_is_shown_by_its_own_text_and_not_by_the_opening() {
     sandbox.start_plan(&["--notify", r#"grep Goal: >> "$OUT/notices""#]).wait().exits(3);
     assert_eq!(sandbox.read_out("notices"), "Goal: Fix it Only for it.\n");
     sandbox.goal(&["status", "--name", "fix-it"]).says("Goal      Fix it Only for it.");
-    sandbox.goal(&["summary", "--name", "fix-it"]).says("# Fix it\n\n> # Title\n");
+    sandbox.goal(&["summary", "--name", "fix-it"]).says("# Fix it\n\n**Paused");
     assert!(sandbox.goal(&["list"]).stdout.starts_with("Fix it Only for it.\n"));
 }
 
@@ -160,7 +160,7 @@ fn check_shows_the_order_and_the_commands_and_changes_nothing() {
         sandbox.goal(&check).exits(0).says("line 4: ignored: `max-turns` stays at your 5").stdout;
     let lines: Vec<&str> = shown
         .lines()
-        .skip(2)
+        .skip(4)
         .map(str::trim)
         .filter(|line| !line.starts_with("allow-write"))
         .collect();

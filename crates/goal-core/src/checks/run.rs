@@ -155,6 +155,12 @@ impl CheckRun {
         }
     }
 
+    /// The check that ran.
+    #[doc(hidden)]
+    pub const fn check(&self) -> &Check {
+        &self.check
+    }
+
     /// Whether it passed.
     pub fn passed(&self) -> bool {
         self.outcome == CheckOutcome::Passed

@@ -39,7 +39,10 @@ pub(super) fn at_ceiling(goal: &Goal, budget: Budget) -> String {
         Some(grant) => format!("Resume to allow another {}.", budget.describe(grant)),
         None => "Resume to go on without that ceiling.".to_owned(),
     };
-    let spent = format!("The budget of {ceiling} is spent. {next}");
+    let spent = match goal.ceiling_lowered(budget) {
+        Some(_) => "The plan's total is spent. Raise that to go on.".to_owned(),
+        None => format!("The budget of {ceiling} is spent. {next}"),
+    };
     match &goal.scoring {
         Some(scoring) => format!("It stopped at a ceiling. {} {spent}", scoring.standing()),
         None => spent,

@@ -1,12 +1,16 @@
 //! How a Goal's work gets to its branch: the candidate that was verified, and what became of it.
 
 mod base;
+mod note;
 mod objection;
+mod triggers;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::base::base_after_merges;
-pub use self::objection::{LeftOut, Obstacle, Touch};
+pub use self::note::{NOTE_REQUEST, Note, subject_line};
+pub use self::objection::{LeftOut, Obstacle, Touch, standing_conflicts};
+pub use self::triggers::without_triggers;
 use crate::command::{DeliveryStep, Request, Step};
 use crate::{Changes, CheckRun, Command, CommitId, Event, Goal, GoalId, Permit, TreeId, Verdict};
 

@@ -148,15 +148,9 @@ impl Verdict {
         ))
     }
 
-    /// The rejection of work that conflicts with its branch, as git's `messages` say.
-    pub fn conflicting(messages: &[String]) -> Self {
-        let lines = messages.iter().map(|message| text::one_line(message, MESSAGE_CHARS));
-        Self::reject(&format!(
-            "{}\nResolve each by editing the files, so that both sides keep working; git has no merge \
-             in progress. Between markers your side comes first, and then what has landed. Beside a \
-             file that has no markers lies a note that says what to do.",
-            list(lines).unwrap_or_default()
-        ))
+    /// The rejection of work that conflicts with its branch. Each prompt names what is left of that.
+    pub fn conflicting() -> Self {
+        Self::reject("The two conflict.")
     }
 
     /// The rejection of work that touches what landed tasks protect, if it does.
@@ -180,6 +174,30 @@ impl Verdict {
             self.reason
         ))
     }
+}
+
+/// Tells an agent of the `files` that are still in conflict, with those of git's `messages` that are
+/// about them.
+pub fn standing_conflicts(files: &[String], messages: &[String]) -> Option<String> {
+    let line = |file: &String| {
+        let names_it = |message: &&String| {
+            let is_edge = |rest: &str| {
+                rest.is_empty()
+                    || rest.starts_with([' ', ',', ';', ':'])
+                    || rest == "."
+                    || rest.starts_with(". ")
+            };
+            message.split(&format!(" {file}")).skip(1).any(is_edge)
+        };
+        let message = messages.iter().find(names_it);
+        message.map_or_else(|| shown(file), |message| text::one_line(message, MESSAGE_CHARS))
+    };
+    Some(format!(
+        "These files are in conflict:\n{}\nResolve each by editing the files, so that both sides keep \
+         working; git has no merge in progress. Between markers your side comes first, and then what \
+         is on the branch. Beside a file that has no markers lies a note that says what to do.",
+        list(files.iter().map(line))?
+    ))
 }
 
 fn shown(path: &str) -> String {

@@ -13,7 +13,8 @@ pub use self::hook::{HookBinding, HookedTurn, SubagentPlace, SubagentPlaces};
 use crate::command::Request;
 use crate::plan::{Definition, PlanName};
 use crate::{
-    Authorship, Budget, Command, Denial, Goal, GoalId, Permit, SandboxGap, SandboxKind, TreeId,
+    Authorship, Budget, Command, CommitId, Denial, Goal, GoalId, Permit, SandboxGap, SandboxKind,
+    TreeId,
 };
 
 /// One thing that `goal` keeps with a Goal.
@@ -77,6 +78,10 @@ pub enum Fact {
     Denied(Vec<Denial>),
     /// The hooks and settings that were changed during the Goal, and were put back.
     Restored(Vec<String>),
+    /// The user's commits that the agent has merged into its work.
+    MergedIn(Vec<CommitId>),
+    /// The Goal that this one follows up.
+    FollowsUp(GoalId),
 }
 
 /// What protected files are held to, beside their content.
@@ -124,6 +129,8 @@ impl Fact {
             Self::Sandbox { .. } => (15, ""),
             Self::Denied(_) => (16, ""),
             Self::Restored(_) => (17, ""),
+            Self::MergedIn(_) => (18, ""),
+            Self::FollowsUp(_) => (19, ""),
         }
     }
 
@@ -202,6 +209,14 @@ impl Goal {
 
     pub fn restored_files(&self) -> &[String] {
         find!(self, Fact::Restored(files) => files.as_slice()).unwrap_or_default()
+    }
+
+    pub fn merged_in(&self) -> &[CommitId] {
+        find!(self, Fact::MergedIn(commits) => commits.as_slice()).unwrap_or_default()
+    }
+
+    pub fn follows_up(&self) -> Option<GoalId> {
+        find!(self, Fact::FollowsUp(goal) => *goal)
     }
 
     pub fn was_recorded_late(&self) -> bool {

@@ -1,25 +1,28 @@
 //! The inquiry that holds a task, merged with its branch, to the checks of every landed task.
 
 use super::{Inquiry, Judging, Question, Scrutiny, Standard};
-use crate::plan::{self, Plan};
+use crate::plan::{self, Guards};
 use crate::{Assurance, CheckOutcome, CheckRun, Doubt, Goal, TestReport};
 
 #[doc(hidden)]
 impl Inquiry {
-    /// Whether the work of `goal`, whose checks are `own`, may land on the branch of `plan`.
+    /// Whether the work of `goal`, whose checks are `own`, may land on a branch with these `guards`.
+    /// A chore that git did alone has no Goal.
     ///
     /// `as_verified` is the workspace's fingerprint if the merge has left the verified candidate
     /// as it was. The runs that verified it then count here too.
     pub fn of_landing(
-        goal: &Goal,
-        (plan, own): (&Plan, &[plan::Check]),
+        goal: Option<&Goal>,
+        (guards, own): (&Guards, &[plan::Check]),
         scrutiny: Scrutiny,
         as_verified: Option<u64>,
     ) -> Self {
-        let checks = plan.checks_with(own);
+        let checks = guards.checks_with(own);
         // A judge who let the start's tests fail has ruled on that for every check.
-        let was_excused = goal.doubts().iter().any(Doubt::is_of_old_tests)
-            && goal.stop().and_then(|stop| stop.kind().assurance()) == Some(Assurance::Judge);
+        let was_excused = goal.is_some_and(|goal| {
+            goal.doubts().iter().any(Doubt::is_of_old_tests)
+                && goal.stop().and_then(|stop| stop.kind().assurance()) == Some(Assurance::Judge)
+        });
         let is_settled = |check: &&plan::Check| {
             let is_own = own.iter().any(|own| own.command == check.command);
             was_excused || is_own || check.trust_exit_status
@@ -37,9 +40,10 @@ impl Inquiry {
 
         let standard = standard.scrutiny(scrutiny).for_branch().comparing_tests();
         let mut inquiry = Self::asking(Question::Landing, goal, standard, runs);
+        let landed = guards.checks();
         for check in &checks {
             // The Goal's own verification has weighed the luck of a check that is its alone.
-            if plan.checks().iter().all(|landed| landed.command != check.command) {
+            if landed.iter().all(|landed| landed.command != check.command) {
                 inquiry.memory.forget(&check.to_run());
             }
             let has_tests = check.tests.is_some_and(|tests| tests.ran() > 0);
@@ -47,6 +51,11 @@ impl Inquiry {
             inquiry.memory.replace_baseline(&check.to_run(), baseline.as_ref());
         }
         inquiry
+    }
+
+    /// Whether it has ended on a doubt, although every check has passed.
+    pub fn is_in_doubt(&self) -> bool {
+        self.failure.is_some() && !self.doubts.is_empty()
     }
 
     /// `check` with the tests of its last run here.

@@ -108,19 +108,19 @@ impl Inquiry {
     pub fn new(verification: &Verification, standard: Standard, earlier: Vec<CheckRun>) -> Self {
         let question =
             if verification.needs_checks() { Question::Completion } else { Question::Blocker };
-        let inquiry = Self::asking(question, verification.goal(), standard, earlier);
+        let inquiry = Self::asking(question, Some(verification.goal()), standard, earlier);
         Self { reached: verification.reached_target(), ..inquiry }
     }
 
     /// Whether the workspace may be kept as `goal`'s new best, whatever its score.
     #[doc(hidden)]
     pub fn of_new_best(goal: &Goal, standard: Standard) -> Self {
-        Self::asking(Question::NewBest, goal, standard, Vec::new())
+        Self::asking(Question::NewBest, Some(goal), standard, Vec::new())
     }
 
     fn asking(
         question: Question,
-        goal: &Goal,
+        goal: Option<&Goal>,
         standard: Standard,
         mut runs: Vec<CheckRun>,
     ) -> Self {
@@ -147,12 +147,14 @@ impl Inquiry {
         }
         Self {
             runs,
-            memory: CheckMemory::clone(&goal.checks),
-            turn: goal.meter(Budget::Turns).used(),
+            memory: goal.map(|goal| CheckMemory::clone(&goal.checks)).unwrap_or_default(),
+            turn: goal.map_or(0, |goal| goal.meter(Budget::Turns).used()),
             standard,
             question,
             reached: None,
-            began_short_of_target: goal.scoring.as_ref().is_some_and(Scoring::began_short),
+            began_short_of_target: goal
+                .and_then(|goal| goal.scoring.as_ref())
+                .is_some_and(Scoring::began_short),
             stages,
             has_run_checks: false,
             outdated: 0,

@@ -2,19 +2,23 @@
 
 use std::time::Duration;
 
-use super::event::{Event, Limit, Merge, Outline, Stop, Terms};
+use super::event::{Chore, Event, Limit, Outline, Scope, Stop, Terms, Wish};
 use super::ids::TaskName;
-use super::state::{Plan, Stage};
+use super::landing::{Submission, TrialResult};
+use super::state::Plan;
+use super::task::Stage;
 use crate::limits::{MAX_PAUSE_REASON_CHARS, QUOTA_REST};
 use crate::time::millis;
-use crate::{Assurance, CommitId, Failure, GoalId, Timestamp, Usage, text};
+use crate::{Assurance, Budget, CommitId, Failure, GoalId, Timestamp, Usage, text};
 
 /// What a plan's host reports. One that does not fit its task's stage changes nothing.
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "the fields are named by their types")]
 pub enum Command {
-    /// Begins a run with the tasks as the file now has them. They must have an [`order`](super::order()).
-    Open { terms: Terms, tasks: Vec<Outline> },
+    /// Takes the tasks as the file now has them. They must have an [`order`](super::order()).
+    Outline(Vec<Outline>),
+    /// Begins a run.
+    Open { terms: Terms, scope: Scope },
     /// Starts no further task.
     Halt,
     /// Ends a run. A new host sends it first, for one that may have died.
@@ -30,9 +34,13 @@ pub enum Command {
     /// All that this Goal has spent so far, so that reporting it twice charges it once.
     Spend { task: TaskName, goal: GoalId, usage: Usage },
     /// The task is verified by itself.
-    AskToLand { task: TaskName },
-    /// The task, merged with the branch, has passed its own checks and [`Plan::checks`].
-    Approve { task: TaskName, merge: Merge },
+    AskToLand { task: TaskName, submission: Submission },
+    /// The trial of this number has made the commit that would land.
+    Build { task: TaskName, trial: u64, commit: CommitId },
+    /// The trial of this number has ended. A pass is one of [`Plan::guards_for`] the task.
+    Report { task: TaskName, trial: u64, result: TrialResult },
+    /// The branch is not where the approved task was checked on it, so it needs a new trial.
+    Retry { task: TaskName },
     /// The task does not land now.
     SendBack { task: TaskName },
     /// The branch has moved.
@@ -43,6 +51,14 @@ pub enum Command {
     Release { task: TaskName },
     /// A new host has found the task's Goal verified, and its work not landed.
     FindVerified { task: TaskName },
+    /// The user asks for this. One that [`Plan::task_for`] denies changes nothing.
+    Ask(Wish),
+    /// The user has cleared the Goal of a revision or a chore, which is then given up.
+    Drop { task: TaskName },
+    /// The user's own commits have taken these tasks' work off the branch.
+    FindReverted { tasks: Vec<TaskName>, shared: Vec<String> },
+    /// The user's own commits have put a rejected task's work back.
+    FindReinstated { task: TaskName },
 }
 
 impl Plan {
@@ -73,12 +89,16 @@ impl Plan {
         let is = |task: &TaskName, fits: fn(&Stage) -> bool| {
             self.task(task).is_some_and(|task| fits(&task.stage))
         };
+        let is_at_work = |task: &TaskName, number: u64| {
+            self.trial(task).is_some_and(|trial| trial.number == number && trial.result.is_none())
+        };
         let fact = match command {
-            Command::Open { terms, tasks } => {
-                let is_same = self.tasks.iter().map(|task| &task.outline).eq(&tasks);
-                let outlined = (!is_same).then_some(Event::Outlined { tasks });
-                return outlined.into_iter().chain([Event::Opened { terms }]).collect();
+            Command::Outline(tasks) => {
+                let listed = self.tasks.iter().filter(|task| task.chore.is_none());
+                let is_same = listed.map(|task| &task.outline).eq(&tasks);
+                (!is_same).then_some(Event::Outlined { tasks })
             }
+            Command::Open { terms, scope } => Some(Event::Opened { terms, scope }),
             Command::Halt => self.is_open.then_some(Event::Halted),
             Command::Close => (self.is_open || self.busy() > 0).then_some(Event::Closed),
             Command::Tick(time) => {
@@ -101,26 +121,40 @@ impl Plan {
                 let is_news = now != known && now.0 >= known.0 && now.1 >= known.1;
                 is_news.then_some(Event::Spent { task, goal, usage })
             }
-            Command::AskToLand { task } => {
-                is(&task, |stage| *stage == Stage::Running).then_some(Event::Queued { task })
+            Command::AskToLand { task, submission } => is(&task, |stage| *stage == Stage::Running)
+                .then_some(Event::Queued { task, submission }),
+            Command::Build { task, trial, commit } => {
+                is_at_work(&task, trial).then_some(Event::Built { task, commit })
             }
-            Command::Approve { task, merge } => is(&task, |stage| *stage == Stage::Merging)
-                .then_some(Event::Approved { task, merge }),
+            Command::Report { task, trial, result } => {
+                is_at_work(&task, trial).then_some(Event::Tried { task, result })
+            }
+            Command::Retry { task } => is(&task, |stage| matches!(stage, Stage::Approved(_)))
+                .then_some(Event::Outdated { task }),
             Command::SendBack { task } => {
                 is(&task, |stage| stage.is_busy() && *stage != Stage::Running)
                     .then_some(Event::SentBack { task })
             }
-            Command::Land { task, commit, assurance } => is(&task, |stage| {
-                matches!(stage, Stage::Approved(_))
-            })
-            .then_some(Event::Landed { task, commit, assurance }),
-            // An approved task may be on the branch already, so only `SendBack` gives that up.
-            Command::Stop { task, stop } => {
-                is(&task, |stage| stage.is_busy() && !matches!(stage, Stage::Approved(_)))
-                    .then_some(Event::Stopped { task, stop })
+            Command::Land { task, commit, assurance } => {
+                return self.landing(task, commit, assurance);
             }
+            Command::Stop { task, stop } => return self.stopping(task, stop),
             Command::FindVerified { task } => {
-                is(&task, |stage| !stage.has_landed()).then_some(Event::FoundVerified { task })
+                is(&task, |stage| !stage.is_settled()).then_some(Event::FoundVerified { task })
+            }
+            Command::Ask(wish) => self.task_for(&wish).ok().map(|task| Event::Asked { task, wish }),
+            Command::Drop { task } => {
+                let has_wish =
+                    self.task(&task).is_some_and(|it| it.revision.is_some() || it.chore.is_some());
+                let is_idle = is(&task, |stage| matches!(stage, Stage::Pending | Stage::Stopped));
+                (has_wish && is_idle).then_some(Event::Dropped { task })
+            }
+            Command::FindReverted { mut tasks, shared } => {
+                tasks.retain(|task| is(task, Stage::has_landed));
+                (!tasks.is_empty()).then_some(Event::Rejected { tasks, shared })
+            }
+            Command::FindReinstated { task } => {
+                is(&task, |stage| *stage == Stage::Rejected).then_some(Event::Reinstated { task })
             }
             Command::Release { task } => {
                 is(&task, |stage| *stage == Stage::Stopped).then_some(Event::Released { task })
@@ -129,18 +163,45 @@ impl Plan {
         fact.into_iter().collect()
     }
 
+    fn landing(
+        &self,
+        name: TaskName,
+        commit: CommitId,
+        assurance: Option<Assurance>,
+    ) -> Vec<Event> {
+        let Some(task) = self.task(&name).filter(|it| matches!(it.stage, Stage::Approved(_)))
+        else {
+            return Vec::new();
+        };
+        let rejection = match task.chore.clone() {
+            Some(Chore::Reject { tasks, shared }) => Some(Event::Rejected { tasks, shared }),
+            _ => None,
+        };
+        rejection.into_iter().chain([Event::Landed { task: name, commit, assurance }]).collect()
+    }
+
+    fn stopping(&self, name: TaskName, stop: Stop) -> Vec<Event> {
+        // An approved task may be on the branch already, so only `SendBack` gives that up.
+        let may_stop = |stage: &Stage| stage.is_busy() && !matches!(stage, Stage::Approved(_));
+        let Some(task) = self.task(&name).filter(|task| may_stop(&task.stage)) else {
+            return Vec::new();
+        };
+        // A chore that no agent has begun leaves nothing to go on with.
+        let is_given_up = task.chore.is_some() && task.goal.is_none();
+        let dropped = is_given_up.then(|| Event::Dropped { task: name.clone() });
+        [Event::Stopped { task: name, stop }].into_iter().chain(dropped).collect()
+    }
+
     /// What follows by itself. The first match wins.
     fn next(&self) -> Option<Event> {
-        let is_landing = |stage: &Stage| matches!(stage, Stage::Merging | Stage::Approved(_));
-        if let Some(task) = self.queue.front()
-            && !self.tasks.iter().any(|task| is_landing(&task.stage))
-        {
-            return Some(Event::Merging { task: task.clone() });
+        let in_queue = self.queue.next(self.used(Budget::Time), self.last_commit(), self.guards());
+        if in_queue.is_some() || self.busy() >= self.terms()?.jobs.get() {
+            return in_queue;
         }
-        if self.busy() >= self.terms()?.jobs.get() {
-            return None;
-        }
-        self.startable().next().map(|task| Event::Started { task: task.outline.name.clone() })
+        let task = self.startable().next()?.outline.name.clone();
+        let is_free = |slot: &usize| self.slots.values().all(|taken| taken != slot);
+        let slot = self.slot(&task).or_else(|| (1..).find(is_free))?;
+        Some(Event::Started { task, slot })
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::ids::TaskName;
-use crate::{Assurance, Budget, CommitId, GoalId, StopKind, TestCounts, Timestamp, TreeId, Usage};
+use super::landing::{Conflict, Merge, Submission, TrialResult};
+use crate::{Assurance, Budget, CommitId, GoalId, StopKind, Timestamp, Usage};
 
 /// What the rules know of a task.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct Outline {
     pub title: String,
     /// The tasks that must land before it starts.
     pub after: Vec<TaskName>,
+    /// It has a setup, which may build on the task's slot. So it keeps that slot until it lands.
+    #[serde(default)]
+    pub has_setup: bool,
 }
 
 /// What a plan runs under.
@@ -31,49 +34,55 @@ pub struct Terms {
     pub jobs: NonZeroUsize,
     /// The ceilings on the whole plan, each in its budget's unit.
     pub totals: BTreeMap<Budget, u64>,
-}
-
-/// A command that must pass on the branch from now on.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Check {
-    /// Its command line.
-    pub command: String,
-    /// No agent may learn what it is.
-    pub hidden: bool,
-    /// How long it may take.
-    pub timeout: Option<Duration>,
-    /// How many times in a row it must pass. 0 counts as 1.
-    pub passes: u32,
-    /// Its exit status is all that counts.
-    pub trust_exit_status: bool,
-    /// Its tests when it last passed, which a later run must not fall short of.
-    pub tests: Option<TestCounts>,
-}
-
-/// The files that no later task may touch once a task has landed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Protection {
-    /// Globs for the files that the task's commit holds.
-    pub protect: Vec<String>,
-    /// Globs that no new file may match either.
-    pub freeze: Vec<String>,
-}
-
-/// A task's work merged with the branch, which has passed every check.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Merge {
-    /// The Goal that verified the work.
-    pub goal: GoalId,
-    /// The commit that the branch was at.
-    pub parent: CommitId,
-    /// The files that passed.
-    pub tree: TreeId,
-    /// The checks that are new to the branch, or whose terms or tests have changed.
-    pub checks: Vec<Check>,
-    /// What the task protects.
+    /// The title at the top of its file.
     #[serde(default)]
-    pub protection: Protection,
+    pub title: Option<String>,
+    /// The branch that it began from.
+    #[serde(default)]
+    pub origin: Option<String>,
+}
+
+/// Which tasks a run may start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
+    /// Any.
+    #[default]
+    All,
+    /// Only those that the user asks for during the run.
+    Asked,
+}
+
+/// What the user asks of a plan on reviewing it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Wish {
+    /// A task that has landed is to be changed as the comments say.
+    Revise {
+        /// Which task.
+        task: TaskName,
+        /// In the user's words.
+        comments: String,
+    },
+    /// A change to the branch that is no task of the file's.
+    Chore(Chore),
+}
+
+/// Work that git does alone if it can, and an agent otherwise. It lands as a task does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Chore {
+    /// Takes the work and the checks of tasks off the branch.
+    Reject {
+        /// Which tasks.
+        tasks: Vec<TaskName>,
+        /// The commands that the file gives to other landed tasks too. Older logs do not tell.
+        shared: Vec<String>,
+    },
+    /// Merges another branch into the plan's.
+    Update {
+        /// Its name.
+        branch: String,
+        /// Where it is.
+        commit: CommitId,
+    },
 }
 
 /// What a provider told one task, which holds for all.
@@ -114,13 +123,21 @@ pub enum Event {
     /// These are the tasks now, beside those that have landed or must.
     Outlined { tasks: Vec<Outline> },
     /// A run begins. Each task that stopped is looked at again.
-    Opened { terms: Terms },
+    Opened {
+        terms: Terms,
+        #[serde(default)]
+        scope: Scope,
+    },
     /// No further task starts in this run.
     Halted,
     /// The run is over, or its host died.
     Closed,
-    /// The host is to work on the task.
-    Started { task: TaskName },
+    /// The host is to work on the task. No other task has its slot, which is counted from 1.
+    Started {
+        task: TaskName,
+        #[serde(default)]
+        slot: usize,
+    },
     /// The task's Goal is being driven, so any earlier stop is past.
     Working { task: TaskName, goal: GoalId },
     /// All that one of the task's Goals has spent.
@@ -131,11 +148,19 @@ pub enum Event {
     Limited { agent: String, limit: Limit },
     /// The user has been told how the plan stands.
     Announced,
-    /// The task is verified by itself, and waits for its turn to land.
-    Queued { task: TaskName },
-    /// It is the task's turn to merge.
-    Merging { task: TaskName },
-    /// The merged work has passed.
+    /// The task is verified by itself, and joins the queue.
+    Queued {
+        task: TaskName,
+        #[serde(default)]
+        submission: Submission,
+    },
+    /// A trial begins: the task is to be checked on the commit of one ahead, or else on the branch.
+    Merging {
+        task: TaskName,
+        #[serde(default)]
+        onto: Option<CommitId>,
+    },
+    /// The task is first in the queue, and has passed.
     Approved { task: TaskName, merge: Merge },
     /// The task is back at work, and gives up its turn.
     SentBack { task: TaskName },
@@ -147,4 +172,28 @@ pub enum Event {
     Released { task: TaskName },
     /// The task's Goal was verified before its host died, so it starts even if a total is spent.
     FoundVerified { task: TaskName },
+    /// The task's trial has made this commit, on which those behind it can be checked.
+    Built { task: TaskName, commit: CommitId },
+    /// The task's trial has ended.
+    Tried { task: TaskName, result: TrialResult },
+    /// What the task's trial rests on is not going to be the branch.
+    Outdated { task: TaskName },
+    /// The task's commit is to be checked once more, now that all ahead of it have landed.
+    Retried { task: TaskName },
+    /// The task is back at work to resolve a conflict, and claims those files meanwhile.
+    Conflicted { task: TaskName, conflict: Conflict },
+    /// The task steps out of the queue, since it changes a file that another has claimed.
+    Held { task: TaskName },
+    /// The task that was held joins the end of the queue.
+    Rejoined { task: TaskName },
+    /// The task has held its claim for too long.
+    ClaimLapsed { task: TaskName },
+    /// The task is to carry out this wish.
+    Asked { task: TaskName, wish: Wish },
+    /// The task's revision or chore is given up.
+    Dropped { task: TaskName },
+    /// The work of these tasks is off the branch. Their checks go too, but for those `shared`.
+    Rejected { tasks: Vec<TaskName>, shared: Vec<String> },
+    /// The user has put the work of a rejected task back on the branch.
+    Reinstated { task: TaskName },
 }

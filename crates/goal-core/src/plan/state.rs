@@ -1,66 +1,19 @@
-//! A plan as its events leave it. No rule lives in the fold.
+//! A plan as its events leave it.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::event::{Check, Event, Limit, Merge, Outline, Protection, Stop, Terms};
+use super::event::{Chore, Limit, Scope, Stop, Terms};
+use super::guards::Guards;
 use super::ids::TaskName;
-use crate::{Assurance, Budget, CommitId, GoalId, Timestamp, Tokens, Usage};
-
-/// How far a task has come.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Stage {
-    /// It has yet to start in this run.
-    Pending,
-    /// Its Goal is at work.
-    Running,
-    /// It waits for its turn to land.
-    Queued,
-    /// It is being merged and checked.
-    Merging,
-    /// It has passed, and the branch is about to move.
-    Approved(Merge),
-    /// It is on the branch, as this commit.
-    Landed(CommitId),
-    /// See [`Task::stop`].
-    Stopped,
-}
-
-impl Stage {
-    /// Whether it takes up one of the plan's jobs.
-    pub const fn is_busy(&self) -> bool {
-        matches!(self, Self::Running | Self::Queued | Self::Merging | Self::Approved(_))
-    }
-
-    /// The task's commit, once it is on the branch.
-    pub const fn commit(&self) -> Option<&CommitId> {
-        if let Self::Landed(commit) = self { Some(commit) } else { None }
-    }
-
-    /// Whether the task is on the branch.
-    pub const fn has_landed(&self) -> bool {
-        matches!(self, Self::Landed(_))
-    }
-}
-
-/// One task of a plan.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Task {
-    /// Its name and its place in the order.
-    pub outline: Outline,
-    /// How far it has come.
-    pub stage: Stage,
-    /// Its latest Goal.
-    pub goal: Option<GoalId>,
-    /// Its last stop, until it is worked on again.
-    pub stop: Option<Stop>,
-    /// What its Goal's completion rested on, once it has landed.
-    pub assurance: Option<Assurance>,
-}
+use super::landing::Merge;
+use super::queue::{Queue, Trial};
+use super::task::{Stage, Task};
+use crate::{Budget, CommitId, GoalId, Timestamp, Usage};
 
 /// How a run leaves a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome<'a> {
-    /// Every task has landed.
+    /// Every task has landed, or was rejected since.
     Landed,
     /// One of the totals is spent.
     Spent(Budget),
@@ -73,29 +26,30 @@ pub enum Outcome<'a> {
 /// The tasks of a plan, what they have spent, and what has landed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
-    terms: Option<Terms>,
+    pub(super) terms: Option<Terms>,
     pub(super) tasks: Vec<Task>,
-    index: BTreeMap<TaskName, usize>,
+    pub(super) index: BTreeMap<TaskName, usize>,
     /// Tasks may start.
     pub(super) is_open: bool,
-    pub(super) queue: VecDeque<TaskName>,
+    pub(super) is_paused: bool,
+    pub(super) scope: Scope,
+    /// The tasks that the user has asked for in this run.
+    pub(super) asked: BTreeSet<TaskName>,
+    pub(super) slots: BTreeMap<TaskName, usize>,
+    pub(super) queue: Queue,
     /// The tasks that need no more than their landing, until they start.
-    verified: BTreeSet<TaskName>,
+    pub(super) verified: BTreeSet<TaskName>,
     /// The tasks that have a stop, earliest first.
-    stopped: Vec<TaskName>,
+    pub(super) stopped: Vec<TaskName>,
     /// Kept for tasks that have left the file too.
     pub(super) spent: BTreeMap<TaskName, BTreeMap<GoalId, Usage>>,
-    used: BTreeMap<Budget, u64>,
+    pub(super) used: BTreeMap<Budget, u64>,
     pub(super) limits: BTreeMap<String, Limit>,
-    has_news: bool,
-    checks: Vec<Check>,
-    protections: Vec<(CommitId, Protection)>,
-    last_commit: Option<CommitId>,
-}
-
-fn amounts(usage: Usage) -> [(Budget, u64); 2] {
-    let tokens = usage.tokens().map_or(0, Tokens::total);
-    [(Budget::Tokens, tokens), (Budget::Cost, usage.cost_micros().unwrap_or(0))]
+    pub(super) has_news: bool,
+    pub(super) guards: Guards,
+    pub(super) given_up: Option<(Chore, Stop)>,
+    pub(super) base: Option<CommitId>,
+    pub(super) last_commit: Option<CommitId>,
 }
 
 impl Plan {
@@ -104,7 +58,7 @@ impl Plan {
         self.terms.as_ref()
     }
 
-    /// The tasks in the file's order, after any that landed and have left the file.
+    /// The tasks in the file's order, after the chores and any that landed and have left the file.
     pub fn tasks(&self) -> &[Task] {
         &self.tasks
     }
@@ -128,21 +82,81 @@ impl Plan {
         })
     }
 
-    /// The checks of every landed task, each command once.
-    pub fn checks(&self) -> &[Check] {
-        &self.checks
+    /// What the landed tasks hold every landing to.
+    pub const fn guards(&self) -> &Guards {
+        &self.guards
     }
 
-    /// What a task with the checks `own` must pass to land. Its own come first.
-    pub fn checks_with(&self, own: &[Check]) -> Vec<Check> {
-        let mut checks = Vec::new();
-        own.iter().chain(&self.checks).for_each(|check| check.clone().join(&mut checks));
-        checks
+    /// What `task` is held to by the landed tasks. A rejection or a revision lifts some of that.
+    pub fn guards_once_landed(&self, task: &TaskName) -> Guards {
+        self.lifted(self.guards.clone(), task)
     }
 
-    /// What landed tasks protect, each with the newest commit that asked for it.
-    pub fn protections(&self) -> &[(CommitId, Protection)] {
-        &self.protections
+    /// What the trial of `task` is held to: by the landed tasks, and by those ahead of it.
+    pub fn guards_for(&self, task: &TaskName) -> Guards {
+        let mut guards = self.guards.clone();
+        for place in self.queue.ahead_of(task) {
+            guards = self.lifted(guards, &place.task);
+            if let Some(commit) = place.commit() {
+                guards.expect(
+                    &place.task,
+                    commit,
+                    &place.submission.checks,
+                    &place.submission.protection,
+                );
+            }
+        }
+        self.lifted(guards, task)
+    }
+
+    fn lifted(&self, mut guards: Guards, task: &TaskName) -> Guards {
+        match self.task(task).and_then(|task| task.chore.as_ref()) {
+            Some(Chore::Reject { tasks, shared }) => guards.reject(tasks, shared),
+            _ => guards.release(task),
+        }
+        guards
+    }
+
+    /// The trial that `task` has now.
+    pub fn trial(&self, task: &TaskName) -> Option<&Trial> {
+        self.queue.place(task)?.trial.as_ref()
+    }
+
+    /// The task that `task` waits for, while that resolves a conflict in a file that both change.
+    pub fn holder_of(&self, task: &TaskName) -> Option<&TaskName> {
+        self.queue.holder_of(task)
+    }
+
+    /// The task that has landed as `commit`, or is to.
+    pub fn author_of(&self, commit: &CommitId) -> Option<&TaskName> {
+        let is_author = |task: &&Task| {
+            task.commits.contains(commit)
+                || task.stage.is_busy()
+                    && self
+                        .trial(&task.outline.name)
+                        .is_some_and(|it| it.commit.as_ref() == Some(commit))
+        };
+        self.tasks.iter().find(is_author).map(|task| &task.outline.name)
+    }
+
+    /// A number from 1 that no other task has while this one is under way.
+    pub fn slot(&self, task: &TaskName) -> Option<usize> {
+        self.slots.get(task).copied()
+    }
+
+    /// The commit that the first task landed on, or the last that an update has brought in.
+    pub const fn base(&self) -> Option<&CommitId> {
+        self.base.as_ref()
+    }
+
+    /// The user's last wish, if that was a chore which could not be done, with the reason.
+    pub const fn given_up(&self) -> Option<&(Chore, Stop)> {
+        self.given_up.as_ref()
+    }
+
+    /// Whether its last run was told to stop.
+    pub const fn is_paused(&self) -> bool {
+        self.is_paused
     }
 
     /// The commit of the task that landed last.
@@ -206,15 +220,21 @@ impl Plan {
     pub(super) fn startable(&self) -> impl Iterator<Item = &Task> {
         let has_budget = self.spent_budget().is_none();
         self.tasks.iter().filter(move |task| {
-            let may_start =
-                self.is_open && (has_budget || self.verified.contains(&task.outline.name));
-            may_start && task.stage == Stage::Pending && self.awaited_by(task).next().is_none()
+            if !self.is_open || task.stage != Stage::Pending {
+                return false;
+            }
+            let name = &task.outline.name;
+            let may_be_free = task.chore.is_some() || self.verified.contains(name);
+            let is_wanted = self.scope == Scope::All || self.asked.contains(name);
+            // A task that is revised has had what it came after.
+            let is_ready = task.revision.is_some() || self.awaited_by(task).next().is_none();
+            (has_budget || may_be_free) && is_wanted && is_ready
         })
     }
 
     /// How things stand.
     pub fn outcome(&self) -> Outcome<'_> {
-        if self.tasks.iter().all(|task| task.stage.has_landed()) {
+        if self.tasks.iter().all(|task| task.stage.is_settled()) {
             return Outcome::Landed;
         }
         let stopped = self.stopped.iter().filter_map(|name| self.task(name));
@@ -222,135 +242,5 @@ impl Plan {
             .filter(|task| task.stage == Stage::Stopped)
             .find_map(|task| Some(Outcome::Stopped(task, task.stop.as_ref()?)));
         self.spent_budget().map(Outcome::Spent).or(first).unwrap_or(Outcome::Unfinished)
-    }
-
-    /// Folds one event in. One that names no task of the plan does no harm.
-    pub fn apply(&mut self, event: &Event) {
-        match event {
-            Event::Outlined { tasks } => self.outline(tasks),
-            Event::Opened { terms } => {
-                (self.terms, self.is_open) = (Some(terms.clone()), true);
-                self.reset(|stage| *stage == Stage::Stopped);
-            }
-            Event::Halted => self.is_open = false,
-            Event::Closed => {
-                self.is_open = false;
-                // The user may have changed plans or keys by the next run.
-                self.limits.clear();
-                self.queue.clear();
-                self.reset(|stage| {
-                    matches!(stage, Stage::Running | Stage::Queued | Stage::Merging)
-                });
-            }
-            Event::FoundVerified { task } => self.verified.extend([task.clone()]),
-            Event::Started { task } | Event::SentBack { task } => {
-                self.verified.remove(task);
-                self.enter(task, Stage::Running);
-            }
-            Event::Working { task, goal } => {
-                self.has_news = true;
-                self.stopped.retain(|other| other != task);
-                self.change(task, |task| (task.goal, task.stop) = (Some(*goal), None));
-            }
-            Event::Spent { task, goal, usage } => {
-                let before = self.spent.entry(task.clone()).or_default().insert(*goal, *usage);
-                let before = amounts(before.unwrap_or_default());
-                for ((budget, now), (_, before)) in amounts(*usage).into_iter().zip(before) {
-                    self.charge(budget, now.saturating_sub(before));
-                }
-            }
-            Event::TimeCharged { millis } => self.charge(Budget::Time, *millis),
-            Event::Limited { agent, limit } => _ = self.limits.insert(agent.clone(), limit.clone()),
-            Event::Announced => self.has_news = false,
-            Event::Queued { task } => {
-                self.enter(task, Stage::Queued);
-                self.queue.push_back(task.clone());
-            }
-            Event::Merging { task } => self.enter(task, Stage::Merging),
-            Event::Approved { task, merge } => self.enter(task, Stage::Approved(merge.clone())),
-            Event::Landed { task, commit, assurance } => {
-                if let Some(Stage::Approved(merge)) = self.task(task).map(|it| it.stage.clone()) {
-                    merge.checks.into_iter().for_each(|check| check.join(&mut self.checks));
-                    if merge.protection != Protection::default() {
-                        self.protections.retain(|(_, earlier)| *earlier != merge.protection);
-                        self.protections.push((commit.clone(), merge.protection));
-                    }
-                }
-                self.enter(task, Stage::Landed(commit.clone()));
-                self.change(task, |task| task.assurance = *assurance);
-                (self.last_commit, self.has_news) = (Some(commit.clone()), true);
-            }
-            Event::Stopped { task, stop } => {
-                if !self.stopped.contains(task) {
-                    self.has_news = true;
-                    self.stopped.push(task.clone());
-                }
-                self.enter(task, Stage::Stopped);
-                self.change(task, |task| task.stop = Some(stop.clone()));
-            }
-            Event::Released { task } => self.enter(task, Stage::Pending),
-        }
-    }
-
-    fn outline(&mut self, outlines: &[Outline]) {
-        let is_fixed = |task: &Task| matches!(task.stage, Stage::Landed(_) | Stage::Approved(_));
-        let listed: Vec<Task> = (outlines.iter().cloned())
-            .map(|outline| match self.task(&outline.name) {
-                Some(known) if is_fixed(known) => known.clone(),
-                Some(known) => Task { outline, ..known.clone() },
-                None => {
-                    Task { outline, stage: Stage::Pending, goal: None, stop: None, assurance: None }
-                }
-            })
-            .collect();
-        outlines.iter().for_each(|outline| _ = self.index.remove(&outline.name));
-        self.tasks.retain(|task| is_fixed(task) && self.index.contains_key(&task.outline.name));
-        self.tasks.extend(listed);
-        self.index = self.tasks.iter().map(|task| task.outline.name.clone()).zip(0..).collect();
-        self.stopped.retain(|name| self.index.contains_key(name));
-    }
-
-    fn reset(&mut self, which: impl Fn(&Stage) -> bool) {
-        let tasks = self.tasks.iter_mut().filter(|task| which(&task.stage));
-        tasks.for_each(|task| task.stage = Stage::Pending);
-    }
-
-    fn enter(&mut self, name: &TaskName, stage: Stage) {
-        self.queue.retain(|other| other != name);
-        self.change(name, |task| task.stage = stage);
-    }
-
-    fn change(&mut self, name: &TaskName, change: impl FnOnce(&mut Task)) {
-        self.index.get(name).and_then(|index| self.tasks.get_mut(*index)).map(change);
-    }
-
-    fn charge(&mut self, budget: Budget, amount: u64) {
-        self.used.insert(budget, self.used(budget).saturating_add(amount));
-    }
-}
-
-impl Check {
-    /// The check as a Goal's rules know it.
-    pub fn to_run(&self) -> crate::Check {
-        if self.hidden {
-            crate::Check::hidden(&self.command)
-        } else {
-            crate::Check::new(&self.command)
-        }
-    }
-
-    /// Adds this to `checks`. A command that is there already stays once: with the longer time, the
-    /// stricter of the other terms, and the tests of this one.
-    fn join(self, checks: &mut Vec<Self>) {
-        match checks.iter_mut().find(|other| other.command == self.command) {
-            Some(same) => {
-                same.hidden |= self.hidden;
-                same.trust_exit_status &= self.trust_exit_status;
-                same.passes = same.passes.max(self.passes);
-                same.tests = self.tests;
-                same.timeout = same.timeout.zip(self.timeout).map(|(one, other)| one.max(other));
-            }
-            None => checks.push(self),
-        }
     }
 }

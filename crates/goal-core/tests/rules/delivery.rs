@@ -73,17 +73,20 @@ fn check(passes: u32, tests: Option<u64>) -> plan::Check {
 fn after_landing(check: plan::Check) -> Plan {
     let task = || "a".into();
     let merge = Merge {
-        goal: GoalId::from_u128(1),
+        goal: Some(GoalId::from_u128(1)),
         parent: "base".into(),
         tree: TreeId::new("tree"),
         checks: vec![check],
         protection: Protection::default(),
+        own: Vec::new(),
     };
     let mut plan = Plan::default();
+    let [outline, begin] = open(&[("a", &[])], 1, &[]);
     for command in [
-        open(&[("a", &[])], 1, &[]),
-        plan::Command::AskToLand { task: task() },
-        plan::Command::Approve { task: task(), merge },
+        outline,
+        begin,
+        plan::Command::AskToLand { task: task(), submission: plan::Submission::default() },
+        plan::Command::Report { task: task(), trial: 1, result: plan::TrialResult::Passed(merge) },
         plan::Command::Land { task: task(), commit: "a".into(), assurance: None },
     ] {
         assert!(!plan.handle(command, Timestamp::default()).is_empty());
@@ -94,8 +97,9 @@ fn after_landing(check: plan::Check) -> Plan {
 /// The reason why a task cannot land, given exactly these runs. `own` have verified this very tree.
 #[track_caller]
 fn objection(landed: plan::Check, own: &[plan::Check], runs: &[CheckRun]) -> Option<String> {
-    let terms = (&after_landing(landed), own);
-    let mut inquiry = Inquiry::of_landing(verified().goal(), terms, Scrutiny::Full, Some(7));
+    let plan = after_landing(landed);
+    let terms = (plan.guards(), own);
+    let mut inquiry = Inquiry::of_landing(Some(verified().goal()), terms, Scrutiny::Full, Some(7));
     let mut runs = runs.iter();
     loop {
         match inquiry.step(|| Some(7)) {

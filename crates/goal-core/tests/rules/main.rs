@@ -27,6 +27,7 @@ mod overrun;
 mod plan_crashes;
 mod plan_landing;
 mod plan_order;
+mod plan_queue;
 mod plans;
 mod postponement;
 mod prices;

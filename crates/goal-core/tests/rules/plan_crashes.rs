@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use goal_core::plan::{
-    Check, Command, Event, Merge, Plan, Protection, Stage, Stop, StopCause, TaskName,
+    Check, Chore, Command, Conflict, Event, Merge, Plan, Protection, Stage, Stop, StopCause,
+    Submission, TaskName, Trial, TrialResult, Wish,
 };
-use goal_core::{Budget, GoalId, Timestamp, Tokens, TreeId};
+use goal_core::{Budget, CommitId, GoalId, Timestamp, Tokens, TreeId};
 
 use crate::plans::open;
 
@@ -25,15 +26,40 @@ impl Dice {
 struct World {
     plan: Plan,
     log: Vec<String>,
-    /// The task of each commit. A commit's id is its number, from 1.
-    branch: Vec<TaskName>,
+    /// Every commit that was made, as the tasks that it and its ancestors are of. Its id is its position.
+    commits: Vec<Vec<TaskName>>,
+    /// The commits whose trials have passed.
+    checked: BTreeSet<usize>,
+    /// The commit that the branch is at.
+    tip: usize,
+    /// A task that the user rejects once it has landed.
+    unwanted: Option<TaskName>,
     /// The tasks whose Goals are verified.
     complete: BTreeSet<TaskName>,
     tokens: BTreeMap<TaskName, u64>,
-    open: Command,
+    open: [Command; 2],
     /// It stops whenever it runs.
     doomed: Option<&'static str>,
     dice: Dice,
+}
+
+fn position(commit: &CommitId) -> usize {
+    commit.as_str().parse().unwrap()
+}
+
+fn rejection_of(task: &TaskName) -> TaskName {
+    format!("reject-{task}-1").as_str().into()
+}
+
+fn is_rejection(task: &TaskName) -> bool {
+    task.as_str().starts_with("reject")
+}
+
+/// Each task of the file has one check, of its own name.
+fn checks_of(task: &TaskName) -> Vec<Check> {
+    Vec::from_iter(
+        (!is_rejection(task)).then(|| Check { command: task.to_string(), ..Check::default() }),
+    )
 }
 
 impl World {
@@ -47,23 +73,45 @@ impl World {
         let totals = [(Budget::Tokens, 5 + dice.below(10) as u64)];
         let open = open(&tasks, 1 + dice.below(4), &totals[..usize::from(seed.is_multiple_of(4))]);
         let doomed = NAMES.get(dice.below(2 * NAMES.len())).copied();
-        let (plan, log, branch, complete, tokens) = Default::default();
-        Self { plan, log, branch, complete, tokens, open, doomed, dice }
+        let unwanted = NAMES.get(dice.below(2 * NAMES.len())).map(|name| TaskName::from(*name));
+        Self {
+            plan: Plan::default(),
+            log: Vec::new(),
+            commits: vec![Vec::new()],
+            checked: BTreeSet::new(),
+            tip: 0,
+            unwanted,
+            complete: BTreeSet::new(),
+            tokens: BTreeMap::new(),
+            open,
+            doomed,
+            dice,
+        }
+    }
+
+    fn branch(&self) -> &[TaskName] {
+        &self.commits[self.tip]
     }
 
     fn send(&mut self, command: Command) {
         let events = self.plan.handle(command, Timestamp::default());
         for event in &events {
-            if let Event::Started { task } = event {
+            if let Event::Started { task, .. } = event {
                 let after = &self.plan.task(task).unwrap().outline.after;
-                assert!(after.iter().all(|name| self.branch.contains(name)), "{task} began early");
-                assert!(!self.branch.contains(task), "{task} ran again");
-                let is_free = self.complete.contains(task);
+                assert!(
+                    after.iter().all(|name| self.branch().contains(name)),
+                    "{task} began early"
+                );
+                assert!(!self.branch().contains(task), "{task} ran again");
+                let is_free = self.complete.contains(task) || is_rejection(task);
                 assert!(is_free || self.plan.spent_budget().is_none(), "{task} began past a total");
             }
         }
-        let is_landing = |stage: &&Stage| matches!(stage, Stage::Merging | Stage::Approved(_));
-        assert!(self.plan.tasks().iter().map(|task| &task.stage).filter(is_landing).count() <= 1);
+        let busy = self.plan.tasks().iter().filter(|task| task.stage.is_busy());
+        let slots: BTreeSet<_> =
+            busy.clone().filter_map(|task| self.plan.slot(&task.outline.name)).collect();
+        assert_eq!(slots.len(), self.plan.busy());
+        assert!(busy.filter(|task| matches!(task.stage, Stage::Approved(_))).count() <= 1);
         assert!(self.plan.terms().is_none_or(|terms| self.plan.busy() <= terms.jobs.get()));
         self.log.push(serde_json::to_string(&events).unwrap());
     }
@@ -75,22 +123,58 @@ impl World {
 
     /// One step of the landing of an approved task, as the world now is.
     fn settle(&mut self, task: TaskName, merge: &Merge) {
-        if let Some(position) = self.branch.iter().position(|landed| *landed == task) {
-            self.send(Command::Land {
-                task,
-                commit: (position + 1).to_string().as_str().into(),
-                assurance: None,
-            });
-        } else if self.complete.contains(&task) {
-            assert_eq!(
-                merge.parent.as_str(),
-                self.branch.len().to_string(),
-                "{task} was checked on another commit"
-            );
-            self.branch.push(task);
+        let id = self.plan.trial(&task).unwrap().commit.clone().unwrap();
+        let commit = position(&id);
+        if self.tip == commit {
+            self.send(Command::Land { task, commit: id, assurance: None });
         } else {
-            self.send(Command::SendBack { task });
+            assert_eq!(position(&merge.parent), self.tip, "{task} was checked on another commit");
+            assert!(self.checked.contains(&commit), "{task} was not checked as it lands");
+            self.tip = commit;
         }
+    }
+
+    /// One step of a trial: making its commit, or ending it.
+    fn try_out(&mut self, task: TaskName, trial: &Trial) {
+        let parent = trial.onto.as_ref().map_or(self.tip, position);
+        let number = trial.number;
+        let result = match (&trial.commit, self.dice.below(8)) {
+            (None, 0) => {
+                TrialResult::Conflict(Conflict { files: vec!["shared".into()], with: Vec::new() })
+            }
+            (None, _) => {
+                self.commits.push([&self.commits[parent][..], &[task.clone()]].concat());
+                let commit = (self.commits.len() - 1).to_string().as_str().into();
+                return self.send(Command::Build { task, trial: number, commit });
+            }
+            (Some(_), 0) => TrialResult::Failed,
+            (Some(_), 1) => TrialResult::InDoubt,
+            (Some(commit), _) => {
+                let tasks = &self.commits[position(commit)];
+                let is_guarding = |other: &&TaskName| {
+                    !is_rejection(other) && **other != task && !tasks.contains(&rejection_of(other))
+                };
+                let due: BTreeSet<String> =
+                    tasks.iter().filter(is_guarding).map(ToString::to_string).collect();
+                let run =
+                    self.plan.guards_for(&task).checks().into_iter().map(|check| check.command);
+                assert_eq!(
+                    run.collect::<BTreeSet<_>>(),
+                    due,
+                    "{task} is not checked against all before it"
+                );
+                self.checked.insert(position(commit));
+                TrialResult::Passed(Merge {
+                    goal: None,
+                    parent: parent.to_string().as_str().into(),
+                    tree: TreeId::new(""),
+                    checks: checks_of(&task),
+                    protection: Protection::default(),
+                    own: Vec::new(),
+                })
+            }
+        };
+        self.send(Command::Report { task, trial: number, result });
     }
 
     /// What a new host does, one step for each call of `survives`.
@@ -113,13 +197,22 @@ impl World {
             survives().then(|| self.settle(task, &merge))?;
         }
         survives().then(|| self.send(Command::Close))?;
-        survives().then(|| self.send(self.open.clone()))
+        survives().then(|| self.open.clone().into_iter().for_each(|command| self.send(command)))
     }
 
     fn step(&mut self) {
-        let can_act = |stage: &Stage| stage.is_busy() && *stage != Stage::Queued;
-        let busy: Vec<_> =
-            self.plan.tasks().iter().filter(|task| can_act(&task.stage)).cloned().collect();
+        if let Some(task) = self.unwanted.clone().filter(|task| self.branch().contains(task)) {
+            self.send(Command::Ask(Wish::Chore(Chore::Reject {
+                tasks: vec![task],
+                shared: Vec::new(),
+            })));
+        }
+        let can_act = |task: &&goal_core::plan::Task| match task.stage {
+            Stage::Merging => self.plan.trial(&task.outline.name).unwrap().result.is_none(),
+            Stage::Running | Stage::Approved(_) => true,
+            _ => false,
+        };
+        let busy: Vec<_> = self.plan.tasks().iter().filter(can_act).cloned().collect();
         assert!(!busy.is_empty(), "the plan is stuck");
         let chosen = &busy[self.dice.below(busy.len())];
         let task = chosen.outline.name.clone();
@@ -128,7 +221,14 @@ impl World {
         match (&chosen.stage, self.dice.below(4)) {
             (Stage::Running, _) if !is_reported => self.report_spend(&task),
             (Stage::Running, _) if self.complete.contains(&task) => {
-                self.send(Command::AskToLand { task })
+                let files = vec![if self.dice.below(2) == 0 {
+                    "shared".to_owned()
+                } else {
+                    task.to_string()
+                }];
+                let submission =
+                    Submission { checks: checks_of(&task), files, ..Submission::default() };
+                self.send(Command::AskToLand { task, submission });
             }
             (Stage::Running, 0 | 1) => *self.tokens.entry(task).or_default() += 1,
             (Stage::Running, _) if self.doomed == Some(task.as_str()) => {
@@ -138,28 +238,10 @@ impl World {
                 });
             }
             (Stage::Running, _) => assert!(self.complete.insert(task)),
-            (Stage::Merging, 0) => {
-                self.complete.remove(&task);
-                self.send(Command::SendBack { task });
-            }
             (Stage::Merging, _) => {
-                let checked = self.plan.checks().iter().map(|check| check.command.as_str());
-                assert!(
-                    checked.eq(self.branch.iter().map(TaskName::as_str)),
-                    "{task} is not checked against all that has landed"
-                );
-                let checks = vec![Check { command: task.to_string(), ..Check::default() }];
-                let parent = self.branch.len().to_string().as_str().into();
-                let merge = Merge {
-                    goal: GoalId::from_u128(1),
-                    parent,
-                    tree: TreeId::new(""),
-                    checks,
-                    protection: Protection::default(),
-                };
-                self.send(Command::Approve { task, merge });
+                let trial = self.plan.trial(&task).unwrap().clone();
+                self.try_out(task, &trial);
             }
-
             (Stage::Approved(merge), _) => self.settle(task, merge),
             (stage, _) => panic!("{task} is {stage:?}"),
         }
@@ -188,15 +270,22 @@ impl World {
 
     fn assert_whole(&self) {
         assert_eq!(self.plan.used(Budget::Tokens), self.tokens.values().sum::<u64>());
-        assert_eq!(self.branch.iter().cloned().collect::<BTreeSet<_>>(), self.complete);
-        assert_eq!(self.branch.len(), self.complete.len());
+        let is_held_up = |name: &&TaskName| {
+            !self.branch().contains(name)
+                && self.plan.awaited_by(self.plan.task(name).unwrap()).next().is_some()
+        };
+        let due: Vec<&TaskName> = self.complete.iter().filter(|name| !is_held_up(name)).collect();
+        let mut landed: Vec<&TaskName> = self.branch().iter().collect();
+        landed.sort();
+        assert_eq!(landed, due);
         for task in self.plan.tasks() {
             let name = &task.outline.name;
-            assert_eq!(task.stage.has_landed(), self.branch.contains(name));
+            assert_eq!(task.stage.is_settled(), self.branch().contains(name));
+            assert_eq!(task.stage == Stage::Rejected, self.branch().contains(&rejection_of(name)));
             let is_excused = self.doomed == Some(name.as_str())
                 || self.plan.awaited_by(task).next().is_some()
                 || self.plan.spent_budget().is_some();
-            assert!(task.stage.has_landed() || is_excused, "{name} never landed");
+            assert!(task.stage.is_settled() || is_excused, "{name} never landed");
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use goal_core::plan::{Check, Command, Event, Merge, Plan, Protection, Stage, Stop, StopCause};
+use goal_core::plan::{
+    Check, Command, Event, Merge, Plan, Protection, Stage, Stop, StopCause, Submission, TrialResult,
+};
 use goal_core::{Budget, Failure, GoalId, Timestamp, Tokens, TreeId, Usage};
 
 use crate::plans::open;
@@ -17,7 +19,7 @@ fn send(plan: &mut Plan, command: Command) -> Vec<Event> {
 /// With `a` and `b` at work.
 fn running(totals: &[(Budget, u64)]) -> Plan {
     let mut plan = Plan::default();
-    send(&mut plan, open(&[("a", &[]), ("b", &[])], 2, totals));
+    _ = open(&[("a", &[]), ("b", &[])], 2, totals).map(|command| send(&mut plan, command));
     plan
 }
 
@@ -27,14 +29,19 @@ fn check(hidden: bool, minutes: u32) -> Check {
 
 fn approve(plan: &mut Plan, task: &str, check: Check) -> Merge {
     let merge = Merge {
-        goal: GOAL,
+        goal: Some(GOAL),
         parent: "p".into(),
         tree: TreeId::new("t"),
         checks: vec![check],
         protection: Protection::default(),
+        own: vec!["make".into()],
     };
-    send(plan, Command::AskToLand { task: task.into() });
-    send(plan, Command::Approve { task: task.into(), merge: merge.clone() });
+    send(plan, Command::AskToLand { task: task.into(), submission: Submission::default() });
+    let trial = plan.trial(&task.into()).unwrap().number;
+    send(
+        plan,
+        Command::Report { task: task.into(), trial, result: TrialResult::Passed(merge.clone()) },
+    );
     merge
 }
 
@@ -85,7 +92,7 @@ fn a_command_that_two_tasks_share_is_kept_once_and_stays_hidden() {
     let mut plan = running(&[]);
     land(&mut plan, "a", check(true, 1));
     land(&mut plan, "b", check(false, 5));
-    assert_eq!(plan.checks(), [check(true, 5)]);
+    assert_eq!(plan.guards().checks(), [check(true, 5)]);
 }
 
 #[test]
@@ -93,7 +100,8 @@ fn an_edited_file_changes_only_the_tasks_that_have_not_landed() {
     let mut plan = running(&[]);
     land(&mut plan, "a", check(false, 1));
     send(&mut plan, Command::Close);
-    send(&mut plan, open(&[("a", &["new"]), ("b", &["new"]), ("new", &[])], 1, &[]));
+    _ = open(&[("a", &["new"]), ("b", &["new"]), ("new", &[])], 1, &[])
+        .map(|command| send(&mut plan, command));
     let after = |task: &str| plan.task(&task.into()).unwrap().outline.after.clone();
     assert_eq!((after("a"), after("b")), (vec![], vec!["new".into()]));
 }

@@ -5,7 +5,7 @@ use goal_core::plan::{Command, Flaw, order};
 use crate::plans::open;
 
 fn order_of(tasks: &[(&str, &[&str])]) -> Result<Vec<usize>, Flaw> {
-    let Command::Open { tasks, .. } = open(tasks, 1, &[]) else { panic!() };
+    let [Command::Outline(tasks), _] = open(tasks, 1, &[]) else { panic!() };
     order(&tasks)
 }
 

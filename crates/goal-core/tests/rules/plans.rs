@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 
 use goal_core::plan::{
-    Command, Event, Outcome, Outline, Plan, Stop, StopCause, Terms, awaits_user, restored_ceilings,
-    resumption,
+    Command, Event, Outcome, Outline, Plan, Scope, Stop, StopCause, Terms, awaits_user,
+    restored_ceilings, resumption,
 };
 use goal_core::{
     Budget, Command as GoalCommand, Failure, GoalId, Grant, PauseKind, Status, Timestamp, Tokens,
@@ -12,25 +12,40 @@ use goal_core::{
 
 use crate::rig::{MINUTE, Rig};
 
-pub fn open(tasks: &[(&str, &[&str])], jobs: usize, totals: &[(Budget, u64)]) -> Command {
+pub fn open(tasks: &[(&str, &[&str])], jobs: usize, totals: &[(Budget, u64)]) -> [Command; 2] {
     let outline = |(name, after): &(&str, &[&str])| Outline {
         name: (*name).into(),
         title: String::new(),
         after: after.iter().map(|name| (*name).into()).collect(),
+        has_setup: false,
     };
     let (jobs, totals) = (NonZeroUsize::new(jobs).unwrap(), totals.iter().copied().collect());
-    let terms = Terms { file: String::new(), options: String::new(), jobs, totals };
-    Command::Open { terms, tasks: tasks.iter().map(outline).collect() }
+    let terms = Terms {
+        file: String::new(),
+        options: String::new(),
+        jobs,
+        totals,
+        title: None,
+        origin: None,
+    };
+    [
+        Command::Outline(tasks.iter().map(outline).collect()),
+        Command::Open { terms, scope: Scope::All },
+    ]
 }
 
 /// The tasks that start.
 fn send(plan: &mut Plan, command: Command) -> Vec<String> {
     let events = plan.handle(command, Timestamp::default()).into_iter();
     events
-        .filter_map(
-            |event| if let Event::Started { task } = event { Some(task.to_string()) } else { None },
-        )
+        .filter_map(|event| {
+            if let Event::Started { task, .. } = event { Some(task.to_string()) } else { None }
+        })
         .collect()
+}
+
+fn begin(plan: &mut Plan, commands: [Command; 2]) -> Vec<String> {
+    commands.into_iter().flat_map(|command| send(plan, command)).collect()
 }
 
 fn stop(task: &str) -> Command {
@@ -50,7 +65,7 @@ fn spend(task: &str, tokens: u64) -> Command {
 
 fn spent_plan() -> Plan {
     let mut plan = Plan::default();
-    send(&mut plan, open(&[("a", &[])], 1, &[(Budget::Tokens, 10)]));
+    begin(&mut plan, open(&[("a", &[])], 1, &[(Budget::Tokens, 10)]));
     send(&mut plan, spend("a", 10));
     plan
 }
@@ -59,7 +74,7 @@ fn spent_plan() -> Plan {
 fn a_stop_holds_up_only_what_comes_after_it_and_the_first_one_counts() {
     let mut plan = Plan::default();
     let tasks: [(&str, &[&str]); 4] = [("a", &[]), ("b", &["a"]), ("c", &[]), ("d", &[])];
-    assert_eq!(send(&mut plan, open(&tasks, 2, &[])), ["a", "c"]);
+    assert_eq!(begin(&mut plan, open(&tasks, 2, &[])), ["a", "c"]);
     assert_eq!(send(&mut plan, stop("c")), ["d"]);
     assert!(send(&mut plan, stop("a")).is_empty() && !plan.is_over());
     assert!(send(&mut plan, stop("d")).is_empty() && plan.is_over());
@@ -73,15 +88,15 @@ fn a_stop_holds_up_only_what_comes_after_it_and_the_first_one_counts() {
 fn spend_is_charged_once_and_no_task_starts_past_a_total() {
     let mut plan = Plan::default();
     let tasks: [(&str, &[&str]); 2] = [("a", &[]), ("b", &[])];
-    send(&mut plan, open(&tasks, 1, &[(Budget::Tokens, 100)]));
+    begin(&mut plan, open(&tasks, 1, &[(Budget::Tokens, 100)]));
     for tokens in [60, 60, 100, 80] {
         send(&mut plan, spend("a", tokens));
     }
     assert_eq!(plan.used(Budget::Tokens), 100);
     assert!(send(&mut plan, stop("a")).is_empty());
     assert_eq!(plan.outcome(), Outcome::Spent(Budget::Tokens));
-    assert!(send(&mut plan, open(&tasks[1..], 1, &[(Budget::Tokens, 100)])).is_empty());
-    assert_eq!(send(&mut plan, open(&tasks[1..], 1, &[(Budget::Tokens, 101)])), ["b"]);
+    assert!(begin(&mut plan, open(&tasks[1..], 1, &[(Budget::Tokens, 100)])).is_empty());
+    assert_eq!(begin(&mut plan, open(&tasks[1..], 1, &[(Budget::Tokens, 101)])), ["b"]);
 }
 
 #[test]
@@ -112,6 +127,7 @@ fn a_spent_total_winds_a_task_down_and_a_later_run_gives_its_own_ceiling_back() 
         assert_eq!(rig.next(), "wind_down");
         rig.finish("hand-off", 0);
         assert!(rig.goal().status() == Status::UsageLimited && !awaits_user(rig.goal()));
+        assert!(rig.goal().stop().unwrap().reason().starts_with("The plan's total is spent."));
 
         obey(&mut rig, restored_ceilings);
         obey(&mut rig, |goal| resumption(goal, false));

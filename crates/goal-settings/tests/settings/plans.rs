@@ -61,6 +61,6 @@ fn only_what_changed_is_a_difference() {
     let now = typed(&[(Key::Exec, "b"), (Key::AgentArgs, "-v"), (Key::MaxTurns, "5")]);
     let changed = differences(&earlier.remember(), &now.remember()).unwrap();
     let keys: Vec<Key> = Key::ALL.iter().copied().filter(|key| changed.contains(*key)).collect();
-    assert_eq!(keys, [Key::Exec, Key::AgentArgs, Key::Until]);
+    assert_eq!(keys, [Key::Model, Key::Exec, Key::AgentArgs, Key::Until]);
     assert!(differences(&now.remember(), &now.remember()).unwrap().is_empty());
 }

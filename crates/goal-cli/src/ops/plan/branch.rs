@@ -1,16 +1,18 @@
 //! The branch that a plan's tasks land on.
 
 use goal_core::CommitId;
-use goal_core::plan::Plan;
+use goal_core::plan::{Command, Plan, Scope};
 
 use super::request::Request;
+use super::reverts::{self, Findings};
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
 use crate::ops::worktree::warn_of_what_stays_behind;
+use crate::plan::Book;
 use crate::workspace::worktree::{Repository, Tip};
 
 /// Makes the branch ready for a run. `plan` is as its last run left it.
-pub fn prepare(context: &Context, request: &Request, plan: &Plan) -> Result {
+pub fn prepare(context: &Context, request: &Request, plan: &Plan, scope: Scope) -> Result {
     let repository = Repository::of(&request.place.workspace);
     let branch = request.place.branch();
     let head = repository.head()?;
@@ -22,12 +24,12 @@ pub fn prepare(context: &Context, request: &Request, plan: &Plan) -> Result {
     };
 
     let Some(tip) = repository.tip(&branch)? else {
-        require_landed(&repository, &branch, &head, plan)?;
+        require_landed(&repository, &branch, &head, plan.last_commit())?;
         repository.require_room_for(&branch)?;
         return start_at_head(None);
     };
     tip.require_free(&branch)?;
-    require_landed(&repository, &branch, &tip.commit, plan)?;
+    require_landed(&repository, &branch, &tip.commit, plan.last_commit())?;
     // Until a task lands, a commit that mends what stopped the plan counts.
     let is_empty = plan.last_commit().is_none() && plan.approved().is_none();
     if is_empty && repository.descends(&head, &tip.commit)? {
@@ -39,22 +41,42 @@ pub fn prepare(context: &Context, request: &Request, plan: &Plan) -> Result {
         ))
         .hint("rename the file or the branch, or add to that branch with --replace"));
     }
-    if !repository.descends(&tip.commit, &head)? {
+    if scope == Scope::All && !repository.descends(&tip.commit, &head)? {
         (context.warn)(format!(
-            "tasks start from {branch}, which lacks your latest commits until you merge them into it"
+            "tasks start from {branch}, which lacks your latest commits until `goal plan update` brings them in"
         ));
     }
     Ok(())
 }
 
-/// Where the branch is, provided that it still has what `plan` has landed.
-pub fn tip(repository: &Repository, branch: &str, plan: &Plan) -> Result<Tip> {
+/// Where the branch is, once the plan knows what the user's own commits there have done to its tasks.
+pub fn current_tip(repository: &Repository, book: &Book, request: &Request) -> Result<Tip> {
+    // The plan first: a task that lands between the two readings is then no loss to the branch.
+    let last = book.read(|plan| plan.last_commit().cloned());
+    let tip = tip(repository, &book.place.branch(), last.as_ref())?;
+    if last.is_some_and(|last| last != tip.commit) {
+        heed_reverts(repository, book, request, &tip)?;
+    }
+    Ok(tip)
+}
+
+pub fn heed_reverts(repository: &Repository, book: &Book, request: &Request, tip: &Tip) -> Result {
+    let plan = book.read(Plan::clone);
+    let Findings { reverted, reinstated } = reverts::find(repository, &plan, tip);
+    let shared =
+        if reverted.is_empty() { Vec::new() } else { request.checks_that_stay(&plan, &reverted) };
+    let reinstated = reinstated.into_iter().map(|task| Command::FindReinstated { task });
+    book.send(reinstated.chain([Command::FindReverted { tasks: reverted, shared }]))
+}
+
+/// Where the branch is, provided that it still has the `last` commit that landed.
+pub fn tip(repository: &Repository, branch: &str, last: Option<&CommitId>) -> Result<Tip> {
     let tip = repository.tip(branch)?;
-    let tip = tip.ok_or_else(|| match plan.last_commit() {
+    let tip = tip.ok_or_else(|| match last {
         Some(last) => off_branch(repository, branch, last),
         None => Error::failure(format!("the branch {branch} is gone")),
     })?;
-    require_landed(repository, branch, &tip.commit, plan).map(|()| tip)
+    require_landed(repository, branch, &tip.commit, last).map(|()| tip)
 }
 
 /// The commits that `plan` has landed, and whose work neither its branch nor the user's own has.
@@ -74,8 +96,7 @@ pub fn lost_commits<'a>(
     if holds(repository, &head, last)? {
         return Ok(Vec::new());
     }
-    let landed: Vec<&CommitId> =
-        plan.tasks().iter().filter_map(|task| task.stage.commit()).collect();
+    let landed: Vec<&CommitId> = plan.tasks().iter().flat_map(|task| &task.commits).collect();
     repository.missing_from(&tip.unwrap_or(head), &landed)
 }
 
@@ -90,8 +111,13 @@ pub fn off_branch(repository: &Repository, branch: &str, last: &CommitId) -> Err
     ))
 }
 
-fn require_landed(repository: &Repository, branch: &str, tip: &CommitId, plan: &Plan) -> Result {
-    match plan.last_commit() {
+fn require_landed(
+    repository: &Repository,
+    branch: &str,
+    tip: &CommitId,
+    last: Option<&CommitId>,
+) -> Result {
+    match last {
         Some(last) if !holds(repository, tip, last)? => Err(off_branch(repository, branch, last)),
         _ => Ok(()),
     }

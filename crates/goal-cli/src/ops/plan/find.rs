@@ -75,3 +75,8 @@ pub(super) fn other_file(place: &PlanPlace, file: &Path) -> Option<PathBuf> {
     let plan = log::read(place).or_log("read a plan's log")?;
     Path::new(&plan.terms()?.file).canonicalize().ok().filter(|other| other != file)
 }
+
+pub fn never_begun(place: &PlanPlace) -> Error {
+    Error::refused(format!("the plan {} has never begun", place.name))
+        .hint("start it with `goal plan run FILE`")
+}

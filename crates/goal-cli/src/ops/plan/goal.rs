@@ -6,18 +6,9 @@ use goal_core::{Command, Goal, Status, Verdict, text};
 use goal_journal::Store;
 use goal_settings::plan::differences;
 
-use super::request::TaskSpec;
 use crate::engine::{Config, setup};
 use crate::error::{Error, Result};
 use crate::home::{Home, Place, PlanPlace};
-
-pub fn definition(task: &TaskSpec, objective: &str) -> Definition {
-    Definition {
-        objective_digest: blake3::hash(objective.as_bytes()).to_string(),
-        after: task.outline.after.clone(),
-        options: task.settings.remember(),
-    }
-}
 
 /// Opens the journal for a task's Goal: that of its own name, unless another plan's task has it.
 pub fn claim_place(home: &Home, plan: &PlanPlace, task: &TaskName) -> Result<(Place, Store)> {

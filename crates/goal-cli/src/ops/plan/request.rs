@@ -1,8 +1,9 @@
 //! What a plan is asked to do: its file's tasks, each with the settings that it would run under.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use goal_core::Grant;
 use goal_core::limits::MAX_OBJECTIVE_BYTES;
@@ -11,9 +12,9 @@ use goal_journal::Mask;
 use goal_settings::plan::{Objection, admit, typed, with_hard_ceilings};
 use goal_settings::{Key, Layer, Settings};
 
-use super::find::{other_file, place_of_file};
-use crate::engine::Config;
-use crate::error::{Error, Result};
+use super::find::{never_begun, other_file, place_of_file};
+use crate::engine::{Config, checks};
+use crate::error::{Error, OrLog, Result};
 use crate::home::{Name, PlanPlace};
 use crate::ops::configure::naming_agent_on_path;
 use crate::ops::context::Context;
@@ -39,11 +40,15 @@ pub struct Request {
     pub settings: Settings,
     pub opening: String,
     pub tasks: Vec<TaskSpec>,
+    /// The tasks that have run, and that the file has since marked as done.
+    retired: Vec<TaskSpec>,
     /// Positions in `tasks`, in the order in which one job would take them.
     pub order: Vec<usize>,
     /// The plan as its last run left it.
     pub earlier: Plan,
     pub replace: bool,
+    /// When the file was last written before it was read. `None` if it could not be read.
+    pub written: Option<SystemTime>,
 }
 
 /// How the file was read, beside its tasks.
@@ -88,6 +93,7 @@ impl Request {
         file: &Path,
         options: Options,
     ) -> Result<Self> {
+        let written = last_written(file);
         let text = file::read(file)?;
         let place = place_of_file(&context.home, workspace, file)?;
         let earlier = if options.replace { Plan::default() } else { log::read(&place)? };
@@ -96,21 +102,25 @@ impl Request {
         let secrets = context.secrets(&context.home.place(workspace, &Name::default()));
         let mut settings = defaults(context, workspace, earlier.terms(), &options.flags)?;
         secrets.take_out_of(&mut settings)?;
-        let terms = terms((&place, file), &settings, earlier.terms(), &options)?;
+        let mut terms = terms((&place, file), &settings, earlier.terms(), &options)?;
+        terms.title = parsed.title().map(|title| secrets.masked(title).into_owned());
         let settings =
             if terms.totals.is_empty() { settings } else { with_hard_ceilings(settings) };
 
-        let mut tasks = Vec::new();
-        for entry in &parsed.tasks {
-            let mut own =
-                settings_of(entry, &parsed, &settings, |it| (context.warn)(it.in_file(file)))
-                    .map_err(|remark| Error::usage(remark.in_file(file)))?;
+        let specify = |entry: &Entry| {
+            let warn = |remark: Remark| (context.warn)(remark.in_file(file));
+            let mut own = settings_of(entry, &parsed, &settings, warn)
+                .map_err(|it| Error::usage(it.in_file(file)))?;
             secrets.take_out_of(&mut own)?;
-            let mut outline = entry.outline();
+            let mut outline = Outline { has_setup: own.setup().is_some(), ..entry.outline() };
             secrets.mask(&mut outline.title);
             let text = secrets.masked(&entry.text).into_owned();
-            tasks.push(TaskSpec { outline, name: entry.name.clone(), settings: own, text });
-        }
+            Ok(TaskSpec { outline, name: entry.name.clone(), settings: own, text })
+        };
+        let tasks = parsed.tasks.iter().map(specify).collect::<Result<_>>()?;
+        let retired =
+            parsed.finished.iter().filter(|it| earlier.task(&it.name.as_str().into()).is_some());
+        let retired = retired.map(specify).collect::<Result<_>>()?;
         let finished = parsed.finished.iter().map(|it| secrets.masked(&it.title).into_owned());
         Ok(Self {
             place,
@@ -125,23 +135,82 @@ impl Request {
             settings,
             opening: secrets.masked(&parsed.context).into_owned(),
             tasks,
+            retired,
+            written,
             order: parsed.order,
             earlier,
             replace: options.replace,
         })
     }
 
+    /// The plan at `place` as it last ran, for a wish of the user's. If its file cannot be read, it
+    /// has no task to start, and chores can still be done.
+    pub fn for_review(context: &Context, place: &PlanPlace) -> Result<Self> {
+        let earlier = log::read(place)?;
+        let terms = earlier.terms().cloned().ok_or_else(|| never_begun(place))?;
+        let file = PathBuf::from(&terms.file);
+        let quiet = context.without_warnings();
+        let read = Self::read(&quiet, &place.workspace, &file, Options::default());
+        if let Some(request) = read.or_log("read the plan's file").filter(|it| it.place == *place) {
+            return Ok(request);
+        }
+        let settings = defaults(context, &place.workspace, Some(&terms), &Layer::new())?;
+        Ok(Self {
+            place: place.clone(),
+            file,
+            reading: Reading {
+                shape: Shape::Sections,
+                context: Vec::new(),
+                finished: Vec::new(),
+                passed_over: Vec::new(),
+            },
+            settings: if terms.totals.is_empty() { settings } else { with_hard_ceilings(settings) },
+            terms,
+            opening: String::new(),
+            tasks: Vec::new(),
+            retired: Vec::new(),
+            order: Vec::new(),
+            earlier,
+            replace: false,
+            written: None,
+        })
+    }
+
+    pub fn outlines(&self) -> Vec<Outline> {
+        self.tasks.iter().map(|task| task.outline.clone()).collect()
+    }
+
+    /// The commands that the file gives to those tasks on the branch of `plan` that are not `leaving`.
+    pub fn checks_that_stay(&self, plan: &Plan, leaving: &[TaskName]) -> Vec<String> {
+        let staying = plan
+            .tasks()
+            .iter()
+            .filter(|it| it.is_on_branch() && !leaving.contains(&it.outline.name));
+        let settings = staying.filter_map(|it| Some(&self.task(&it.outline.name)?.settings));
+        let commands: BTreeSet<String> =
+            settings.flat_map(checks::all).map(|it| it.command().to_owned()).collect();
+        // The others stay anyway, since the log names an owner of theirs.
+        let has_no_other_owner =
+            |command: &String| plan.guards().owners(command).iter().all(|it| leaving.contains(it));
+        commands.into_iter().filter(has_no_other_owner).collect()
+    }
+
     pub fn task(&self, name: &TaskName) -> Option<&TaskSpec> {
-        self.tasks.iter().find(|task| task.outline.name == *name)
+        self.tasks.iter().chain(&self.retired).find(|task| task.outline.name == *name)
     }
 
     pub fn objective(&self, task: &TaskSpec) -> String {
         format!("{}\n\n{}", self.opening, task.text).trim().to_owned()
     }
 
+    /// Whether it has landed, be it rejected since.
     pub fn has_landed(&self, task: &TaskSpec) -> bool {
-        self.earlier.task(&task.outline.name).is_some_and(|task| task.stage.has_landed())
+        self.earlier.task(&task.outline.name).is_some_and(|task| task.stage.is_settled())
     }
+}
+
+pub fn last_written(file: &Path) -> Option<SystemTime> {
+    file.metadata().and_then(|it| it.modified()).or_log("look at the plan's file")
 }
 
 /// A plan that has begun with a task for each section goes on so, whatever else its file looks like.
@@ -235,5 +304,7 @@ fn terms(
         options: typed(settings),
         jobs: options.jobs.or(earlier.map(|terms| terms.jobs)).unwrap_or(NonZeroUsize::MIN),
         totals,
+        title: None,
+        origin: earlier.and_then(|terms| terms.origin.clone()),
     })
 }

@@ -3,23 +3,25 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use goal_core::plan::{Command, Plan, Task, TaskName};
+use goal_core::plan::{Command, Outline, Plan, Scope, Task, TaskName};
 use goal_core::{Budget, Goal};
 use goal_journal::Store;
+use parking_lot::Mutex;
 
+use super::edits::Edits;
 use super::landing::Landing;
 use super::request::Request;
 use super::task::{TaskRun, Watcher};
 use super::{branch, goal};
 use crate::engine::start_up::{self, Files};
-use crate::engine::{Config, Shutdown, UserCommand, counts};
+use crate::engine::{Company, Config, Shutdown, UserCommand, counts};
 use crate::error::{OrLog, Result};
 use crate::home::Name;
 use crate::ops::configure::naming_agent_on_path;
 use crate::ops::context::Context;
 use crate::ops::worktree;
 use crate::plan::log::{self, Log};
-use crate::plan::{self, Book, Workers, spend};
+use crate::plan::{self, Book, Workers, inbox, spend};
 use crate::process::Cancel;
 use crate::workspace::worktree::Repository;
 
@@ -27,7 +29,8 @@ use crate::workspace::worktree::Repository;
 pub struct Runner {
     context: Context,
     book: Arc<Book>,
-    request: Request,
+    request: Arc<Request>,
+    scope: Scope,
     config: Config,
 }
 
@@ -35,17 +38,23 @@ struct LocalWorkers<'a> {
     runner: &'a Runner,
     shutdown: &'a Shutdown,
     watcher: &'a dyn Watcher,
+    edits: Edits<'a>,
+    company: Option<Arc<Company>>,
+    /// A slot's next task waits for the teardown of the last.
+    slots: Mutex<BTreeMap<usize, Arc<Mutex<()>>>>,
 }
 
 impl Runner {
     /// Fails, or leaves the plan ready to be [opened](Self::open). No task starts yet.
-    pub fn take_over(context: &Context, request: Request) -> Result<Self> {
+    pub fn take_over(context: &Context, request: Request, scope: Scope) -> Result<Self> {
         let place = request.place.clone();
         let project = context.home.place(&place.workspace, &Name::default());
         let config = context.config(&project, None, request.settings.clone());
         let repository = Repository::of(&place.workspace);
-        let unlanded: Vec<_> =
-            request.tasks.iter().filter(|task| !request.has_landed(task)).collect();
+        let unlanded: Vec<_> = match scope {
+            Scope::All => request.tasks.iter().filter(|task| !request.has_landed(task)).collect(),
+            Scope::Asked => Vec::new(),
+        };
         if !unlanded.is_empty() {
             if request.settings.agent().is_none() {
                 naming_agent_on_path(&goal_settings::Layer::new())?;
@@ -63,8 +72,13 @@ impl Runner {
         let lease = log::take_lease(&place)?;
         plan::forget_pause(&place)?;
         let earlier = if request.replace { Plan::default() } else { log::read(&place)? };
-        if !unlanded.is_empty() {
-            branch::prepare(context, &request, &earlier)?;
+        let has_wishes = !inbox::is_empty(&place)
+            || earlier
+                .tasks()
+                .iter()
+                .any(|it| it.revision.is_some() || it.chore.is_some() && !it.stage.is_settled());
+        if !unlanded.is_empty() || has_wishes && !request.replace {
+            branch::prepare(context, &request, &earlier, scope)?;
         } else if let Some(last) = earlier.last_commit()
             && !branch::lost_commits(&repository, &place.branch(), &earlier)?.is_empty()
         {
@@ -72,11 +86,13 @@ impl Runner {
         }
         // Last, so that a run which is refused forgets nothing.
         if request.replace {
+            inbox::forget(&place)?;
             Log::forget(&place, &lease)?;
         }
         let log = Log::open(&place, lease)?;
         let book = Arc::new(Book::new(place, log));
-        let runner = Self { context: context.clone(), book, request, config };
+        let runner =
+            Self { context: context.clone(), book, request: Arc::new(request), scope, config };
         runner.recover()?;
         Ok(runner)
     }
@@ -86,34 +102,53 @@ impl Runner {
         for task in self.book.read(|plan| plan.tasks().to_vec()) {
             self.recover_task(&task)?;
         }
-        self.book.send([Command::Close])
+        self.book.send([Command::Close])?;
+        let repository = Repository::of(&self.book.place.workspace);
+        match repository
+            .tip(&self.book.place.branch())
+            .or_log("look at the plan's branch")
+            .flatten()
+        {
+            Some(tip) => branch::heed_reverts(&repository, &self.book, &self.request, &tip),
+            None => Ok(()),
+        }
     }
 
     fn recover_task(&self, task: &Task) -> Result {
-        let Self { context, book, .. } = self;
+        let Self { context, book, request, .. } = self;
         let name = &task.outline.name;
         let place = &context.home.place_of_task(&book.place, name);
         let worktree = &context.home.worktree(place, &book.place.branch());
-        if task.stage.has_landed() && !worktree.has_traces() {
+        if task.stage.is_settled() && !worktree.has_traces() {
             return Ok(());
         }
         // A Goal's own journal may know of spend that the plan's log never got.
         let goal = self.goal_of(task);
         book.send(goal.as_ref().map(|goal| spend(name, goal)))?;
-        if let Err(error) = (Landing { context, book, task: name, place, worktree }).settle() {
+        if let Err(error) =
+            (Landing { context, book, request, task: name, place, worktree }).settle()
+        {
             (context.warn)(format!("{name}: {error}"));
         }
 
         if goal.as_ref().is_some_and(|goal| goal.undelivered().is_some()) {
             book.send([Command::FindVerified { task: name.clone() }])?;
         }
-        let has_landed = book.read(|plan| plan.task(name).is_some_and(|it| it.stage.has_landed()));
-        let is_listed = self.request.tasks.iter().any(|it| it.outline.name == *name);
-        if let Some(goal) = goal.filter(|_| has_landed) {
-            let commit = book.read(|plan| plan.task(name)?.stage.commit().cloned());
-            worktree::remove_delivered(worktree, &goal, commit.as_ref())
+        let was_cleared = task.goal.is_some() && goal.is_none();
+        if was_cleared && place.open().is_ok() {
+            book.send([Command::Drop { task: name.clone() }])?;
+        }
+        let now = book.read(|plan| plan.task(name).cloned());
+        let is_listed =
+            task.chore.is_some() || request.written.is_none() || request.task(name).is_some();
+        // The worktree of a Goal that was cleared may hold work that is on no branch.
+        if let Some(now) = now.filter(|now| now.stage.is_settled() && !was_cleared) {
+            let commit = goal.as_ref().and(now.commits.last());
+            worktree::remove_delivered((context, place), worktree, goal.as_ref(), commit)
                 .into_iter()
                 .for_each(context.warn);
+        } else if was_cleared {
+            worktree::tear_down(context, place, worktree).into_iter().for_each(context.warn);
         } else if !is_listed && worktree.has_traces() {
             let root = worktree.root.display();
             (context.warn)(format!("{name} is no longer in the plan; its work stays in {root}"));
@@ -161,13 +196,28 @@ impl Runner {
 
     /// Begins the run. From here on, the same command goes on with it.
     pub fn open(&self) -> Result {
-        let tasks = self.request.tasks.iter().map(|task| task.outline.clone()).collect();
-        self.book.send([Command::Open { terms: self.request.terms.clone(), tasks }])
+        let Self { book, request, scope, .. } = self;
+        let mut terms = request.terms.clone();
+        if book.read(|plan| plan.last_commit().is_none()) {
+            let current = Repository::of(&book.place.workspace).current_branch();
+            terms.origin = current.or_log("find the current branch").flatten().or(terms.origin);
+        }
+        let outline = request.written.map(|_| Command::Outline(request.outlines()));
+        book.send(outline.into_iter().chain([Command::Open { terms, scope: *scope }]))?;
+        inbox::take_in(book)
     }
 
     /// Returns once no task is at work and none can start.
     pub fn run(&self, shutdown: &Shutdown, watcher: &dyn Watcher) -> Result {
-        plan::direct(&self.book, &LocalWorkers { runner: self, shutdown, watcher }, shutdown)
+        let workers = LocalWorkers {
+            runner: self,
+            shutdown,
+            watcher,
+            edits: Edits::new(&self.context, Arc::clone(&self.request)),
+            company: (self.request.terms.jobs.get() > 1).then(Arc::default),
+            slots: Mutex::default(),
+        };
+        plan::direct(&self.book, &workers, shutdown)
     }
 
     /// Gives up the lease. Returns the plan, and the `--notify` command if it has news.
@@ -182,11 +232,23 @@ impl Runner {
 
 impl Workers for LocalWorkers<'_> {
     fn work(&self, name: &TaskName, cancel: &Cancel) -> Result {
-        let Self { runner: Runner { context, book, request, .. }, shutdown, watcher } = *self;
-        let Some(task) = request.tasks.iter().find(|task| task.outline.name == *name) else {
-            return Ok(());
-        };
-        TaskRun { context, book, request, task, watcher, shutdown, cancel }.run()
+        let Self { runner: Runner { context, book, .. }, shutdown, watcher, .. } = *self;
+        let slot = book.read(|plan| plan.slot(name)).unwrap_or_default();
+        let lock = Arc::clone(self.slots.lock().entry(slot).or_default());
+        let held = lock.lock();
+        let request = &self.edits.request();
+        let company = self.company.as_ref();
+        TaskRun { context, book, request, name, slot, company, watcher, shutdown, cancel }.run(held)
+    }
+
+    fn edited_tasks(&self, is_last_chance: bool) -> Option<Vec<Outline>> {
+        match self.edits.take_up(is_last_chance) {
+            Ok(request) => request.map(|request| request.outlines()),
+            Err(error) => {
+                self.watcher.notice(format!("the edit of the plan is not taken up: {error}"));
+                None
+            }
+        }
     }
 
     fn is_resumed(&self, task: &Task) -> bool {

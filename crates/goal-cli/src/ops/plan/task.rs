@@ -2,24 +2,28 @@
 
 use std::sync::Arc;
 
-use goal_core::plan::{Command, Plan, Stop, StopCause, TaskName};
-use goal_core::{Goal, PauseKind, State, Status, StopKind};
+use goal_core::plan::{Command, Plan, Stage, Stop, StopCause, TaskName};
+use goal_core::{Goal, GoalId, PauseKind, State, Status, StopKind, Verdict};
 use goal_journal::Store;
 use goal_settings::Layer;
 
-use super::landing::Landing;
-use super::request::{Request, TaskSpec};
-use super::{branch, goal};
-use crate::engine::merging::{OnConflict, merge_in, recover_files, set_aside_notice};
-use crate::engine::{Config, Engine, Journal, OnStop, Shutdown, Sink, rebuilding, take_lease};
-use crate::error::{OrLog, Result};
+use super::assignment::Assignment;
+use super::chore::ChoreRun;
+use super::goal;
+use super::landing::{Ending, Landing};
+use super::preparation::Preparation;
+use super::request::Request;
+use crate::engine::merging::put_into_files;
+use crate::engine::{
+    self, Company, Config, Engine, Journal, Lifecycle, OnStop, Shutdown, Sink, Work, take_lease,
+};
+use crate::error::{Error, OrLog, Result};
 use crate::home::{Name, Place};
-use crate::ops::context::{Context, PLAN_VARIABLE};
-use crate::ops::worktree;
+use crate::ops::context::{Context, PLAN_VARIABLE, SLOT_VARIABLE};
+use crate::ops::{commit, worktree};
 use crate::plan::{Book, Oversight, spend};
 use crate::process::Cancel;
 use crate::process::clock::now;
-use crate::workspace::worktree::{Tip, Worktree};
 
 /// Hears what a run has to say beside the plan's log.
 pub trait Watcher: Sync {
@@ -35,8 +39,11 @@ pub trait Watcher: Sync {
 pub struct TaskRun<'a> {
     pub context: &'a Context,
     pub book: &'a Arc<Book>,
-    pub request: &'a Request,
-    pub task: &'a TaskSpec,
+    pub request: &'a Arc<Request>,
+    pub name: &'a TaskName,
+    pub slot: usize,
+    /// With one job there is none.
+    pub company: Option<&'a Arc<Company>>,
     pub watcher: &'a dyn Watcher,
     pub shutdown: &'a Shutdown,
     /// Fires with the shutdown.
@@ -45,159 +52,213 @@ pub struct TaskRun<'a> {
 
 impl TaskRun<'_> {
     /// Fails only if the plan's log cannot be written; any other failure stops this task alone.
-    pub fn run(self) -> Result {
-        let (place, store) =
-            match goal::claim_place(&self.context.home, &self.book.place, self.name()) {
-                Ok(claimed) => claimed,
-                Err(error) => return self.stop(self.failure(error.to_string())),
-            };
-        let worktree = self.context.home.worktree(&place, &self.book.place.branch());
+    /// `slot` is let go once the task has no more use for it.
+    pub fn run(self, slot: impl Drop) -> Result {
+        let Self { context, book, request, name, .. } = self;
+        let claim = || {
+            let assignment = Assignment::of(context, request, &book.read(Plan::clone), name)?;
+            Ok((assignment, goal::claim_place(&context.home, &book.place, name)?))
+        };
+        let (assignment, (place, store)) = match claim() {
+            Ok(claimed) => claimed,
+            Err(error) => return self.stop(self.failure(Error::to_string(&error))),
+        };
+        let worktree = context.home.worktree(&place, &book.place.branch());
         let mut config =
-            self.context.config(&place, Some(&worktree.branch), self.task.settings.clone());
+            context.config(&place, Some(&worktree.branch), assignment.settings.clone());
         config.worktree = Some(worktree.clone());
-        self.request.keep_hidden_checks(&mut config);
-
-        config.variables.push((PLAN_VARIABLE.to_owned(), self.book.place.name.to_string()));
-        let Self { context, book, .. } = self;
+        config.company = self.company.cloned();
+        request.keep_hidden_checks(&mut config);
+        config.variables.push((PLAN_VARIABLE.to_owned(), book.place.name.to_string()));
+        config.variables.push((SLOT_VARIABLE.to_owned(), self.slot.to_string()));
         let landing =
-            Landing { context, book, task: self.name(), place: &place, worktree: &worktree };
+            Landing { context, book, request, task: name, place: &place, worktree: &worktree };
 
-        let worked = self.work(store, &mut config, &landing);
-        let has_landed = landing.settle();
+        let worked = self.work(store, &assignment, &mut config, &landing);
+        let has_failed = worked.is_err();
+        let own = self.own_goal();
         let store = place.create().or_log("open a task's journal");
-        let goal = store.as_ref().and_then(|store| store.state().goal());
-        match (has_landed, worked) {
-            (Ok(true), _) => {
-                let removed =
-                    goal.and_then(|goal| worktree::remove_delivered(&worktree, goal, None));
-                removed.into_iter().for_each(|it| self.notice(it));
-            }
-            (Err(error), _) | (_, Err(error)) => return self.stop(self.failure(error.to_string())),
-            (Ok(false), Ok(())) => self.stop(self.stop_of(goal))?,
+        let goal =
+            store.as_ref().and_then(|it| it.state().goal()).filter(|it| Some(it.id()) == own);
+        let has_landed = self.leave(&landing, worked, goal)?;
+        // A chore that no agent has worked on has nothing in its worktree to go on with.
+        if has_landed || assignment.chore.is_some() && own.is_none() {
+            let notices = worktree::remove_delivered((context, &place), &worktree, goal, None);
+            notices.into_iter().for_each(|it| self.notice(it));
         }
-        if let Some(store) = store {
-            self.run_stop_commands(store, &place, &config);
+        drop(slot);
+        if let (false, Some(own)) = (has_failed, own)
+            && let Some(store) = place.create().or_log("open a task's journal")
+        {
+            self.run_stop_commands((store, own), &place, &config);
         }
         Ok(())
     }
 
-    /// Drives the task's Goal until the plan has approved its work, or until it stops short of that.
-    fn work(&self, mut store: Store, config: &mut Config, landing: &Landing) -> Result {
+    /// Leaves the task landed or stopped, and says whether it has landed.
+    fn leave(&self, landing: &Landing, worked: Result, goal: Option<&Goal>) -> Result<bool> {
+        let stage = || self.book.read(|plan| Some(plan.task(self.name)?.stage.clone()));
+        let mut failure = worked.err();
+        // Until the task has left the queue, that may approve it at any moment.
+        loop {
+            failure = landing.settle().err().or(failure);
+            if stage().is_some_and(|stage| stage.has_landed()) {
+                return Ok(true);
+            }
+            let stop = failure
+                .as_ref()
+                .map_or_else(|| self.stop_of(goal), |it| self.failure(it.to_string()));
+            let dropped = (stop.cause == StopCause::Cleared)
+                .then(|| Command::Drop { task: self.name.clone() });
+            let was_approved = self.book.send_unless(
+                |plan| plan.approved().is_some_and(|(task, _)| task == self.name),
+                [Command::Stop { task: self.name.clone(), stop }].into_iter().chain(dropped),
+            )?;
+            if !was_approved {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Drives the task until it has landed, or until it stops short of that.
+    fn work(
+        &self,
+        mut store: Store,
+        assignment: &Assignment,
+        config: &mut Config,
+        landing: &Landing,
+    ) -> Result {
         take_lease(&mut store, || self.cancel.is_cancelled())?;
-        self.prepare(&mut store, config, landing.worktree)?;
+        let sink = self.watcher.sink(self.name, config);
+        let notice = &|message| self.notice(message);
+        let preparation = Preparation { assignment, landing, config, cancel: self.cancel, notice };
+        let chore = assignment.chore.as_ref().map(|chore| ChoreRun { chore, assignment, landing });
+        match (&chore, self.own_goal()) {
+            (Some(chore), None)
+                if !self.begin_chore(chore, &preparation, &mut store, &*sink)? =>
+            {
+                return Ok(());
+            }
+            (Some(_), None) => {}
+            (_, own) => preparation.prepare(&mut store, own)?,
+        }
         let mut goal = goal::current(&store)?;
         let id = goal.id();
-        config.settings = config.remembered_by(Some(&goal), Layer::new())?;
         if goal.stop().is_none() || goal.undelivered().is_some() {
-            self.book.send([Command::Work { task: self.name().clone(), goal: id }])?;
+            self.book.send([Command::Work { task: self.name.clone(), goal: id }])?;
         }
-
-        let sink = self.watcher.sink(self.name(), config);
-        let is_approved =
-            |plan: &Plan| plan.approved().is_some_and(|(task, _)| task == self.name());
         loop {
+            config.settings = config.remembered_by(Some(&goal), Layer::new())?;
             if goal.stop().is_none() {
                 self.drive(store, config, &goal, &*sink)?;
                 store = landing.place.create()?;
                 take_lease(&mut store, || self.cancel.is_cancelled())?;
-            } else if goal.undelivered().is_some() && !self.cancel.is_cancelled() {
-                landing.propose(&mut store, config, &*sink, self.cancel)?;
+            } else if let Some((candidate, _)) = goal.undelivered()
+                && !self.cancel.is_cancelled()
+            {
+                let work = match &chore {
+                    Some(chore) => chore.work_of_agent(&store, &goal, candidate)?,
+                    None => Ok(Work::of_task(
+                        &goal,
+                        &config.settings,
+                        commit::message(&store, &goal, &assignment.subject),
+                    )?),
+                };
+                match work {
+                    Ok(work) => _ = self.submit(&work, landing, (&mut store, config), &*sink)?,
+                    Err(why) => {
+                        _ = store.dispatch(goal_core::Command::send_back(
+                            id,
+                            Verdict::reject(&why),
+                            None,
+                        ))?
+                    }
+                }
+                store.refresh()?;
             } else {
                 return Ok(());
             }
             match store.state().goal() {
-                Some(now) if now.id() == id && !self.book.read(is_approved) => goal = now.clone(),
+                Some(now) if now.id() == id && self.is_running() => goal = now.clone(),
                 _ => return Ok(()),
             }
-            config.settings = config.remembered_by(Some(&goal), Layer::new())?;
+        }
+    }
+
+    /// Lands what git alone makes of a chore, or else leaves that to a new Goal. Says whether it has.
+    fn begin_chore(
+        &self,
+        chore: &ChoreRun,
+        preparation: &Preparation,
+        store: &mut Store,
+        sink: &dyn Sink,
+    ) -> Result<bool> {
+        let Preparation { assignment, landing, config, .. } = *preparation;
+        loop {
+            let tip = landing.tip()?;
+            let by_git = chore.by_git(&tip)?;
+            chore.require_resolvable(&by_git)?;
+            preparation.begin_at(&tip.commit, store)?;
+            let mut objective = assignment.objective.clone();
+            if by_git.conflict.is_none() {
+                match self.submit(
+                    &chore.work_of_git(by_git.clone()),
+                    landing,
+                    (store, config),
+                    sink,
+                )? {
+                    Some(Ending::Conflict) => continue,
+                    Some(Ending::Refused(objection)) => {
+                        objective = chore.objective_after(&objection)?
+                    }
+                    Some(Ending::Over) | None => return Ok(false),
+                }
+            }
+            config.require_agent()?;
+            put_into_files(config, store, &by_git)?.into_iter().for_each(|it| self.notice(it));
+            return preparation.create_goal(store, &objective).map(|()| true);
+        }
+    }
+
+    /// Takes `work` through the queue. If it has a Goal, that gets it back, and otherwise the caller.
+    fn submit(
+        &self,
+        work: &Work,
+        landing: &Landing,
+        (store, config): (&mut Store, &Config),
+        sink: &dyn Sink,
+    ) -> Result<Option<Ending>> {
+        let lifecycle = Lifecycle::take_over(config.clone(), store)?;
+        let mut checker = engine::Landing { lifecycle, worktree: landing.worktree, work, sink };
+        let ending = landing.submit(&mut checker, self.cancel)?;
+        match &work.goal {
+            Some(goal) => landing.send_back(&mut checker, (store, goal), ending).map(|()| None),
+            None => Ok(Some(ending)),
         }
     }
 
     fn drive(&self, store: Store, config: &Config, goal: &Goal, sink: &dyn Sink) -> Result {
         let shutdown = self.shutdown.part();
         let mut engine = Engine::open(store, config.clone(), None, &shutdown)?;
-        let book = Arc::clone(self.book);
-        engine.oversee(Arc::new(Oversight { book, task: self.name().clone(), goal: goal.id() }));
+        let request = Arc::clone(self.request);
+        engine.oversee(Arc::new(Oversight {
+            book: Arc::clone(self.book),
+            task: self.name.clone(),
+            goal: goal.id(),
+            purpose_of: Box::new(move |other| Some(request.task(other)?.text.clone())),
+        }));
         engine.warnings().into_iter().for_each(|warning| self.watcher.notice(warning));
         let stopped = engine.drive(sink, &shutdown)?;
         let own = stopped.state.goal().filter(|now| now.id() == goal.id());
-        self.book.send(own.map(|goal| spend(self.name(), goal)))
-    }
-
-    /// Leaves the task with a worktree and a Goal.
-    fn prepare(&self, store: &mut Store, config: &Config, worktree: &Worktree) -> Result {
-        let objective = self.request.objective(self.task);
-        let definition = goal::definition(self.task, &objective);
-        let known = store.state().goal().filter(|goal| self.is_own(goal)).cloned();
-        if known.is_none() && worktree.exists()? {
-            self.put_away_earlier_work(config, worktree)?;
-        }
-        if worktree.exists()? {
-            recover_files(config, store)?.into_iter().for_each(|it| self.notice(it));
-        } else {
-            let verified =
-                known.as_ref().and_then(Goal::undelivered).map(|(candidate, _)| candidate);
-            let lost = known.as_ref().map(|_| rebuilding::base_of_lost_worktree(store));
-            let base = lost
-                .transpose()?
-                .flatten()
-                .map_or_else(|| self.tip(worktree).map(|it| it.commit), Ok)?;
-            let notice = worktree::create(config, worktree, &base, verified, self.cancel)?;
-            notice.into_iter().chain(recover_files(config, store)?).for_each(|it| self.notice(it));
-        }
-
-        let warn = |warning| self.notice(warning);
-        let Some(goal) =
-            known.filter(|it| it.status() != Status::Complete || it.undelivered().is_some())
-        else {
-            return goal::create(store, config, &self.book.place, (&definition, &objective), warn);
-        };
-        let is_outdated = goal.definition().is_some_and(|earlier| *earlier != definition);
-        if goal.undelivered().is_some() {
-            if !is_outdated {
-                return Ok(());
-            }
-            goal::reopen(store, &goal)?;
-        }
-        if is_outdated {
-            let notice = merge_in(config, store, &self.tip(worktree)?, OnConflict::DoNotMerge)?;
-            notice.into_iter().for_each(warn);
-        }
-        goal::take_up(store, config, (&definition, &objective), warn)
-    }
-
-    fn tip(&self, worktree: &Worktree) -> Result<Tip> {
-        // The plan first: a task that lands between the two readings is then no loss to the branch.
-        let plan = self.book.read(Plan::clone);
-        branch::tip(&worktree.repository, &worktree.branch, &plan)
-    }
-
-    /// A task whose Goal was cleared, or whose plan began anew, starts from the branch alone.
-    fn put_away_earlier_work(&self, config: &Config, worktree: &Worktree) -> Result {
-        let repository = &worktree.repository;
-        let recovered = worktree.recover()?;
-        // A file with a secret is not in it, and is set aside instead.
-        let work = worktree.offer(&*config.secrets)?.candidate;
-        if work.tree != repository.tree_of(&work.base)? {
-            let wanted = format!("{}-{}", worktree.branch, self.task.name.for_branch());
-            let branch = repository.unused_branch(&wanted)?;
-            let commit =
-                repository.commit(&work, &format!("Unfinished work on {}\n", self.name()))?;
-            repository.move_branch(&branch, None, &commit)?;
-            self.notice(format!("it starts anew; its earlier work is on the branch {branch}"));
-        }
-        for aside in recovered.into_iter().chain(worktree.remove(Some(&work.tree))?) {
-            self.notice(set_aside_notice(&aside));
-        }
-        Ok(())
+        self.book.send(own.map(|goal| spend(self.name, goal)))
     }
 
     /// They are owed once the task has landed or its Goal has stopped short of completing.
-    fn run_stop_commands(&self, store: Store, place: &Place, config: &Config) {
+    fn run_stop_commands(&self, (store, own): (Store, GoalId), place: &Place, config: &Config) {
         let journal = Journal::new(store);
         let state = journal.state();
         let is_due = |goal: &Goal| {
-            !self.is_own(goal) || goal.stop_commands_owed() && goal.undelivered().is_none()
+            goal.id() != own || goal.stop_commands_owed() && goal.undelivered().is_none()
         };
         if !state.goal().is_none_or(is_due) {
             return;
@@ -220,26 +281,27 @@ impl TaskRun<'_> {
         self.shutdown.cause().is_some() || self.book.read(is_for_all)
     }
 
-    fn name(&self) -> &TaskName {
-        &self.task.outline.name
+    fn own_goal(&self) -> Option<GoalId> {
+        self.book.read(|plan| plan.task(self.name)?.goal)
     }
 
-    fn is_own(&self, goal: &Goal) -> bool {
-        self.book.read(|plan| plan.task(self.name())?.goal) == Some(goal.id())
+    fn is_running(&self) -> bool {
+        self.book.read(|plan| plan.task(self.name).is_some_and(|task| task.stage == Stage::Running))
     }
 
     fn stop(&self, stop: Stop) -> Result {
-        self.book.send([Command::Stop { task: self.name().clone(), stop }])
+        self.book.send([Command::Stop { task: self.name.clone(), stop }])
     }
 
     fn stop_of(&self, goal: Option<&Goal>) -> Stop {
-        match goal.filter(|goal| self.is_own(goal)).and_then(Goal::stop) {
+        match goal.and_then(Goal::stop) {
             Some(stop) if stop.kind().status() == Status::Complete => {
                 self.failure("Its work is verified, and has yet to land.".to_owned())
             }
             Some(stop) => {
                 Stop { cause: StopCause::Goal(stop.kind()), reason: stop.reason().to_owned() }
             }
+            None if self.own_goal().is_none() => self.failure("It was interrupted.".to_owned()),
             None => Stop {
                 cause: StopCause::Cleared,
                 reason: "Its Goal was cleared or replaced.".to_owned(),
@@ -256,6 +318,6 @@ impl TaskRun<'_> {
     }
 
     fn notice(&self, message: String) {
-        self.watcher.notice(format!("{}: {message}", self.name()));
+        self.watcher.notice(format!("{}: {message}", self.name));
     }
 }

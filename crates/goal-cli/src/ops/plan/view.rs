@@ -1,15 +1,17 @@
 //! Where plans stand, as JSON.
 
+use std::borrow::Cow;
 use std::fs;
 
-use goal_core::plan::{Limit, Outcome, Plan, Stage, StopCause, Task, awaits_user};
+use goal_core::plan::{Event, Limit, Outcome, Plan, Stage, StopCause, Task, awaits_user};
 use goal_core::view::StatusView;
-use goal_core::{Assurance, Budget, CommitId, Timestamp, Tokens, Usage};
+use goal_core::{Assurance, Budget, CommitId, PauseKind, StopKind, Timestamp, Tokens, Usage};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::branch::lost_commits;
+use super::reverts::{self, Findings};
 use crate::error::{OrLog, Result};
 use crate::home::{Home, Name, PlanPlace};
 use crate::ops::context::status_of;
@@ -49,6 +51,12 @@ pub struct PlanView {
     /// The commit that the branch must return to, if it has lost tasks that had landed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost_commit: Option<String>,
+    /// Its last run was paused, and tasks are left.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
+    /// Why the last rejection or update that the user asked for could not be done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
     /// How many tasks may run at once.
     pub jobs: usize,
     /// When its log last grew, in milliseconds since 1970.
@@ -72,7 +80,7 @@ pub struct PlanView {
     /// `--total-minutes`, in milliseconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub active_time_budget_ms: Option<u64>,
-    /// In the order of the file.
+    /// In the order of the file, after any rejection or update that is under way.
     pub tasks: Vec<TaskView>,
 }
 
@@ -93,7 +101,7 @@ pub struct LimitView {
 pub enum PlanStatus {
     /// A runner is at work on it.
     Running,
-    /// Every task has landed.
+    /// Every task has landed, or was rejected since.
     Complete,
     /// One of its totals is spent.
     UsageLimited,
@@ -110,6 +118,9 @@ pub struct TaskView {
     /// The `--name` that reaches its Goal, if it has one that has not landed.
     #[serde(skip)]
     pub goal_name: Option<Name>,
+    /// It stopped because its plan did.
+    #[serde(skip)]
+    pub is_interrupted: bool,
     /// What it is about, in one line.
     pub title: String,
     /// How far it has come.
@@ -124,6 +135,17 @@ pub struct TaskView {
     /// What its completion rested on, once it has landed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assurance: Option<Assurance>,
+    /// It is a rejection or an update, and no task of the file's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_chore: bool,
+    /// The comments of a revision that has yet to land.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// The conflicts that it was sent back for, oldest first.
+    pub conflicts: Vec<ConflictView>,
+    /// The task that it waits for to land, while that resolves a conflict in a file that both change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_by: Option<String>,
     /// Why it stopped, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -143,6 +165,15 @@ pub struct TaskView {
     pub status: Option<StatusView>,
 }
 
+/// Where a task's work could not be merged with what had landed.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ConflictView {
+    /// By their paths from the repository's top.
+    pub files: Vec<String>,
+    /// The tasks that had changed them.
+    pub with: Vec<String>,
+}
+
 /// How far a task has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -159,6 +190,8 @@ pub enum TaskState {
     Landed,
     /// It ended without landing.
     Stopped,
+    /// It had landed, and its work was taken off the branch.
+    Rejected,
 }
 
 fn dollars(micros: u64) -> f64 {
@@ -193,16 +226,22 @@ impl PlanView {
     }
 
     pub fn of(home: &Home, place: &PlanPlace, plan: &Plan, is_running: bool) -> Option<Self> {
-        let (terms, outcome) = (plan.terms()?, plan.outcome());
+        let repository = Repository::of(&place.workspace);
+        // A run finds these things out by itself, at each landing.
+        let looks_at_branch = !is_running && place.workspace.is_dir();
+        let plan = &*if looks_at_branch {
+            with_users_reverts(&repository, place, plan)
+        } else {
+            Cow::Borrowed(plan)
+        };
+        let terms = plan.terms()?;
+        let outcome = plan.outcome();
         let (tokens_used, cost_usd) = tokens_and_cost(plan.usage());
         let modified = fs::metadata(&place.log).and_then(|log| log.modified());
-        // A run finds that out by itself, at each landing.
-        let lost = match is_running || !place.workspace.is_dir() {
-            true => Vec::new(),
-            false => lost_commits(&Repository::of(&place.workspace), &place.branch(), plan)
-                .or_log("look for the landed commits")
-                .unwrap_or_default(),
-        };
+        let lost = looks_at_branch.then(|| lost_commits(&repository, &place.branch(), plan));
+        let lost = lost.and_then(|it| it.or_log("look for the landed commits")).unwrap_or_default();
+        let shown =
+            plan.tasks().iter().filter(|task| task.chore.is_none() || !task.stage.is_settled());
         let task = |task| TaskView::of(home, place, plan, task, is_running).without(&lost);
         Some(Self {
             name: place.name.to_string(),
@@ -227,6 +266,10 @@ impl PlanView {
             } else {
                 plan.last_commit().map(CommitId::to_string)
             },
+            paused: plan.is_paused()
+                && !is_running
+                && !matches!(outcome, Outcome::Landed | Outcome::Spent(_)),
+            refusal: plan.given_up().map(|(_, stop)| stop.reason.clone()),
             jobs: terms.jobs.get(),
             updated_at: modified.map(Timestamp::from).unwrap_or_default(),
             limits: (plan.limits(now()).filter(|_| is_running))
@@ -242,9 +285,28 @@ impl PlanView {
             cost_budget_usd: plan.total(Budget::Cost).map(dollars),
             active_time_ms: plan.used(Budget::Time),
             active_time_budget_ms: plan.total(Budget::Time),
-            tasks: plan.tasks().iter().map(task).collect(),
+            tasks: shown.map(task).collect(),
         })
     }
+}
+
+/// `plan` as its next run will find it.
+pub(super) fn with_users_reverts<'a>(
+    repository: &Repository,
+    place: &PlanPlace,
+    plan: &'a Plan,
+) -> Cow<'a, Plan> {
+    let mut plan = Cow::Borrowed(plan);
+    let Some(tip) = repository.tip(&place.branch()).or_log("look at the plan's branch").flatten()
+    else {
+        return plan;
+    };
+    let Findings { reverted, reinstated } = reverts::find(repository, &plan, &tip);
+    let rejection =
+        (!reverted.is_empty()).then_some(Event::Rejected { tasks: reverted, shared: Vec::new() });
+    let events = reinstated.into_iter().map(|task| Event::Reinstated { task }).chain(rejection);
+    events.for_each(|event| plan.to_mut().apply(&event));
+    plan
 }
 
 impl TaskView {
@@ -270,7 +332,10 @@ impl TaskView {
         let name = &task.outline.name;
         let waits_for: Vec<String> = plan.awaited_by(task).map(ToString::to_string).collect();
         let own = home.place_of_task(place, name);
-        let store = task.goal.filter(|_| !task.stage.has_landed()).and_then(|id| {
+        let store = task.goal.and_then(|id| {
+            if task.stage.is_settled() {
+                return None;
+            }
             let store = Store::open_existing(&own.journal).or_log("open a task's journal")??;
             (store.state().goal()?.id() == id).then_some(store)
         });
@@ -280,10 +345,11 @@ impl TaskView {
             && task.stop.as_ref().is_some_and(|stop| stop.cause != StopCause::Failed);
         let state = match task.stage {
             Stage::Landed(_) => TaskState::Landed,
+            Stage::Rejected => TaskState::Rejected,
             Stage::Stopped if !is_resumed => TaskState::Stopped,
             Stage::Running if is_running => TaskState::Running,
             Stage::Queued | Stage::Merging | Stage::Approved(_) if is_running => TaskState::Landing,
-            _ if waits_for.is_empty() => TaskState::Ready,
+            _ if waits_for.is_empty() || task.revision.is_some() => TaskState::Ready,
             _ => TaskState::Waiting,
         };
         let (tokens_used, cost_usd) = tokens_and_cost(plan.usage_of(name));
@@ -297,6 +363,18 @@ impl TaskView {
             waits_for,
             commit: task.stage.commit().map(CommitId::to_string),
             assurance: task.assurance,
+            is_chore: task.chore.is_some(),
+            revision: task.revision.as_ref().map(|it| it.comments.clone()),
+            conflicts: (task.conflicts.iter())
+                .map(|it| ConflictView {
+                    files: it.files.clone(),
+                    with: it.with.iter().map(ToString::to_string).collect(),
+                })
+                .collect(),
+            held_by: plan.holder_of(name).map(ToString::to_string),
+            is_interrupted: stop.is_some_and(|it| {
+                it.cause == StopCause::Goal(StopKind::Paused(PauseKind::Interrupted))
+            }),
             reason: stop.map(|stop| stop.reason.clone()),
             needs_user: state == TaskState::Stopped && goal.is_some_and(awaits_user),
             tokens_used,

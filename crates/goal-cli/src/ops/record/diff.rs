@@ -5,17 +5,22 @@ use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
 use globset::Glob;
-use goal_core::{Changes, Goal, Timeline, TreeId};
+use goal_core::delivery::Candidate;
+use goal_core::{Changes, Goal, GoalId, Timeline, TreeId};
 use goal_journal::Store;
+use goal_settings::Settings;
 use schemars::JsonSchema;
 use serde::Serialize;
+use tempfile::TempDir;
 
 use super::view::{ChangedFile, LeftOutFile};
+use crate::engine::limits;
 use crate::error::{Error, Result};
 pub use crate::workspace::record::Binaries;
 use crate::workspace::record::{
     Archive, Comparison, Gap, Patch, ShownChange, Spared, display_path,
 };
+use crate::workspace::worktree::Repository;
 
 /// The files that a Goal, or one of its turns, has changed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -38,6 +43,8 @@ pub struct Diff {
     files: Vec<ShownChange>,
     gaps: Vec<Gap>,
     pub start_is_missing: bool,
+    /// Holds the archive of a diff between commits.
+    scratch: Option<TempDir>,
 }
 
 /// The part of a Goal's work that a diff is of.
@@ -72,7 +79,50 @@ impl Diff {
             start_is_missing: is_from_start && goal.was_recorded_late(),
             archive,
             gaps,
+            scratch: None,
         })
+    }
+
+    /// From the start of the store's Goal `first` to the latest state of `last`.
+    pub(super) fn across(store: &Store, first: &Goal, last: &Goal) -> Result<Self> {
+        let archive = super::archive(store, first)?;
+        let ends = first.recorded().start().zip(last.recorded().latest());
+        let (start, latest) = ends.ok_or_else(Archive::missing_state)?;
+        let Comparison { files, gaps, .. } = archive.compare(start, latest)?;
+        Ok(Self {
+            prefix: archive.origin(first.id())?.prefix,
+            files: archive.with_renames(files)?,
+            start_is_missing: first.was_recorded_late(),
+            archive,
+            gaps,
+            scratch: None,
+        })
+    }
+
+    /// What `change` does to its base, by paths from the repository's top. It needs no record.
+    pub fn of_commits(repository: &Repository, change: &Candidate) -> Result<Self> {
+        let scratch = tempfile::tempdir()?;
+        let archive = Archive::open(scratch.path())?;
+        let own = archive.import(
+            GoalId::from_u128(0),
+            repository,
+            change,
+            limits(&Settings::default()),
+        )?;
+        let Comparison { files, gaps, .. } = archive.compare(&own.from, &own.to)?;
+        Ok(Self {
+            prefix: String::new(),
+            files: archive.with_renames(files)?,
+            start_is_missing: false,
+            archive,
+            gaps,
+            scratch: Some(scratch),
+        })
+    }
+
+    /// Whether its paths run from the repository's top, and not from the workspace.
+    pub const fn is_of_commits(&self) -> bool {
+        self.scratch.is_some()
     }
 
     /// Keeps what is one of `paths`, lies beneath one, or matches one as a glob. They are as a user

@@ -13,6 +13,8 @@ use crate::engine::folders::{aside_folders, restored_folder, scratch_folder};
 use crate::error::{Error, Result};
 use crate::home::disk::{is_older_than, size_of, within_each};
 use crate::home::{Home, Place, PlanPlace};
+use crate::ops::context::Context;
+use crate::ops::worktree::tear_down;
 use crate::plan::log;
 use crate::workspace::remove;
 use crate::workspace::worktree::{Repository, Worktree};
@@ -62,7 +64,8 @@ impl Leftover {
     }
 
     /// Looks again, with the leases held, whether any Goal needs it.
-    pub fn free(&self, home: &Home) -> Result {
+    pub fn free(&self, context: &Context) -> Result {
+        let home = &context.home;
         let in_use = || Error::refused("a Goal has come to need it");
         match self.kind {
             LeftoverKind::SetAside | LeftoverKind::Log => remove(&self.location),
@@ -72,10 +75,16 @@ impl Leftover {
                 if !is_abandoned(home, &self.location)? {
                     return Err(in_use());
                 }
-                let project = place.map(|place| place.workspace).unwrap_or_default();
+                let project =
+                    place.as_ref().map(|place| place.workspace.clone()).unwrap_or_default();
                 let root = self.location.clone();
                 let repository = Repository::of(&project);
-                Worktree { root, branch: String::new(), repository }.delete()
+                let worktree = Worktree { root, branch: String::new(), repository };
+                place
+                    .and_then(|place| tear_down(context, &place, &worktree))
+                    .into_iter()
+                    .for_each(context.warn);
+                worktree.delete()
             }
             LeftoverKind::History => {
                 let _held = lease(&places_in(home, &self.location)?)?;

@@ -1,9 +1,11 @@
 //! The record of a Goal's work: what changed, taking it back, and telling of it.
 
+pub mod chain;
 pub mod diff;
 pub mod leaving;
 pub mod leftovers;
 pub mod neighbours;
+pub mod note;
 pub mod previous;
 pub mod prune;
 pub mod summary;
@@ -59,16 +61,21 @@ pub fn previous_goal(store: &Store) -> Result<Option<Goal>> {
     let present = store.state().goal().map(Goal::id);
     for entry in store.read_back() {
         let Some(id) = created(entry?.record()).filter(|id| Some(*id) != present) else { continue };
-        let mut state = State::default();
-        for entry in history(store, id)? {
-            let entry = entry?;
-            if !matches!(entry.record().event, Event::Cleared) {
-                state.apply(entry.record());
-            }
-        }
-        return Ok(state.goal().cloned());
+        return goal_as_it_ended(store, id);
     }
     Ok(None)
+}
+
+/// One of the store's earlier Goals.
+fn goal_as_it_ended(store: &Store, id: GoalId) -> Result<Option<Goal>> {
+    let mut state = State::default();
+    for entry in history(store, id)? {
+        let entry = entry?;
+        if !matches!(entry.record().event, Event::Cleared) {
+            state.apply(entry.record());
+        }
+    }
+    Ok(state.goal().cloned())
 }
 
 /// The archive that has `goal`'s states.

@@ -13,6 +13,7 @@ use super::leftovers::{self, Leftover};
 use crate::error::Result;
 use crate::home::disk::size_of;
 use crate::home::{Home, Place};
+use crate::ops::context::Context;
 use crate::workspace::record::Archive;
 
 /// What `goal prune` freed, or would free.
@@ -79,11 +80,11 @@ impl<'a> Pruning<'a> {
         Ok(Self { home, age, leftovers: leftovers::find(home, age, with_histories)? })
     }
 
-    pub fn carry_out(self, dry_run: bool) -> Result<PruneView> {
+    pub fn carry_out(self, context: &Context, dry_run: bool) -> Result<PruneView> {
         let Self { home, age, leftovers } = self;
         let mut view = PruneView { dry_run, ..PruneView::default() };
         for leftover in leftovers {
-            match if dry_run { Ok(()) } else { leftover.free(home) } {
+            match if dry_run { Ok(()) } else { leftover.free(context) } {
                 Ok(()) => view.leftovers.push(leftover),
                 Err(error) => {
                     view.problems.push(format!("{} is left as it is: {error}", leftover.path))

@@ -64,6 +64,15 @@ impl<'a> Item<'a> {
         self.mark == Mark::Open
     }
 
+    pub fn is_ticked(&self) -> bool {
+        self.mark == Mark::Ticked
+    }
+
+    /// The number that its words begin with.
+    pub fn label(&self) -> Option<String> {
+        titles::label(self.words)
+    }
+
     /// Whether it is a step of a numbered list, with no box.
     pub fn is_step(&self) -> bool {
         self.has_number && !self.has_box()
@@ -77,7 +86,7 @@ fn indent(line: &Source) -> usize {
 
 /// The items of `lines` that are `wanted` and lie in no other such item.
 pub fn outermost<'a>(lines: &[Source<'a>], wanted: fn(&Item<'a>) -> bool) -> Vec<Item<'a>> {
-    let mut items = Vec::new();
+    let mut items: Vec<Item> = Vec::new();
     let mut rest = lines;
     while let [first, below @ ..] = rest {
         rest = below;
@@ -96,7 +105,22 @@ pub fn outermost<'a>(lines: &[Source<'a>], wanted: fn(&Item<'a>) -> bool) -> Vec
             item.span.end = line.number;
         }
         rest = &below[item.span.len() - 1..];
-        items.push(item);
+        // Kiro may write `2.1` under `2.` with no indent.
+        let is_part_of = |whole: &&mut Item| {
+            whole
+                .label()
+                .zip(item.label())
+                .is_some_and(|(whole, own)| own.starts_with(&format!("{whole}.")))
+        };
+        let is_next = |whole: &&mut Item| {
+            lines[whole.span.end + 1 - lines[0].number..item.span.start + 1 - lines[0].number]
+                .iter()
+                .all(Source::is_blank)
+        };
+        match items.last_mut().filter(is_part_of).filter(is_next) {
+            Some(whole) => whole.span.end = item.span.end,
+            None => items.push(item),
+        }
     }
     items
 }
@@ -155,7 +179,7 @@ fn entry(
         plan.passed_over.push(Remark::at(open.span.start + 1, why));
     }
     let details = options::take_if_any(&mut entry, nested, &mut plan.warnings)?;
-    let heading = document.around_line(item.span.start).next().filter(|it| it.level > 1);
+    let heading = document.around_line(item.span.start).next();
     let parts = [
         Some(entry.text.clone()),
         Some(joined(details)).filter(|text| !text.is_empty()),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::remark::Remark;
+use super::titles::numbering;
 
 /// A line of the file.
 #[derive(Clone, Copy)]
@@ -71,23 +72,32 @@ impl<'a> Document<'a> {
         self.body(section).split(Source::is_heading).next().unwrap_or_default()
     }
 
+    /// Whether its heading is the file's title, which says nothing of what lies beneath it.
+    fn is_title(&self, section: &Section) -> bool {
+        let is_first = self.sections.first().is_some_and(|first| first.span == section.span);
+        let is_one_of_several =
+            numbering(section.title).is_some() && section.span.end < self.lines.len();
+        is_first && section.level == 1 && !is_one_of_several
+    }
+
     /// The sections that `section` lies in, the nearest first.
     pub fn around(&self, section: &Section) -> impl Iterator<Item = &Section<'a>> {
         let parent = |section: &Section| Some(&self.sections[section.parent?]);
         std::iter::successors(parent(section), move |section| parent(section))
+            .filter(|it| !self.is_title(it))
     }
 
     /// The sections that the line at `position` lies in, the nearest first.
     pub fn around_line(&self, position: usize) -> impl Iterator<Item = &Section<'a>> {
         let begun = self.sections.partition_point(|section| section.span.start <= position);
-        let nearest = self.sections[..begun].last();
+        let nearest = self.sections[..begun].last().filter(|it| !self.is_title(it));
         nearest.into_iter().flat_map(|section| [section].into_iter().chain(self.around(section)))
     }
 
-    /// Every section but the one that a title at the top makes of the whole file.
+    /// Every section but that of the file's title.
     pub fn below_title(&self) -> &[Section<'a>] {
         match self.sections.split_first() {
-            Some((first, rest)) if first.level == 1 && first.span.end == self.lines.len() => rest,
+            Some((first, rest)) if self.is_title(first) => rest,
             _ => &self.sections,
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use goal_core::delivery::subject_line;
 use goal_core::plan::{Flaw, Outline, TaskName, order};
 use goal_core::text;
 use goal_settings::Key;
@@ -10,7 +11,7 @@ use super::remark::{Remark, Shape};
 use crate::home::Name;
 
 const MAX_TASKS: usize = 5_000;
-const TITLE_CHARS: usize = 200;
+
 /// The most that a name takes of an item's words.
 const NAME_BYTES: usize = 40;
 /// Sets a task's own text apart from the context above it, which may have any headings.
@@ -91,7 +92,7 @@ impl Entry {
         Self {
             line,
             name,
-            title: text::one_line(title, TITLE_CHARS),
+            title: subject_line(title),
             text: format!("{OWN_HEADING}{whole_title}\n{}", text::plain(details)).trim_end().into(),
             after: Vec::new(),
             options: Vec::new(),
@@ -102,7 +103,7 @@ impl Entry {
 
     pub fn outline(&self) -> Outline {
         let after = self.after.iter().map(|(_, name)| name.clone()).collect();
-        Outline { name: self.task_name(), title: self.title.clone(), after }
+        Outline { name: self.task_name(), title: self.title.clone(), after, has_setup: false }
     }
 
     pub(super) fn task_name(&self) -> TaskName {
@@ -128,6 +129,14 @@ impl PlanFile {
             passed_over: Vec::new(),
             warnings: Vec::new(),
         }
+    }
+
+    /// The heading at the top of the file, if it has one.
+    pub fn title(&self) -> Option<&str> {
+        let heading =
+            self.context.lines().find(|line| !line.is_empty())?.strip_prefix("# ")?.trim();
+        let labels = ["Plan:", "Implementation Plan:", "Tasks:"];
+        Some(labels.iter().find_map(|label| heading.strip_prefix(label)).unwrap_or(heading).trim())
     }
 
     /// Leaves only what is to be done in `tasks`, and puts that in order.

@@ -1,5 +1,7 @@
 //! Plans whose tasks are numbered headings, which run in order.
 
+use std::collections::BTreeSet;
+
 use super::checklist::{Item, is_all_ticked, legend, outermost};
 use super::document::{Document, Section, joined};
 use super::entry::{Entry, Names, PlanFile, Standing};
@@ -14,7 +16,7 @@ pub fn find<'a>(document: &'a Document) -> Vec<&'a Section<'a>> {
     let has_boxes =
         |section: &Section| !outermost(document.body(section), Item::has_box).is_empty();
     let lies_in_reference = |section: &Section| {
-        let mut around = document.around(section).filter(|it| it.level > 1);
+        let mut around = document.around(section);
         around.any(|it| titles::numbering(it.title).is_none() && titles::is_any_reference(it.title))
     };
     let numbered = document.below_title().iter();
@@ -88,7 +90,10 @@ pub fn read(document: &Document, sections: &[&Section]) -> Result<PlanFile, Rema
     refuse_alternatives(document, sections)?;
     let validation = Validation::find(document, |it| !cover(sections, it.span.start));
     let mut plan = PlanFile::new(Shape::NumberedHeadings, Vec::new());
-    plan.passed_over.extend(boxes_outside(document, sections, &validation)?);
+    let (index, others) = boxes_outside(document, sections);
+    let ticked: BTreeSet<String> =
+        index.iter().filter(|it| it.is_ticked()).filter_map(Item::label).collect();
+    plan.passed_over.extend(passed_over(document, sections, others, &validation)?);
     let mut names = Names::default();
     for section in sections {
         let body = document.body(section);
@@ -105,10 +110,9 @@ pub fn read(document: &Document, sections: &[&Section]) -> Result<PlanFile, Rema
         }
         entry.is_numbered = true;
         let is_marked_done = unmarked.is_some()
+            || titles::label(heading).is_some_and(|label| ticked.contains(&label))
             || document.introduction(section).iter().any(|line| titles::says_done(line.text))
-            || document
-                .around(section)
-                .any(|it| it.level > 1 && titles::without_done_mark(it.title).is_some());
+            || document.around(section).any(|it| titles::without_done_mark(it.title).is_some());
         if is_marked_done || is_all_ticked(body) {
             entry.standing = Standing::Done;
         }
@@ -133,26 +137,36 @@ fn refuse_alternatives(document: &Document, sections: &[&Section]) -> Result<(),
     Err(Remark::at(other.line(), why))
 }
 
-/// Names the open boxes that belong to no task, and refuses a file that is mostly those.
-fn boxes_outside(
+/// The boxes under none of `sections`: those that stand for one of them, as an index, and the others.
+pub fn boxes_outside<'a>(
+    document: &Document<'a>,
+    sections: &[&Section],
+) -> (Vec<Item<'a>>, Vec<Item<'a>>) {
+    let labels: BTreeSet<String> =
+        sections.iter().filter_map(|it| titles::label(it.title)).collect();
+    let mut boxes = outermost(&document.lines, Item::has_box);
+    boxes.retain(|it| !cover(sections, it.span.start));
+    boxes.into_iter().partition(|it| it.label().is_some_and(|label| labels.contains(&label)))
+}
+
+/// Names the open boxes `outside` any task, and refuses a file that is mostly those.
+fn passed_over(
     document: &Document,
     sections: &[&Section],
+    mut outside: Vec<Item>,
     validation: &Validation,
 ) -> Result<Option<Remark>, Remark> {
-    let boxes = outermost(&document.lines, Item::has_box);
-    let (inside, mut outside): (Vec<_>, Vec<_>) =
-        boxes.iter().partition(|it| cover(sections, it.span.start));
+    let inside: usize =
+        sections.iter().map(|it| outermost(document.body(it), Item::has_box).len()).sum();
     outside.retain(|it| {
         it.is_open() && !validation.spans.iter().any(|span| span.contains(&it.span.start))
     });
     let Some(first) = outside.first() else { return Ok(None) };
-    let may_be_work = |item: &&&Item| {
-        !document
-            .around_line(item.span.start)
-            .any(|it| it.level > 1 && titles::is_any_reference(it.title))
+    let may_be_work = |item: &&Item| {
+        !document.around_line(item.span.start).any(|it| titles::is_any_reference(it.title))
     };
     let rivals: Vec<_> = outside.iter().filter(may_be_work).collect();
-    if rivals.len() > inside.len().max(sections.len()) {
+    if rivals.len() > inside.max(sections.len()) {
         let why = format!(
             "this is ambiguous: the tasks could be the open boxes from here on, or the numbered \
              headings from line {}; move the boxes under those headings, or take the numbers out",

@@ -2,7 +2,7 @@
 
 use super::checklist::{self, Item, outermost};
 use super::document::{Document, Section};
-use super::entry::PlanFile;
+use super::entry::{PlanFile, Standing};
 use super::options::begins_with_option;
 use super::remark::Remark;
 use super::sections::{self, NO_TASK, is_reference};
@@ -14,7 +14,10 @@ pub fn read(document: &Document) -> Result<PlanFile, Remark> {
     if chapters.iter().any(|it| begins_with_option(document.body(it))) {
         return sections::read_all(document);
     }
-    let has_reference = chapters.iter().any(|it| is_reference(it.title));
+    let has_group = chapters.iter().any(|it| is_capitalised_group(it));
+    let has_reference = chapters
+        .iter()
+        .any(|it| is_reference(it.title) || has_group && titles::is_any_reference(it.title));
 
     let numbered = headings::find(document);
     let is_mere_name = |it: &&&Section| {
@@ -26,7 +29,26 @@ pub fn read(document: &Document) -> Result<PlanFile, Remark> {
         && numbered.iter().all(|it| it.level == 2)
         && chapters.iter().filter(is_mere_name).count() > numbered.len();
     if !numbered.is_empty() && !numbers_are_chance {
-        return headings::read(document, &numbered);
+        let plan = headings::read(document, &numbered)?;
+        let is_finished = plan.tasks.iter().all(|task| task.standing != Standing::Open);
+        let (_, mut backlog) = headings::boxes_outside(document, &numbered);
+        backlog.retain(|item| {
+            document
+                .around_line(item.span.start)
+                .next()
+                .is_some_and(|it| titles::is_group(it.title))
+        });
+        if !is_finished || !backlog.iter().any(Item::is_open) {
+            return Ok(plan);
+        }
+        let mut left = checklist::read(document, &backlog, Validation::default())?;
+        left.tasks.splice(..0, plan.tasks);
+        return Ok(PlanFile {
+            checks: plan.checks,
+            context: plan.context,
+            context_titles: plan.context_titles,
+            ..left
+        });
     }
 
     let validation = Validation::find(document, |it| {
@@ -39,7 +61,7 @@ pub fn read(document: &Document) -> Result<PlanFile, Remark> {
     if let Some(steps) = numbered_steps(document, &chapters, has_reference) {
         return checklist::read(document, &steps, validation);
     }
-    if boxes.is_empty() && !has_reference && !chapters.iter().any(|it| holds_tasks(document, it)) {
+    if boxes.is_empty() && !has_reference && !has_group {
         return sections::read_all(document);
     }
 
@@ -65,9 +87,7 @@ fn boxes_of_work<'a>(document: &Document<'a>, validation: &Validation) -> Vec<It
     boxes.retain(|item| {
         let position = item.span.start;
         !validation.spans.iter().any(|span| span.contains(&position))
-            && !document
-                .around_line(position)
-                .any(|it| it.level > 1 && titles::holds_no_work(it.title))
+            && !document.around_line(position).any(|it| titles::holds_no_work(it.title))
     });
     boxes
 }
@@ -81,7 +101,10 @@ fn are_details(document: &Document, boxes: &[Item]) -> bool {
             let first = document.introduction(chapter).iter().find(|line| !line.is_blank());
             let begins_with_prose =
                 first.is_some_and(|line| line.text.starts_with(char::is_alphabetic));
-            begins_with_prose && !titles::is_group(chapter.title)
+            begins_with_prose
+                && !titles::is_group(chapter.title)
+                && !is_reference(chapter.title)
+                && item.label().is_none()
         })
     })
 }

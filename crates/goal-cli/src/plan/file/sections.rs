@@ -1,5 +1,8 @@
 //! Plans whose tasks are sections, which run side by side unless one says `after:`.
 
+use goal_core::delivery::subject_line;
+use goal_core::text;
+
 use super::checklist::is_all_ticked;
 use super::document::{Document, Kind, Section, Source, joined};
 use super::entry::{Entry, PlanFile, Standing};
@@ -64,8 +67,13 @@ pub fn read(
     for section in sections {
         let body = document.body(section);
         let mut task = task(&document.lines[section.span.start], body, &mut plan.warnings)?;
-        if is_all_ticked(body) || titles::without_done_mark(section.title).is_some() {
+        if is_all_ticked(body)
+            || titles::without_done_mark(section.title).is_some()
+            || titles::lists_finished_work(section.title)
+        {
             task.standing = Standing::Done;
+        } else if says_nothing_is_here(&joined(body)) {
+            task.standing = Standing::Dropped("empty".to_owned());
         }
         plan.tasks.push(task);
     }
@@ -75,18 +83,22 @@ pub fn read(
     Ok(plan)
 }
 
+/// Whether `text` is one line such as `_None yet._`.
+fn says_nothing_is_here(text: &str) -> bool {
+    text.lines().count() == 1
+        && ["_No", "*No", "(no", "None"].iter().any(|start| text.starts_with(start))
+}
+
 fn task(heading: &Source, body: &[Source], warnings: &mut Vec<Remark>) -> Result<Entry, Remark> {
     let words = heading.text.trim().trim_start_matches('#').trim();
     let name = Name::after(words).ok_or_else(|| {
         Remark::at(heading.number, "a task's heading is its name, so it needs a letter or a digit")
     })?;
-    let mut entry = Entry::new(Some(heading.number), name.clone(), words, "");
+    let mut entry = Entry::new(Some(heading.number), name, words, "");
     let prose = joined(options::take(&mut entry, body, warnings)?);
     // A heading of one word is only a name.
-    if !words.contains(' ')
-        && let Some(first_line) = prose.lines().next()
-    {
-        entry.title = Entry::new(None, name, first_line, "").title;
+    if !words.contains(' ') && !prose.is_empty() {
+        entry.title = subject_line(&text::unwrapped_first_line(&prose));
     }
     entry.text = format!("## {words}\n{prose}").trim_end().to_owned();
     Ok(entry)

@@ -8,23 +8,26 @@ use regex::bytes::{Regex, RegexBuilder};
 const REFERENCE: &str = "overview|introduction|intro|background|context|summary|notes?|references?|\
     motivation|rationale|problem( statement)?|current (state|behaviou?r)|assumptions|constraints|risks?|\
     glossary|appendix.*|table of contents|legend|tl;?dr|about|\
-    .* (notes|overview|considerations|decisions)|(file|executive|change|plan) summary|\
+    (key )?\\w+ (notes|overview|considerations|decisions)|notes? on .*|guardrails|\
+    quick ?start.*|getting started|(\\w+ )?recommendations?|.*\\?|(file|executive|change|plan) summary|\
     summary of .*";
 /// These may also name a task, so they are reference only in a file that was not written for `goal`.
 const MAYBE_REFERENCE: &str = "goals?|objectives?|purpose|scope|approach|(proposed )?solution|design|\
     architecture|requirements|prerequisites|dependencies|resources|links|conventions|guidelines|rules|\
     timeline|status|progress.*|(technical |implementation )?details|testing|tests|test plan|verification|\
     validation|rollback.*|alternatives.*|decisions|trade-?offs|edge cases|format|\
-    (key |critical |affected |relevant )?files( to .*| changed| modified)?|.* (strategy|approach|summary)";
+    (key |critical |affected |relevant )?files( to .*| by .*| changed| modified)?|\
+    \\w+ (strategy|approach|summary|map)|(validation|testing|smoke test) .*";
 /// The boxes of such a section are a reviewer's, or are not to be done.
-const NO_WORK: &str = "(acceptance|success|exit|completion) criteria|definition of done|done when|\
+const NO_WORK: &str = "(acceptance|success|exit|completion) criteria.*|definition of done|done when|\
     (review|verification|validation|testing|qa) checklist|out of scope|non-?goals|open questions|\
-    post-?completion|won'?t (do|fix)";
+    post-?completion|deferred|won'?t (do|fix)";
 /// Such a section only groups work.
 const GROUP: &str = "to ?-?dos?|tasks?|task list|steps|plan|work|changes|proposed changes|checklist|backlog|\
     (implementation|action|next|execution) (steps|plan|tasks|items)|implementation|\
     (high|medium|normal|low)( priority)?|priority.*|p[0-4]|bugs|features|ideas|chores|now|next|later|\
     in progress|doing|done|completed?";
+const FINISHED: &str = "done|completed?|finished";
 const VALIDATION: &str = "(validation|verification|test|testing|check|quality) commands?|\
     commands to (validate|verify).*";
 /// Such a section gives the checks if it holds nothing but commands.
@@ -60,8 +63,9 @@ fn named(names: &str) -> Regex {
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let word = "(?<task>task|story|ticket)|(?<step>step|iteration)|\
-                (?<phase>phase|milestone|stage|sprint|part|chunk|wave)";
-    let labelled = format!(r"({word})[ #-]*(\d+[a-z]?(\.\d+)*\b|(?-i:[A-Z]|[IVX]+)\s*($|[^\w\s]))");
+                (?<phase>phase|milestone|stage|sprint|part|chunk|wave|(?-i:M))";
+    let labelled =
+        format!(r"({word})[ #-]*(\d+[a-z]?(\.\d+)*\b|\b(?-i:[A-Z]|[IVX]+)\s*($|[^\w\s]))");
     pattern(&format!(
         r"^({labelled}|\d{{1,3}}(\.\d+)*[.):]\s|\d{{1,2}}(\.\d+)+\s|(?-i:T|US)-?\d+\b)"
     ))
@@ -79,6 +83,13 @@ pub fn numbering(title: &str) -> Option<Numbering> {
     let kinds = [("task", Numbering::Task), ("step", Numbering::Step), ("phase", Numbering::Phase)];
     let kind = kinds.into_iter().find(|(group, _)| found.name(group).is_some());
     Some(kind.map_or(Numbering::Bare, |(_, kind)| kind))
+}
+
+/// The number at the title's start, with its word: `step 2`, or `2.1`.
+pub fn label(title: &str) -> Option<String> {
+    let number = NUMBER.find(words(title).as_bytes())?;
+    let label = String::from_utf8_lossy(number.as_bytes()).to_lowercase();
+    Some(label.trim_end_matches(|c: char| !c.is_alphanumeric()).to_owned())
 }
 
 /// What the title says after its number.
@@ -104,6 +115,7 @@ title_tests! {
     may_be_reference: MAYBE_REFERENCE,
     holds_no_work: NO_WORK,
     is_group: GROUP,
+    lists_finished_work: FINISHED,
     is_validation: VALIDATION,
     may_be_validation: MAYBE_VALIDATION,
 }

@@ -1,5 +1,5 @@
-//! Stands in for what an older Landlock lacks. A seccomp filter stops each `connect` and each
-//! signal of a confined command, and a thread of the runner's says whether it may go on.
+//! Stands in for what an older Landlock lacks, and keeps tasks from each other's servers. A seccomp
+//! filter stops such calls of a confined command, and a thread of the runner's says whether it may go on.
 //!
 //! The kernel reads a socket's address again after the answer. So a program that is written to
 //! swap the address at that moment can get past; signals have no such hole.
@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -21,7 +21,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Resource, Rlimit};
 
 use super::kernel::checked;
-use super::sockets;
+use super::reports::Reporter;
+use super::{siblings, sockets};
 use crate::error::OrLog;
 use crate::sandbox::policy::{Access, Policy};
 
@@ -44,8 +45,11 @@ const SIGNALLING: [c_long; 5] = [
     libc::SYS_rt_tgsigqueueinfo,
 ];
 
-/// What the broker decides beside connections.
+/// What the broker decides beside the ports of a policy.
+#[derive(Default)]
 pub struct Duties {
+    /// Connections to Unix sockets.
+    pub sockets: bool,
     /// With it, signals.
     pub membership: Option<Membership>,
 }
@@ -62,10 +66,13 @@ pub struct Membership {
 pub struct Filter {
     program: Vec<sock_filter>,
     mark: Option<u64>,
+    /// The sandbox holds without it.
+    is_optional: bool,
 }
 
 pub struct Broker {
     policy: Policy,
+    decides_sockets: bool,
     membership: Option<Membership>,
 }
 
@@ -105,7 +112,11 @@ fn members_of(group: i32) -> impl Iterator<Item = i32> {
 }
 
 impl Duties {
-    pub fn prepare(&self, policy: &Policy) -> (Filter, Broker) {
+    /// `None` if there is nothing to decide.
+    pub fn prepare(&self, policy: &Policy) -> Option<(Filter, Broker)> {
+        if !self.sockets && policy.ports.is_none() {
+            return None;
+        }
         const NUMBER: u32 = 0;
         const ARCH: u32 = 4;
         let instruction = |code: u32, k, jt, jf| sock_filter { code: code as u16, jt, jf, k };
@@ -113,9 +124,15 @@ impl Duties {
         let answer = |action| instruction(libc::BPF_RET, action, 0, 0);
         let next_if = |test, value| instruction(libc::BPF_JMP | test, value, 0, 1);
         let next_unless = |test, value| instruction(libc::BPF_JMP | test, value, 1, 0);
-        let missing = libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned();
+        // What the broker cannot see is refused only where the sandbox rests on it.
+        let missing = if self.sockets {
+            libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned()
+        } else {
+            libc::SECCOMP_RET_ALLOW
+        };
 
         let mut asked = vec![libc::SYS_connect];
+        asked.extend(policy.ports.as_ref().map(|_| libc::SYS_bind));
         // Programs do without these, and the broker could not see what is done through them.
         let mut withheld = vec![libc::SYS_io_uring_setup];
         if self.membership.is_some() {
@@ -133,14 +150,25 @@ impl Duties {
         program.push(answer(libc::SECCOMP_RET_ALLOW));
 
         let membership = self.membership.clone();
-        let filter = Filter { program, mark: membership.as_ref().map(|it| it.mark) };
-        (filter, Broker { policy: policy.clone(), membership })
+        let mark = membership.as_ref().map(|it| it.mark);
+        let filter = Filter { program, mark, is_optional: !self.sockets };
+        Some((filter, Broker { policy: policy.clone(), decides_sockets: self.sockets, membership }))
     }
 }
 
 impl Filter {
-    /// For the time between `fork` and `exec`. Returns what the broker listens on.
-    pub fn install(&self) -> io::Result<OwnedFd> {
+    /// For the time between `fork` and `exec`. Hands over what the broker listens on.
+    pub fn install(&self, reporter: &Reporter) -> io::Result<()> {
+        match self.listener() {
+            Ok(listener) => reporter.descriptor(listener.as_fd()),
+            // A process can have only one such filter, and a container may have given it that.
+            Err(_) if self.is_optional => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn listener(&self) -> io::Result<OwnedFd> {
         if self.mark.is_some() {
             let limit = Rlimit { current: self.mark, maximum: self.mark };
             rustix::process::setrlimit(Resource::Rss, limit)?;
@@ -194,15 +222,27 @@ impl Broker {
     /// The error that the call is to fail with, if any.
     fn objection(&self, question: &seccomp_notif) -> Option<i32> {
         let [first, address, length, ..] = question.data.args;
-        if c_long::from(question.data.nr) != libc::SYS_connect {
+        let call = c_long::from(question.data.nr);
+        if SIGNALLING.contains(&call) {
             let is_allowed = self.membership.as_ref().is_none_or(|it| it.may_signal(first as i32));
             return (!is_allowed).then_some(libc::EPERM);
         }
         let caller =
             Path::new("/proc").join(Pid::from_raw(question.pid.cast_signed())?.to_string());
-        let is_allowed = !is_unix_socket(&caller.join(format!("fd/{}", first as i32)))
-            || read_name(&caller, address, length).is_some_and(|it| self.may_connect(&caller, &it));
-        (!is_allowed).then_some(libc::EACCES)
+        let descriptor = caller.join(format!("fd/{}", first as i32));
+        let address = || read_address(&caller, address, length);
+        if call == libc::SYS_connect && self.decides_sockets && is_unix_socket(&descriptor) {
+            let address = address();
+            let name = address.as_ref().and_then(|it| it.get(size_of::<libc::sa_family_t>()..));
+            return (!name.is_some_and(|it| self.may_connect(&caller, it))).then_some(libc::EACCES);
+        }
+        let ports = self.policy.ports.as_ref()?;
+        let address = siblings::internet_address(&address()?)?;
+        if call == libc::SYS_bind {
+            siblings::note_binding(ports, address, &descriptor);
+            return None;
+        }
+        siblings::leads_to_sibling(ports, address).then_some(libc::ECONNREFUSED)
     }
 
     fn may_connect(&self, caller: &Path, name: &[u8]) -> bool {
@@ -236,11 +276,11 @@ fn is_unix_socket(descriptor: &Path) -> bool {
     read.is_err() || protocol.starts_with(b"UNIX")
 }
 
-/// The name in the `sockaddr_un` at `address` in the caller's memory.
-fn read_name(caller: &Path, address: u64, length: u64) -> Option<Vec<u8>> {
+/// The `sockaddr` at `address` in the caller's memory.
+fn read_address(caller: &Path, address: u64, length: u64) -> Option<Vec<u8>> {
     let length = (length as u32 as usize).min(size_of::<libc::sockaddr_un>());
     let mut bytes = vec![0; length];
     let memory = File::open(caller.join("mem")).or_log("open a confined command's memory")?;
     memory.read_exact_at(&mut bytes, address).ok()?;
-    Some(bytes.get(size_of::<libc::sa_family_t>()..)?.to_vec())
+    Some(bytes)
 }

@@ -46,7 +46,7 @@ impl Version {
 pub struct Landlock {
     version: Version,
     /// For what this version cannot do.
-    duties: Option<Duties>,
+    duties: Duties,
 }
 
 impl Landlock {
@@ -55,7 +55,7 @@ impl Landlock {
             return Err(io::Error::other("it is turned off, or Linux is older than 6.2"));
         }
         let membership = (version < Version::SCOPES).then(Membership::new).transpose()?;
-        let duties = (version < Version::SOCKETS).then_some(Duties { membership });
+        let duties = Duties { sockets: version < Version::SOCKETS, membership };
         Ok(Self { version, duties })
     }
 
@@ -79,14 +79,11 @@ impl Landlock {
         let ruleset = self.ruleset(policy).map_err(io::Error::other)?;
         let ruleset = descriptor(ruleset)?;
         let (reporter, inbox) = reports::channel()?;
-        let (filter, broker) = self.duties.as_ref().map(|it| it.prepare(policy)).unzip();
+        let (filter, broker) = self.duties.prepare(policy).unzip();
         kernel::before_exec(command, move || {
             kernel::give_up_privileges()?;
             kernel::enforce_landlock(ruleset.as_fd())?;
-            if let Some(filter) = &filter {
-                reporter.descriptor(filter.install()?.as_fd());
-            }
-            Ok(())
+            filter.iter().try_for_each(|filter| filter.install(&reporter))
         });
         Ok(Arrival { inbox, steps: Arc::new([]), broker })
     }

@@ -13,6 +13,7 @@ mod mounts;
 mod namespaces;
 mod private_tmp;
 mod reports;
+mod siblings;
 mod sockets;
 
 pub use self::arrival::Arrival;

@@ -20,6 +20,7 @@ use rustix::process::{DumpableBehavior, Pid, PidfdFlags, Signal, WaitId, WaitIdO
 use rustix::thread::{CapabilitySet, UnshareFlags, move_into_link_name_space};
 
 use super::arrival::Arrival;
+use super::broker::Duties;
 use super::kernel::{self, CommandLine};
 use super::landlock::{Version, abstract_socket_scope};
 use super::private_tmp::PrivateTmp;
@@ -91,7 +92,10 @@ impl Namespaces {
         let mut trees = mounts::room_for_trees(&steps);
         let process_ids = self.process_ids(policy.side)?;
         let (reporter, inbox) = reports::channel()?;
-        let arrival = Arrival { inbox, steps: Arc::clone(&steps), broker: None };
+        let shares_network = !self.has_own_loopback();
+        let (filter, broker) =
+            shares_network.then(|| Duties::default().prepare(policy)).flatten().unzip();
+        let arrival = Arrival { inbox, steps: Arc::clone(&steps), broker };
         let shared = Arc::clone(&self.shared);
         let socket_scope = self.socket_scope.clone();
         kernel::before_exec(command, move || {
@@ -105,7 +109,8 @@ impl Namespaces {
             rustix::process::setsid()?;
             mounts::take(&steps, &mut trees, &reporter)?;
             kernel::give_up_privileges()?;
-            socket_scope.iter().try_for_each(|scope| kernel::enforce_landlock(scope.as_fd()))
+            socket_scope.iter().try_for_each(|scope| kernel::enforce_landlock(scope.as_fd()))?;
+            filter.iter().try_for_each(|filter| filter.install(&reporter))
         });
         Ok(arrival)
     }

@@ -31,7 +31,11 @@ export function drawForm({ label, form, typed, receipt, hindrance, isSending }) 
     if (field.isLong) {
       return html("textarea", { ...common, ...marks, rows: 7, dir: direction(textOf(field)) });
     }
-    const input = html("input", { ...common, ...marks, autocomplete: "off" });
+    const option = (/** @type {string} */ value) => html("option", { value }, value || placeholder);
+    const input =
+      field.choices.length > 0
+        ? html("select", { ...common, ...marks }, ["", ...field.choices].map(option))
+        : html("input", { ...common, ...marks, autocomplete: "off" });
     return html("label", {}, html("b", {}, field.label), input, html("small", {}, field.note));
   };
   update(

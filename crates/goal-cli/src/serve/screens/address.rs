@@ -11,6 +11,8 @@ pub enum Tab {
     Changes,
     Turns,
     Timeline,
+    /// A plan's branch as a pull request.
+    PullRequest,
     /// What an undo would change: of the last turn, or else back to the end of the address's.
     Undo,
     /// What a redo would change.

@@ -31,9 +31,13 @@ pub struct Offers {
 }
 
 impl Offers {
-    /// One control, which has no form.
-    pub fn only(action: Action, label: &'static str) -> Self {
-        Self { controls: vec![Offer { action, label, form: None }], ..Self::default() }
+    /// Without a form, the control acts at once.
+    pub fn add(&mut self, action: Action, label: &'static str, form: Option<Form>) {
+        self.controls.push(Offer { action, label, form });
+    }
+
+    pub fn withdrawn_as(self, words: &str) -> Self {
+        Self { withdrawn: words.to_owned(), ..self }
     }
 
     pub fn cannot_resume(why: &Error) -> Self {
@@ -53,8 +57,8 @@ struct Offer {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Form {
-    /// The Goal that it is for.
+pub struct Form {
+    /// The Goal or the plan that it is for.
     subject: String,
     place: String,
     advice: &'static str,
@@ -65,6 +69,20 @@ struct Form {
     and_resume: Option<String>,
     /// More buttons, which send a message at another time than `submit` does.
     timings: &'static [TimingButton],
+}
+
+impl Form {
+    /// Its first argument is what it is for, and where that is.
+    pub fn new(
+        (subject, place): (&str, &str),
+        advice: &'static str,
+        fields: Vec<Field>,
+        submit: &'static str,
+    ) -> Self {
+        let subject = text::one_line(subject, SUBJECT_CHARS);
+        let place = text::one_line(place, usize::MAX);
+        Self { subject, place, advice, fields, submit, and_resume: None, timings: &[] }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -80,7 +98,7 @@ const OTHER_TIMINGS: &[TimingButton] = &[
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Field {
+pub struct Field {
     name: &'static str,
     label: &'static str,
     /// Whether it takes many lines.
@@ -88,6 +106,43 @@ struct Field {
     value: String,
     placeholder: &'static str,
     note: String,
+    /// If there are any, it takes one of these.
+    choices: Vec<String>,
+}
+
+impl Field {
+    pub const fn short(
+        name: &'static str,
+        label: &'static str,
+        value: String,
+        note: String,
+    ) -> Self {
+        Self {
+            name,
+            label,
+            is_long: false,
+            value,
+            placeholder: "no ceiling",
+            note,
+            choices: Vec::new(),
+        }
+    }
+
+    pub fn long(label: &'static str, value: &str) -> Self {
+        Self {
+            is_long: true,
+            placeholder: "",
+            ..Self::short(TEXT, label, value.to_owned(), String::new())
+        }
+    }
+
+    pub fn choice(name: &'static str, label: &'static str, choices: Vec<String>) -> Self {
+        Self {
+            choices,
+            placeholder: "Choose…",
+            ..Self::short(name, label, String::new(), String::new())
+        }
+    }
 }
 
 /// A ceiling as a person types it.
@@ -137,8 +192,7 @@ impl Ceiling {
             }
             None => format!("{used} used"),
         };
-        let (name, label, value) = (budget.as_str(), self.label, value.unwrap_or_default());
-        Field { name, label, is_long: false, value, placeholder: "no ceiling", note }
+        Field::short(budget.as_str(), self.label, value.unwrap_or_default(), note)
     }
 }
 
@@ -157,22 +211,19 @@ pub fn offers(context: &Context, listed: &Listed, is_held: bool) -> Offers {
     let has_folder = listed.place.workspace.is_dir();
     let may_resume = has_folder && !is_held && launch::resumption(&store, at).is_ok();
     // This is asked every second, and so must not warn.
-    let mut quiet = context.clone();
-    quiet.warn = drop;
+    let quiet = context.without_warnings();
     let obstacle = may_resume.then(|| launch::rehearse(&quiet, &listed.place, &store).err());
     let obstacle = obstacle.flatten().and_then(|error| Offers::cannot_resume(&error).obstacle);
     let can_resume = may_resume && obstacle.is_none();
 
     let form = |advice, fields, submit| {
-        let subject = text::one_line(listed.subject(), SUBJECT_CHARS);
-        let place = text::one_line(&listed.place.to_string(), usize::MAX);
         let and_resume = can_resume.then(|| format!("{submit} and resume"));
-        Form { subject, place, advice, fields, submit, and_resume, timings: &[] }
+        Form {
+            and_resume,
+            ..Form::new((listed.subject(), &listed.place.to_string()), advice, fields, submit)
+        }
     };
-    let long = |label, value: &str| {
-        let (value, note) = (value.to_owned(), String::new());
-        vec![Field { name: TEXT, label, is_long: true, value, placeholder: "", note }]
-    };
+    let long = |label, value: &str| vec![Field::long(label, value)];
     let mut controls = Vec::new();
     let mut offer = |action, label, form| controls.push(Offer { action, label, form });
     if is_driven && allows(Command::pause(at, None)) {

@@ -29,6 +29,9 @@ const TABS: [(&str, Tab); 4] = [
     ("Timeline", Tab::Timeline),
 ];
 
+const PLAN_TABS: [(&str, Tab); 3] =
+    [("Tasks", Tab::Summary), ("Changes", Tab::Changes), ("Summary", Tab::PullRequest)];
+
 #[derive(Serialize, JsonSchema)]
 pub struct Screen {
     id: String,
@@ -56,7 +59,7 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn of_plan(plan: &Plan) -> Reply<Self> {
+    pub fn of_plan(plan: &Plan, address: &Address) -> Reply<Self> {
         let (view, context) = (&plan.view, plan.context()?);
         let file = Path::new(&view.file);
         let file = file.strip_prefix(&view.workspace).unwrap_or(file).display().to_string();
@@ -71,9 +74,12 @@ impl Screen {
             standing: plan::standing(plan),
             offers: plan_controls::offers(&context, plan),
             next: status::next_step(&context, view).filter(|_| !plan.folder_is_gone()),
-            tabs: Vec::new(),
-            tab: 0,
-            stamp: blake3::hash(&serde_json::to_vec(view)?).to_string(),
+            tabs: PLAN_TABS
+                .iter()
+                .map(|&(label, tab)| Link::new(label, address.tab(tab)))
+                .collect(),
+            tab: PLAN_TABS.iter().position(|(_, tab)| Some(*tab) == address.tab).unwrap_or(0),
+            stamp: blake3::hash(&plan::shown(plan, address)?).to_string(),
         })
     }
 

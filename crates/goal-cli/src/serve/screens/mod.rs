@@ -63,7 +63,7 @@ pub fn frame(home: &Home, address: &Address) -> Reply<Frame> {
     let listed = catalog.goals.iter().find(|listed| listed.found.goal().id().to_string() == *id);
     let screen = match (listed, plans.get(id)) {
         (Some(listed), _) => Some(goal::Screen::new(listed, plans.owner(id), address)?),
-        (None, Some(plan)) => Some(goal::Screen::of_plan(plan)?),
+        (None, Some(plan)) => Some(goal::Screen::of_plan(plan, address)?),
         (None, None) => None,
     };
     let missing = screen.is_none().then(|| "No Goal or plan has this address.".to_owned());
@@ -75,7 +75,7 @@ pub fn sections(home: &Home, histories: &Histories, address: &Address) -> Reply<
     let id = address.id.as_deref().unwrap_or_default();
     match id.parse() {
         Ok(goal) => sections::of_goal(home, histories, goal, address),
-        Err(_) => with_plan(home, id, plan::sections),
+        Err(_) => with_plan(home, id, |plan| plan::sections(plan, address))?.map_err(Into::into),
     }
 }
 
@@ -84,7 +84,7 @@ pub fn submit(home: &Home, id: &str, submission: Submission) -> Reply<Receipt> {
     match id.parse() {
         Ok(goal) => submission.apply(home, goal),
         Err(_) => with_plan(home, id, |plan| {
-            plan_controls::carry_out(plan, submission.action).unwrap_or_else(Receipt::from)
+            plan_controls::carry_out(plan, &submission).unwrap_or_else(|refusal| refusal)
         }),
     }
 }

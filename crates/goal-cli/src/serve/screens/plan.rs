@@ -3,14 +3,19 @@
 use goal_core::view::GoalView;
 use goal_core::{Budget, text};
 
-use super::address::Address;
+use super::address::{Address, Tab};
 use super::parts::{Badge, Content, Note, Row, Section, Tile, sentence};
 use super::plans::Plan;
 use super::standing::{Need, Standing};
-use crate::ops::plan::{PlanStatus, TaskState, TaskView};
+use super::{changes, review};
+use crate::error::{OrLog, Result};
+use crate::ops::plan::{Follower, PlanStatus, PlanSummaryView, TaskState, TaskView, whole_diff};
 use crate::ui::meters::{amount, micros};
 use crate::ui::plan::status;
 use crate::ui::words::{Tone, spaced};
+use crate::workspace::worktree::Repository;
+
+const FILES_CHARS: usize = 400;
 
 fn question(task: &TaskView) -> Option<&str> {
     task.status.as_ref()?.question.as_deref()
@@ -20,14 +25,17 @@ pub fn standing(plan: &Plan) -> Standing {
     let view = &plan.view;
     // While the others run, a task may have stopped or may be asking.
     let call = view.tasks.iter().find_map(|task| {
-        let words = question(task).or(task.reason.as_deref())?;
+        let reason = if task.is_interrupted { None } else { task.reason.as_deref() };
+        let words = question(task).or(reason)?;
         Some(format!("{}: {words}", task.name))
     });
     let why = status::reason(view).or(call);
     let limit = view.limits.iter().min_by_key(|limit| limit.until).filter(|_| why.is_none());
-    let (word, tone) = status::standing(view.status);
+    let (word, tone) = status::standing(view);
     let usual = Badge::new(spaced(word), tone);
-    let landed = format!("Every task has landed on {}.", view.branch);
+    let has_rejected = view.tasks.iter().any(|task| task.state == TaskState::Rejected);
+    let which = if has_rejected { "task that was not rejected" } else { "task" };
+    let landed = format!("Every {which} has landed on {}.", view.branch);
     let (need, badge, text) = match (view.status, why, limit) {
         (PlanStatus::Complete, ..) if view.tasks.iter().any(status::is_unverified) => {
             (Need::Complete, Badge::new("complete, unverified", Tone::Warning), landed)
@@ -55,9 +63,9 @@ pub fn standing(plan: &Plan) -> Standing {
 
 /// Where a task stands if its plan keeps it from running, so that no resume of its own would help.
 pub fn hold(plan: &Plan, task: &TaskView) -> Option<Standing> {
-    let (word, tone) = status::state(task.state);
+    let (word, tone) = status::state(task);
     let (need, text) = match (task.state, plan.view.status) {
-        (TaskState::Landed, _) => return None,
+        (TaskState::Landed | TaskState::Rejected, _) => return None,
         (_, PlanStatus::UsageLimited) => (Need::Attention, status::reason(&plan.view)?),
         (TaskState::Ready | TaskState::Waiting, PlanStatus::Running) => {
             (Need::Running, "Its plan goes on with it when its turn comes.".to_owned())
@@ -67,30 +75,80 @@ pub fn hold(plan: &Plan, task: &TaskView) -> Option<Standing> {
     Some(Standing::new(need, Badge::new(word, tone), &text))
 }
 
-pub fn sections(plan: &Plan) -> Vec<Section> {
+/// What the tab at `address` rests on. A diff is not made again for each second that the plan runs.
+pub fn shown(plan: &Plan, address: &Address) -> Result<Vec<u8>> {
+    if address.tab.unwrap_or_default() == Tab::Summary {
+        return Ok(serde_json::to_vec(&plan.view)?);
+    }
+    let tip = Repository::of(&plan.place.workspace)
+        .tip(&plan.view.branch)
+        .or_log("look at the plan's branch");
+    let states: Vec<TaskState> = plan.view.tasks.iter().map(|task| task.state).collect();
+    Ok(serde_json::to_vec(&(tip.flatten().map(|tip| tip.commit), states))?)
+}
+
+pub fn sections(plan: &Plan, address: &Address) -> Result<Vec<Section>> {
+    let sections = match address.tab.unwrap_or_default() {
+        Tab::Changes => {
+            let diff = whole_diff(&plan.place, Follower::caught_up(&plan.place)?.plan())?;
+            changes::sections("Changes", &diff, address)?
+        }
+        Tab::PullRequest => pull_request(&PlanSummaryView::of(&plan.context()?, &plan.place)?),
+        _ => overview(plan),
+    };
+    Ok(sections.into_iter().flatten().collect())
+}
+
+fn pull_request(summary: &PlanSummaryView) -> Vec<Option<Section>> {
+    let commits = summary.commits.iter().map(|commit| {
+        Note::new(&format!("{}\n\n{}", commit.subject, commit.body))
+            .badge(status::short(&commit.commit), Tone::Faint)
+    });
+    let markdown =
+        Note { output: Some(summary.markdown()), ..Note::new("As `goal plan summary` prints it.") };
+    vec![
+        Section::notes("attention", "Deserves a look", summary.attention.iter().map(review::point)),
+        Section::notes("commits", &summary.title, commits),
+        Section::notes("markdown", "For a pull request", [markdown]),
+    ]
+}
+
+fn conflicts(task: &TaskView) -> impl Iterator<Item = Note> {
+    task.conflicts.iter().map(|conflict| {
+        let with = if conflict.with.is_empty() {
+            "the branch".to_owned()
+        } else {
+            conflict.with.join(", ")
+        };
+        let files = text::one_line(&conflict.files.join(", "), FILES_CHARS);
+        Note::new(&format!("{} conflicted with {with} in {files}.", task.name))
+    })
+}
+
+fn overview(plan: &Plan) -> Vec<Option<Section>> {
     let view = &plan.view;
     let rows = view.tasks.iter().map(|it| task(plan, it)).collect();
     let tasks = Content::table(&["task", "after", "turns", "changes", "tokens", "cost"], rows);
-    let tiles = vec![
-        Tile::new(Budget::Time, Some(view.active_time_ms), view.active_time_budget_ms),
-        Tile::new(Budget::Tokens, view.tokens_used, view.token_budget),
-        Tile::new(Budget::Cost, view.cost_usd.map(micros), view.cost_budget_usd.map(micros)),
-    ];
+    let tiles =
+        status::totals(view).map(|(budget, used, total)| Tile::new(budget, used, total)).into();
     let limits = view.limits.iter().map(|limit| Note {
         at: Some(limit.until),
         ..Note::new(&format!("{} It is tried again at:", sentence(&limit.reason)))
             .badge(&text::plain(&limit.agent), Tone::Warning)
     });
-    let sections = [
+    let refusal =
+        view.refusal.iter().map(|why| Note::new(&sentence(why)).badge("refused", Tone::Warning));
+    vec![
+        Section::notes("refusal", "Your last request", refusal),
+        Some(Section::new("meters", "Used by all tasks", Content::Meters { tiles })),
         Section::notes("limits", "Limited agents", limits),
         Some(Section::new("tasks", "Tasks", tasks).aside(status::progress(view))),
-        Some(Section::new("meters", "Used by all tasks", Content::Meters { tiles })),
-    ];
-    sections.into_iter().flatten().collect()
+        Section::notes("conflicts", "Conflicts", view.tasks.iter().flat_map(conflicts)),
+    ]
 }
 
 fn task(plan: &Plan, task: &TaskView) -> Row {
-    let (word, tone) = status::state(task.state);
+    let (word, tone) = status::state(task);
     let badges = [
         Some(Badge::new(word, if status::is_unverified(task) { Tone::Warning } else { tone })),
         question(task).map(|_| Badge::new("asks you", Tone::Warning)),

@@ -37,7 +37,7 @@ pub fn attention(
     Ok(section)
 }
 
-fn point(Attention { text, files, .. }: &Attention) -> Note {
+pub fn point(Attention { text, files, .. }: &Attention) -> Note {
     let names = files.iter().take(NAMED).map(|path| visible(path, usize::MAX));
     let more = (files.len() > NAMED).then(|| format!("and {} more", files.len() - NAMED));
     let lines: Vec<String> = [text.clone()].into_iter().chain(names).chain(more).collect();

@@ -73,7 +73,7 @@ impl Tabs<'_> {
     fn open(&self) -> Result<Vec<Option<Section>>> {
         let Self { attempts, address, .. } = self;
         Ok(match (address.tab.unwrap_or_default(), address.turn) {
-            (Tab::Summary, _) => self.summary()?,
+            (Tab::Summary | Tab::PullRequest, _) => self.summary()?,
             (Tab::Changes, _) => self.changes()?,
             (Tab::Undo | Tab::Redo, _) => {
                 undo::preview(self.context, goals::controlled(self.listed), address)

@@ -20,6 +20,9 @@ pub enum Action {
     Clear,
     Undo,
     Redo,
+    Revise,
+    Reject,
+    Update,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

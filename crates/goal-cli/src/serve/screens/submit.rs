@@ -80,6 +80,9 @@ impl Submission {
             Action::Edit => self.new_objective(goal)?.map(|objective| Control::Edit { objective }),
             Action::Budget => Some(Control::Budget { ceilings: self.new_ceilings(goal)? }),
             Action::Resume | Action::Undo | Action::Redo => None,
+            Action::Revise | Action::Reject | Action::Update => {
+                return Err(Error::usage("that is for a plan").into());
+            }
         })
     }
 

@@ -6,9 +6,9 @@ use std::io::Write;
 use std::time::Duration;
 
 use console::{Term, style};
-use goal_core::plan::{Event, TaskName};
+use goal_core::plan::{Event, StopCause, TaskName};
 use goal_core::view::StatusView;
-use goal_core::{State, text};
+use goal_core::{PauseKind, State, StopKind, text};
 use parking_lot::Mutex;
 
 use super::status::{progress, short, tasks, used};
@@ -73,7 +73,9 @@ impl<'a> PlanDisplay<'a> {
         let is_at_work =
             |task: &TaskView| matches!(task.state, TaskState::Running | TaskState::Landing);
         let mut shown: Vec<(usize, &TaskView)> = plan.tasks.iter().enumerate().collect();
-        shown.sort_by_key(|(_, task)| (!is_at_work(task), task.state == TaskState::Landed));
+        shown.sort_by_key(|(_, task)| {
+            (!is_at_work(task), matches!(task.state, TaskState::Landed | TaskState::Rejected))
+        });
         shown.truncate(usize::from(Term::stdout().size().0).saturating_sub(OTHER_LINES));
         shown.sort_by_key(|(position, _)| *position);
         let doing = self.doing.lock();
@@ -93,6 +95,23 @@ fn line(event: &Event) -> Option<String> {
     let (name, words, tone) = match event {
         Event::Working { task, .. } => (task.as_str(), "started".to_owned(), Tone::Plain),
         Event::SentBack { task } => (task.as_str(), "did not land yet".to_owned(), Tone::Warning),
+        Event::Conflicted { task, conflict } => (
+            task.as_str(),
+            format!("resolves a conflict in {}", conflict.files.join(", ")),
+            Tone::Warning,
+        ),
+        Event::Rejected { tasks, .. } => {
+            let names: Vec<&str> = tasks.iter().map(TaskName::as_str).collect();
+            return Some(news(&names.join(", "), "is off the branch", Tone::Plain));
+        }
+        Event::Reinstated { task } => {
+            (task.as_str(), "is back on the branch".to_owned(), Tone::Plain)
+        }
+        Event::Stopped { task, stop }
+            if stop.cause == StopCause::Goal(StopKind::Paused(PauseKind::Interrupted)) =>
+        {
+            (task.as_str(), "paused".to_owned(), Tone::Plain)
+        }
         Event::Landed { task, commit, .. } => {
             (task.as_str(), format!("landed as {}", short(commit.as_str())), Tone::Good)
         }
@@ -104,9 +123,13 @@ fn line(event: &Event) -> Option<String> {
         }
         _ => return None,
     };
+    Some(news(name, &words, tone))
+}
+
+fn news(name: &str, words: &str, tone: Tone) -> String {
     let time = style(clock_time(now(), "%H:%M:%S")).dim();
-    let words = tone.style().apply_to(text::one_line(&words, REASON_CHARS));
-    Some(format!("{time} {} {words}", style(name).bold()))
+    let words = tone.style().apply_to(text::one_line(words, REASON_CHARS));
+    format!("{time} {} {words}", style(name).bold())
 }
 
 impl Watcher for PlanDisplay<'_> {

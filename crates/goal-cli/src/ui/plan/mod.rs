@@ -6,4 +6,4 @@ pub mod status;
 
 pub use self::live::PlanDisplay;
 pub use self::preview::{preview, reading};
-pub use self::status::{rows, status};
+pub use self::status::{dependents, rows, status};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use console::{Alignment, style};
+use goal_core::plan::{Plan, Task, TaskName};
 use goal_core::{Assurance, Budget, text};
 
 use crate::ops::context::Context;
@@ -27,7 +28,7 @@ pub fn tasks<'a>(
     doing: impl Fn(&str) -> Option<String>,
 ) -> String {
     let row = |task: &TaskView| {
-        let (word, tone) = state(task.state);
+        let (word, tone) = state(task);
         let tokens = task
             .tokens_used
             .map(|count| format!("{} tokens", meters::amount(Budget::Tokens, count)));
@@ -49,8 +50,10 @@ pub fn tasks<'a>(
     table::render(columns, &tasks.map(row).collect::<Vec<_>>())
 }
 
-pub fn state(state: TaskState) -> (&'static str, Tone) {
-    match state {
+pub fn state(task: &TaskView) -> (&'static str, Tone) {
+    match task.state {
+        TaskState::Stopped if task.is_interrupted => ("paused", Tone::Plain),
+        TaskState::Rejected => ("rejected", Tone::Faint),
         TaskState::Waiting => ("waiting", Tone::Faint),
         TaskState::Ready => ("ready", Tone::Plain),
         TaskState::Running => ("running", Tone::Active),
@@ -65,7 +68,7 @@ pub fn short(commit: &str) -> &str {
 }
 
 pub fn is_unverified(task: &TaskView) -> bool {
-    task.assurance == Some(Assurance::Unverified)
+    task.state == TaskState::Landed && task.assurance == Some(Assurance::Unverified)
 }
 
 pub fn detail(task: &TaskView) -> String {
@@ -78,14 +81,19 @@ pub fn detail(task: &TaskView) -> String {
         (TaskState::Waiting, ..) => format!("for {}", task.waits_for.join(", ")),
         (TaskState::Running, _, Some((goal, status))) => summary::activity(goal, status),
         (TaskState::Running, ..) => "preparing its worktree".to_owned(),
-        (TaskState::Landing, ..) => String::new(),
+        (TaskState::Landing, ..) => task
+            .held_by
+            .as_ref()
+            .map(|other| format!("after {other}, which resolves a conflict"))
+            .unwrap_or_default(),
+        _ if task.is_interrupted => task.title.clone(),
         _ => task.reason.as_ref().unwrap_or(&task.title).clone(),
     }
 }
 
 /// The summary of the whole plan.
 pub fn rows(context: &Context, plan: &PlanView) -> Vec<(&'static str, String)> {
-    let (word, tone) = standing(plan.status);
+    let (word, tone) = standing(plan);
     let mut rows = vec![
         ("Status", format!("{}, {}", tone.style().bold().apply_to(word), progress(plan))),
         ("Plan", format!("{}, on the branch {}", plan.name, plan.branch)),
@@ -101,8 +109,9 @@ pub fn rows(context: &Context, plan: &PlanView) -> Vec<(&'static str, String)> {
     rows
 }
 
-pub fn standing(status: PlanStatus) -> (&'static str, Tone) {
-    match status {
+pub fn standing(plan: &PlanView) -> (&'static str, Tone) {
+    match plan.status {
+        PlanStatus::Stopped if plan.paused => ("paused", Tone::Plain),
         PlanStatus::Running => ("running", Tone::Active),
         PlanStatus::Complete => ("complete", Tone::Good),
         PlanStatus::UsageLimited => ("usage_limited", Tone::Warning),
@@ -111,7 +120,13 @@ pub fn standing(status: PlanStatus) -> (&'static str, Tone) {
 }
 
 fn first_stop(plan: &PlanView) -> Option<&TaskView> {
-    plan.first_stop.as_ref().and_then(|name| plan.tasks.iter().find(|it| it.name == *name))
+    let first = plan.tasks.iter().filter(|task| Some(&task.name) == plan.first_stop.as_ref());
+    let others = plan
+        .tasks
+        .iter()
+        .filter(|task| plan.first_stop.is_some() && task.state == TaskState::Stopped);
+    // A pause of the plan is no reason of a task's own.
+    first.chain(others).find(|task| !(plan.paused && task.is_interrupted))
 }
 
 /// Why tasks have not landed.
@@ -119,22 +134,50 @@ pub fn reason(plan: &PlanView) -> Option<String> {
     if plan.lost_commit.is_some() {
         return Some(format!("{} has lost tasks that had landed on it.", plan.branch));
     }
-    match (plan.spent_total, first_stop(plan)) {
-        (Some(budget), _) => Some(format!("The plan's {} is spent.", total_flag(budget))),
-        (_, Some(task)) => {
-            task.reason.as_ref().map(|reason| format!("{}: {}", task.name, text::plain(reason)))
-        }
-        _ => None,
+    if let Some(budget) = plan.spent_total {
+        return Some(format!("The plan's {} is spent.", total_flag(budget)));
     }
+    if let Some(task) = first_stop(plan) {
+        return task
+            .reason
+            .as_ref()
+            .map(|reason| format!("{}: {}", task.name, text::plain(reason)));
+    }
+    let (task, rejected) = behind_rejected(plan)?;
+    Some(format!(
+        "{} comes after {}, which is rejected. Revise that, or take it out of the plan's file.",
+        task.name, rejected.name
+    ))
+}
+
+/// A task that waits for one which is rejected, and that one.
+fn behind_rejected(plan: &PlanView) -> Option<(&TaskView, &TaskView)> {
+    let mut rejected = plan.tasks.iter().filter(|task| task.state == TaskState::Rejected);
+    rejected.find_map(|rejected| {
+        let waits = |task: &&TaskView| {
+            task.state == TaskState::Waiting && task.waits_for.contains(&rejected.name)
+        };
+        Some((plan.tasks.iter().find(waits)?, rejected))
+    })
 }
 
 pub fn progress(plan: &PlanView) -> String {
-    let landed = plan.tasks.iter().filter(|task| task.state == TaskState::Landed).count();
-    let progress = format!("{landed} of {} landed", plan.tasks.len());
-    match plan.tasks.iter().filter(|task| is_unverified(task)).count() {
-        0 => progress,
-        unverified => format!("{progress} ({unverified} unverified)"),
-    }
+    let count = |is_so: fn(&TaskView) -> bool| {
+        plan.tasks.iter().filter(|it| !it.is_chore && is_so(it)).count()
+    };
+    let landed = count(|task| task.state == TaskState::Landed);
+    let remarks = [
+        (count(is_unverified), "unverified"),
+        (count(|task| task.state == TaskState::Rejected), "rejected"),
+    ];
+    let remarks: Vec<String> = remarks
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} {what}"))
+        .collect();
+    let remarks =
+        if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) };
+    format!("{landed} of {} landed{remarks}", count(|_| true))
 }
 
 pub fn used(plan: &PlanView) -> String {
@@ -147,7 +190,7 @@ pub fn used(plan: &PlanView) -> String {
     parts.join(meters::SEPARATOR)
 }
 
-fn total_flag(budget: Budget) -> &'static str {
+pub fn total_flag(budget: Budget) -> &'static str {
     match budget {
         Budget::Tokens => "--total-tokens",
         Budget::Cost => "--total-cost",
@@ -159,20 +202,79 @@ pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
     if let Some(commit) = &plan.lost_commit {
         return Some(context.git(&format!("branch -f {} {commit}", shell_word(&plan.branch))));
     }
-    // With -C, a plan's file is looked for in that folder first.
-    let elsewhere = context.is_elsewhere().then_some(&plan.workspace);
-    let here = elsewhere.map(Into::into).or(std::env::current_dir().ok()).unwrap_or_default();
-    let file = Path::new(&plan.file);
-    let file = shell_word(&file.strip_prefix(&here).unwrap_or(file).to_string_lossy());
-    let again = context.named(None).command(&format!("plan run {file}"));
+    let again = run_again(context, plan);
     // What running the plan again does not mend needs the user's word on that task.
     let own = first_stop(plan).filter(|task| task.needs_user).and_then(|task| {
         summary::next_step(&context.named(task.goal_name.clone()), task.status.as_ref()?)
     });
-    match (plan.status, plan.spent_total) {
+    let can_go_on =
+        plan.tasks.iter().any(|it| matches!(it.state, TaskState::Ready | TaskState::Stopped));
+    match (plan.status, behind_rejected(plan)) {
         (PlanStatus::Complete, _) => context.merge(&plan.branch),
         (PlanStatus::Running, _) => own,
-        (_, Some(budget)) => Some(format!("{again} {} MORE", total_flag(budget))),
+        _ if plan.spent_total.is_some() => Some(raise_totals(context, plan)),
+        (_, Some((_, rejected))) if !can_go_on => Some(
+            context.named(None).command(&format!("plan revise {} \"COMMENTS\"", rejected.name)),
+        ),
         _ => own.or(Some(again)),
     }
+}
+
+fn run_again(context: &Context, plan: &PlanView) -> String {
+    // With -C, a plan's file is looked for in that folder first.
+    let here = if context.is_elsewhere() {
+        plan.workspace.clone().into()
+    } else {
+        std::env::current_dir().unwrap_or_default()
+    };
+    let file = Path::new(&plan.file);
+    let file = shell_word(&file.strip_prefix(&here).unwrap_or(file).to_string_lossy());
+    // A plan belongs to the folder that it ran in.
+    let folder = if here == Path::new(&plan.workspace) {
+        String::new()
+    } else {
+        format!(" -C {}", shell_word(&plan.workspace))
+    };
+    context.named(None).command(&format!("plan run {file}{folder}"))
+}
+
+/// Each budget with what is used of it and its total, in its own unit.
+pub fn totals(plan: &PlanView) -> [(Budget, Option<u64>, Option<u64>); 3] {
+    [
+        (Budget::Time, Some(plan.active_time_ms), plan.active_time_budget_ms),
+        (Budget::Tokens, plan.tokens_used, plan.token_budget),
+        (Budget::Cost, plan.cost_usd.map(micros), plan.cost_budget_usd.map(micros)),
+    ]
+}
+
+/// The command that gives the plan as much again of each total that is spent.
+pub fn raise_totals(context: &Context, plan: &PlanView) -> String {
+    let raised = totals(plan).into_iter().filter_map(|(budget, used, total)| {
+        let (used, total) = used.zip(total).filter(|(used, total)| used >= total)?;
+        Some(format!(" {} {}", total_flag(budget), as_typed(budget, used.saturating_add(total))))
+    });
+    run_again(context, plan) + &raised.collect::<String>()
+}
+
+/// An amount as a flag takes it, rounded up.
+pub fn as_typed(budget: Budget, amount: u64) -> String {
+    match budget {
+        Budget::Time => amount.div_ceil(60_000).to_string(),
+        Budget::Cost => {
+            let cents = amount.div_ceil(10_000);
+            format!("{}.{:02}", cents / 100, cents % 100)
+        }
+        _ => amount.to_string(),
+    }
+}
+
+/// Names the tasks that come after those which are to be `rejected`, if there are any.
+pub fn dependents(plan: &Plan, rejected: &[TaskName]) -> Option<String> {
+    let describe = |task: &&Task| {
+        let standing = if task.is_on_branch() { "landed" } else { "will wait" };
+        format!("{} ({standing})", task.outline.name)
+    };
+    let dependents: Vec<String> = plan.dependents(rejected).iter().map(describe).collect();
+    (!dependents.is_empty())
+        .then(|| format!("These tasks depend on it: {}.", dependents.join(", ")))
 }

@@ -78,14 +78,16 @@ impl Worktree {
     }
 
     /// Clears away the other worktrees of the same `--name` that a killed run left half made, or
-    /// whose folders the user has deleted. Returns the folders that took what those had left.
-    pub fn sweep_neighbours(&self) -> Result<Vec<PathBuf>> {
+    /// whose folders the user has deleted. Each is given to `tear_down` first. Returns the folders that
+    /// took what those had left.
+    pub fn sweep_neighbours(&self, tear_down: impl Fn(&Self)) -> Result<Vec<PathBuf>> {
         let mut asides = Vec::new();
         let files = fs::read_dir(self.root.with_file_name("")).into_iter().flatten().flatten();
         for file in files.map(|file| file.path()) {
             let neighbour = Self { root: file.with_extension(""), ..self.clone() };
             let is_state = file.extension().is_some_and(|it| it == state::EXTENSION);
             if is_state && matches!(neighbour.exists(), Ok(false)) {
+                tear_down(&neighbour);
                 asides.extend(neighbour.remove(None)?);
             }
         }

@@ -11,7 +11,7 @@ use goal_core::delivery::{Candidate, Obstacle};
 use super::checkout::{Pin, Worktree};
 use super::state::{Conflict, Merged, Ready};
 use super::submodule::Confined;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::workspace::classifier::Class;
 use crate::workspace::files::way_to;
 use crate::workspace::git::nul_ended;
@@ -80,8 +80,9 @@ impl Worktree {
         }
         self.move_own_repository(&merged.onto)?;
 
-        if let Some(Conflict { files, .. }) = &merged.conflict {
-            ready.conflict = Some(self.note_conflicts(files, &merged.onto, &after)?);
+        if let Some(Conflict { files, messages, .. }) = &merged.conflict {
+            let noted = self.note_conflicts(files, &merged.onto, &after)?;
+            ready.conflict = Some(Conflict { messages: messages.clone(), ..noted });
         }
         adopt(&merged, &changed)?;
         Ready { base: merged.onto, ..ready }.write(&self.root)
@@ -135,6 +136,23 @@ impl Worktree {
             conflict.unmarked.insert(file.clone(), left);
         }
         Ok(conflict)
+    }
+
+    /// The files that the last merge left in conflict and that still are, and what git said of them.
+    pub fn standing_conflicts(&self) -> Result<(Vec<String>, Vec<String>)> {
+        let Conflict { mut files, messages, unmarked, .. } =
+            self.ready()?.conflict.unwrap_or_default();
+        let is_untouched = |file: &String| {
+            let now = self
+                .root
+                .join(file)
+                .is_file()
+                .then(|| self.git(&["hash-object", "--"]).arg(file).text());
+            let now = now.transpose().or_log("read a file that was in conflict");
+            self.root.join(note_for(file)).exists() && unmarked.get(file) == now.as_ref()
+        };
+        files.retain(|file| self.has_markers(file) || is_untouched(file));
+        Ok((files, messages))
     }
 
     /// The conflicts of the last merge that `candidate` has not resolved.

@@ -6,6 +6,7 @@
 mod candidate;
 mod checkout;
 mod creation;
+mod history;
 mod inventory;
 mod leaks;
 mod merge;
@@ -17,6 +18,7 @@ mod showing;
 mod state;
 mod submodule;
 mod swap;
+mod trees;
 mod users_copy;
 
 pub use self::candidate::Offer;

@@ -1,12 +1,14 @@
 //! The repository that a worktree's agent and checks find there. It borrows the user's objects and
 //! begins with a copy of their branches and tags, and nothing that is done in it leads back.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use goal_core::CommitId;
+use goal_core::delivery::Candidate;
 
 use super::checkout::Worktree;
 use super::repository::reference;
@@ -47,6 +49,8 @@ const COPIED_KEYS: [(&str, &str); 11] = [
 const COPIED_FILES: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
 const ALTERNATES: &str = "objects/info/alternates";
 const SHA256_DIGITS: usize = 64;
+/// The newest commits are listed first, and only those can be what was merged.
+const MAX_MERGED_COMMITS: &str = "--max-count=10000";
 
 impl Worktree {
     /// Makes it with the Goal's branch checked out at `base`, which `goal`'s index must hold.
@@ -101,6 +105,44 @@ impl Worktree {
         clear_stale_lock(&own.join(reference(&self.branch)))?;
         self.git_in(b"", &["update-ref", "HEAD", base.as_str()]).run()?;
         self.copy_index(&own.join("index"))
+    }
+
+    /// The user's commits that the agent has merged into `candidate`, now or as `earlier` says.
+    /// Its repository only gives the hint: each is on a branch of the user's, and has its work there.
+    pub fn merged_commits(
+        &self,
+        candidate: &Candidate,
+        earlier: &[CommitId],
+    ) -> Result<Vec<CommitId>> {
+        let unlike_base = format!("^{}", candidate.base);
+        let list = [
+            "rev-list",
+            "--parents",
+            MAX_MERGED_COMMITS,
+            "--ignore-missing",
+            "HEAD",
+            "MERGE_HEAD",
+            &unlike_base,
+        ];
+        let list = earlier.iter().fold(self.git_in(b"", &list), |list, it| list.arg(it.as_str()));
+        let listed = list.arg("--").text()?;
+        let commits: Vec<Vec<&str>> =
+            listed.lines().map(|line| line.split(' ').collect()).collect();
+        let ids: Vec<&str> = commits.iter().map(|with_parents| with_parents[0]).collect();
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let users = self.repository.on_any_branch(&ids)?;
+        let implied: HashSet<&&str> =
+            commits.iter().filter(|it| users.contains(it[0])).flat_map(|it| &it[1..]).collect();
+        let mut merged = Vec::new();
+        for id in ids.iter().filter(|id| users.contains(*id) && !implied.contains(id)) {
+            let commit = CommitId::from(*id);
+            if self.repository.has_merged(candidate, &commit)? {
+                merged.push(commit);
+            }
+        }
+        Ok(merged)
     }
 
     /// Whether the agent has stashed anything there, or made a branch or a tag.

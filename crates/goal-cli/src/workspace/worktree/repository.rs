@@ -1,18 +1,17 @@
 //! The user's repository. Only objects, `goal`'s own branches and its pins are written to it.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bstr::{BString, ByteSlice};
+
 use goal_core::delivery::Candidate;
 use goal_core::{CommitId, TreeId};
 use parking_lot::Mutex;
 
-use super::state::{Conflict, Merged};
 use crate::error::{Error, Result};
 use crate::workspace::files::relative;
-use crate::workspace::git::{Git, clear_stale_lock, failure, git, paths};
+use crate::workspace::git::{Git, clear_stale_lock, git, paths};
 use crate::workspace::ignores::{common_git_folder, own_git_folder, top_of_repository};
 use crate::workspace::listing::Listing;
 
@@ -61,7 +60,7 @@ impl Repository {
         Self { project: project.to_owned(), known: Arc::default() }
     }
 
-    fn git<'a>(&self, arguments: &[&'a str]) -> Git<'a> {
+    pub(super) fn git<'a>(&self, arguments: &[&'a str]) -> Git<'a> {
         git(&self.project, arguments)
     }
 
@@ -194,6 +193,11 @@ impl Repository {
         }
     }
 
+    /// The branch that the user has checked out, if any.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        Ok(Some(self.git(&["branch", "--show-current"]).text()?).filter(|name| !name.is_empty()))
+    }
+
     pub fn tip(&self, branch: &str) -> Result<Option<Tip>> {
         let name = reference(branch);
         let format = "--format=%(refname) %(objectname) %(tree) %(worktreepath)";
@@ -267,7 +271,7 @@ impl Repository {
     }
 }
 
-/// Its commits and their files.
+/// The files of its commits.
 impl Repository {
     pub fn files_of(&self, commit: &CommitId) -> Result<Arc<Listing>> {
         self.list(commit.as_str())
@@ -293,6 +297,13 @@ impl Repository {
         Ok(listing)
     }
 
+    /// The paths in which `candidate` differs from its base.
+    pub fn changed_by(&self, Candidate { base, tree }: &Candidate) -> Result<Vec<String>> {
+        let compare =
+            ["diff-tree", "-r", "-z", "--name-only", "--no-renames", base.as_str(), tree.as_str()];
+        Ok(paths(&git(self.top(), &compare).bytes()?).iter().map(ToString::to_string).collect())
+    }
+
     /// Git, ready to read objects.
     pub fn cat_file<'a>(&self, mode: &'a str) -> Git<'a> {
         self.git(&["cat-file", mode])
@@ -306,120 +317,5 @@ impl Repository {
 
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
         self.git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text().map(TreeId::new)
-    }
-
-    /// Whether the history of `commit` holds `earlier`.
-    pub fn descends(&self, commit: &CommitId, earlier: &CommitId) -> Result<bool> {
-        self.git(&["merge-base", "--is-ancestor", earlier.as_str(), commit.as_str()]).succeeds()
-    }
-
-    /// Those of `commits` whose work `tip` lacks. One that was rebased or amended keeps its author's
-    /// time and its subject, and so still counts.
-    pub fn missing_from<'a>(
-        &self,
-        tip: &CommitId,
-        commits: &[&'a CommitId],
-    ) -> Result<Vec<&'a CommitId>> {
-        let describe = |range: &[&str]| {
-            let log = ["rev-list", "--ignore-missing", "--no-commit-header", "--format=%H %at %s"];
-            self.git(&[&log[..], range, &["--"]].concat()).text()
-        };
-        let ids: Vec<&str> = commits.iter().map(|commit| commit.as_str()).collect();
-        let excluded = format!("^{tip}");
-        let unreached = describe(&[&ids[..], &[excluded.as_str()]].concat())?;
-        let on_tip = describe(&[&[tip.as_str(), "--not"], &ids[..]].concat())?;
-        let lookalikes: HashSet<&str> =
-            on_tip.lines().filter_map(|it| Some(it.split_once(' ')?.1)).collect();
-        let unreached = unreached.lines().filter_map(|line| line.split_once(' '));
-        let missing: HashSet<&str> =
-            unreached.filter(|(_, it)| !lookalikes.contains(it)).map(|it| it.0).collect();
-
-        // One that `git gc` has taken was on no branch.
-        let existing = describe(&[&["--no-walk"], &ids[..]].concat())?;
-        let is_missing = |id: &str| missing.contains(id) || !existing.contains(id);
-        Ok(commits.iter().copied().filter(|commit| is_missing(commit.as_str())).collect())
-    }
-
-    /// Whether merging `other` into `commit` would change nothing, as after a squashed merge.
-    pub fn has_absorbed(&self, commit: &CommitId, other: &CommitId) -> Result<bool> {
-        let merge =
-            self.git(&["merge-tree", "--write-tree", commit.as_str(), other.as_str()]).output()?;
-        Ok(merge.status.success()
-            && merge.stdout.trim_ascii() == self.tree_of(commit)?.as_str().as_bytes())
-    }
-
-    /// The commit on `branch` that has exactly the parent and the files of `candidate`.
-    pub fn find_commit(&self, branch: &str, candidate: &Candidate) -> Result<Option<CommitId>> {
-        let range = format!("{}..{}", candidate.base, reference(branch));
-        let listed = self.git(&["rev-list", "--format=%T %P %H", &range, "--"]).text()?;
-        let wanted = format!("{} {} ", candidate.tree.as_str(), candidate.base);
-        Ok(listed.lines().find_map(|line| line.strip_prefix(&wanted)).map(CommitId::from))
-    }
-
-    /// Makes a commit that no branch holds yet. It runs no hook and asks for no key.
-    pub fn commit(&self, Candidate { base, tree }: &Candidate, message: &str) -> Result<CommitId> {
-        let commit = || {
-            self.git(&["commit-tree", "--no-gpg-sign", "-p", base.as_str(), tree.as_str()])
-                .input(message.as_bytes())
-        };
-        // A night's work is not to fail because git does not know the user's name.
-        let id = commit().text().or_else(|_| {
-            let identity = ["AUTHOR", "COMMITTER"].into_iter().fold(commit(), |commit, role| {
-                let commit = commit.env(&format!("GIT_{role}_NAME"), "goal");
-                commit.env(&format!("GIT_{role}_EMAIL"), "goal@localhost")
-            });
-            identity.text()
-        })?;
-        Ok(id.as_str().into())
-    }
-
-    /// Merges `candidate` with a branch's `tip`. No file is touched.
-    pub fn merge(&self, candidate: &Candidate, tip: &Tip) -> Result<Merged> {
-        let mut merged = Merged {
-            from: candidate.base.clone(),
-            onto: tip.commit.clone(),
-            own: candidate.tree.clone(),
-            tree: candidate.tree.clone(),
-            conflict: None,
-        };
-        if candidate.base == tip.commit {
-            return Ok(merged);
-        }
-        // Both sides are put on the candidate's base, so a commit that the user has since taken off
-        // the branch does not come back.
-        let theirs = Candidate { base: candidate.base.clone(), tree: tip.tree.clone() };
-        let ours = self.commit(candidate, "The work of a task")?;
-        let theirs = self.commit(&theirs, "What has landed")?;
-        let merge =
-            ["merge-tree", "--write-tree", "--name-only", "-z", ours.as_str(), theirs.as_str()];
-        // Git names the files from the folder that it runs in.
-        let output = git(self.top(), &merge).output()?;
-        let said = String::from_utf8_lossy(&output.stdout);
-        let mut parts = said.split('\0');
-        merged.tree = TreeId::new(
-            parts
-                .next()
-                .filter(|tree| !tree.is_empty())
-                .ok_or_else(|| failure("merge-tree", &output))?,
-        );
-        if !output.status.success() {
-            let files =
-                parts.by_ref().take_while(|file| !file.is_empty()).map(str::to_owned).collect();
-            // Among the paths and kinds that follow, only a message ends its line.
-            let messages = parts
-                .filter_map(|part| part.strip_suffix('\n'))
-                .filter(|it| !it.starts_with("Auto-merging"));
-            let name_sides = |message: &str| {
-                message
-                    .replace(&format!(" {ours}"), " your work")
-                    .replace(&format!(" {theirs}"), " what has landed")
-            };
-            merged.conflict = Some(Conflict {
-                files,
-                messages: messages.map(name_sides).collect(),
-                ..Conflict::default()
-            });
-        }
-        Ok(merged)
     }
 }

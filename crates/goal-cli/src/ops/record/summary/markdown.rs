@@ -1,64 +1,82 @@
-//! A summary as Markdown for a pull request. What others wrote adds no link, image or HTML to it.
+//! A summary as Markdown for a pull request.
 
+use goal_core::delivery::without_triggers;
 use goal_core::view::GoalView;
-use goal_core::{Assurance, Budget, ScoreOutcome, Status, TurnKind, text};
+use goal_core::{Assurance, Budget, ScoreOutcome, Status, TurnKind};
 
 use super::attention::{Attention, AttentionKind};
 use super::turns::TurnSummary;
 use super::view::SummaryView;
-use crate::home::Name;
+use crate::ops::markdown::{code, folded, inline, list, prose, quote, section};
 use crate::ops::record::view::ChangedFile;
-use crate::ops::subject::{first_line, subject};
-
-const TITLE_CHARS: usize = 100;
-/// A pull request's text has a limit. The JSON has everything.
-const MAX_ITEMS: usize = 100;
 
 impl SummaryView {
-    pub fn markdown(&self, name: &Name) -> String {
-        format!("# {}\n\n{}", inline(&self.title(name)), self.body(name))
-    }
-
-    fn title(&self, name: &Name) -> String {
-        text::one_line(first_line(subject(&self.goal, name)), TITLE_CHARS)
-    }
-
-    /// All that follows the title.
-    pub fn body(&self, name: &Name) -> String {
-        let Self { goal, attention, files, turns, is_previous } = self;
-        let title = self.title(name);
-        let mut parts = Vec::new();
-        parts.extend((title != goal.objective).then(|| quote(&goal.objective)));
-        let was_given_up = *is_previous && goal.status != Status::Complete;
-        parts.push(if was_given_up {
-            "**Cleared or replaced before it was complete.**".to_owned()
-        } else {
-            outcome(goal)
-        });
-        parts.extend(goal.score.as_ref().map(|score| format!("Score: {score}.")));
-        let mut section = |heading: &str, body: String| {
-            parts.extend((!body.is_empty()).then(|| format!("## {heading}\n\n{body}")));
-        };
-        section("Deserves a look", attention.iter().map(point).collect::<Vec<_>>().join("\n"));
-        section("Evidence", list(goal.evidence.iter().map(|line| inline(line)), ""));
-        section(
-            "Changes",
-            match goal.changes {
-                Some(changes) if !files.is_empty() => {
-                    format!("{changes}\n\n{}", list(files.iter().map(file), ""))
-                }
-                Some(_) if attention.iter().any(|it| it.kind == AttentionKind::NotRecorded) => {
-                    String::new()
-                }
-                Some(changes) if changes.files == 0 => "No file has changed.".to_owned(),
-                _ => String::new(),
-            },
+    pub fn markdown(&self) -> String {
+        let mut parts = vec![format!("# {}", inline(&self.title))];
+        for earlier in &self.earlier {
+            parts.extend(earlier.account(Some(&earlier.own_title)));
+        }
+        parts.extend(self.account((!self.earlier.is_empty()).then_some(&self.own_title)));
+        let goals = || self.earlier.iter().chain([self]);
+        parts.extend(attention_section(goals().flat_map(|it| &it.attention)));
+        parts.extend(section(
+            "Evidence",
+            &list(self.goal.evidence.iter().map(|line| inline(line)), ""),
+        ));
+        let is_unknown = self.goal.changes.is_none()
+            || self.attention.iter().any(|it| it.kind == AttentionKind::NotRecorded);
+        parts.extend(
+            (!self.files.is_empty() || !is_unknown).then(|| changes_section(&self.files)).flatten(),
         );
-        section("Turns", turns.iter().map(turn).collect::<Vec<_>>().join("\n"));
-        section("Spend", spend(goal));
-        section("Hand-off", goal.hand_off.as_deref().map(quote).unwrap_or_default());
-        parts.join("\n\n")
+        parts.extend(section(
+            "Hand-off",
+            &self.goal.hand_off.as_deref().map(quote).unwrap_or_default(),
+        ));
+        let history: Vec<String> = goals().map(Self::history).collect();
+        parts.push(folded("Objective, turns and spend", &history.join("\n\n")));
+        without_triggers(&parts.join("\n\n"))
     }
+
+    /// What was done and how it ended, under a heading if it is one Goal of a chain.
+    fn account(&self, heading: Option<&String>) -> Vec<String> {
+        let goal = &self.goal;
+        let was_given_up = self.is_previous && goal.status != Status::Complete;
+        let parts = [
+            heading.map(|heading| format!("## {}", inline(heading))),
+            self.note.as_deref().map(prose),
+            Some(if was_given_up {
+                "**Cleared or replaced before it was complete.**".to_owned()
+            } else {
+                outcome(goal)
+            }),
+            goal.score.as_ref().map(|score| format!("Score: {score}.")),
+        ];
+        parts.into_iter().flatten().collect()
+    }
+
+    fn history(&self) -> String {
+        let turns: Vec<String> = self.turns.iter().map(turn).collect();
+        let parts = [
+            quote(&self.goal.objective),
+            turns.join("\n"),
+            format!("Spent: {}.", spend(&self.goal)),
+        ];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+pub fn attention_section<'a>(points: impl Iterator<Item = &'a Attention>) -> Option<String> {
+    section("Deserves a look", &points.map(point).collect::<Vec<_>>().join("\n"))
+}
+
+pub fn changes_section(files: &[ChangedFile]) -> Option<String> {
+    if files.is_empty() {
+        return section("Changes", "No file has changed.");
+    }
+    section(
+        "Changes",
+        &format!("{}\n\n{}", ChangedFile::total(files), list(files.iter().map(file), "")),
+    )
 }
 
 fn outcome(goal: &GoalView) -> String {
@@ -72,6 +90,12 @@ fn outcome(goal: &GoalView) -> String {
         _ => "Not finished yet",
     };
     let reason = goal.last_reason.as_deref().unwrap_or_default();
+    // That of a completion begins by saying the same.
+    let reason = if goal.status == Status::Complete {
+        reason.split_once(": ").map_or(reason, |(_, why)| why)
+    } else {
+        reason
+    };
     format!("**{standing}.** {}", inline(reason)).trim_end().to_owned()
 }
 
@@ -115,38 +139,4 @@ fn spend(goal: &GoalView) -> String {
         (_, amount) => Some(budget.describe(amount)),
     });
     known.collect::<Vec<_>>().join(", ")
-}
-
-fn list(items: impl ExactSizeIterator<Item = String>, indent: &str) -> String {
-    let more = items.len().checked_sub(MAX_ITEMS + 1).map(|more| format!("and {} more", more + 1));
-    let items = items.take(MAX_ITEMS).chain(more);
-    items.map(|item| format!("{indent}- {item}")).collect::<Vec<_>>().join("\n")
-}
-
-fn code(name: &str) -> String {
-    let longest = name.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{fence}{gap}{}{gap}{fence}", text::plain(name))
-}
-
-/// Several lines, within a block that ends whatever they leave open.
-fn quote(words: &str) -> String {
-    let plain = text::plain(words);
-    let lines = plain.lines().map(|line| format!("> {}", defused(line)).trim_end().to_owned());
-    lines.collect::<Vec<_>>().join("\n")
-}
-
-/// One line, whose simple code spans stay as they are.
-fn inline(words: &str) -> String {
-    let line = text::one_line(words, usize::MAX);
-    let is_simple =
-        line.matches('`').count().is_multiple_of(2) && !line.contains("``") && !line.contains('\\');
-    let pieces = line.split('`').enumerate();
-    let pieces = pieces
-        .map(|(n, piece)| if is_simple && n % 2 == 1 { piece.into() } else { defused(piece) });
-    pieces.collect::<Vec<_>>().join("`")
-}
-
-fn defused(words: &str) -> String {
-    words.replace('<', "&lt;").replace("](", "]&#40;").replace("]:", "]&#58;")
 }

@@ -8,4 +8,5 @@ mod turns;
 mod view;
 
 pub use self::attention::{Attention, AttentionKind};
+pub use self::markdown::{attention_section, changes_section};
 pub use self::view::SummaryView;

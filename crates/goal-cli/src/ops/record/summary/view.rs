@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
+use goal_core::delivery::{Note, without_triggers};
 use goal_core::view::GoalView;
-use goal_core::{Author, Goal, Provenance};
+use goal_core::{Author, Goal, Provenance, Status};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -18,7 +19,8 @@ use crate::home::Place;
 use crate::ops::context::{Context, status_of};
 
 use crate::ops::record::view::ChangedFile;
-use crate::ops::record::{archive, history, previous_goal, provenance, whole_change};
+use crate::ops::record::{archive, chain, history, note, previous_goal, provenance, whole_change};
+use crate::ops::subject::{first_paragraph, subject};
 use crate::ops::turns::Turns;
 use crate::workspace::record::{Archive, is_on_disk};
 
@@ -26,6 +28,17 @@ use crate::workspace::record::{Archive, is_on_disk};
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SummaryView {
+    /// One line, for a pull request.
+    pub title: String,
+    /// That of this Goal alone, where the summary is of a chain.
+    #[serde(skip)]
+    pub(super) own_title: String,
+    /// What changed and why, in the agent's words, once the Goal is complete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// With `--chain`: the Goals that this one follows up, oldest first. `title` and `files` then cover all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<SummaryView>,
     /// The objective, the outcome, the spend and the hand-off, as in the status.
     pub goal: GoalView,
     /// What deserves a look, the most pressing first.
@@ -52,8 +65,17 @@ impl SummaryView {
         }
         let is_present = store.state().goal().map(Goal::id) == Some(goal.id());
         let status = if is_present { status_of(store).goal } else { None };
+        let view = status.unwrap_or_else(|| goal.into());
+        let note =
+            if goal.status() == Status::Complete { note::of(store, goal) } else { Note::default() };
+        let title =
+            without_triggers(&note.subject_or(&first_paragraph(subject(&view, &place.name))));
         let mut summary = Self {
-            goal: status.unwrap_or_else(|| goal.into()),
+            own_title: title.clone(),
+            title,
+            note: Some(note.body).filter(|body| !body.is_empty()),
+            earlier: Vec::new(),
+            goal: view,
             attention: Vec::new(),
             files: Vec::new(),
             is_previous: !is_present,
@@ -67,7 +89,7 @@ impl SummaryView {
         {
             summary.attention.push(Attention::not_recorded(&error));
         }
-        // A worktree's summary goes into its commit, which has nothing to do with the user's folder.
+        // The work in a worktree has nothing to do with the user's folder.
         if is_present && goal.branch().is_none() {
             let earlier =
                 still_lost(store, &config.folder).or_log("read the previous Goal's record");
@@ -77,6 +99,20 @@ impl SummaryView {
         summary.attention.extend(attention::of_checks(goal, &config, &summary.files));
         summary.attention.extend(attention::of_comparisons(store.path(), goal));
         summary.attention.sort_by_key(|attention| attention.kind);
+        Ok(summary)
+    }
+
+    /// Of `goal` and all that it follows up.
+    pub fn of_chain(context: &Context, place: &Place, store: &Store, goal: &Goal) -> Result<Self> {
+        let mut summary = Self::of(context, place, store, goal)?;
+        let earlier = chain::before(store, goal)?;
+        for goal in &earlier {
+            summary.earlier.push(Self::of(context, place, store, goal)?);
+        }
+        if let Some(first) = summary.earlier.first() {
+            summary.title = first.title.clone();
+            summary.files = chain::diff(place, store, &earlier, goal)?.view()?.files;
+        }
         Ok(summary)
     }
 

@@ -30,7 +30,7 @@ fn numbered_tasks_go_in_order_under_the_validation_commands() {
 
 #[test]
 fn each_shape_gives_the_tasks_that_its_author_meant() {
-    let cases: [(&str, &[(&str, usize)]); 14] = [
+    let cases: [(&str, &[(&str, usize)]); 23] = [
         (
             "- [ ] Above\n# Todo\n## Bugs\n- [x] Old\n* [ ] Crash\n  - [ ] Nested\n## Notes\n- Plain",
             &[("Above", 0), ("Crash", 0)],
@@ -78,6 +78,27 @@ fn each_shape_gives_the_tasks_that_its_author_meant() {
             "- [ ] Fix it\n- [ ] Fix it\n- [ ] 修正する",
             &[("Fix it", 0), ("Fix it", 0), ("修正する", 0)],
         ),
+        ("- [x] Step 1: A\n- [ ] Step 2: B\n## Step 1: A\n## Step 2: B", &[("B", 0)]),
+        (
+            "## Phase 1: A\n## Success Criteria by Phase\n### Phase 1 Success\n- [ ] Works",
+            &[("A", 0)],
+        ),
+        ("# Plan\n## Phase 1: A\n# Critical Files by Phase\n### Phase 1\n- a.rs", &[("A", 0)]),
+        (
+            "## Note on Architecture\nMind.\n- [ ] 1. A\n- [ ] 1.1 Part\n\n- [ ] 2. B",
+            &[("A", 0), ("B", 1)],
+        ),
+        (
+            "## Goal\nTidy\n## Steps\n1. List\n2. Delete\n## Guardrails\nNo force",
+            &[("List", 0), ("Delete", 1)],
+        ),
+        ("## Current Issues\n_No known issues._\n## Completed\n_None yet._", &[]),
+        (
+            "### 1) Pick a signing strategy\n### 2) Sign",
+            &[("Pick a signing strategy", 0), ("Sign", 1)],
+        ),
+        ("## Phase 1: A\n- [x] a\n## Backlog\n- [ ] Left", &[("Left", 0)]),
+        ("## M0 — Base\n## M1 — More\n## MVP: notes", &[("Base", 0), ("More", 1)]),
         ("- [x] All\n- [X] Done", &[]),
     ];
     for (text, expected) in cases {

@@ -28,6 +28,8 @@ fn ralphs_stories_go_by_priority() {
     assert_eq!(graph(&plan), ["US-1", "US-3<US-1"]);
     assert_eq!(plan.tasks[1].text, "## Your task: Pay\nAcceptance criteria:\n- By card");
     assert_eq!(plan.context, "A shop");
+    let list = json!([{"description": "Old", "complete": true}, {"description": "Log in", "steps": ["Type"], "complete": false}]);
+    assert_eq!(graph(&read(&list)), ["log-in"]);
 }
 
 #[test]
@@ -81,7 +83,7 @@ fn an_issues_body_names_what_it_depends_on_and_sets_no_option() {
 fn other_json_is_refused_with_the_cause() {
     for (text, words) in [
         (r#"{"name": "x"}"#, "none of"),
-        (r#"{"userStories": [{"id": 1}]}"#, "story 1 cannot be read: missing field `title`"),
+        (r#"{"userStories": [{"id": 1}]}"#, "story 1 has neither"),
         (r#"[{"number": 1,"#, "not valid JSON"),
     ] {
         let why = parse(text).unwrap_err().text;

@@ -33,6 +33,7 @@ pub fn read(text: &str) -> Result<PlanFile, Remark> {
         [one] if let Some(tags) = task_master::tags(one) => task_master::read(&tags),
         _ if all_have("number") => github::read(&values),
         _ if all_have("id") && all_have("status") => beads::read(&values),
+        _ if all_have("passes") || all_have("complete") => ralph::read_stories(&values),
         _ => Err(Remark::general(
             "this JSON is none of Ralph's prd.json, Task Master's tasks.json, the issues of beads and \
              the output of `gh issue list --json number,title,body`; `goal plan draft` makes a plan of any file",

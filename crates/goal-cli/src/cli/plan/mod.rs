@@ -1,28 +1,30 @@
-//! `goal plan`: a list of tasks in Markdown, each a Goal in a worktree of its own.
+//! `goal plan`: a list of tasks, each a Goal in a worktree of its own.
+
+mod draft;
+mod drive;
+mod reading;
+mod review;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::thread;
 
 use clap::builder::RangedU64ValueParser;
 use goal_core::Grant;
-use goal_core::plan::{Outcome, StopCause};
+use goal_core::plan::Scope;
 use goal_settings::{Key, Layer};
 
-use super::awake::Awake;
-use super::command_line::blank_hidden_checks;
+pub use self::drive::go_on;
+use self::drive::{drive, show};
 use super::detach::{self, Detach};
 use super::exit::Exit;
 use super::options::Flags;
-use crate::engine::Shutdown;
-use crate::error::{Error, OrLog, Result};
-use crate::home::PlanPlace;
+use crate::error::{Error, Result};
 use crate::ops::context::{Context, is_in_turn};
-use crate::ops::plan::{self, Follower, Options, PlanPreview, PlanView, Request, Runner};
-use crate::ops::target::shell_word;
+use crate::ops::plan::{self, Follower, Options, PlanPreview, Request};
 use crate::process::Cancel;
 use crate::ui::plan::PlanDisplay;
-use crate::ui::{self, Format, notify, signals};
+use crate::ui::plan::status::{as_typed, total_flag};
+use crate::ui::{self, Format};
 
 const MAX_JOBS: u64 = 256;
 
@@ -38,6 +40,18 @@ pub enum Plan {
     Status(Status),
     /// Pause a running plan, as Ctrl-C does
     Pause(Which),
+    /// Have the agent read the repository and write a plan with checks, from words or any file
+    Draft(draft::Draft),
+    /// Show all that a plan's branch changes
+    Diff(reading::Diff),
+    /// Print a plan's branch as a pull request, in Markdown
+    Summary(reading::Summary),
+    /// Have a landed task's agent change its work as your comments say, and land that
+    Revise(review::Revise),
+    /// Take tasks' work and checks off the branch, provided that the rest still passes
+    Reject(review::Reject),
+    /// Merge in the branch that a plan began from, provided that all checks pass
+    Update(review::Update),
 }
 
 #[derive(Debug, clap::Args)]
@@ -115,7 +129,15 @@ impl Plan {
                 if request.reading.is_worth_telling() {
                     ui::print_aside(ui::plan::reading(&request));
                 }
-                return drive(context, request, Format { json }, detach);
+                refuse_spent_totals(&request)?;
+                if request.tasks.is_empty()
+                    && request.earlier.terms().is_none()
+                    && !json
+                    && !detach.is_done()
+                {
+                    return ui::print("No task is left to do.").map(|()| Exit::Success);
+                }
+                return drive(context, request, Scope::All, (Format { json }, detach));
             }
             Self::Check(Check { plan, format }) => {
                 let request = plan.request(context)?;
@@ -126,6 +148,12 @@ impl Plan {
                 }
             }
             Self::Status(status) => status.run(context),
+            Self::Draft(draft) => draft.run(context),
+            Self::Diff(diff) => diff.run(context),
+            Self::Summary(summary) => summary.run(context),
+            Self::Revise(revise) => return revise.run(context),
+            Self::Reject(reject) => return reject.run(context),
+            Self::Update(update) => return update.run(context),
             Self::Pause(which) => {
                 let place = plan::find(context, which.plan.as_deref())?;
                 plan::pause(&place)?;
@@ -134,6 +162,22 @@ impl Plan {
         }?;
         Ok(Exit::Success)
     }
+}
+
+/// A new total must leave room. The same one is taken again, since after a crash the same command
+/// still lands what was verified.
+fn refuse_spent_totals(request: &Request) -> Result {
+    let Request { terms, earlier, .. } = request;
+    for (&budget, &total) in &terms.totals {
+        let used = earlier.used(budget);
+        if total <= used && earlier.total(budget) != Some(total) {
+            let flag = total_flag(budget);
+            let [total_text, used_text] = [total, used].map(|amount| budget.describe(amount));
+            return Err(Error::usage(format!("a total of {total_text} is spent already, since it counts all runs and those have used {used_text}"))
+                .hint(format!("for that much more, give {flag} {}", as_typed(budget, used.saturating_add(total)))));
+        }
+    }
+    Ok(())
 }
 
 impl Arguments {
@@ -168,100 +212,5 @@ impl Status {
             )?;
         }
         show(context, &place, self.format)
-    }
-}
-
-fn view(context: &Context, place: &PlanPlace) -> Result<PlanView> {
-    PlanView::read(&context.home, place)?.ok_or_else(|| {
-        Error::refused(format!("the plan {} has never begun", place.name))
-            .hint("start it with `goal plan run FILE`")
-    })
-}
-
-fn show(context: &Context, place: &PlanPlace, format: Format) -> Result {
-    let view = view(context, place)?;
-    if format.json { ui::print_json(&view) } else { ui::print(ui::plan::status(context, &view)) }
-}
-
-/// For `goal run` and `goal resume` on a task, which only its plan can land.
-pub fn go_on(context: &Context, place: &PlanPlace, format: Format, detach: Detach) -> Result<Exit> {
-    let file = PathBuf::from(view(context, place)?.file);
-    let request = Request::read(context, &place.workspace, &file, Options::default())?;
-    if request.tasks.iter().all(|task| task.name != context.name().own()) {
-        return Err(Error::refused(format!(
-            "{} is no longer a task of {}",
-            context.name(),
-            file.display()
-        ))
-        .hint("put it back there, or remove its Goal with `goal clear`"));
-    }
-    drive(context, request, format, detach)
-}
-
-fn drive(context: &Context, request: Request, format: Format, detach: Detach) -> Result<Exit> {
-    let (shutdown, place) = (signals::listen()?, request.place.clone());
-    blank_hidden_checks().or_log("hide the hidden checks from `ps`");
-    let _awake = Awake::keep(&request.settings);
-    let runner = Runner::take_over(context, request)?;
-    runner.warnings().into_iter().for_each(ui::warn);
-    if detach.is_done() {
-        runner.warnings_of_tasks().into_iter().for_each(ui::warn);
-    }
-    let follower = Follower::caught_up(&place)?;
-    runner.open()?;
-    if detach.is_done() {
-        let command = |words| {
-            context
-                .named(None)
-                .command(&format!("plan {words} {}", shell_word(&place.name.to_string())))
-        };
-        detach.announce(format, &view(context, &place)?, ["status --follow", "pause"].map(command));
-    }
-
-    let (display, done) = (PlanDisplay::new(context), Cancel::new());
-    let (outcome, plan, notify) = thread::scope(|scope| {
-        let _finished = done.on_drop();
-        // If nobody reads the output any more, the plan still goes on.
-        let follow = || display.follow((&place, follower), format, &done, || done.is_cancelled());
-        thread::Builder::new().spawn_scoped(scope, follow)?;
-        let outcome = runner.run(&shutdown, &display);
-        let (plan, notify) = runner.finish();
-        shutdown.mark_safe();
-        Result::<_>::Ok((outcome, plan, notify))
-    })?;
-    if let Err(error) = outcome {
-        let next = context.named(None).command("plan status");
-        notify
-            .and_then(|it| notify::tell_failure(&it, &error, next))
-            .into_iter()
-            .for_each(ui::warn);
-        return Err(error);
-    }
-    if let Some(view) = PlanView::of(&context.home, &place, &plan, false) {
-        // The exit code tells of the plan, whether or not anyone is left to read this.
-        let printed = match format.json {
-            true => ui::print_json(&view),
-            false => ui::print(format!("\n{}", ui::plan::status(context, &view))),
-        };
-        printed.or_log("print the plan's status");
-        notify
-            .and_then(|it| notify::send(&it, &ui::plan::rows(context, &view)))
-            .into_iter()
-            .for_each(ui::warn);
-    }
-    Ok(exit_of(plan.outcome(), &shutdown))
-}
-
-fn exit_of(outcome: Outcome, shutdown: &Shutdown) -> Exit {
-    match outcome {
-        Outcome::Landed => Exit::Success,
-        _ if shutdown.cause().is_some() => Exit::Paused.under(shutdown),
-        Outcome::Spent(_) => Exit::UsageLimited,
-        Outcome::Stopped(_, stop) => match stop.cause {
-            StopCause::Goal(kind) => kind.into(),
-            StopCause::Cleared => Exit::Paused,
-            StopCause::Failed => Exit::Failure,
-        },
-        Outcome::Unfinished => Exit::Paused,
     }
 }
