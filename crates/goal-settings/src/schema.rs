@@ -61,7 +61,8 @@ fn constraints(kind: Kind) -> Json {
             json!({ "type": ["number", "string", "null"], "minimum": 0, "pattern": "^[+0-9.][-+0-9.eE ]*%?$|^ *$" })
         }
         Kind::Program => json!({ "type": "string", "pattern": "\\S" }),
-        Kind::Command | Kind::Name => json!({ "type": ["string", "null"] }),
+        Kind::Command => json!({ "type": ["string", "null"] }),
+        Kind::Name => json!({ "type": ["string", "null"], "pattern": r"^\s*([^-\s]\S*)?\s*$" }),
         Kind::Delegate { .. } => json!({ "type": ["string", "null"], "examples": Delegate::NAMES }),
         Kind::Overrun => {
             json!({ "anyOf": [number(kind, "integer", 0.into()), { "enum": [OFF, "", null] }] })

@@ -14,6 +14,8 @@ pub struct Call {
     /// It asked for a title or a summary, and took no step of the script.
     pub is_side: bool,
     pub tools: Vec<String>,
+    /// The model that it asked for. Gemini's API has that in the path.
+    pub model: String,
     pub body: String,
     /// `None` if it was answered with an error.
     pub usage: Option<Usage>,
@@ -31,6 +33,7 @@ pub fn read(log: &Path) -> Result<Vec<Call>> {
                 time: serde_json::from_value(request["time"].take())?,
                 is_side: step["side"] == true,
                 tools: serde_json::from_value(request["tools"].take())?,
+                model: request["body"].get("model").unwrap_or(&request["path"]).to_string(),
                 body: request["body"].to_string(),
                 usage: (step["error"].is_null() && step["raw"].is_null()).then_some([
                     input - cached,

@@ -6,6 +6,7 @@ mod list;
 mod long_journal;
 mod measure;
 mod plan;
+mod queue;
 mod record;
 mod report;
 mod runner;
@@ -40,6 +41,7 @@ const BENCHES: &[(&str, Bench)] = &[
     (WITH_AGENTS, turn_gap::run),
     ("worktree", worktree::run),
     ("plan", plan::run),
+    ("queue", queue::run),
     ("sandbox", sandbox::run),
     // One line for each benchmark, in the order of the report.
 ];

@@ -34,9 +34,12 @@ impl Lifecycle {
         }
         let job = monitor.job(turn.permit());
         // A check may alter the user's files, and must not meet a turn that is yet to be undone.
-        self.record_workspace(&job, None)?;
+        let recorded = self.record_workspace(&job, None)?;
+        let has_discard =
+            monitor.journal.state().goal().is_some_and(|it| it.due_discard().is_some());
         self.discard(&job)?;
-        let mut workspace = self.fingerprint().map(|now| now.whole);
+        let unchanged = if has_discard { None } else { recorded };
+        let mut workspace = unchanged.or_else(|| self.fingerprint()).map(|now| now.whole);
         let origin =
             if state.needs_lease() { workspace } else { goal.fingerprint_when_set().or(workspace) };
         job.conclude(origin.map(|origin| Command::mark_origin(job.permit, origin)))?;

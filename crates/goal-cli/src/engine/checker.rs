@@ -1,6 +1,7 @@
 //! Runs checks in a workspace, and fingerprints it around each.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use goal_core::{Check, CheckRun, Comparison};
 
@@ -18,12 +19,21 @@ pub struct Checker<'a> {
     /// The journal's scratch folder.
     pub scratch: PathBuf,
     pub company: Option<&'a Company>,
+    /// How long the last run of `--until` took.
+    pub until_took: &'a mut Duration,
+    /// Nothing but checks can change the files, as in a showing.
+    pub is_undisturbed: bool,
+    /// If so, the fingerprint that the last check left.
+    pub known: Option<u64>,
 }
 
 impl Checker<'_> {
     /// `None` if the workspace cannot be fingerprinted.
     pub fn workspace(&mut self) -> Option<u64> {
-        self.fingerprinter.take().or_log("fingerprint the workspace")
+        if self.known.is_none() || !self.is_undisturbed {
+            self.known = self.fingerprinter.take().or_log("fingerprint the workspace");
+        }
+        self.known
     }
 
     /// Runs a check on the workspace whose fingerprint is `before`. Returns the new one too.
@@ -43,13 +53,17 @@ impl Checker<'_> {
             Some(place) => format!("check-{}.log", place + 1),
             None => "check-on-branch.log".to_owned(),
         };
+        let began = Instant::now();
         let run = self.start((check, purpose), &check_logs_folder(&self.scratch).join(log));
+        if self.site.settings.until() == Some(check.command()) {
+            *self.until_took = began.elapsed();
+        }
         let after = before.and_then(|_| self.workspace());
         (run.between(before, after), after)
     }
 
     /// Runs a check on the mixture of files that `comparison` has put in place.
-    pub fn compare(&self, comparison: Comparison, check: &Check) -> CheckRun {
+    pub fn compare(&mut self, comparison: Comparison, check: &Check) -> CheckRun {
         let what = match comparison {
             Comparison::OldTests => "the start's tests on the new code",
             Comparison::OldConfiguration => "with the start's configuration",
@@ -64,7 +78,8 @@ impl Checker<'_> {
         self.start((check, purpose), &check_logs_folder(&self.scratch).join("comparison.log"))
     }
 
-    fn start(&self, (check, purpose): (&Check, Purpose), log: &Path) -> CheckRun {
+    fn start(&mut self, (check, purpose): (&Check, Purpose), log: &Path) -> CheckRun {
+        self.known = None;
         let run = || verify::run_check(&self.site, check, log);
         self.company
             .map_or_else(run, |company| company.run((check, purpose), self.site.cancel, run))

@@ -165,6 +165,7 @@ impl Comparer<'_, '_> {
         comparison: Comparison,
         check: &Check,
     ) -> Result<Result<CheckRun, String>> {
+        self.checker.known = None;
         let notes = self.config.detour_notes(&self.checker.scratch);
         let _errand = self.checker.site.bounds.leave_errand(&notes);
         let detour = match self.begin(work, (comparison, check), &notes) {

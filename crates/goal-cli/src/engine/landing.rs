@@ -103,12 +103,12 @@ impl From<Verdict> for Objection {
 }
 
 impl Landing<'_> {
-    /// Whether `candidate`, which is the work merged with some commit, may follow that commit. The
-    /// worktree's files end as they began.
+    /// Whether `candidate`, which is the work merged with some commit, may follow that commit.
+    /// Its own `commit` must be kept by [`Pin::Merge`]. The worktree's files end as they began.
     pub fn check(
         &mut self,
         guards: &Guards,
-        candidate: Candidate,
+        (candidate, commit): (Candidate, CommitId),
         cancel: &Cancel,
     ) -> Result<Result<Merge, Objection>> {
         let is_as_verified = candidate.tree == self.work.candidate.tree;
@@ -117,10 +117,11 @@ impl Landing<'_> {
         }
         let config = self.lifecycle.config.clone();
         let _output = config.watch_check_output();
-        let mut showing = match config.show(self.worktree, (candidate, Pin::Merge), cancel)? {
-            Ok(showing) => showing,
-            Err(rejection) => return Ok(Err(rejection.into())),
-        };
+        let mut showing =
+            match config.show_commit(self.worktree, (candidate, commit), Pin::Merge, cancel)? {
+                Ok(showing) => showing,
+                Err(rejection) => return Ok(Err(rejection.into())),
+            };
         let as_verified =
             if is_as_verified { self.lifecycle.fingerprint().map(|it| it.whole) } else { None };
         let mut inquiry = self.inquiry(guards, as_verified);
@@ -201,8 +202,14 @@ impl Landing<'_> {
         let checks = &guards.checks_with(&self.work.checks);
         let permit = self.work.permit();
         let mut work = None;
+        // In a showing only a check changes files, so the fingerprint that it leaves holds until the next.
+        let mut known = None;
         loop {
-            match inquiry.step(|| self.lifecycle.fingerprint().map(|it| it.whole)) {
+            let workspace = || {
+                known = known.or_else(|| Some(self.lifecycle.fingerprint()?.whole));
+                known
+            };
+            match inquiry.step(workspace) {
                 InquiryStep::CompareProtected => {
                     inquiry.compared(Verdict::touching_landed(
                         &self.touched(guards, showing.candidate())?,
@@ -212,7 +219,9 @@ impl Landing<'_> {
                     let settings = self.settings_for(&check, checks);
                     let mut checker = self.lifecycle.checker(permit, self.sink, cancel).0;
                     checker.site.settings = &settings;
-                    inquiry.checked(checker.run(&check, workspace).0);
+                    let (run, after) = checker.run(&check, workspace);
+                    inquiry.checked(run);
+                    known = after;
                 }
                 InquiryStep::ListTestChanges if let Some(goal) = &self.work.goal => {
                     let (mut checker, config, record) =
@@ -229,6 +238,7 @@ impl Landing<'_> {
                     let mut comparer =
                         Comparer { config, checker: &mut checker, record, journal: None };
                     inquiry.ran_comparison(comparison, comparer.run(work, comparison, &check)?);
+                    known = None;
                 }
                 InquiryStep::FixCandidate => {
                     showing.take_in_changes(&*self.lifecycle.config.secrets)?

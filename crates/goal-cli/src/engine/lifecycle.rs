@@ -1,6 +1,7 @@
 //! How a turn begins and ends, and what is done between turns, for a runner and the Stop hook alike.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use goal_core::delivery::{NOTE_REQUEST, standing_conflicts};
 use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task, Timeline, Turn};
@@ -27,6 +28,10 @@ use crate::error::{OrLog, Result};
 use crate::process::{Cancel, Supervisor};
 use crate::verify::Site;
 use crate::workspace::Fingerprinter;
+use crate::workspace::worktree::Showing;
+
+/// A check that takes this long costs more than showing it the commit does.
+const SLOW_CHECK: Duration = Duration::from_secs(1);
 
 const IN_WORKTREE: &str = "Your folder is a git repository of its own. Work only there, and do not \
     switch or move any branch, other than by a merge that the objective asks for: your files are committed for you once they are verified. What git \
@@ -45,8 +50,9 @@ pub struct Lifecycle {
     pub agent: Option<(AgentChoice, Vec<String>)>,
     /// As the last turn that ended here left it.
     ledger: Option<Ledger>,
-    /// The checks that have run since the turn with this permit ended.
+    /// The checks that have run since the turn with this permit ended, and that its verification may count.
     pub(super) runs: Option<(Permit, Vec<CheckRun>)>,
+    until_took: Duration,
     scratch: PathBuf,
     /// What taking over has to tell the user.
     pub notice: Option<String>,
@@ -82,6 +88,7 @@ impl Lifecycle {
             prepared: None,
             ledger: None,
             runs: None,
+            until_took: Duration::ZERO,
             scratch,
             notice,
             explained_unmeasured: false,
@@ -189,6 +196,9 @@ impl Lifecycle {
             self.record_workspace(job, None)?.or_else(|| self.fingerprint_or_explain(job));
         self.runs = None;
         let after_scoring = self.score_turn(job, &closing)?;
+        if self.config.worktree.is_some() {
+            self.runs = None;
+        }
         let Closed { mut end, ledger, keep_authorship } =
             turn.close(closing, workspace, self.config.settings.permissions());
         self.ledger = Some(ledger);
@@ -197,10 +207,8 @@ impl Lifecycle {
         let mut has_by_products = after_scoring.is_some();
         if let Some(until) = self.config.settings.until().map(Check::new) {
             has_by_products = true;
-            let _output = self.config.watch_check_output();
-            let run = self.verifier(job).check(&until, workspace.map(|now| now.whole))?;
+            let run = self.check_until(job, &until, workspace)?;
             end = end.objective_checked(&run);
-            self.runs.get_or_insert((job.permit, Vec::new())).1.push(run);
         }
         if has_by_products {
             self.inspect_sandbox(job.journal, job.sink)?;
@@ -208,6 +216,26 @@ impl Lifecycle {
             self.record_workspace(job, None)?;
         }
         job.conclude([keep_authorship, Command::finish_turn(job.permit, end)])
+    }
+
+    /// In a worktree the last checks must see the commit. If that is all there is to see, and `until`
+    /// is slow, it runs on the commit now and need not run again.
+    fn check_until(
+        &mut self,
+        job: &Job,
+        until: &Check,
+        workspace: Option<Fingerprint>,
+    ) -> Result<CheckRun> {
+        let _output = self.config.watch_check_output();
+        let is_in_worktree = self.config.worktree.is_some();
+        let may_show = is_in_worktree && self.until_took >= SLOW_CHECK && self.supervisor.is_idle();
+        let showing = may_show.then(|| self.config.show_as_it_is()).flatten();
+        let run = self.verifier(job).check(until, workspace.map(|now| now.whole))?;
+        if !is_in_worktree || showing.is_some() {
+            self.runs.get_or_insert((job.permit, Vec::new())).1.push(run.clone());
+        }
+        showing.map(Showing::end).transpose()?;
+        Ok(run)
     }
 
     /// Does a task that needs no turn of the agent's.
@@ -218,7 +246,7 @@ impl Lifecycle {
                 let earlier = self.runs.take().filter(|(permit, _)| *permit == job.permit);
                 let earlier = earlier.map(|(_, runs)| runs).unwrap_or_default();
                 let runs = self.verifier(&job).verify(&task, earlier)?;
-                self.runs = Some((job.permit, runs));
+                self.runs = self.config.worktree.is_none().then_some((job.permit, runs));
                 self.inspect_sandbox(job.journal, job.sink)
             }
             Task::Checkpoint(task) => self.verifier(&monitor.job(task.permit())).checkpoint(&task),
@@ -254,6 +282,9 @@ impl Lifecycle {
             fingerprinter: &mut self.fingerprinter,
             scratch: self.scratch.clone(),
             company: self.config.company.as_deref(),
+            until_took: &mut self.until_took,
+            is_undisturbed: false,
+            known: None,
         };
         (checker, &self.config, &mut self.record)
     }

@@ -10,7 +10,7 @@ use super::restore::Restorer;
 use crate::error::{Error, Result};
 use crate::verify;
 use crate::workspace::record::Restoration;
-use crate::workspace::worktree::{Offer, Pin, Showing};
+use crate::workspace::worktree::{Offer, Showing};
 
 impl Lifecycle {
     /// Sees to it that `turn` starts from the best state, and that its score is known. Returns
@@ -93,7 +93,7 @@ impl Lifecycle {
                             contest.measured(Err(objection.reason().to_owned()));
                             continue;
                         }
-                        match self.config.show(worktree, (candidate, Pin::Work), &job.cancel)? {
+                        match self.config.show(worktree, candidate, &job.cancel)? {
                             Ok(shown) => showing = Some(shown),
                             Err(rejection) => {
                                 contest.measured(Err(rejection.reason().to_owned()));

@@ -3,11 +3,11 @@
 use std::process::Command;
 
 use goal_core::delivery::Candidate;
-use goal_core::{Denial, Verdict};
+use goal_core::{CommitId, Denial, Verdict};
 
 use super::config::Config;
 use crate::bounds::{Bounds, Role};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::process::{Cancel, Exit, capture, shell};
 use crate::workspace::worktree::{Pin, Showing, Worktree};
 
@@ -71,11 +71,32 @@ impl Config {
     pub(super) fn show(
         &self,
         worktree: &Worktree,
-        (candidate, pin): (Candidate, Pin),
+        candidate: Candidate,
+        cancel: &Cancel,
+    ) -> Result<Result<Showing, Verdict>> {
+        let commit = worktree.pin(Pin::Work, &candidate)?;
+        self.show_commit(worktree, (candidate, commit), Pin::Work, cancel)
+    }
+
+    /// Shows the worktree's commit, provided that no file has to move for that.
+    pub(super) fn show_as_it_is(&self) -> Option<Showing> {
+        let shown =
+            self.worktree
+                .as_ref()?
+                .show_as_it_is(&*self.secrets, self.settings.setup(), &|git| self.run_git(git));
+        shown.or_log("show the worktree as it is")?
+    }
+
+    /// As [`show`](Self::show), for a candidate with a commit that `pin` keeps.
+    pub(super) fn show_commit(
+        &self,
+        worktree: &Worktree,
+        shown: (Candidate, CommitId),
+        pin: Pin,
         cancel: &Cancel,
     ) -> Result<Result<Showing, Verdict>> {
         let line = self.settings.setup();
-        let mut showing = worktree.show(candidate, pin, line, &|git| self.run_git(git))?;
+        let mut showing = worktree.show(shown, pin, line, &|git| self.run_git(git))?;
         if let Some(line) = line
             && showing.needs_setup()
         {

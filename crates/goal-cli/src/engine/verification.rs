@@ -20,7 +20,7 @@ use super::protection::Protection;
 use super::record::RecordKeeper;
 use crate::error::{Error, OrLog, Result};
 use crate::verify::{self, NoAnswer, Question, Spend};
-use crate::workspace::worktree::{Offer, Pin, Showing, Worktree};
+use crate::workspace::worktree::{Offer, Showing, Worktree};
 
 /// How much of the Goal's diff is read, for the rules to choose a judge's share from.
 const PATCH_BYTES: usize = 4 << 20;
@@ -64,11 +64,8 @@ impl<'a> Verifier<'a> {
         let standard = checks::standard(settings, checks::judging(settings, &self.judge(), task));
         let worktree = if task.needs_checks() { self.config.worktree.as_ref() } else { None };
 
-        let mut inquiry = match worktree {
-            // The earlier runs saw more than a commit would hold.
-            Some(_) => Inquiry::new(task, standard.for_branch(), Vec::new()),
-            None => Inquiry::new(task, standard, earlier),
-        };
+        let standard = if worktree.is_some() { standard.for_branch() } else { standard };
+        let mut inquiry = Inquiry::new(task, standard, earlier);
         let (answer, verified) = match worktree {
             Some(worktree) => self.verify_candidate(&mut inquiry, task, worktree)?,
             None => (self.inquire(&mut inquiry, (task.goal(), Some(task)), None)?, None),
@@ -122,8 +119,7 @@ impl<'a> Verifier<'a> {
             return refuse(objection);
         }
         let _output = self.config.watch_check_output();
-        let mut showing = match self.config.show(worktree, (candidate, Pin::Work), &self.job.cancel)
-        {
+        let mut showing = match self.config.show(worktree, candidate, &self.job.cancel) {
             Ok(Ok(showing)) => showing,
             Ok(Err(rejection)) => return refuse(rejection),
             Err(error) => return refuse(cannot_commit(error)),
@@ -184,6 +180,8 @@ impl<'a> Verifier<'a> {
         mut showing: Option<&mut Showing>,
     ) -> Result<Answer> {
         let protection = self.protection()?;
+        self.checker.is_undisturbed = showing.is_some();
+        self.checker.known = None;
         let mut work = None;
         loop {
             match (inquiry.step(|| self.checker.workspace()), proposal, &mut showing) {
@@ -211,6 +209,7 @@ impl<'a> Verifier<'a> {
                 }
                 (InquiryStep::AskJudge, Some(task), showing) => {
                     let candidate = showing.as_ref().map(|showing| showing.candidate());
+                    self.checker.known = None;
                     match self.ask_judge(task, inquiry, candidate)? {
                         Answer::Verdict(verdict) => inquiry.judged(verdict),
                         later => return Ok(later),
@@ -219,7 +218,10 @@ impl<'a> Verifier<'a> {
                 (InquiryStep::FixCandidate, _, Some(showing)) => {
                     showing.take_in_changes(&*self.config.secrets)?
                 }
-                (InquiryStep::Conclude(verdict), ..) => return Ok(Answer::Verdict(verdict)),
+                (InquiryStep::Conclude(verdict), ..) => {
+                    self.checker.is_undisturbed = false;
+                    return Ok(Answer::Verdict(verdict));
+                }
                 (step, ..) => return Err(Error::failure(format!("cannot take the step {step:?}"))),
             }
         }

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Home, Name, Place, WORKSPACE_FILE};
+use super::{Home, Name, Place, PlanPlace, WORKSPACE_FILE};
 use crate::workspace::worktree::{Repository, Worktree};
 
 impl Home {
@@ -16,8 +16,17 @@ impl Home {
             root: folder.join(workspace).join(place.name.file_stem()).join(leaf.to_string()),
             branch: branch.to_owned(),
             repository: Repository::of(&place.workspace),
+            spare: None,
         });
         if usual.has_traces() { usual } else { plain }
+    }
+
+    /// The folder in which a running plan keeps files between one worktree and the next. No `--name`
+    /// can have it.
+    pub fn spares(&self, plan: &PlanPlace) -> PathBuf {
+        let workspace = plan.log.parent().and_then(Path::file_name).unwrap_or_default();
+        let [_, plain] = self.worktree_folders();
+        plain.join(workspace).join(format!("@{}", plan.name))
     }
 
     /// The place of the Goal whose worktree holds `folder`.

@@ -20,7 +20,7 @@ pub fn commit_work(
     worktree: &Worktree,
     candidate: &Candidate,
 ) -> Result<CommitId> {
-    let Worktree { repository, branch, root } = worktree;
+    let Worktree { repository, branch, root, .. } = worktree;
     let goal =
         store.state().goal().cloned().ok_or_else(|| Error::refused("the Goal was cleared"))?;
     let tip = repository.tip(branch)?;

@@ -119,6 +119,12 @@ impl Supervisor {
         Errand(Arc::clone(&self.registry))
     }
 
+    /// Whether all that was ever started here is known to have ended.
+    pub fn is_idle(&self) -> bool {
+        let everyone = self.registry.lock().everyone();
+        everyone.is_gone()
+    }
+
     /// Ends all that was ever started here, background jobs of finished children included.
     pub fn end_all(&self) {
         let everyone = self.registry.lock().everyone();

@@ -159,7 +159,8 @@ impl Classifier {
 
     /// Whether this process's own output lands in the file.
     pub fn is_own_output(&self, file: &Metadata) -> bool {
-        self.own_output.get_or_init(OwnOutput::find).contains(file)
+        // A worktree is made after this process was given its output.
+        !self.is_for_commit && self.own_output.get_or_init(OwnOutput::find).contains(file)
     }
 
     /// Whether git tracks `path`, or something beneath it. That makes it work, whatever its name.

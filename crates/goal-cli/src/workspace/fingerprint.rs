@@ -106,7 +106,7 @@ impl Fingerprinter {
         let Self { classifier, cache, .. } = &*self;
         let root = classifier.root();
         let lists_ignored = choose_ignored.is_some();
-        let mut folders = Walk { classifier, cache, keeps, lists_ignored }.run()?;
+        let mut folders = Walk { classifier, cache: Some(cache), keeps, lists_ignored }.run()?;
         if let Some(choose) = choose_ignored {
             choose(&mut folders);
         }

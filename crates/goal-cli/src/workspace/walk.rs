@@ -41,6 +41,10 @@ pub enum Found {
     /// Its place among the folders, which is after its parent's.
     Folder(usize, Mode),
     File(FoundFile),
+    /// A file or a link, found by a walk that has no cache.
+    Named {
+        is_link: bool,
+    },
     Skipped(Skipped),
 }
 
@@ -76,7 +80,8 @@ pub type Keeps<'a> = &'a (dyn Fn(&Path) -> bool + Sync);
 
 pub struct Walk<'a> {
     pub classifier: &'a Classifier,
-    pub cache: &'a Cache,
+    /// Without one, only the names and kinds of files are looked up, which takes a third of the time.
+    pub cache: Option<&'a Cache>,
     pub keeps: Keeps<'a>,
     /// Whether to list the ignored files that may be the user's own.
     pub lists_ignored: bool,
@@ -190,6 +195,9 @@ impl Walk<'_> {
             return skip(Skipped::LeftOut(scope.inherited));
         }
 
+        // A folder may let its names be listed and still refuse all else.
+        let can_look_up =
+            self.cache.is_none() && listed.first().is_some_and(|(_, it)| it.metadata().is_ok());
         let mut entries = Vec::with_capacity(listed.len());
         let mut inner = Vec::new();
         let mut path = PathBuf::new();
@@ -205,7 +213,8 @@ impl Walk<'_> {
             let is_work = inherited == Class::Work
                 || may_be_compared && self.classifier.is_tracked(&scope, &path);
             let class = if is_work { Class::Work } else { inherited };
-            let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let kind = entry.file_type().ok();
+            let is_dir = kind.is_some_and(|kind| kind.is_dir());
             let role = if is_work || may_be_compared && (self.keeps)(&path) {
                 Role::Compared
             } else if self.lists_ignored
@@ -224,6 +233,11 @@ impl Walk<'_> {
                 inner.push(Pending { path: path.clone(), class, role, outer });
                 let mode = entry.metadata().map_or(Mode::FOLDER, |it| Mode::of_folder(&it));
                 Found::Folder(inner.len() - 1, mode)
+            } else if let Some(kind) = kind
+                && can_look_up
+                && (kind.is_file() || kind.is_symlink())
+            {
+                Found::Named { is_link: kind.is_symlink() }
             } else {
                 match if_accessible(entry.metadata()).map_err(reading(&path))? {
                     Some(metadata) => self.file(&path, &metadata, now, (class, role)),
@@ -255,7 +269,7 @@ impl Walk<'_> {
             bytes: metadata.len(),
             written: LastWrite::of(metadata),
             stamp,
-            digest: stamp.and_then(|stamp| self.cache.get(&stamp).copied()),
+            digest: stamp.and_then(|stamp| self.cache?.get(&stamp).copied()),
             class,
             role,
         })

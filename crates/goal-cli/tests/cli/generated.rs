@@ -109,6 +109,12 @@ fn every_command_with_json_prints_a_type_of_the_schema() {
     check("plan run", &["night.md", "--exec", &agent], 0, "PlanView");
     check("plan run", &["night.md", "--detach"], 0, "PlanView");
     check("plan status", &["--follow"], 0, "PlanView");
+    check("plan check", &["night.md", "--replace"], 0, "PlanPreview");
+    check("plan diff", &[], 0, "DiffView");
+    check("plan summary", &[], 0, "PlanSummaryView");
+    check("plan update", &[], 0, "PlanView");
+    check("plan reject", &["a"], 0, "PlanView");
+    check("plan revise", &["a", "Again"], 0, "PlanView");
     check("set", &["x", "--exec", &agent, "--max-turns", "1"], 0, "StatusView");
     check("run", &[], 4, "EventView");
     check("resume", &[], 4, "EventView");

@@ -92,3 +92,45 @@ fn a_tasks_server_is_out_of_its_siblings_reach_and_the_users_is_not() {
         assert_eq!(sandbox.git("show goal/plan:b"), "user", "{pretence}");
     }
 }
+
+#[test]
+fn a_task_finds_nothing_of_the_one_that_had_its_slot_before() {
+    let sandbox = Sandbox::with_base_commit();
+    for file in ["kept", "folder/private", "gone/file", ".gitignore"] {
+        sandbox.write(file, "*.log\n");
+    }
+    sandbox.commit();
+    let lists = r#"find . -path ./.git -prune -o -printf '%p %m\n' | sort > "$OUT/$GOAL_NAME.list"; stat -c '%i %z' kept > "$OUT/$GOAL_NAME.kept""#;
+    let litters = "chmod 600 folder/private; chmod 700 folder; mkdir empty; touch x.log folder/y.log; git branch mine; echo a > base.txt";
+    let plan = "## a\nuntil: grep -qx a base.txt\n## b\nuntil: test -e b";
+    sandbox.plan(
+        plan,
+        &[
+            ("a", &format!("{lists}; {litters}")),
+            ("b", &format!("{lists}; git branch > b; cat base.txt >> b")),
+        ],
+    );
+    sandbox.start_plan(&[]).wait().exits(0);
+    assert_eq!(sandbox.read_out("b.list"), sandbox.read_out("a.list"));
+    assert_eq!(
+        sandbox.read_out("b.kept"),
+        sandbox.read_out("a.kept"),
+        "the file was written again"
+    );
+    assert_eq!(sandbox.git("show goal/plan:b"), "* goal/plan\n  main\na");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_slow_until_runs_once_after_a_turn_that_left_nothing_but_its_commit() {
+    for (agent, runs) in [
+        ("touch done", 2),
+        ("touch done; mkdir empty", 3),
+        ("touch done; sleep 60 > /dev/null 2>&1 &", 3),
+    ] {
+        let sandbox = Sandbox::with_base_commit();
+        let until = r#"echo >> "$OUT/runs"; sleep 1; test -e done"#;
+        sandbox.run(agent, &["--worktree", "--until", until]).exits(0);
+        assert_eq!(sandbox.read_out("runs").len(), runs, "{agent}");
+    }
+}

@@ -27,7 +27,7 @@ fn the_work_goes_to_a_branch_and_the_users_checkout_stays_as_it_is() {
     assert_has(&sandbox.current(), json!({"status": "complete", "branch": "goal/x"}));
     assert_eq!(sandbox.git("diff --name-only main goal/x"), "work.txt");
     assert_eq!(sandbox.git("log --format=%s main..goal/x"), "x");
-    assert!(sandbox.git("log -1 --format=%b goal/x").contains("verified by its checks"));
+    assert!(sandbox.git("log -1 --format=%b goal/x").contains("Verified: "));
     sandbox.goal(&["diff", "--name-only"]).exits(0).says("work.txt");
     sandbox.goal(&["undo"]).exits(6).says("goal/x");
     assert_eq!((sandbox.read_out("seen"), sandbox.worktrees()), ("base\n".to_owned(), vec![]));

@@ -144,6 +144,14 @@ impl Plan {
         self.slots.get(task).copied()
     }
 
+    /// Whether another task has `slot` already, or may yet get it in this run.
+    pub fn may_use_slot_again(&self, slot: usize) -> bool {
+        self.slots.values().any(|taken| *taken == slot)
+            || self.is_open
+                && self.scope == Scope::All
+                && self.tasks.iter().any(|task| task.stage == Stage::Pending)
+    }
+
     /// The commit that the first task landed on, or the last that an update has brought in.
     pub const fn base(&self) -> Option<&CommitId> {
         self.base.as_ref()

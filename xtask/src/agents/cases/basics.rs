@@ -5,8 +5,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{COMPLETE, MARK, PAUSED, UNTIL_DONE, USAGE_LIMITED, finishing, marking};
+use super::{COMPLETE, MARK, PAUSED, UNTIL_DONE, USAGE_LIMITED, finishing, marking, until_done};
 use crate::agents::calls::Usage;
+use crate::agents::families::Family;
 use crate::agents::runner::{Runner, wait_for};
 use crate::agents::script::{error, insist, propose, say, shell, verdict};
 use crate::agents::trial::Trial;
@@ -16,6 +17,21 @@ pub fn until(trial: &Trial) -> Result<()> {
     trial.expect("turnCount", 1)?;
     trial.expect_kinds_of_tokens()?;
     trial.expect_exact_spend()
+}
+
+pub fn model(trial: &Trial) -> Result<()> {
+    const NAME: &str = "chosen-model-42";
+    let mut name = NAME.to_owned();
+    if trial.program.family == Family::Opencode {
+        let known =
+            r#"{"provider": {"mock": {"models": {"chosen-model-42": {"tool_call": true}}}}}"#;
+        trial.plant(("work/opencode.json", known))?;
+        name.insert_str(0, "mock/");
+    }
+    trial.run(&until_done(trial, &["--model", &name]), &finishing(), COMPLETE)?;
+    let models: Vec<String> = trial.calls()?.into_iter().map(|call| call.model).collect();
+    ensure!(models.iter().all(|model| model.contains(NAME)), "it asked for {models:?}");
+    Ok(())
 }
 
 pub fn mcp_tool(trial: &Trial) -> Result<()> {

@@ -8,6 +8,7 @@ mod hook;
 mod in_turn;
 mod jobs;
 mod limits;
+mod review;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -31,12 +32,14 @@ pub const CASES: &[Case] = &[
     named("fallback-return", limits::fallback_return)
         .only(|it| it.is(Family::Claude) || it.is(Family::Codex)),
     named("runaway-time", in_turn::runaway_time),
+    named("morning", review::morning),
     every("resume", basics::resume).quick(),
     every("mcp-tool", basics::mcp_tool).quick(),
     every("bad-key", basics::bad_key).quick(),
     every("pause", basics::pause).quick(),
     every("until", basics::until),
     every("closing-line", basics::closing_line),
+    named("model", basics::model),
     every("rate-limit", basics::rate_limit),
     named("upgrade", basics::upgrade),
     every("crash", basics::crash),

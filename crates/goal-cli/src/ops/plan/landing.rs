@@ -20,7 +20,7 @@ use crate::ops::commit::record_change;
 use crate::ops::context::Context;
 use crate::plan::Book;
 use crate::process::Cancel;
-use crate::workspace::worktree::{Tip, Worktree};
+use crate::workspace::worktree::{Pin, Tip, Worktree};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -104,14 +104,15 @@ impl Landing<'_> {
         let work = checker.work;
         let task = || self.task.clone();
         let report = |result| Command::Report { task: task(), trial: trial.number, result };
-        let mut build = |candidate: &Candidate| -> Result<Command> {
+        let mut build = |candidate: &Candidate| -> Result<CommitId> {
             let commit = match built.take().filter(|(known, _)| known == candidate) {
                 Some((_, commit)) => commit,
                 None => repository.commit_merging(candidate, &work.merges, &work.message)?,
             };
             *built = Some((candidate.clone(), commit.clone()));
-            Ok(Command::Build { task: task(), trial: trial.number, commit })
+            self.worktree.keep(Pin::Merge, &commit).map(|()| commit)
         };
+        let announce = |commit| Command::Build { task: task(), trial: trial.number, commit };
 
         checker.sink.doing("merging");
         let onto = trial.onto.as_ref().map_or_else(|| self.tip(), |it| repository.as_tip(it))?;
@@ -125,18 +126,20 @@ impl Landing<'_> {
                 .map(|()| Ending::Conflict);
         }
         let candidate = Candidate { base: merged.onto, tree: merged.tree };
-        self.book.send([build(&candidate)?])?;
+        let commit = build(&candidate)?;
+        self.book.send([announce(commit.clone())])?;
 
         let guards = self.book.read(|plan| plan.guards_for(self.task));
         let ended = self.book.when_outdated(self.task, trial.number);
         let _with_the_run = ended.follow(cancel);
-        match checker.check(&guards, candidate.clone(), &ended)? {
+        match checker.check(&guards, (candidate.clone(), commit), &ended)? {
             // A check that was ended has shown nothing.
             _ if ended.is_cancelled() => Ok(Ending::Over),
             Ok(merge) => {
                 let checked = Candidate { base: merge.parent.clone(), tree: merge.tree.clone() };
                 // A check may have changed a file, such as a lock file.
-                let rebuilt = (checked != candidate).then(|| build(&checked)).transpose()?;
+                let rebuilt =
+                    (checked != candidate).then(|| build(&checked)).transpose()?.map(announce);
                 self.book.send(rebuilt.into_iter().chain([report(TrialResult::Passed(merge))]))?;
                 Ok(Ending::Over)
             }

@@ -23,6 +23,7 @@ use crate::ops::worktree;
 use crate::plan::log::{self, Log};
 use crate::plan::{self, Book, Workers, inbox, spend};
 use crate::process::Cancel;
+use crate::workspace::remove;
 use crate::workspace::worktree::Repository;
 
 /// Holds a plan's lease.
@@ -217,7 +218,12 @@ impl Runner {
             company: (self.request.terms.jobs.get() > 1).then(Arc::default),
             slots: Mutex::default(),
         };
-        plan::direct(&self.book, &workers, shutdown)
+        // Those of a killed run may have been checked out under other settings.
+        let spares = self.context.home.spares(&self.book.place);
+        remove(&spares)?;
+        let outcome = plan::direct(&self.book, &workers, shutdown);
+        remove(&spares).or_log("delete the files that were kept for later tasks");
+        outcome
     }
 
     /// Gives up the lease. Returns the plan, and the `--notify` command if it has news.

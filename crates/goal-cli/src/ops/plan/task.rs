@@ -24,6 +24,7 @@ use crate::ops::{commit, worktree};
 use crate::plan::{Book, Oversight, spend};
 use crate::process::Cancel;
 use crate::process::clock::now;
+use crate::workspace::worktree::{Spare, Worktree};
 
 /// Hears what a run has to say beside the plan's log.
 pub trait Watcher: Sync {
@@ -63,7 +64,9 @@ impl TaskRun<'_> {
             Ok(claimed) => claimed,
             Err(error) => return self.stop(self.failure(Error::to_string(&error))),
         };
-        let worktree = context.home.worktree(&place, &book.place.branch());
+        let spare = Spare(context.home.spares(&book.place).join(self.slot.to_string()));
+        let worktree =
+            Worktree { spare: Some(spare), ..context.home.worktree(&place, &book.place.branch()) };
         let mut config =
             context.config(&place, Some(&worktree.branch), assignment.settings.clone());
         config.worktree = Some(worktree.clone());
@@ -83,7 +86,14 @@ impl TaskRun<'_> {
         let has_landed = self.leave(&landing, worked, goal)?;
         // A chore that no agent has worked on has nothing in its worktree to go on with.
         if has_landed || assignment.chore.is_some() && own.is_none() {
-            let notices = worktree::remove_delivered((context, &place), &worktree, goal, None);
+            let has_successor = book.read(|plan| plan.may_use_slot_again(self.slot));
+            let spare = if has_successor { worktree.spare.clone() } else { None };
+            let notices = worktree::remove_delivered(
+                (context, &place),
+                &Worktree { spare, ..worktree.clone() },
+                goal,
+                None,
+            );
             notices.into_iter().for_each(|it| self.notice(it));
         }
         drop(slot);

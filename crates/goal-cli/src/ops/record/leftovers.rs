@@ -79,7 +79,7 @@ impl Leftover {
                     place.as_ref().map(|place| place.workspace.clone()).unwrap_or_default();
                 let root = self.location.clone();
                 let repository = Repository::of(&project);
-                let worktree = Worktree { root, branch: String::new(), repository };
+                let worktree = Worktree { root, branch: String::new(), repository, spare: None };
                 place
                     .and_then(|place| tear_down(context, &place, &worktree))
                     .into_iter()

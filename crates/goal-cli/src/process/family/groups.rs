@@ -64,6 +64,11 @@ impl Trace {
 }
 
 impl Family {
+    /// A process can leave its family unseen here, so that is never certain.
+    pub const fn is_gone(&self) -> bool {
+        false
+    }
+
     pub fn end(&self) {
         let mut left = self.clone();
         left.signal(Signal::TERM);

@@ -99,6 +99,10 @@ impl Lineage {
 }
 
 impl Family {
+    pub fn is_gone(&self) -> bool {
+        self.members(&BTreeSet::new()).is_empty()
+    }
+
     pub fn end(&self) {
         let mut members = self.members(&BTreeSet::new());
         if members.is_empty() {

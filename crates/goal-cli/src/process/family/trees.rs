@@ -51,6 +51,11 @@ impl Lineage {
 }
 
 impl Family {
+    /// A process can leave its family unseen here, so that is never certain.
+    pub const fn is_gone(&self) -> bool {
+        false
+    }
+
     pub fn end(&self) {
         for root in &self.roots {
             let mut taskkill = Command::new("taskkill");

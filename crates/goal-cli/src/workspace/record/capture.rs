@@ -62,6 +62,7 @@ impl Capture {
     fn item(&self, found: &Found) -> Item {
         match *found {
             Found::Folder(place, mode) => self.folder_item(place, self.ids[place], mode),
+            Found::Named { .. } => left_out(Skipped::Unreadable),
             Found::Skipped(skipped) => left_out(skipped),
             Found::File(ref file @ FoundFile { mode, bytes, digest, role, .. }) => match digest {
                 Some(it) if bytes > self.max_file_bytes => {

@@ -8,6 +8,7 @@ use goal_core::delivery::Candidate;
 use goal_core::{CommitId, TreeId};
 
 use super::repository::Repository;
+
 use super::state::{Ready, State};
 use crate::error::{Error, Result};
 use crate::workspace::classifier::{Classifier, CommitRules};
@@ -33,7 +34,13 @@ pub struct Worktree {
     pub root: PathBuf,
     pub branch: String,
     pub repository: Repository,
+    /// Where its files may come from, and go to, for a task that has others before or after it.
+    pub spare: Option<Spare>,
 }
+
+/// A place for the files of one worktree.
+#[derive(Clone, Debug)]
+pub struct Spare(pub PathBuf);
 
 /// A reference in the user's repository that keeps `git gc` from what a worktree needs.
 #[derive(Clone, Copy)]
@@ -91,8 +98,11 @@ impl Worktree {
     /// Makes a commit of `candidate` that `pin` keeps.
     pub fn pin(&self, pin: Pin, candidate: &Candidate) -> Result<CommitId> {
         let commit = self.repository.commit(candidate, "Work that is being verified\n")?;
-        self.repository.set_reference(&self.reference(pin), &commit, None)?;
-        Ok(commit)
+        self.keep(pin, &commit).map(|()| commit)
+    }
+
+    pub fn keep(&self, pin: Pin, commit: &CommitId) -> Result {
+        self.repository.set_reference(&self.reference(pin), commit, None)
     }
 
     pub(super) fn reference(&self, pin: Pin) -> String {

@@ -39,9 +39,13 @@ impl Worktree {
 
     fn fill(&self, base: &CommitId, setup: Option<impl FnOnce() -> Result>) -> Result {
         create_private_folder(&self.private_folder())?;
+        self.spare.iter().try_for_each(|spare| self.take_files(spare, base))?;
         fs::create_dir_all(&self.root).map_err(Error::io("create", &self.root))?;
         self.git(&["read-tree", "-u", "--reset", "--no-recurse-submodules", base.as_str()])
             .run()?;
+        if self.spare.is_some() {
+            self.note_checkout(base)?;
+        }
         let folder = self.folder();
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
         self.make_own_repository(base)?;

@@ -9,12 +9,12 @@ use bstr::{BString, ByteSlice};
 use super::checkout::Worktree;
 use super::state::Ready;
 use crate::error::{OrLog, Result};
-use crate::workspace::cache::Cache;
+
 use crate::workspace::classifier::Class;
 use crate::workspace::files::{relative, stamp, way_to};
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::Listing;
-use crate::workspace::mode::Mode;
+
 use crate::workspace::names::is_build_output;
 use crate::workspace::walk::{Found, Skipped, Walk};
 
@@ -57,13 +57,9 @@ impl Worktree {
         let classifier = self.classifier_at(self.root.clone(), &ready.base)?;
         // What the agent has added to a folder of the setup's must be told from what was there.
         let keeps = |path: &Path| path.is_dir() && ready.has_copy(&relative(&self.root, path));
-        let folders = Walk {
-            classifier: &classifier,
-            cache: &Cache::new(),
-            keeps: &keeps,
-            lists_ignored: false,
-        }
-        .run()?;
+        let folders =
+            Walk { classifier: &classifier, cache: None, keeps: &keeps, lists_ignored: false }
+                .run()?;
 
         let base = self.repository.files_of(&ready.base)?;
         let mut inventory = Inventory { base, ..Inventory::default() };
@@ -85,11 +81,13 @@ impl Worktree {
             let is_repository = folder.class == Class::Work
                 && entries.iter().any(|(name, _)| name == GIT)
                 && !ready.is_from_setup(&own_git);
+            let prefix =
+                if path.is_empty() { path.clone() } else { [&path[..], b"/"].concat().into() };
             if !path.is_empty() {
                 inventory.add_folder(path, is_repository);
             }
             for (name, found) in entries {
-                let path = relative(&self.root, &folder.path.join(name));
+                let path = BString::from([&prefix[..], name.as_encoded_bytes()].concat());
                 match found {
                     Found::Folder(..) => {}
                     _ if name == GIT && is_repository => {}
@@ -97,11 +95,12 @@ impl Worktree {
                         inventory.left_out.push((path, Class::Setup))
                     }
                     Found::Skipped(skipped) => inventory.skip(path, *skipped),
-                    Found::File(_) if self.is_check_output(ready, &inventory.base, &path) => {
+                    _ if self.is_check_output(ready, &inventory.base, &path) => {
                         inventory.left_out.push((path, Class::CheckOutput));
                     }
-                    Found::File(file) => {
-                        if file.mode == Mode::LINK && self.is_local_link(&path) {
+                    Found::Named { is_link: false } => inventory.add_work(path),
+                    Found::Named { .. } | Found::File(_) => {
+                        if self.is_local_link(&path) {
                             inventory.local_links.insert(path.clone());
                         }
                         inventory.add_work(path);
@@ -136,6 +135,12 @@ impl Worktree {
     pub(super) fn is_check_output(&self, ready: &Ready, base: &Listing, path: &BString) -> bool {
         let written = ready.check_output.get(&*path.to_str_lossy());
         written.is_some_and(|it| *it == stamp(&self.path(path))) && base.get(path).is_none()
+    }
+
+    /// Whether it holds nothing but work, installed packages and what the setup made.
+    pub(super) fn has_no_extras(&self, ready: &Ready) -> Result<bool> {
+        let left_out = self.inventory(ready)?.left_out;
+        Ok(left_out.iter().all(|(_, class)| matches!(class, Class::Packages | Class::Setup)))
     }
 
     /// Call it before checks run. If the files cannot be listed, whatever the checks write is work.
@@ -176,6 +181,9 @@ impl Worktree {
 impl Inventory {
     /// The outermost submodule or nested repository that `path` lies in.
     pub fn repository_around<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
+        if self.repositories.is_empty() {
+            return None;
+        }
         way_to(path).find(|above| self.repositories.contains_key(above.as_bstr()))
     }
 

@@ -15,6 +15,7 @@ mod removal;
 mod repository;
 mod setup;
 mod showing;
+mod spare;
 mod state;
 mod submodule;
 mod swap;
@@ -22,10 +23,11 @@ mod trees;
 mod users_copy;
 
 pub use self::candidate::Offer;
-pub use self::checkout::{Pin, Worktree};
+pub use self::checkout::{Pin, Spare, Worktree};
 pub use self::inventory::CheckOutput;
 pub use self::leaks::{Screen, Secret};
 pub use self::repository::{Repository, Tip};
 pub use self::showing::Showing;
+
 pub use self::state::{EXTENSION as STATE_EXTENSION, Merged};
 pub use self::swap::ASIDE_EXTENSION;

@@ -7,7 +7,7 @@ use goal_core::TreeId;
 
 use super::checkout::Worktree;
 use super::state::State;
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::workspace::classifier::Class;
 use crate::workspace::ignores::{GIT, own_git_folder};
 use crate::workspace::names::is_conflict_note;
@@ -25,6 +25,9 @@ impl Worktree {
         if self.exists()? {
             self.set_aside(committed, &aside)?;
             State::Disposable.write(&self.root)?;
+            if let Some(spare) = &self.spare {
+                self.leave_files(spare).or_log("keep a worktree's files for the next");
+            }
         }
         self.delete()?;
         Ok(aside.exists().then_some(aside))

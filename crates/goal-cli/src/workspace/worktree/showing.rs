@@ -10,6 +10,7 @@ use bstr::{BString, ByteSlice};
 use goal_core::CommitId;
 use goal_core::delivery::{Candidate, LeftOut, Obstacle};
 
+use super::candidate::Offer;
 use super::checkout::{Pin, Worktree};
 use super::inventory::Inventory;
 use super::leaks::Screen;
@@ -53,16 +54,16 @@ struct Differences {
 impl Worktree {
     /// Nothing else may be at work in it, and it must not be recorded, until the showing ends.
     ///
+    /// `commit` is one of the candidate that `pin` keeps.
     /// `setup` is the setup's command. If the candidate changes what that reads, all that it made is
     /// taken out too, and the caller must run it again.
     pub fn show(
         &self,
-        candidate: Candidate,
+        (candidate, commit): (Candidate, CommitId),
         pin: Pin,
         setup: Option<&str>,
         confined: Confined,
     ) -> Result<Showing> {
-        let commit = self.pin(pin, &candidate)?;
         let mut ready = self.ready()?;
         let inventory = self.inventory(&ready)?;
         let files = self.repository.files_in(&candidate.tree)?;
@@ -122,6 +123,26 @@ impl Worktree {
             self.move_submodules(&files, confined)?;
         }
         Ok(showing)
+    }
+
+    /// A showing of the files just as they are. `None` if their commit would look any different.
+    pub fn show_as_it_is(
+        &self,
+        screen: &dyn Screen,
+        setup: Option<&str>,
+        confined: Confined,
+    ) -> Result<Option<Showing>> {
+        let ready = self.ready()?;
+        if !self.has_no_extras(&ready)? {
+            return Ok(None);
+        }
+        let Offer { candidate, obstacles } = self.offer(screen)?;
+        if !obstacles.is_empty() {
+            return Ok(None);
+        }
+        let commit = self.pin(Pin::Work, &candidate)?;
+        let showing = self.show((candidate, commit), Pin::Work, setup, confined)?;
+        Ok((showing.left_out.is_empty() && !showing.needs_setup).then_some(showing))
     }
 
     fn show_to_git(&self, commit: &CommitId) -> Result {

@@ -133,7 +133,7 @@ fn a_task_that_resolves_a_conflict_is_described_by_its_own_commit() {
         sandbox.goal(&["diff", "--name", "b"]).stdout.trim_end(),
         sandbox.git("diff goal/plan~ goal/plan")
     );
-    let message = sandbox.git("log -1 --format=%B goal/plan");
+    let message = sandbox.goal(&["summary", "--name", "b"]).stdout;
     assert!(message.contains("resolved a conflict in base.txt"), "{message}");
     assert!(!message.contains("of-a`") && !message.contains("uncommitted"), "{message}");
     let goal = sandbox.goal(&["status", "--json", "--name", "b"]).json()["goal"].take();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{each, paragraphs};
+use super::fields::{each, paragraphs};
 use crate::home::Name;
 use crate::plan::file::entry::{Entry, PlanFile, Standing};
 use crate::plan::file::remark::{Remark, Shape};

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::each;
+use super::fields::each;
 use crate::home::Name;
 use crate::plan::file::entry::{Entry, PlanFile, Standing};
 use crate::plan::file::remark::{Remark, Shape};

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{each, id_text, paragraphs};
+use super::fields::{each, id_text, paragraphs};
 use crate::home::Name;
 use crate::plan::file::entry::{Entry, Names, PlanFile, Standing};
 use crate::plan::file::remark::{Remark, Shape};
