@@ -41,13 +41,13 @@ pub fn changed_after(path: &Path, time: Duration) -> bool {
 
 /// The status-change time, which unlike the modification time cannot be set back.
 #[cfg(unix)]
-fn last_change(metadata: &Metadata) -> Option<Duration> {
+pub(super) fn last_change(metadata: &Metadata) -> Option<Duration> {
     use std::os::unix::fs::MetadataExt;
     Some(Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?))
 }
 
 #[cfg(not(unix))]
-fn last_change(metadata: &Metadata) -> Option<Duration> {
+pub(super) fn last_change(metadata: &Metadata) -> Option<Duration> {
     metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()
 }
 

@@ -1,16 +1,19 @@
 //! Passes the unchanged files of a worktree that is removed on to the next one, since writing and
 //! deleting a large checkout is most of what a task costs.
 //!
-//! Nothing of the earlier task comes along. What its first checkout did not hold is deleted, and git
-//! writes again each file that was touched since, as the index of that checkout tells.
+//! Nothing of the earlier task comes along. Only the files that nothing has touched since their
+//! checkout stay, and git writes the others again.
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use goal_core::CommitId;
 
 use super::checkout::{Spare, Worktree};
 use crate::error::{Error, OrLog, Result};
+use crate::workspace::cache::last_change;
 use crate::workspace::create_private_folder;
 use crate::workspace::listing::Listing;
 use crate::workspace::writing::remove;
@@ -51,7 +54,7 @@ impl Worktree {
         remove(spare)
     }
 
-    /// Deletes what the first checkout did not hold. Says whether the rest can be used for `base`.
+    /// Leaves only what is as the first checkout left it. Says whether the rest can be used for `base`.
     fn clean(&self, spare: &Path, base: &CommitId) -> Result<bool> {
         let first = fs::read_to_string(spare.join(FIRST_COMMIT))?;
         let checked_out = self.repository.files_of(&first.as_str().into())?;
@@ -62,26 +65,43 @@ impl Worktree {
         }
         let sample = spare.join("sample");
         fs::create_dir(&sample)?;
-        let usual = sample.metadata()?.permissions();
-        keep_only(&spare.join(FILES), b"", (&checked_out, &usual)).map(|()| true)
+        let checkout = Checkout {
+            files: checked_out,
+            ended: spare.join(FIRST_COMMIT).metadata()?.modified()?.duration_since(UNIX_EPOCH).ok(),
+            folder_permissions: sample.metadata()?.permissions(),
+        };
+        checkout.restore(&spare.join(FILES), b"").map(|()| true)
     }
 }
 
-/// `prefix` is the path of `folder` from the top, with its closing slash.
-fn keep_only(folder: &Path, prefix: &[u8], (files, usual): (&Listing, &fs::Permissions)) -> Result {
-    if folder.metadata()?.permissions() != *usual {
-        fs::set_permissions(folder, usual.clone())?;
-    }
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let path = [prefix, entry.file_name().as_encoded_bytes()].concat();
-        match (entry.file_type()?.is_dir(), files.get(&path)) {
-            (true, None) if files.reaches(&path) => {
-                keep_only(&entry.path(), &[&path[..], b"/"].concat(), (files, usual))?;
-            }
-            (false, Some(file)) if !file.is_submodule() => {}
-            _ => remove(&entry.path())?,
+struct Checkout {
+    files: Arc<Listing>,
+    /// Since 1970.
+    ended: Option<Duration>,
+    folder_permissions: fs::Permissions,
+}
+
+impl Checkout {
+    /// Deletes all in `folder` that is not as the checkout left it. `prefix` is its path from the top,
+    /// with a closing slash.
+    fn restore(&self, folder: &Path, prefix: &[u8]) -> Result {
+        if folder.metadata()?.permissions() != self.folder_permissions {
+            fs::set_permissions(folder, self.folder_permissions.clone())?;
         }
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let path = [prefix, entry.file_name().as_encoded_bytes()].concat();
+            let metadata = entry.metadata()?;
+            match (metadata.is_dir(), self.files.get(&path)) {
+                (true, None) if self.files.reaches(&path) => {
+                    self.restore(&entry.path(), &[&path[..], b"/"].concat())?;
+                }
+                // Git would miss a new mode that came within a second of the checkout.
+                (false, Some(file))
+                    if !file.is_submodule() && last_change(&metadata) <= self.ended => {}
+                _ => remove(&entry.path())?,
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }
