@@ -102,6 +102,17 @@ pub fn for_check(settings: &Settings, check: &goal_core::plan::Check) -> Setting
     settings
 }
 
+/// For the revision of a task that has landed. Its score has been reached, and would only undo a
+/// change that the reviewer asks for.
+pub fn for_revision(mut task: Settings) -> Settings {
+    let of_score = [Key::Maximize, Key::Minimize, Key::Target, Key::MinGain];
+    task.overlay(
+        Layer { values: of_score.map(|key| (key, key.default_value())).into() },
+        &Origin::Flag,
+    );
+    task
+}
+
 /// For the agent that finishes a chore, whose finish line is that the branch's `checks` pass. It is
 /// prepared as `like` is, unless the user's own settings have a setup.
 pub fn for_chore(

@@ -102,7 +102,7 @@ export default {
       fs.writeFileSync(go, "");
     }
     await see(page, "#standing", "--total-cost is spent");
-    await see(page, "#standing code", "plan run night.md --total-cost 5.00");
+    await see(page, "#standing code", "plan run night.md --total-cost 8.00");
     await texts(page, "#controls button", ["Message", "Edit", "Budget", "Clear"]);
   },
 
@@ -145,7 +145,7 @@ export default {
     await click(page, "Reject");
     await page.selectOption("#field-task", "docs");
     await page.click("#submit");
-    await see(page, "#standing", "1 of 2 landed (1 rejected)");
+    await see(page, "#standing", "1 of 2 landed (1 unverified, 1 rejected)");
     await see(page, "#standing .badge", "Complete");
     await follow(page, "Summary");
     await see(page, "#commits", /parser: Parse\..*Wrote it\..*Revise after review/s);
@@ -159,7 +159,8 @@ export default {
   },
 
   async "a spent total is raised from the plan's screen, which names each conflict"(world, page) {
-    const agent = `touch ${world.root}/$GOAL_NAME; until [ -f ${world.root}/two ]; do sleep 0.1; done
+    const go = `${world.root}/go`;
+    const agent = `until [ -f ${go} ]; do sleep 0.1; done
       [ -f log ] && printf 'one\\ntwo\\n' > log || echo $GOAL_NAME > log`;
     writePlan(world, "## first\nuntil: test -f f\n## one\nafter: first\nuntil: grep -q one log\n## two\nafter: first\nuntil: grep -q two log\n");
     const first = `[ $GOAL_NAME = first ] && touch f && goal report --cost 1 && exit; ${agent}`;
@@ -171,6 +172,9 @@ export default {
     await see(page, "#trouble", "is spent already");
     await page.fill("#field-cost", "5");
     await page.click("#submit");
+    await see(page, "#tasks tr", /^one.*turn 1/);
+    await see(page, "#tasks tr", /^two.*turn 1/);
+    fs.writeFileSync(go, "");
     await see(page, "#standing", "3 of 3 landed");
     await see(page, "#meters", "$1.00 of $5.00");
     await see(page, "#conflicts", /conflicted with (one|two) in log/);

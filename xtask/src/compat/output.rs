@@ -48,7 +48,7 @@ const PLAN_SESSION: Session = &[
     (&["redo", "--json", "--name", "boards"], 0),
     (&["log", "--json", "--name", "boards"], 0),
     (&["prune", "--json", "--dry-run"], 0),
-    (&["plan", "run", "--json", worktrees::PLAN_FILE, "--total-tokens", "1"], 4),
+    (&["plan", "run", "--json", worktrees::PLAN_FILE, "--total-tokens", "201"], 4),
 ];
 
 pub fn commands(builds: &Builds, sandbox: &Sandbox) -> Result<()> {

@@ -90,7 +90,7 @@ fn a_rejected_task_guards_nothing_and_can_be_got_back() {
         .says("git revert");
     assert_eq!((files(&sandbox), sandbox.prompts_of("reject-a-1")), ("b base.txt".into(), 0));
     sandbox.goal(&["plan", "reject", "a"]).exits(6).says("rejected already");
-    sandbox.goal(&["plan", "summary"]).says("- Write a. (rejected)");
+    sandbox.goal(&["plan", "summary"]).says("- a, which was rejected: Write a.");
 
     sandbox.plan(
         &format!("{TWO}\n## c\nuntil: test -e c\n## d\nafter: a\nuntil: test -e d"),
@@ -220,4 +220,53 @@ fn a_spent_total_is_named_and_the_printed_command_goes_on() {
     sandbox.start_plan(&["--total-cost", "0.35"]).wait().exits(2).says("spent already");
     let next = stopped.stdout.lines().find_map(|line| line.strip_prefix("Next")).unwrap();
     sandbox.goal(&next.split_whitespace().skip(1).collect::<Vec<_>>()).exits(0);
+}
+
+#[test]
+fn a_revision_must_change_something_and_no_score_stands_in_its_way() {
+    let plan = "## a\nmaximize: grep -c . base.txt\ntarget: 2";
+    let agent =
+        "case $N in 1) echo a >> base.txt;; 3) echo revised > a;; esac; echo GOAL COMPLETE: done";
+    let sandbox = landed(plan, &[("a", agent)]);
+    sandbox.goal(&["plan", "revise", "a", "Add a file"]).exits(0);
+    assert!(sandbox.read_out("a.3").contains("You have changed no file"));
+    assert_eq!(sandbox.git("show goal/plan:a"), "revised");
+}
+
+#[test]
+fn a_rejection_that_keeps_the_rejected_lines_is_sent_back() {
+    let plan = "## a\nuntil: grep -qx a base.txt\n## b\nuntil: grep -qx b base.txt";
+    let resolves =
+        r"[ $N = 1 ] && printf 'base\na\nb\n' > base.txt || printf 'base\nb\n' > base.txt";
+    let scripts =
+        [("a", "echo a >> base.txt"), ("b", "echo b >> base.txt"), ("reject-a-1", resolves)];
+    let sandbox = landed(plan, &scripts);
+    sandbox.goal(&["plan", "reject", "a"]).exits(0);
+    assert!(sandbox.read_out("reject-a-1.2").contains("base.txt still has every line"));
+    assert_eq!(sandbox.git("show goal/plan:base.txt"), "base\nb");
+}
+
+#[test]
+fn a_shared_check_that_fails_blames_only_the_tasks_that_depend_on_the_rejected() {
+    let shared = "check: test -e a -o ! -e b";
+    let plan = format!(
+        "## a\nuntil: test -e a\n## b\nafter: a\nuntil: test -e b\n{shared}\n## c\nuntil: test -e c\n{shared}"
+    );
+    let sandbox = landed(&plan, &[("a", "touch a"), ("b", "touch b"), ("c", "touch c")]);
+    sandbox.goal(&["plan", "reject", "a"]).exits(6).says("`goal plan reject a b`");
+}
+
+#[test]
+fn a_revision_that_was_killed_goes_on_with_the_same_command() {
+    let sandbox = two_landed();
+    let agent = format!("[ $N = 2 ] && {{ {SLEEPER}; }}; echo uno > a; echo GOAL COMPLETE: done");
+    sandbox.plan(TWO, &[("a", &agent)]);
+    let revise = ["plan", "revise", "a", "In Spanish"];
+    let runner = sandbox.spawn(&revise);
+    sandbox.read_out("pid");
+    runner.signal(rustix::process::Signal::KILL);
+    runner.wait();
+    sandbox.goal(&["plan", "status"]).says("to be revised: In Spanish");
+    sandbox.goal(&revise).exits(0);
+    assert_eq!(sandbox.landed(), ["a", "b", "a"]);
 }

@@ -143,7 +143,8 @@ impl World {
                 TrialResult::Conflict(Conflict { files: vec!["shared".into()], with: Vec::new() })
             }
             (None, _) => {
-                self.commits.push([&self.commits[parent][..], &[task.clone()]].concat());
+                self.commits
+                    .push([&self.commits[parent][..], std::slice::from_ref(&task)].concat());
                 let commit = (self.commits.len() - 1).to_string().as_str().into();
                 return self.send(Command::Build { task, trial: number, commit });
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-use goal_core::plan::{Chore, Plan, Scope, Stage, TaskName, Wish};
+use goal_core::plan::{Chore, Event, Plan, Scope, Stage, TaskName, Wish};
 
 use super::drive::{announce, drive, exit_of_stop, show, view};
 use crate::cli::detach::{self, Detach};
@@ -134,7 +134,12 @@ impl Manner {
         let status = view(context, place)?;
         let task_for =
             |plan: &Plan| wishes::task_for(context, plan, wish, || raise_totals(context, &status));
-        let task = task_for(&request.earlier)?;
+        let mut earlier = request.earlier.clone();
+        if !plan::is_running(place) {
+            // Its last runner may have been killed with tasks under way.
+            earlier.apply(&Event::Closed);
+        }
+        let task = task_for(&earlier)?;
         if let (Wish::Chore(Chore::Reject { tasks, .. }), false) = (wish, self.json) {
             ui::plan::dependents(&request.earlier, tasks).into_iter().for_each(ui::print_aside);
         }

@@ -4,7 +4,7 @@ use goal_core::plan::{
     Chore, Definition, Plan, Revision, Task, TaskName, chore_objective, revision_objective,
 };
 use goal_settings::Settings;
-use goal_settings::plan::for_chore;
+use goal_settings::plan::{for_chore, for_revision};
 
 use super::request::{Request, TaskSpec};
 use crate::error::{Error, Result};
@@ -19,6 +19,8 @@ pub struct Assignment {
     pub objective: String,
     pub settings: Settings,
     pub chore: Option<Chore>,
+    /// It is to change work that is on the branch.
+    pub is_revision: bool,
     after: Vec<TaskName>,
 }
 
@@ -39,6 +41,7 @@ impl Assignment {
             objective: request.objective(spec),
             settings: spec.settings.clone(),
             chore: None,
+            is_revision: false,
             after: spec.outline.after.clone(),
         };
         match &task.revision {
@@ -61,12 +64,18 @@ impl Assignment {
             .secrets(&context.home.place(workspace, &Name::default()))
             .masked(&review)
             .into_owned();
-        let subject = if task.is_on_branch() {
-            format!("{}: Revise after review", self.name)
-        } else {
-            self.subject
-        };
-        Ok(Self { objective: format!("{}\n\n{review}", self.objective), subject, ..self })
+        let objective = format!("{}\n\n{review}", self.objective);
+        if !task.is_on_branch() {
+            return Ok(Self { objective, ..self });
+        }
+        let subject = format!("{}: Revise after review: {}", self.name, revision.comments);
+        Ok(Self {
+            objective,
+            subject,
+            is_revision: true,
+            settings: for_revision(self.settings),
+            ..self
+        })
     }
 
     fn of_chore(request: &Request, plan: &Plan, name: &TaskName, chore: &Chore) -> Self {
@@ -87,6 +96,7 @@ impl Assignment {
                 &plan.guards_once_landed(name).checks(),
             ),
             chore: Some(chore.clone()),
+            is_revision: false,
             after: Vec::new(),
         }
     }

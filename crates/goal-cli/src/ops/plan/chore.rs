@@ -60,9 +60,32 @@ impl ChoreRun<'_> {
             )));
         }
         let by_git = self.by_git(&repository.as_tip(&candidate.base)?)?;
+        if let Some(file) = self.file_with_rejected_work(candidate, &by_git)? {
+            return Ok(Err(format!(
+                "{file} still has every line of the rejected work. Take that work out."
+            )));
+        }
         let mut work = self.work(candidate.clone(), by_git, note::of(store, goal));
         work.goal = Some(goal.clone());
         Ok(Ok(work))
+    }
+
+    /// A file that was in conflict, and in which `candidate` keeps all that a rejected commit added.
+    fn file_with_rejected_work(
+        &self,
+        candidate: &Candidate,
+        by_git: &Merged,
+    ) -> Result<Option<String>> {
+        let repository = &self.landing.worktree.repository;
+        for commit in self.rejected_commits() {
+            let change = repository.change_of(&commit)?;
+            for file in by_git.conflict.iter().flat_map(|conflict| &conflict.files) {
+                if repository.keeps_additions(&candidate.tree, &change, file)? {
+                    return Ok(Some(file.clone()));
+                }
+            }
+        }
+        Ok(None)
     }
 
     fn work(&self, candidate: Candidate, by_git: Merged, note: Note) -> Work {
@@ -123,19 +146,26 @@ impl ChoreRun<'_> {
                 &text::one_line(objection.verdict.reason(), REASON_CHARS),
             ));
         };
-        let owners: Vec<TaskName> = self.landing.book.read(|plan| {
-            plan.guards_once_landed(self.landing.task)
-                .owners(run.check().command())
-                .into_iter()
-                .cloned()
-                .collect()
-        });
+        let needing =
+            self.landing.book.read(|plan| self.needing(plan, tasks, run.check().command()));
         let check = if run.check().is_hidden() {
             "a hidden check".to_owned()
         } else {
             format!("`{}`", text::one_line(run.check().command(), REASON_CHARS))
         };
-        Err(self.refusal(tasks, &owners, &format!("{check} fails without it")))
+        Err(self.refusal(tasks, &needing, &format!("{check} fails without it")))
+    }
+
+    /// The tasks that seem to need the rejected `tasks`, given that the check `command` fails without them.
+    fn needing(&self, plan: &Plan, tasks: &[TaskName], command: &str) -> Vec<TaskName> {
+        let guards = plan.guards_once_landed(self.landing.task);
+        let mut owners = guards.owners(command);
+        // A check that many share does not tell whose work has broken.
+        if owners.len() > 1 {
+            let dependents = plan.dependents(tasks);
+            owners.retain(|owner| dependents.iter().any(|it| it.outline.name == **owner));
+        }
+        owners.into_iter().cloned().collect()
     }
 
     fn refusal(&self, tasks: &[TaskName], others: &[TaskName], why: &str) -> Error {

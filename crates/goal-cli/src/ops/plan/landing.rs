@@ -43,7 +43,7 @@ pub enum Ending {
 
 /// What the queue wants of a task.
 enum Step {
-    Try(Trial),
+    Try(Box<Trial>),
     Land,
     Leave,
 }
@@ -80,9 +80,12 @@ impl Landing<'_> {
     fn step(&self, plan: &Plan) -> Option<Step> {
         match plan.task(self.task).map(|task| &task.stage) {
             Some(Stage::Queued) => None,
-            Some(Stage::Merging) => {
-                plan.trial(self.task).filter(|it| it.result.is_none()).cloned().map(Step::Try)
-            }
+            Some(Stage::Merging) => plan
+                .trial(self.task)
+                .filter(|it| it.result.is_none())
+                .cloned()
+                .map(Box::new)
+                .map(Step::Try),
             Some(Stage::Approved(_)) => Some(Step::Land),
             _ => Some(Step::Leave),
         }

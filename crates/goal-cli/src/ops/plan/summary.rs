@@ -153,16 +153,19 @@ fn attention_of(context: &Context, plan: &PlanPlace, task: &Task) -> Vec<Attenti
     };
     // The diff of the branch does not rest on the record.
     points.retain(|it| it.kind != AttentionKind::NotRecorded);
-    points.iter_mut().for_each(|it| it.text = format!("{name}: {}", it.text));
+    let whose =
+        if task.commits.len() > 1 { format!("The revision of {name}") } else { name.to_string() };
+    points.iter_mut().for_each(|it| it.text = format!("{whose}: {}", it.text));
     points
 }
 
 fn left_out(task: &TaskView) -> Option<String> {
-    let why = match task.state {
-        TaskState::Landed => return None,
-        TaskState::Rejected => "rejected",
-        _ if task.revision.is_some() => "a revision has not landed",
-        _ => "not landed",
-    };
-    Some(format!("{} ({why})", inline(&task.title)))
+    let name = inline(&task.name);
+    let title = inline(&task.title);
+    Some(match (task.state, &task.revision) {
+        (TaskState::Landed, _) => return None,
+        (TaskState::Rejected, _) => format!("{name}, which was rejected: {title}"),
+        (_, Some(comments)) => format!("The revision of {name}: {}", inline(comments)),
+        (_, None) => format!("{name}, which has not landed: {title}"),
+    })
 }

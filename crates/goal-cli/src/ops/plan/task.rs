@@ -26,6 +26,8 @@ use crate::process::Cancel;
 use crate::process::clock::now;
 use crate::workspace::worktree::{Spare, Worktree};
 
+const UNREVISED: &str = "You have changed no file. Make the changes that the review asks for, or report that you are blocked.";
+
 /// Hears what a run has to say beside the plan's log.
 pub trait Watcher: Sync {
     fn notice(&self, message: String);
@@ -168,6 +170,11 @@ impl TaskRun<'_> {
             {
                 let work = match &chore {
                     Some(chore) => chore.work_of_agent(&store, &goal, candidate)?,
+                    None if assignment.is_revision
+                        && landing.worktree.repository.changed_by(candidate)?.is_empty() =>
+                    {
+                        Err(UNREVISED.to_owned())
+                    }
                     None => Ok(Work::of_task(
                         &goal,
                         &config.settings,

@@ -102,7 +102,7 @@ fn line(event: &Event) -> Option<String> {
         ),
         Event::Rejected { tasks, .. } => {
             let names: Vec<&str> = tasks.iter().map(TaskName::as_str).collect();
-            return Some(news(&names.join(", "), "is off the branch", Tone::Plain));
+            return Some(news(&names.join(", "), "taken off the branch", Tone::Plain));
         }
         Event::Reinstated { task } => {
             (task.as_str(), "is back on the branch".to_owned(), Tone::Plain)

@@ -79,6 +79,9 @@ pub fn detail(task: &TaskView) -> String {
         }
         (_, Some(commit), _) => format!("{} {}", short(commit), task.title),
         (TaskState::Waiting, ..) => format!("for {}", task.waits_for.join(", ")),
+        (TaskState::Ready, ..) if let Some(comments) = &task.revision => {
+            format!("to be revised: {comments}")
+        }
         (TaskState::Running, _, Some((goal, status))) => summary::activity(goal, status),
         (TaskState::Running, ..) => "preparing its worktree".to_owned(),
         (TaskState::Landing, ..) => task

@@ -13,6 +13,7 @@ use super::checkout::Worktree;
 use crate::error::{Error, OrLog, Result};
 use crate::process::clock::now;
 use crate::workspace::files::way_to;
+use crate::workspace::ignores::GIT;
 use crate::workspace::record::{Delay, put_back};
 use crate::workspace::writing::{move_entry, remove, write_durably};
 
@@ -92,7 +93,11 @@ impl Worktree {
             // A check may have put a link in the place of a folder on the way.
             let newcomer = self.first_non_folder(path);
             let is_in_the_way = *was_there || newcomer == *path;
-            if is_in_the_way && self.path(&newcomer).symlink_metadata().is_ok() {
+            // What a showing puts into git's folder is `goal`'s own.
+            let is_own = newcomer == *path && path.starts_with(format!("{GIT}/").as_bytes());
+            if is_own && *was_there {
+                remove(&self.path(path))?;
+            } else if is_in_the_way && self.path(&newcomer).symlink_metadata().is_ok() {
                 move_entry(&self.path(&newcomer), &for_newcomers.join(newcomer.to_path_lossy()))?;
             }
             if *was_there {

@@ -1,5 +1,9 @@
 //! Merges that make a tree in the user's repository, and touch no file.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
 use goal_core::delivery::Candidate;
 use goal_core::{CommitId, TreeId};
 
@@ -7,6 +11,7 @@ use super::repository::{Repository, Tip};
 use super::state::{Conflict, Merged};
 use crate::error::Result;
 use crate::workspace::git::{failure, git};
+use crate::workspace::listing::Listing;
 
 impl Repository {
     /// Merges `candidate` with a branch's `tip`.
@@ -85,6 +90,23 @@ impl Repository {
             .filter(|it| !conflicted.iter().any(|file| it.path == file))
             .peekable();
         Ok(brought.peek().is_none() || brought.any(|it| work.get(it.path) != it.old))
+    }
+
+    /// Whether `change` gives `file` lines that it had not had, and `tree` has every one of those.
+    pub fn keeps_additions(&self, tree: &TreeId, change: &Candidate, file: &str) -> Result<bool> {
+        let lines_in = |files: Arc<Listing>| -> Result<HashSet<Vec<u8>>> {
+            let entry = files.get(file.as_bytes()).filter(|entry| !entry.is_submodule());
+            let content =
+                entry.map(|entry| self.content(&entry.id)).transpose()?.unwrap_or_default();
+            Ok(content
+                .lines()
+                .filter(|line| !line.trim_ascii().is_empty())
+                .map(Vec::from)
+                .collect())
+        };
+        let added =
+            &lines_in(self.files_in(&change.tree)?)? - &lines_in(self.files_of(&change.base)?)?;
+        Ok(!added.is_empty() && added.is_subset(&lines_in(self.files_in(tree)?)?))
     }
 
     /// Each side is a commit, with what git's messages are to call it.
