@@ -8,6 +8,7 @@ mod codegen;
 mod compat;
 mod conform;
 mod crash;
+mod fleet;
 mod loops;
 mod outside;
 mod release;
@@ -25,6 +26,7 @@ enum Task {
     Compat(compat::Compat),
     Conform(conform::Conform),
     Crash(crash::Crash),
+    Fleet(fleet::Fleet),
     Loops(loops::Loops),
     Outside(outside::Outside),
     Runners(runners::Runners),
@@ -39,6 +41,7 @@ fn main() -> anyhow::Result<()> {
         Task::Compat(task) => task.run(),
         Task::Conform(task) => task.run(),
         Task::Crash(task) => task.run(),
+        Task::Fleet(task) => task.run(),
         Task::Loops(task) => task.run(),
         Task::Outside(task) => task.run(),
         Task::Runners(task) => task.run(),

@@ -8,8 +8,8 @@
 //!
 //! `examples/run_agent.rs` is a whole host.
 
-// The command alone uses parts of the lower layers; the default build finds what nothing uses.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// The command alone uses parts of the lower layers; the build with every feature finds what nothing uses.
+#![cfg_attr(not(feature = "fleet"), allow(dead_code, unused_imports))]
 
 mod agent;
 mod bounds;
@@ -23,6 +23,8 @@ mod workspace;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "fleet")]
+mod fleet;
 #[cfg(feature = "cli")]
 mod home;
 #[cfg(feature = "cli")]

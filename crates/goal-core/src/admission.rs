@@ -52,7 +52,9 @@ impl From<TurnKind> for SendKind {
 }
 
 /// Why a send may not go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize,
+)]
 #[non_exhaustive]
 pub enum Denied {
     /// The recursion budget is 0.

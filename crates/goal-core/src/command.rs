@@ -139,7 +139,7 @@ impl TurnEnd {
 }
 
 /// Why a turn could not finish. Such a turn is not counted, and is no lack of progress.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Failure {
     /// The agent crashed or could not start. The Goal pauses.

@@ -150,3 +150,7 @@ pub const CLAIM_TIME: Duration = Duration::from_mins(20);
 /// The most files that a plan's log names for one change or one conflict.
 #[doc(hidden)]
 pub const MAX_LISTED_FILES: usize = 200;
+
+/// A task stops once this many workers have died or been cut off with it in one run.
+#[doc(hidden)]
+pub const MAX_LOST_WORKERS: u32 = 10;

@@ -149,12 +149,73 @@ pub fn for_chore(
     settings
 }
 
+/// Whether each worker of a fleet decides this for itself.
+pub fn is_the_workers(key: Key) -> bool {
+    rule(key) == Rule::Never || matches!(key, Key::Permissions | Key::OnStop | Key::Notify)
+}
+
+/// What a worker that allows everything has, for a sender to try a plan against.
+pub fn of_any_worker() -> Settings {
+    let mut settings = Settings::default();
+    let mut layer = Layer::new();
+    _ = layer.set_text(Key::Permissions, "all");
+    settings.overlay(layer, &Origin::Flag);
+    settings
+}
+
+/// The sender's own `settings` that go to the workers, as JSON for [`with_sent`]. The error is one
+/// that was typed, and that is the workers' to decide.
+pub fn to_send(settings: &Settings) -> Result<String, Key> {
+    let worker = of_any_worker();
+    let is_taken = |key: Key| {
+        let admitted = admit_value(&worker, &mut worker.clone(), key, settings.get(key).clone());
+        !is_the_workers(key) && !matches!(admitted, Err(Objection::Forbidden(_)))
+    };
+    let stays_here = |key| matches!(key, Key::Notify | Key::KeepAwake);
+    let is_refused =
+        |key: &Key| *settings.origin(*key) == Origin::Flag && !is_taken(*key) && !stays_here(*key);
+    match Key::ALL.iter().copied().find(is_refused) {
+        Some(key) => Err(key),
+        None => {
+            Ok(settings.to_json(|key| *settings.origin(key) != Origin::Default && is_taken(key)))
+        }
+    }
+}
+
+/// A `worker`'s settings with what a sender has `sent`, which can do no more than a plan's file.
+/// Also returns why any of that does not apply.
+pub fn with_sent(worker: &Settings, sent: &str) -> Result<(Settings, Vec<Objection>), Error> {
+    let mut settings = worker.clone();
+    let values = Layer::from_remembered(sent)?.values.into_iter();
+    let admit = |(key, value)| admit_value(worker, &mut settings, key, value).err();
+    let objections = values.filter(|(key, _)| !is_the_workers(*key)).filter_map(admit).collect();
+    Ok((settings, objections))
+}
+
+/// Whether the options `earlier` and `now` differ only in what each worker decides for itself.
+pub fn differ_only_by_worker(earlier: &str, now: &str) -> Result<bool, Error> {
+    Ok(differences(earlier, now)?
+        .values
+        .keys()
+        .all(|key| is_the_workers(*key) || *key == Key::Model))
+}
+
 /// Gives `task` one option from a plan's file. `user` are the settings without any such option.
 pub fn admit(user: &Settings, task: &mut Settings, key: Key, text: &str) -> Result<(), Objection> {
+    refuse_key(user, key)?;
+    let mut layer = Layer::new();
+    layer.set_text(key, text).map_err(|error| Objection::Invalid(error.to_string()))?;
+    layer.values.remove(&key).map_or(Ok(()), |wanted| admit_value(user, task, key, wanted))
+}
+
+fn forbidden(key: Key, what: &str) -> Objection {
     let flag = key.flag().unwrap_or(key.name());
-    let forbidden = |what: &str| {
-        Objection::Forbidden(format!("a plan may not {what}; give --{flag} on the command line"))
-    };
+    Objection::Forbidden(format!("a plan may not {what}; give --{flag} on the command line"))
+}
+
+/// Fails if no value of `key` could apply.
+fn refuse_key(user: &Settings, key: Key) -> Result<(), Objection> {
+    let flag = key.flag().unwrap_or(key.name());
     if key == Key::Worktree {
         return Err(Objection::Overruled("ignored: every task has a worktree".to_owned()));
     }
@@ -163,12 +224,19 @@ pub fn admit(user: &Settings, task: &mut Settings, key: Key, text: &str) -> Resu
         return Err(Objection::Overruled("ignored: only an --agent takes a model".to_owned()));
     }
     if rule(key) == Rule::Never {
-        return Err(forbidden(&format!("set `{flag}`")));
+        return Err(forbidden(key, &format!("set `{flag}`")));
     }
-    let mut layer = Layer::new();
-    layer.set_text(key, text).map_err(|error| Objection::Invalid(error.to_string()))?;
-    let Some(wanted) = layer.values.remove(&key) else { return Ok(()) };
+    Ok(())
+}
 
+fn admit_value(
+    user: &Settings,
+    task: &mut Settings,
+    key: Key,
+    wanted: Value,
+) -> Result<(), Objection> {
+    refuse_key(user, key)?;
+    let flag = key.flag().unwrap_or(key.name());
     let (given, is_users) = (user.get(key), *user.origin(key) != Origin::Default);
     let overruled = || {
         Objection::Overruled(match is_users {
@@ -186,19 +254,21 @@ pub fn admit(user: &Settings, task: &mut Settings, key: Key, text: &str) -> Resu
         }
         (_, wanted) if wanted == *given => wanted,
         (Rule::Set, wanted) => wanted,
-        (Rule::NameNoCommand, _)
-            if !matches!(Delegate::from_text(text), Delegate::Agent | Delegate::None) =>
+        (Rule::NameNoCommand, wanted)
+            if !matches!(
+                Delegate::from_text(wanted.to_json().as_str().unwrap_or_default()),
+                Delegate::Agent | Delegate::None
+            ) =>
         {
-            return Err(forbidden(&format!("name a command as `{flag}`")));
+            return Err(forbidden(key, &format!("name a command as `{flag}`")));
         }
         (Rule::FillIn | Rule::NameNoCommand, wanted) if !is_users => wanted,
         (Rule::FillIn | Rule::Lower, wanted) if is_limit && !wanted.is_looser_than(given) => wanted,
         // An agent's own configuration may allow more than `edits`, or less.
         (Rule::Narrow, wanted) if user.permissions() == Permissions::All => wanted,
-        (Rule::Narrow, _) => return Err(forbidden("widen permissions")),
+        (Rule::Narrow, _) => return Err(forbidden(key, "widen permissions")),
         _ => return Err(overruled()),
     };
-    layer.values.insert(key, value);
-    task.overlay(layer, &Origin::Flag);
+    task.overlay(Layer { values: [(key, value)].into() }, &Origin::Flag);
     Ok(())
 }

@@ -7,8 +7,10 @@ pub mod families;
 pub mod gaps;
 pub mod programs;
 mod runner;
-mod script;
+pub mod script;
 mod trial;
+
+pub use self::trial::WITH_AGENTS;
 
 use std::path::PathBuf;
 use std::sync::Mutex;

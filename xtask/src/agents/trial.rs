@@ -12,7 +12,7 @@ use super::programs::{self, Program};
 use super::runner::Runner;
 use super::script::{self, OBJECTIVE};
 
-const WITH_AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/agents/with-agents");
+pub const WITH_AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/agents/with-agents");
 
 /// Has the wrapper install the agents, before several cases race to.
 pub fn install_agents() -> Result<()> {

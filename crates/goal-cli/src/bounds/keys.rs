@@ -41,6 +41,8 @@ const PLACES: &[&str] = &[
     ".config/hcloud",
     ".config/netlify",
     ".config/rclone",
+    ".config/temporalio",
+    "Library/Application Support/temporalio",
     ".config/.wrangler",
     ".local/share/com.vercel.cli",
     ".pulumi/credentials.json",
@@ -89,7 +91,7 @@ const PLACES: &[&str] = &[
 /// Claude Code keeps its sign-in there on macOS, so it alone can read it.
 pub const KEYCHAINS: &str = "Library/Keychains";
 /// Variables that move one of those places, each with the keys' path below it.
-const MOVED: [(&str, &str); 9] = [
+const MOVED: [(&str, &str); 11] = [
     ("AWS_SHARED_CREDENTIALS_FILE", ""),
     ("AZURE_CONFIG_DIR", ""),
     ("CARGO_HOME", "credentials.toml"),
@@ -99,6 +101,8 @@ const MOVED: [(&str, &str); 9] = [
     ("GNUPGHOME", ""),
     ("GOOGLE_APPLICATION_CREDENTIALS", ""),
     ("KUBECONFIG", ""),
+    ("TEMPORAL_CONFIG_FILE", ""),
+    ("TEMPORAL_TLS_CLIENT_KEY_PATH", ""),
 ];
 /// These also say where packages come from, so they are hidden only if they hold a credential.
 const MIXED_FILES: [&str; 8] = [
@@ -145,6 +149,11 @@ const VARIABLES: &[&str] = &[
     "GL_TOKEN",
     "HOMEBREW_GITHUB_API_TOKEN",
     "SYSTEM_ACCESSTOKEN",
+    // The server that runs a fleet's plans.
+    "TEMPORAL_API_KEY",
+    "TEMPORAL_CODEC_AUTH",
+    "TEMPORAL_GRPC_META_*",
+    "TEMPORAL_TLS_CLIENT_*",
     // Clouds.
     "ARM_ACCESS_KEY",
     "ARM_CLIENT_SECRET",

@@ -1,13 +1,17 @@
-//! Takes the hidden checks out of what `ps` shows of this process.
+//! Takes hidden checks and passwords out of what `ps` shows of this process.
 //!
 //! Namespaces hide the whole process, but under Landlock any command can read its arguments.
 
-/// Overwrites them in this process's memory. Nothing may read its arguments afterwards.
-#[cfg(target_os = "linux")]
 pub fn blank_hidden_checks() -> std::io::Result<()> {
+    blank_values_of(goal_settings::Key::HiddenChecks.flag().unwrap_or_default())
+}
+
+/// Overwrites the values of `flag` in this process's memory. Nothing may read its arguments afterwards.
+#[cfg(target_os = "linux")]
+pub fn blank_values_of(flag: &str) -> std::io::Result<()> {
     use std::os::unix::fs::FileExt;
 
-    let flag = format!("--{}", goal_settings::Key::HiddenChecks.flag().unwrap_or_default());
+    let flag = format!("--{flag}");
     let mut line = std::fs::read("/proc/self/cmdline")?;
     let mut follows_flag = false;
     let mut has_blanked = false;
@@ -30,6 +34,6 @@ pub fn blank_hidden_checks() -> std::io::Result<()> {
 
 /// Seatbelt lets no confined command read another process's arguments.
 #[cfg(not(target_os = "linux"))]
-pub fn blank_hidden_checks() -> std::io::Result<()> {
+pub fn blank_values_of(_flag: &str) -> std::io::Result<()> {
     Ok(())
 }

@@ -128,6 +128,8 @@ pub struct Say {
     #[arg(long, conflicts_with = "next_turn")]
     interrupt: bool,
     #[command(flatten)]
+    queue: super::plan::Queue,
+    #[command(flatten)]
     format: Format,
 }
 
@@ -148,6 +150,14 @@ impl Say {
             Self { interrupt: true, .. } => Timing::Interrupt,
             _ => Timing::Now,
         };
+        if let Some(fleet) = self.queue.fleet()? {
+            return super::plan::say(
+                context,
+                fleet,
+                crate::ops::say::Message { text, timing },
+                self.format,
+            );
+        }
         carry_out(context, &Control::Say { text, timing }, self.format)
     }
 }

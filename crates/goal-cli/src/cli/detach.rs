@@ -45,16 +45,20 @@ impl Detach {
 
     /// Lets the process that started this one return. `follow` and `stop` are command lines, and
     /// `status` stands in for them in JSON.
-    pub fn announce(
+    pub fn announce(self, format: Format, status: &impl serde::Serialize, commands: [String; 2]) {
+        let begun = format!("Running in the background, as process {}.", process::id());
+        self.announce_as(&begun, format, status, commands);
+    }
+
+    /// As [`announce`](Self::announce), with another first sentence.
+    pub fn announce_as(
         self,
+        begun: &str,
         format: Format,
         status: &impl serde::Serialize,
         [follow, stop]: [String; 2],
     ) {
-        let words = format!(
-            "Running in the background, as process {}.\nFollow it with `{follow}`, and stop it with `{stop}`.",
-            process::id()
-        );
+        let words = format!("{begun}\nFollow it with `{follow}`, and stop it with `{stop}`.");
         let message = match format.json {
             true => serde_json::to_string(status).or_log("encode the status").unwrap_or_default(),
             false => words,

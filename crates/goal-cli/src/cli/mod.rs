@@ -31,6 +31,7 @@ mod run;
 mod stats;
 mod status;
 mod turn;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -74,6 +75,7 @@ fn dispatch(command: Command, target: Target) -> Result<Exit> {
         Command::Run(command) => return command.run(&context()?),
         Command::Resume(command) => return command.run(&context()?),
         Command::Plan(command) => return command.run(&context()?),
+        Command::Worker(command) => return command.run(&context()?),
         Command::Set(command) => command.run(&context()?),
         Command::Edit(command) => command.run(&context()?),
         Command::Pause(command) => command.run(&context()?),

@@ -11,7 +11,7 @@ use super::prune::Prune;
 use super::record::{Diff, Redo, Summary, Undo};
 use super::{
     approve, completions, config, control, demo, doctor, draft, help, journal, list, log, plan,
-    run, stats, status, turn,
+    run, stats, status, turn, worker,
 };
 use crate::hook::Hook;
 use crate::ops::target::Target;
@@ -44,6 +44,8 @@ pub enum Command {
     /// Work through a list of tasks, each verified and landed on one branch
     #[command(subcommand, after_help = help::PLAN_EXAMPLE)]
     Plan(plan::Plan),
+    /// Lend this machine to the plans that are sent to a queue
+    Worker(worker::Worker),
     /// Create a Goal for `run` or a hook to drive; with no objective, change its options
     Set(run::Set),
     /// Change the objective; what was spent stays spent

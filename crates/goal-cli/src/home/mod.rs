@@ -7,6 +7,7 @@
 //! STATE/workspaces/FOLDER-HASH/NAME.plan      a plan's log
 //! STATE/workspaces/FOLDER-HASH/goal.secrets   the secrets that were typed into commands
 //! STATE/worktrees/FOLDER-HASH/NAME/BRANCH     the worktree of that Goal
+//! STATE/clones/NUMBER/NAME-HASH               a worker's copy of a repository
 //! STATE/detached/TIME-PROCESS.log             what a detached run prints
 //! STATE/conversations/HASH                    the workspace that a Stop hook bound one to
 //! STATE/guarded/HASH                          the original of a hook or a setting, during a run
@@ -56,6 +57,16 @@ impl Home {
         })?;
         let state = folders.state_dir().unwrap_or_else(|| folders.data_local_dir());
         Ok(Self { state: state.to_owned(), config: folders.config_dir().to_owned() })
+    }
+
+    /// One with the same settings, whose Goals are in `state`.
+    pub fn with_state(&self, state: PathBuf) -> Self {
+        Self { state, ..self.clone() }
+    }
+
+    /// Where a fleet's workers keep their copies of repositories.
+    pub fn clones(&self) -> PathBuf {
+        self.state.join("clones")
     }
 
     /// Every layer of settings below a Goal's own.

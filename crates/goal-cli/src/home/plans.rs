@@ -9,6 +9,8 @@ use super::{Home, Name, Place, entries, files_in};
 use crate::error::{OrLog, Result};
 use crate::workspace::create_private_folder;
 
+use crate::workspace::worktree::Repository;
+
 const PLAN_EXTENSION: &str = "plan";
 
 /// One workspace and the name of a plan.
@@ -17,11 +19,13 @@ pub struct PlanPlace {
     pub workspace: PathBuf,
     pub name: Name,
     pub log: PathBuf,
+    /// The remote that has its branch, if it runs on a fleet that this machine only follows.
+    pub remote: Option<String>,
 }
 
 impl From<Place> for PlanPlace {
     fn from(Place { workspace, name, journal }: Place) -> Self {
-        Self { workspace, name, log: journal.with_extension(PLAN_EXTENSION) }
+        Self { workspace, name, log: journal.with_extension(PLAN_EXTENSION), remote: None }
     }
 }
 
@@ -31,10 +35,14 @@ impl PlanPlace {
         format!("goal/{}", self.name)
     }
 
+    pub fn repository(&self) -> Repository {
+        Repository::of(&self.workspace).with_branches_of(self.remote.clone())
+    }
+
     /// Makes the folder for its log.
     pub fn prepare(&self) -> Result {
         create_private_folder(&self.log.with_file_name(""))?;
-        let Self { workspace, name, log: journal } = self.clone();
+        let Self { workspace, name, log: journal, .. } = self.clone();
         Place { workspace, name, journal }.record_workspace()
     }
 }

@@ -11,7 +11,7 @@ use goal_journal::Store;
 use goal_settings::{Layer, Settings};
 use parking_lot::Mutex;
 
-use super::target::{NAME_VARIABLE, Target, shell_word};
+use super::target::{Fleet, NAME_VARIABLE, Target, shell_word};
 
 use crate::engine::environment::JOURNAL;
 use crate::engine::folders::scratch_folder;
@@ -110,6 +110,21 @@ impl Context {
     /// The same folder, with another `--name`.
     pub fn named(&self, name: Option<Name>) -> Self {
         Self { target: Target { name, ..self.target.clone() }, ..self.clone() }
+    }
+
+    /// The same, about a plan on `fleet`.
+    pub fn on(&self, fleet: Fleet) -> Self {
+        Self { target: Target { fleet: Some(fleet), ..self.target.clone() }, ..self.clone() }
+    }
+
+    pub fn fleet(&self) -> Option<&Fleet> {
+        self.target.fleet.as_ref()
+    }
+
+    /// The repository of the folder that the command is about.
+    pub fn repository(&self) -> Repository {
+        let folder = self.target.directory.as_deref().unwrap_or(Path::new("."));
+        Repository::of(folder).with_branches_of(self.fleet().map(|fleet| fleet.remote.clone()))
     }
 
     /// The same, for work that is repeated and would warn each time.
@@ -298,13 +313,13 @@ impl Context {
 
     /// A command line that merges `branch`, unless that is done or there is no folder to do so in.
     pub fn merge(&self, branch: &str) -> Option<String> {
-        let repository = Repository::of(self.target.directory.as_deref().unwrap_or(Path::new(".")));
+        let repository = self.repository();
         if self.folder_is_gone()
             || repository.is_merged(branch).or_log("look at the branch") == Some(true)
         {
             return None;
         }
-        Some(self.git(&format!("merge {}", shell_word(branch))))
+        Some(self.git(&format!("merge {}", shell_word(&repository.name_of(branch)))))
     }
 
     /// A command line for git in the same folder as this one.

@@ -19,6 +19,13 @@ pub enum Timing {
     Interrupt,
 }
 
+/// A message as a fleet's plan keeps it. Later releases read this.
+#[derive(Serialize, Deserialize)]
+pub struct Message {
+    pub text: String,
+    pub timing: Timing,
+}
+
 /// How a message is getting to the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -24,18 +24,46 @@ pub struct Target {
     /// Tell apart several Goals in one workspace
     #[arg(long, global = true, env = NAME_VARIABLE, hide_env_values = true, value_parser = Name::parse_with_plan)]
     pub name: Option<Name>,
+    /// Where the plan that the command is about runs, if not on this machine.
+    #[arg(skip)]
+    pub fleet: Option<Fleet>,
+}
+
+/// The workers of one queue, and the remote through which code reaches them.
+#[derive(Clone, Debug)]
+pub struct Fleet {
+    pub queue: Name,
+    pub remote: String,
+}
+
+impl Fleet {
+    pub const USUAL_REMOTE: &str = "origin";
+
+    fn flags(&self) -> String {
+        let queue = format!(" --queue {}", self.queue);
+        if self.remote == Self::USUAL_REMOTE {
+            queue
+        } else {
+            format!("{queue} --remote {}", shell_word(&self.remote))
+        }
+    }
 }
 
 impl Target {
     /// Reaches `place` from any folder.
     pub fn of(place: &Place) -> Self {
-        Self { directory: Some(place.workspace.clone()), name: Some(place.unambiguous_name()) }
+        Self {
+            directory: Some(place.workspace.clone()),
+            name: Some(place.unambiguous_name()),
+            fleet: None,
+        }
     }
 
     pub fn command(&self, words: &str) -> String {
         let name = self.name.as_ref().filter(|name| !name.is_default());
         let name = name.map(|name| format!(" --name {name}")).unwrap_or_default();
-        format!("goal{}{name} {words}", self.folder_flag())
+        let fleet = self.fleet.as_ref().map(Fleet::flags).unwrap_or_default();
+        format!("goal{}{name} {words}{fleet}", self.folder_flag())
     }
 
     /// A command line for git in the same folder.

@@ -1,5 +1,6 @@
-//! A running plan's log, as its threads share it.
+//! A running plan, as the threads of its tasks read it and write to it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use goal_core::plan::{Command, Event, Plan, TaskName};
@@ -12,87 +13,136 @@ use crate::process::Cancel;
 
 pub struct Book {
     pub place: PlanPlace,
-    pages: Mutex<Pages>,
+    pages: Arc<Pages>,
+    scribe: Arc<dyn Scribe>,
+}
+
+/// Takes commands to whoever decides on them, and brings the events to a book's pages.
+pub trait Scribe: Send + Sync {
+    /// Returns once the pages show what came of `commands`. It may hold back a report of spend.
+    fn send(&self, commands: Vec<Command>) -> Result;
+
+    /// Returns once the pages show all that had happened at the call.
+    fn catch_up(&self) -> Result {
+        Ok(())
+    }
+
+    /// Hears that a thread is waiting for a change.
+    fn hurry(&self) {}
+}
+
+/// A plan as far as its events have come to this process.
+pub struct Pages {
+    content: Mutex<Content>,
     changed: Condvar,
 }
 
-struct Pages {
-    log: Log,
+struct Content {
+    plan: Plan,
     /// The tasks that have started, and that no thread has taken yet.
     started: Vec<TaskName>,
     /// What ends each trial that is at work, by its task and its number.
     trials: Vec<(TaskName, u64, Cancel)>,
 }
 
-impl Book {
-    pub fn new(place: PlanPlace, log: Log) -> Self {
-        Self {
-            place,
-            pages: Mutex::new(Pages { log, started: Vec::new(), trials: Vec::new() }),
-            changed: Condvar::new(),
-        }
+struct LocalScribe {
+    log: Mutex<Log>,
+    pages: Arc<Pages>,
+}
+
+impl Scribe for LocalScribe {
+    fn send(&self, commands: Vec<Command>) -> Result {
+        // It stays locked, so that the pages get the events in the order of the log.
+        let mut log = self.log.lock();
+        self.pages.apply(&log.send(commands)?);
+        Ok(())
+    }
+}
+
+impl Pages {
+    pub fn new(plan: Plan) -> Self {
+        let content = Content { plan, started: Vec::new(), trials: Vec::new() };
+        Self { content: Mutex::new(content), changed: Condvar::new() }
     }
 
     /// `read` must send nothing.
     pub fn read<T>(&self, read: impl FnOnce(&Plan) -> T) -> T {
-        read(self.pages.lock().log.plan())
+        read(&self.content.lock().plan)
+    }
+
+    pub fn apply(&self, events: &[Event]) {
+        if events.is_empty() {
+            return;
+        }
+        let mut content = self.content.lock();
+        for event in events {
+            content.plan.apply(event);
+            if let Event::Started { task, .. } = event {
+                content.started.push(task.clone());
+            }
+        }
+        content.end_outdated_trials();
+        self.changed.notify_all();
+    }
+}
+
+impl Book {
+    /// For the one process that runs the plan.
+    pub fn of_log(place: PlanPlace, log: Log) -> Self {
+        let pages = Arc::new(Pages::new(log.plan().clone()));
+        let scribe = LocalScribe { log: Mutex::new(log), pages: Arc::clone(&pages) };
+        Self::new(place, pages, Arc::new(scribe))
+    }
+
+    pub fn new(place: PlanPlace, pages: Arc<Pages>, scribe: Arc<dyn Scribe>) -> Self {
+        Self { place, pages, scribe }
+    }
+
+    /// `read` must send nothing.
+    pub fn read<T>(&self, read: impl FnOnce(&Plan) -> T) -> T {
+        self.pages.read(read)
     }
 
     pub fn send(&self, commands: impl IntoIterator<Item = Command>) -> Result {
-        self.send_unless(|_| false, commands).map(drop)
+        self.scribe.send(commands.into_iter().collect())
     }
 
-    /// Sends nothing if `is_so` holds, and says whether it did.
-    pub fn send_unless(
-        &self,
-        is_so: impl FnOnce(&Plan) -> bool,
-        commands: impl IntoIterator<Item = Command>,
-    ) -> Result<bool> {
-        let mut pages = self.pages.lock();
-        if is_so(pages.log.plan()) {
-            return Ok(true);
-        }
-        for event in pages.log.send(commands)? {
-            if let Event::Started { task, .. } = event {
-                pages.started.push(task);
-            }
-            self.changed.notify_all();
-        }
-        pages.end_outdated_trials();
-        Ok(false)
+    pub fn catch_up(&self) -> Result {
+        self.scribe.catch_up()
     }
 
     /// Fires once the trial of this number no longer counts.
     pub fn when_outdated(&self, task: &TaskName, trial: u64) -> Cancel {
         let cancel = Cancel::new();
-        let mut pages = self.pages.lock();
-        pages.trials.push((task.clone(), trial, cancel.clone()));
-        pages.end_outdated_trials();
+        let mut content = self.pages.content.lock();
+        content.trials.push((task.clone(), trial, cancel.clone()));
+        content.end_outdated_trials();
         cancel
     }
 
     /// Waits up to `limit` for a change, unless `is_so` holds already. Says whether it does.
     pub fn wait(&self, limit: Duration, is_so: impl Fn(&Plan) -> bool) -> bool {
-        let mut pages = self.pages.lock();
-        if !is_so(pages.log.plan()) {
-            self.changed.wait_for(&mut pages, limit);
+        self.scribe.hurry();
+        let mut content = self.pages.content.lock();
+        if !is_so(&content.plan) {
+            self.pages.changed.wait_for(&mut content, limit);
         }
-        is_so(pages.log.plan())
+        is_so(&content.plan)
     }
 
     /// The tasks that have started since the last call. With none, it waits up to `limit`.
     pub fn take_started(&self, limit: Duration) -> Vec<TaskName> {
-        let mut pages = self.pages.lock();
-        if pages.started.is_empty() && !pages.log.plan().is_over() {
-            self.changed.wait_for(&mut pages, limit);
+        let mut content = self.pages.content.lock();
+        if content.started.is_empty() && !content.plan.is_over() {
+            self.pages.changed.wait_for(&mut content, limit);
         }
-        std::mem::take(&mut pages.started)
+        std::mem::take(&mut content.started)
     }
 }
 
-impl Pages {
+impl Content {
     fn end_outdated_trials(&mut self) {
-        let plan = self.log.plan();
+        let plan = &self.plan;
         let is_outdated = |(task, number, _): &mut (TaskName, u64, Cancel)| {
             plan.trial(task).is_none_or(|trial| trial.number != *number)
         };

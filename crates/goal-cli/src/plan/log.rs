@@ -53,18 +53,28 @@ impl Log {
 
     /// Commits what follows from `commands`, all or none.
     pub fn send(&mut self, commands: impl IntoIterator<Item = Command>) -> Result<Vec<Event>> {
-        let failed = || Error::failure(format!("cannot write {}", self.path.display()));
-        let mut file = self.file.take().ok_or_else(failed)?;
         let events: Vec<Event> =
             commands.into_iter().flat_map(|command| self.plan.handle(command, now())).collect();
+        self.write(&events).map(|()| events)
+    }
+
+    /// Commits `events`, for a copy of a log that is kept elsewhere.
+    pub fn copy(&mut self, events: &[Event]) -> Result {
+        events.iter().for_each(|event| self.plan.apply(event));
+        self.write(events)
+    }
+
+    fn write(&mut self, events: &[Event]) -> Result {
+        let failed = || Error::failure(format!("cannot write {}", self.path.display()));
+        let mut file = self.file.take().ok_or_else(failed)?;
         if !events.is_empty() {
-            let json = serde_json::to_string(&events)?;
+            let json = serde_json::to_string(events)?;
             let line = format!("{:08x} {json}\n", crc32fast::hash(json.as_bytes()));
             let written = file.write_all(line.as_bytes()).and_then(|()| file.sync_data());
             written.map_err(Error::io("write", &self.path))?;
         }
         self.file = Some(file);
-        Ok(events)
+        Ok(())
     }
 }
 

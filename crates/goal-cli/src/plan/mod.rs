@@ -7,7 +7,9 @@ pub mod file;
 pub mod inbox;
 pub mod log;
 mod oversight;
+mod station;
 
-pub use self::book::Book;
+pub use self::book::{Book, Pages, Scribe};
 pub use self::director::{Workers, direct, forget_pause, pause, refuse_inside_turn};
 pub use self::oversight::{Oversight, spend};
+pub use self::station::Station;

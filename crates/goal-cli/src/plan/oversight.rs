@@ -6,6 +6,7 @@ use goal_core::plan::{Command, Outline, Plan, TaskName, conflict_briefing};
 use goal_core::{Check, Failure, Goal, GoalId, Permit};
 
 use super::book::Book;
+use super::station::Station;
 use crate::engine::Overseer;
 use crate::error::Result;
 
@@ -15,6 +16,7 @@ pub struct Oversight {
     pub book: Arc<Book>,
     pub task: TaskName,
     pub goal: GoalId,
+    pub station: Option<Arc<dyn Station>>,
     /// What another task is for, in the words of the plan's file.
     pub purpose_of: Box<PurposeOf>,
 }
@@ -36,6 +38,9 @@ impl Overseer for Oversight {
     }
 
     fn before_turn(&self, goal: &Goal, permit: Permit) -> Option<goal_core::Command> {
+        if let Some(Err(error)) = self.station.as_ref().map(|station| station.before_turn()) {
+            return Some(goal_core::Command::fail_turn(permit, Failure::Agent(error.to_string())));
+        }
         self.book.read(|plan| {
             let failure = plan.foreseen_failure(goal.agent().unwrap_or_default(), now());
             plan.stop_before_first_turn(goal)

@@ -4,7 +4,7 @@ mod cache;
 mod classifier;
 mod files;
 mod fingerprint;
-mod git;
+pub mod git;
 mod git_setup;
 mod ignores;
 mod listing;

@@ -7,10 +7,11 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// From the top. Modules on one line may use each other in the order given, left to right.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["cli"],
     &["serve", "mcp", "hook"],
     &["ui"],
+    &["fleet"],
     &["ops"],
     &["plan"],
     &["engine"],

@@ -4,7 +4,7 @@ use super::event::{Chore, Event, Outline, Scope, Wish};
 use super::ids::TaskName;
 use super::state::Plan;
 use super::task::{Revision, Stage, Task};
-use crate::{Assurance, Budget, CommitId, Tokens, Usage};
+use crate::{Assurance, Budget, CommitId, GoalId, Tokens, Usage};
 
 fn amounts(usage: Usage) -> [(Budget, u64); 2] {
     let tokens = usage.tokens().map_or(0, Tokens::total);
@@ -43,6 +43,8 @@ impl Plan {
             Event::Started { task, slot } => {
                 self.verified.remove(task);
                 self.slots.extend((*slot > 0).then(|| (task.clone(), *slot)));
+                self.begin_attempt(task);
+                self.change(task, |task| task.lost_workers = 0);
                 self.enter(task, Stage::Running);
             }
             Event::SentBack { task } => self.enter(task, Stage::Running),
@@ -55,13 +57,7 @@ impl Plan {
                 self.forget_stop(task);
                 self.change(task, |task| task.goal = Some(*goal));
             }
-            Event::Spent { task, goal, usage } => {
-                let before = self.spent.entry(task.clone()).or_default().insert(*goal, *usage);
-                let before = amounts(before.unwrap_or_default());
-                for ((budget, now), (_, before)) in amounts(*usage).into_iter().zip(before) {
-                    self.charge(budget, now.saturating_sub(before));
-                }
-            }
+            Event::Spent { task, goal, usage } => self.take_usage(task, *goal, *usage),
             Event::TimeCharged { millis } => self.charge(Budget::Time, *millis),
             Event::Limited { agent, limit } => _ = self.limits.insert(agent.clone(), limit.clone()),
             Event::Announced => self.has_news = false,
@@ -103,12 +99,46 @@ impl Plan {
                     self.enter(task, Stage::Landed(commit.clone()));
                 }
             }
+            Event::Taken { task, worker } => {
+                self.change(task, |task| task.worker = Some(worker.clone()))
+            }
+            Event::HandedBack { task, is_lost } => {
+                self.begin_attempt(task);
+                self.change(task, |task| task.lost_workers += u32::from(*is_lost));
+                self.enter(task, Stage::Running);
+            }
+            Event::Rewound { task, goal, usage } => {
+                let beyond = self.spent_beyond(task, *goal, *usage);
+                *self.lost.entry(task.clone()).or_default() += beyond;
+                self.take_usage(task, *goal, *usage);
+            }
+            Event::Said { task, message } => {
+                self.change(task, |task| task.messages.push(message.clone()))
+            }
+            Event::Noted { task, note } => self.change(task, |task| task.note = Some(note.clone())),
             Event::Built { .. }
             | Event::Tried { .. }
             | Event::Retried { .. }
             | Event::Rejoined { .. }
             | Event::ClaimLapsed { .. } => {}
         }
+    }
+
+    fn take_usage(&mut self, task: &TaskName, goal: GoalId, usage: Usage) {
+        let before = self.spent.entry(task.clone()).or_default().insert(goal, usage);
+        let before = amounts(before.unwrap_or_default());
+        for ((budget, now), (_, before)) in amounts(usage).into_iter().zip(before) {
+            self.charge(budget, now.saturating_sub(before));
+        }
+    }
+
+    fn begin_attempt(&mut self, name: &TaskName) {
+        self.attempts += 1;
+        let attempt = self.attempts;
+        self.change(name, |task| {
+            task.attempt = attempt;
+            task.worker = None;
+        });
     }
 
     fn land(&mut self, name: &TaskName, commit: &CommitId, assurance: Option<Assurance>) {
@@ -127,6 +157,7 @@ impl Plan {
             }
             task.commits.push(commit.clone());
             task.assurance = assurance;
+            task.messages.clear();
         });
         self.last_commit = Some(commit.clone());
         self.has_news = true;

@@ -12,7 +12,7 @@ use crate::time::millis;
 use crate::{Assurance, Budget, CommitId, Failure, GoalId, Timestamp, Usage, text};
 
 /// What a plan's host reports. One that does not fit its task's stage changes nothing.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[allow(missing_docs, reason = "the fields are named by their types")]
 pub enum Command {
     /// Takes the tasks as the file now has them. They must have an [`order`](super::order()).
@@ -59,6 +59,16 @@ pub enum Command {
     FindReverted { tasks: Vec<TaskName>, shared: Vec<String> },
     /// The user's own commits have put a rejected task's work back.
     FindReinstated { task: TaskName },
+    /// A worker has taken the task's latest attempt.
+    Take { task: TaskName, worker: String },
+    /// That attempt has ended with the task still under way, or its worker `is_lost`.
+    HandBack { task: TaskName, is_lost: bool },
+    /// A worker goes on with the Goal from when it had spent `usage`.
+    Rewind { task: TaskName, goal: GoalId, usage: Usage },
+    /// The user has a message for a task that has not landed. One that has stopped starts again.
+    Say { task: TaskName, message: String },
+    /// This deserves a look in the task's work.
+    Note { task: TaskName, note: String },
 }
 
 impl Plan {
@@ -72,6 +82,11 @@ impl Plan {
             events.push(event);
         }
         events
+    }
+
+    /// Whether `command` would change anything.
+    pub fn is_changed_by(&self, command: Command, now: Timestamp) -> bool {
+        !self.facts(command, now).is_empty()
     }
 
     /// What a turn of `agent` would meet, as another task has found out already.
@@ -156,6 +171,28 @@ impl Plan {
             Command::FindReinstated { task } => {
                 is(&task, |stage| *stage == Stage::Rejected).then_some(Event::Reinstated { task })
             }
+            Command::Take { task, worker } => {
+                is(&task, Stage::is_busy).then_some(Event::Taken { task, worker })
+            }
+            Command::HandBack { task, is_lost } => return self.handing_back(task, is_lost),
+            Command::Rewind { task, goal, usage } => {
+                let has_lost = !self.spent_beyond(&task, goal, usage).is_unknown();
+                has_lost.then_some(Event::Rewound { task, goal, usage })
+            }
+            Command::Say { task, message } => {
+                let said = is(&task, |stage| !stage.is_settled())
+                    .then(|| Event::Said { task: task.clone(), message });
+                return said
+                    .into_iter()
+                    .chain(self.facts(Command::Release { task }, now))
+                    .collect();
+            }
+            Command::Note { task, note } => {
+                let is_new = self
+                    .task(&task)
+                    .is_some_and(|it| it.note.as_deref().unwrap_or_default() != note);
+                is_new.then_some(Event::Noted { task, note })
+            }
             Command::Release { task } => {
                 is(&task, |stage| *stage == Stage::Stopped).then_some(Event::Released { task })
             }
@@ -180,7 +217,7 @@ impl Plan {
         rejection.into_iter().chain([Event::Landed { task: name, commit, assurance }]).collect()
     }
 
-    fn stopping(&self, name: TaskName, stop: Stop) -> Vec<Event> {
+    pub(super) fn stopping(&self, name: TaskName, stop: Stop) -> Vec<Event> {
         // An approved task may be on the branch already, so only `SendBack` gives that up.
         let may_stop = |stage: &Stage| stage.is_busy() && !matches!(stage, Stage::Approved(_));
         let Some(task) = self.task(&name).filter(|task| may_stop(&task.stage)) else {

@@ -196,4 +196,14 @@ pub enum Event {
     Rejected { tasks: Vec<TaskName>, shared: Vec<String> },
     /// The user has put the work of a rejected task back on the branch.
     Reinstated { task: TaskName },
+    /// This worker has the task's latest attempt.
+    Taken { task: TaskName, worker: String },
+    /// The task's attempt has ended, or its worker was lost. It leaves the queue, and gets a new one.
+    HandedBack { task: TaskName, is_lost: bool },
+    /// The Goal goes on from when it had spent only `usage`. What it spent beyond that stays spent.
+    Rewound { task: TaskName, goal: GoalId, usage: Usage },
+    /// The user has a message for the task's agent, in the host's own form.
+    Said { task: TaskName, message: String },
+    /// What deserves a look in the task's work, in the host's own form.
+    Noted { task: TaskName, note: String },
 }

@@ -7,7 +7,7 @@ use super::landing::{Check, Protection};
 use crate::{CommitId, TestCounts};
 
 /// The checks and the protected files of the tasks on a branch.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Guards {
     /// Each command once, also those of rejected tasks.
     known: Vec<Check>,
@@ -17,7 +17,7 @@ pub struct Guards {
     shared: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 struct Landing {
     task: TaskName,
     commit: CommitId,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::ids::TaskName;
-use crate::{CommitId, GoalId, TestCounts, TreeId};
+use crate::{Assurance, CommitId, GoalId, TestCounts, TreeId};
 
 /// A command that must pass on the branch from now on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +57,8 @@ pub struct Merge {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Submission {
+    /// What the completion of the task's Goal rests on.
+    pub assurance: Option<Assurance>,
     /// The task's own checks.
     pub checks: Vec<Check>,
     /// What the task protects.

@@ -11,6 +11,7 @@
 //! This module serves the `goal` command, and is no part of the stable interface.
 
 mod apply;
+mod attempts;
 mod briefing;
 mod decide;
 mod event;
@@ -23,7 +24,9 @@ mod queue;
 mod review;
 mod state;
 mod task;
+mod texts;
 
+pub use self::attempts::Approval;
 pub use self::briefing::{chore_objective, conflict_briefing, revision_objective};
 pub use self::decide::Command;
 pub use self::event::{Chore, Event, Limit, Outline, Scope, Stop, StopCause, Terms, Wish};

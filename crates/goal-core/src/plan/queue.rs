@@ -18,7 +18,7 @@ use crate::limits::CLAIM_TIME;
 use crate::time::millis;
 
 /// One check of a task's work on top of what is ahead of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Trial {
     /// No other trial of the plan has it.
     pub number: u64,
@@ -30,7 +30,7 @@ pub struct Trial {
     pub result: Option<TrialResult>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Place {
     pub task: TaskName,
     pub submission: Submission,
@@ -38,14 +38,14 @@ pub(super) struct Place {
     is_approved: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 struct Claim {
     files: Vec<String>,
     /// The plan's time when it began, in milliseconds.
     since: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Queue {
     line: Vec<Place>,
     held: Vec<Place>,
@@ -204,7 +204,10 @@ impl Queue {
                     .insert(task.clone(), Claim { files: conflict.files.clone(), since: time });
             }
             Event::ClaimLapsed { task } => _ = self.claims.remove(task),
-            Event::SentBack { task } | Event::Landed { task, .. } | Event::Stopped { task, .. } => {
+            Event::SentBack { task }
+            | Event::HandedBack { task, .. }
+            | Event::Landed { task, .. }
+            | Event::Stopped { task, .. } => {
                 self.take(task);
                 self.claims.remove(task);
             }

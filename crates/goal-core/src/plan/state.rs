@@ -24,7 +24,7 @@ pub enum Outcome<'a> {
 }
 
 /// The tasks of a plan, what they have spent, and what has landed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Plan {
     pub(super) terms: Option<Terms>,
     pub(super) tasks: Vec<Task>,
@@ -44,6 +44,10 @@ pub struct Plan {
     /// Kept for tasks that have left the file too.
     pub(super) spent: BTreeMap<TaskName, BTreeMap<GoalId, Usage>>,
     pub(super) used: BTreeMap<Budget, u64>,
+    /// What was spent in turns that were lost with their workers.
+    pub(super) lost: BTreeMap<TaskName, Usage>,
+    /// How many attempts have begun.
+    pub(super) attempts: u64,
     pub(super) limits: BTreeMap<String, Limit>,
     pub(super) has_news: bool,
     pub(super) guards: Guards,
@@ -162,6 +166,11 @@ impl Plan {
         self.given_up.as_ref()
     }
 
+    /// Whether tasks may start.
+    pub const fn is_open(&self) -> bool {
+        self.is_open
+    }
+
     /// Whether its last run was told to stop.
     pub const fn is_paused(&self) -> bool {
         self.is_paused
@@ -175,7 +184,7 @@ impl Plan {
     /// What the Goals of a task have spent.
     pub fn usage_of(&self, task: &TaskName) -> Usage {
         let goals = self.spent.get(task).into_iter().flat_map(BTreeMap::values);
-        goals.fold(Usage::default(), |sum, usage| sum + *usage)
+        goals.chain(self.lost.get(task)).fold(Usage::default(), |sum, usage| sum + *usage)
     }
 
     /// What all tasks have spent. Unlike [`used`](Self::used), this tells unknown from zero.

@@ -5,7 +5,7 @@ use super::landing::{Conflict, Merge};
 use crate::{Assurance, CommitId, GoalId};
 
 /// How far a task has come.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Stage {
     /// It has yet to start in this run.
     Pending,
@@ -48,7 +48,7 @@ impl Stage {
 }
 
 /// One task of a plan.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Task {
     /// Its name and its place in the order.
     pub outline: Outline,
@@ -68,10 +68,20 @@ pub struct Task {
     pub revision: Option<Revision>,
     /// What it does, if it is no task of the file's.
     pub chore: Option<Chore>,
+    /// The number of its latest attempt, which no other task has had.
+    pub attempt: u64,
+    /// The worker that has taken that attempt.
+    pub worker: Option<String>,
+    /// How many workers it has lost since it started.
+    pub lost_workers: u32,
+    /// What the user has said to it since it last landed, oldest first.
+    pub messages: Vec<String>,
+    /// What deserves a look in its work.
+    pub note: Option<String>,
 }
 
 /// A change to a task that had landed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Revision {
     /// In the user's words.
     pub comments: String,
@@ -93,6 +103,11 @@ impl Task {
             conflicts: Vec::new(),
             revision: None,
             chore: None,
+            attempt: 0,
+            worker: None,
+            lost_workers: 0,
+            messages: Vec::new(),
+            note: None,
         }
     }
 

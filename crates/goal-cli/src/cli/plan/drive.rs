@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::thread;
 
-use goal_core::plan::{Outcome, Scope, Stop, StopCause};
+use goal_core::plan::{Outcome, Plan, Scope, Stop, StopCause};
 
 use crate::cli::awake::Awake;
 use crate::cli::command_line::blank_hidden_checks;
 use crate::cli::detach::Detach;
 use crate::cli::exit::Exit;
-use crate::engine::Shutdown;
+use crate::engine::{Shutdown, UserCommand};
 use crate::error::{Error, OrLog, Result};
 use crate::home::PlanPlace;
 use crate::ops::context::Context;
@@ -99,7 +99,17 @@ pub fn drive(
             .for_each(ui::warn);
         return Err(error);
     }
-    if let Some(view) = PlanView::of(&context.home, &place, &plan, false) {
+    Ok(conclude((context, &place), &plan, (format, notify), &shutdown))
+}
+
+/// Tells how a run has left `plan`.
+pub fn conclude(
+    (context, place): (&Context, &PlanPlace),
+    plan: &Plan,
+    (format, notify): (Format, Option<UserCommand>),
+    shutdown: &Shutdown,
+) -> Exit {
+    if let Some(view) = PlanView::of(&context.home, place, plan, false) {
         // The exit code tells of the plan, whether or not anyone is left to read this.
         let printed = match format.json {
             true => ui::print_json(&view),
@@ -111,7 +121,7 @@ pub fn drive(
             .into_iter()
             .for_each(ui::warn);
     }
-    Ok(exit_of(plan.outcome(), &shutdown))
+    exit_of(plan.outcome(), shutdown)
 }
 
 fn exit_of(outcome: Outcome, shutdown: &Shutdown) -> Exit {

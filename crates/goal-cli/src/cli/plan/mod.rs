@@ -2,31 +2,34 @@
 
 mod draft;
 mod drive;
+#[cfg(feature = "fleet")]
+mod fleet;
+mod preview;
+mod queue;
 mod reading;
 mod review;
+mod site;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
 use goal_core::Grant;
-use goal_core::plan::Scope;
 use goal_settings::{Key, Layer};
 
 pub use self::drive::go_on;
-use self::drive::{drive, show};
+pub use self::queue::{Queue, require_feature};
+use self::site::Site;
+pub use self::site::say;
 use super::detach::{self, Detach};
 use super::exit::Exit;
 use super::options::Flags;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ops::context::{Context, is_in_turn};
-use crate::ops::plan::{self, Follower, Options, PlanPreview, Request};
-use crate::process::Cancel;
-use crate::ui::plan::PlanDisplay;
-use crate::ui::plan::status::{as_typed, total_flag};
+use crate::ops::plan::{Options, PlanPreview, Request};
 use crate::ui::{self, Format};
 
-const MAX_JOBS: u64 = 256;
+pub const MAX_JOBS: u64 = 256;
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
@@ -91,6 +94,8 @@ pub struct Run {
     #[command(flatten)]
     plan: Arguments,
     #[command(flatten)]
+    queue: Queue,
+    #[command(flatten)]
     detach: Detach,
     /// Print only the plan's status at the end, as JSON
     #[arg(long)]
@@ -101,6 +106,8 @@ pub struct Run {
 pub struct Which {
     /// The plan's name or file [default: the latest in this folder]
     plan: Option<PathBuf>,
+    #[command(flatten)]
+    queue: Queue,
 }
 
 #[derive(Debug, clap::Args)]
@@ -124,64 +131,37 @@ impl Plan {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Run(run) if run.detach.is_wanted() => return detach::launch(context, false),
-            Self::Run(Run { plan, detach, json }) => {
-                let request = plan.request(context)?;
-                if request.reading.is_worth_telling() {
-                    ui::print_aside(ui::plan::reading(&request));
-                }
-                refuse_spent_totals(&request)?;
-                if request.tasks.is_empty()
-                    && request.earlier.terms().is_none()
-                    && !json
-                    && !detach.is_done()
-                {
-                    return ui::print("No task is left to do.").map(|()| Exit::Success);
-                }
-                return drive(context, request, Scope::All, (Format { json }, detach));
+            Self::Run(Run { plan, queue, detach, json }) => {
+                let site = Site::of(context, &queue)?;
+                let (file, options) = plan.read(context)?;
+                return site.run((&file, options), (Format { json }, detach));
             }
             Self::Check(Check { plan, format }) => {
-                let request = plan.request(context)?;
+                let (file, options) = plan.read(context)?;
+                let request = Request::read(context, &context.here()?.workspace, &file, options)?;
                 if format.json {
                     ui::print_json(&PlanPreview::of(&request))
                 } else {
                     ui::print(ui::plan::preview(&request, !is_in_turn()))
                 }
             }
-            Self::Status(status) => status.run(context),
+            Self::Status(Status { which, follow, format }) => {
+                Site::of(context, &which.queue)?.status(which.plan.as_deref(), (follow, format))
+            }
             Self::Draft(draft) => draft.run(context),
             Self::Diff(diff) => diff.run(context),
             Self::Summary(summary) => summary.run(context),
             Self::Revise(revise) => return revise.run(context),
             Self::Reject(reject) => return reject.run(context),
             Self::Update(update) => return update.run(context),
-            Self::Pause(which) => {
-                let place = plan::find(context, which.plan.as_deref())?;
-                plan::pause(&place)?;
-                show(context, &place, Format { json: false })
-            }
+            Self::Pause(which) => Site::of(context, &which.queue)?.pause(which.plan.as_deref()),
         }?;
         Ok(Exit::Success)
     }
 }
 
-/// A new total must leave room. The same one is taken again, since after a crash the same command
-/// still lands what was verified.
-fn refuse_spent_totals(request: &Request) -> Result {
-    let Request { terms, earlier, .. } = request;
-    for (&budget, &total) in &terms.totals {
-        let used = earlier.used(budget);
-        if total <= used && earlier.total(budget) != Some(total) {
-            let flag = total_flag(budget);
-            let [total_text, used_text] = [total, used].map(|amount| budget.describe(amount));
-            return Err(Error::usage(format!("a total of {total_text} is spent already, since it counts all runs and those have used {used_text}"))
-                .hint(format!("for that much more, give {flag} {}", as_typed(budget, used.saturating_add(total)))));
-        }
-    }
-    Ok(())
-}
-
 impl Arguments {
-    fn request(self, context: &Context) -> Result<Request> {
+    fn read(self, context: &Context) -> Result<(PathBuf, Options)> {
         let options = Options {
             flags: self.flags.layer()?,
             jobs: self.jobs.and_then(NonZeroUsize::new),
@@ -195,22 +175,6 @@ impl Arguments {
         // With -C it is looked for in that folder first.
         let file =
             Some(workspace.join(&self.file)).filter(|it| context.is_elsewhere() && it.exists());
-        Request::read(context, &workspace, &file.unwrap_or(self.file), options)
-    }
-}
-
-impl Status {
-    fn run(self, context: &Context) -> Result {
-        let place = plan::find(context, self.which.plan.as_deref())?;
-        if self.follow {
-            let (follower, is_over) = (Follower::caught_up(&place)?, || !plan::is_running(&place));
-            PlanDisplay::new(context).follow(
-                (&place, follower),
-                self.format,
-                &Cancel::new(),
-                is_over,
-            )?;
-        }
-        show(context, &place, self.format)
+        Ok((file.unwrap_or(self.file), options))
     }
 }

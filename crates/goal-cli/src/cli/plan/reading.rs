@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::queue::Queue;
+use super::site::Site;
 use crate::cli::diff_options::DiffOptions;
 use crate::error::{OrLog, Result};
-use crate::home::PlanPlace;
 use crate::ops::context::Context;
-use crate::ops::plan::{self, Follower, PlanSummaryView, whole_diff};
+use crate::ops::plan::{Follower, PlanSummaryView, whole_diff};
 use crate::ui::{self, Format};
 
 #[derive(Debug, clap::Args)]
@@ -16,23 +17,30 @@ pub struct Diff {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     options: DiffOptions,
+    #[command(flatten)]
+    queue: Queue,
 }
 
 impl Diff {
     pub fn run(self, context: &Context) -> Result {
-        let diff_of = |place: &PlanPlace| whole_diff(place, Follower::caught_up(place)?.plan());
-        let first = self.paths.first();
-        if let Some(place) =
-            first.and_then(|it| plan::find(context, Some(it)).or_log("take a path for a plan"))
+        let site = Site::of(context, &self.queue)?;
+        let diff_of = |plan| {
+            site.read(plan, |_, place| {
+                Ok((
+                    whole_diff(place, Follower::caught_up(place)?.plan())?,
+                    place.workspace.clone(),
+                ))
+            })
+        };
+        if let Some(first) = self.paths.first()
+    && let Some((diff, workspace)) = diff_of(Some(first)).or_log("take a path for a plan")
+    // A plan may well be named after the folder that it changes.
+    && !diff.paths().any(|path| Path::new(&path).starts_with(first))
         {
-            let diff = diff_of(&place)?;
-            // A plan may well be named after the folder that it changes.
-            if !diff.paths().any(|path| first.is_some_and(|it| Path::new(&path).starts_with(it))) {
-                return self.options.show(context, diff, &self.paths[1..], &place.workspace);
-            }
+            return self.options.show(context, diff, &self.paths[1..], &workspace);
         }
-        let place = plan::find(context, None)?;
-        self.options.show(context, diff_of(&place)?, &self.paths, &place.workspace)
+        let (diff, workspace) = diff_of(None)?;
+        self.options.show(context, diff, &self.paths, &workspace)
     }
 }
 
@@ -41,12 +49,15 @@ pub struct Summary {
     /// The plan's name or file [default: the latest in this folder]
     plan: Option<PathBuf>,
     #[command(flatten)]
+    queue: Queue,
+    #[command(flatten)]
     format: Format,
 }
 
 impl Summary {
     pub fn run(self, context: &Context) -> Result {
-        let summary = PlanSummaryView::of(context, &plan::find(context, self.plan.as_deref())?)?;
+        let summary =
+            Site::of(context, &self.queue)?.read(self.plan.as_deref(), PlanSummaryView::of)?;
         if self.format.json { ui::print_json(&summary) } else { ui::print(summary.markdown()) }
     }
 }

@@ -8,6 +8,8 @@ use std::time::Duration;
 use goal_core::plan::{Chore, Event, Plan, Scope, Stage, TaskName, Wish};
 
 use super::drive::{announce, drive, exit_of_stop, show, view};
+use super::queue::Queue;
+use super::site::Site;
 use crate::cli::detach::{self, Detach};
 use crate::cli::exit::Exit;
 use crate::cli::options::read_text;
@@ -20,8 +22,10 @@ use crate::ui::{self, Format};
 
 const POLL: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Copy, Debug, clap::Args)]
+#[derive(Debug, clap::Args)]
 struct Manner {
+    #[command(flatten)]
+    queue: Queue,
     #[command(flatten)]
     detach: Detach,
     /// Print only the plan's status at the end, as JSON
@@ -60,10 +64,9 @@ pub struct Update {
     manner: Manner,
 }
 
-/// The plan that `PLAN/TASK` names, or else the latest.
-fn plan_of(context: &Context, task: &str) -> Result<Request> {
-    let place = plan::find(context, task.split_once('/').map(|(plan, _)| Path::new(plan)))?;
-    Request::for_review(context, &place)
+/// The plan that `PLAN/TASK` names, if any.
+fn plan_of(task: &str) -> Option<&Path> {
+    task.split_once('/').map(|(plan, _)| Path::new(plan))
 }
 
 fn without_plan(task: &str) -> &str {
@@ -77,9 +80,9 @@ impl Revise {
         }
         let comments =
             self.file.as_deref().map_or_else(|| Ok(self.comments.join(" ")), read_text)?;
-        let request = plan_of(context, &self.task)?;
-        let wish = wishes::revision(context, &request, without_plan(&self.task), &comments)?;
-        self.manner.fulfil(context, &request, &wish)
+        self.manner.review(context, plan_of(&self.task), |context, request| {
+            wishes::revision(context, request, without_plan(&self.task), &comments).map(Some)
+        })
     }
 }
 
@@ -88,9 +91,9 @@ impl Reject {
         if self.manner.detach.is_wanted() {
             return detach::launch(context, false);
         }
-        let request = plan_of(context, self.tasks.first().map_or("", String::as_str))?;
         let tasks: Vec<&str> = self.tasks.iter().map(|it| without_plan(it)).collect();
-        self.manner.fulfil(context, &request, &wishes::rejection(&request, &tasks)?)
+        let plan = self.tasks.first().and_then(|task| plan_of(task));
+        self.manner.review(context, plan, |_, request| wishes::rejection(request, &tasks).map(Some))
     }
 }
 
@@ -99,23 +102,27 @@ impl Update {
         if self.manner.detach.is_wanted() {
             return detach::launch(context, false);
         }
-        let place = plan::find(context, self.plan.as_deref())?;
         loop {
-            let request = Request::for_review(context, &place)?;
-            let wish = match wishes::update(&request)? {
-                Ok(wish) => wish,
-                Err(_) if self.manner.json => {
-                    return show(context, &place, self.manner.format()).map(|()| Exit::Success);
+            let mut goes_on = false;
+            let exit = self.manner.review(context, self.plan.as_deref(), |context, request| {
+                let place = &request.place;
+                match wishes::update(request)? {
+                    Ok(wish) => {
+                        // An earlier update that is unfinished comes first, and brings in only its own commit.
+                        goes_on = request
+                            .earlier
+                            .task_for(&wish)
+                            .is_ok_and(|it| request.earlier.task(&it).is_some());
+                        Ok(Some(wish))
+                    }
+                    Err(_) if self.manner.json => {
+                        show(context, place, self.manner.format()).map(|()| None)
+                    }
+                    Err(origin) => {
+                        ui::print(format!("{} has all of {origin}.", place.branch())).map(|()| None)
+                    }
                 }
-                Err(origin) => {
-                    return ui::print(format!("{} has all of {origin}.", place.branch()))
-                        .map(|()| Exit::Success);
-                }
-            };
-            // An earlier update that is unfinished comes first, and brings in only its own commit.
-            let goes_on =
-                request.earlier.task_for(&wish).is_ok_and(|it| request.earlier.task(&it).is_some());
-            let exit = self.manner.fulfil(context, &request, &wish)?;
+            })?;
             if exit != Exit::Success || !goes_on || self.manner.json {
                 return Ok(exit);
             }
@@ -124,11 +131,55 @@ impl Update {
 }
 
 impl Manner {
-    const fn format(self) -> Format {
+    const fn format(&self) -> Format {
         Format { json: self.json }
     }
 
-    fn fulfil(self, context: &Context, request: &Request, wish: &Wish) -> Result<Exit> {
+    /// Carries out the wish that `wish_of` makes of a plan, if it makes one.
+    fn review(
+        &self,
+        context: &Context,
+        plan: Option<&Path>,
+        wish_of: impl FnOnce(&Context, &Request) -> Result<Option<Wish>>,
+    ) -> Result<Exit> {
+        match Site::of(context, &self.queue)? {
+            Site::Here(context) => {
+                let request = Request::for_review(context, &plan::find(context, plan)?)?;
+                let Some(wish) = wish_of(context, &request)? else { return Ok(Exit::Success) };
+                self.fulfil(context, &request, &wish, |task| {
+                    let exit = self.see_through(context, &request.place, (&wish, task))?;
+                    Ok((Follower::caught_up(&request.place)?.plan().clone(), exit))
+                })
+            }
+            #[cfg(feature = "fleet")]
+            Site::Fleet(link) => {
+                let mirror = super::fleet::read(&link, plan)?;
+                let request = mirror.request()?;
+                let Some(wish) = wish_of(&mirror.context, &request)? else {
+                    return Ok(Exit::Success);
+                };
+                self.fulfil(&mirror.context, &request, &wish, |task| {
+                    let (after, exit) = super::fleet::see_through(
+                        &link,
+                        &mirror,
+                        (&wish, task),
+                        (self.format(), self.detach),
+                    )?;
+                    Ok((after.plan()?, exit))
+                })
+            }
+        }
+    }
+
+    /// `see_through` has a task carry out `wish`. It returns the plan after that, and the exit of
+    /// the run if that was this process's own.
+    fn fulfil(
+        &self,
+        context: &Context,
+        request: &Request,
+        wish: &Wish,
+        see_through: impl FnOnce(&TaskName) -> Result<(Plan, Option<Exit>)>,
+    ) -> Result<Exit> {
         let place = &request.place;
         refuse_inside_turn(&request.earlier)?;
         let status = view(context, place)?;
@@ -143,10 +194,8 @@ impl Manner {
         if let (Wish::Chore(Chore::Reject { tasks, .. }), false) = (wish, self.json) {
             ui::plan::dependents(&request.earlier, tasks).into_iter().for_each(ui::print_aside);
         }
-        let exit_of_run = self.see_through(context, place, (wish, &task))?;
-
-        let follower = Follower::caught_up(place)?;
-        let plan = follower.plan();
+        let (plan, exit_of_run) = see_through(&task)?;
+        let plan = &plan;
         let before = request.earlier.task(&task).and_then(|it| it.commits.last());
         match (plan.task(&task), plan.given_up()) {
             (Some(now), _) if now.stage.commit().is_some_and(|commit| Some(commit) != before) => {
@@ -168,7 +217,7 @@ impl Manner {
     /// Returns once `task` is done with `wish`, or can get no further. Gives the exit of the run, if
     /// that was this process's own.
     fn see_through(
-        self,
+        &self,
         context: &Context,
         place: &PlanPlace,
         (wish, task): (&Wish, &TaskName),

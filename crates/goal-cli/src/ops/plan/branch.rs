@@ -8,24 +8,30 @@ use super::reverts::{self, Findings};
 use crate::error::{Error, Result};
 use crate::ops::context::Context;
 use crate::ops::worktree::warn_of_what_stays_behind;
-use crate::plan::Book;
+use crate::plan::{Book, Station};
 use crate::workspace::worktree::{Repository, Tip};
 
-/// Makes the branch ready for a run. `plan` is as its last run left it.
-pub fn prepare(context: &Context, request: &Request, plan: &Plan, scope: Scope) -> Result {
-    let repository = Repository::of(&request.place.workspace);
+/// Makes the branch ready for a run. `plan` is as its last run left it. `move_branch` takes the
+/// commit that the branch must be at, if it exists, and the one that it is to go to.
+pub fn prepare(
+    context: &Context,
+    request: &Request,
+    (plan, scope): (&Plan, Scope),
+    move_branch: impl Fn(Option<&CommitId>, &CommitId) -> Result,
+) -> Result {
+    let repository = request.place.repository();
     let branch = request.place.branch();
     let head = repository.head()?;
     repository.require_merging()?;
     let start_at_head = |from: Option<&CommitId>| {
         let has_setup = request.tasks.iter().any(|task| task.settings.setup().is_some());
         warn_of_what_stays_behind(context, &repository, has_setup)?;
-        repository.move_branch(&branch, from, &head)
+        move_branch(from, &head)
     };
 
     let Some(tip) = repository.tip(&branch)? else {
         require_landed(&repository, &branch, &head, plan.last_commit())?;
-        repository.require_room_for(&branch)?;
+
         return start_at_head(None);
     };
     tip.require_free(&branch)?;
@@ -50,11 +56,17 @@ pub fn prepare(context: &Context, request: &Request, plan: &Plan, scope: Scope) 
 }
 
 /// Where the branch is, once the plan knows what the user's own commits there have done to its tasks.
-pub fn current_tip(repository: &Repository, book: &Book, request: &Request) -> Result<Tip> {
+pub fn current_tip(
+    repository: &Repository,
+    (book, station): (&Book, Option<&dyn Station>),
+    request: &Request,
+) -> Result<Tip> {
     // The plan first: a task that lands between the two readings is then no loss to the branch.
     let last = book.read(|plan| plan.last_commit().cloned());
+    station.map(Station::fetch_branch).transpose()?;
     let tip = tip(repository, &book.place.branch(), last.as_ref())?;
     if last.is_some_and(|last| last != tip.commit) {
+        book.catch_up()?;
         heed_reverts(repository, book, request, &tip)?;
     }
     Ok(tip)
@@ -102,13 +114,13 @@ pub fn lost_commits<'a>(
 
 /// Says that the branch has lost landed work, and how to get it back.
 pub fn off_branch(repository: &Repository, branch: &str, last: &CommitId) -> Error {
-    let (cause, force) = match repository.tip(branch) {
-        Ok(None) => (format!("{branch} is gone, and tasks had landed on it"), ""),
-        _ => (format!("{branch} has been moved off tasks that had landed on it"), "-f "),
+    let cause = match repository.tip(branch) {
+        Ok(None) => format!("{branch} is gone, and tasks had landed on it"),
+        _ => format!("{branch} has been moved off tasks that had landed on it"),
     };
-    Error::refused(cause).hint(format!(
-        "bring them back with `git branch {force}{branch} {last}`, or begin anew with --replace"
-    ))
+    let way_back = repository.how_to_move(branch, last.as_str());
+    Error::refused(cause)
+        .hint(format!("bring them back with `git {way_back}`, or begin anew with --replace"))
 }
 
 fn require_landed(

@@ -7,12 +7,11 @@ use super::{branch, wishes};
 use crate::error::{Error, Result};
 use crate::home::PlanPlace;
 use crate::ops::record::diff::Diff;
-use crate::workspace::worktree::Repository;
 
 /// What a merge of the branch would bring, as a pull request shows it. Once the branch is merged or
 /// gone, it is what that had brought.
 pub fn whole_diff(place: &PlanPlace, plan: &Plan) -> Result<Diff> {
-    let repository = Repository::of(&place.workspace);
+    let repository = place.repository();
     let tip = match (repository.tip(&place.branch())?, plan.last_commit()) {
         (None, Some(last)) => repository
             .as_tip(last)

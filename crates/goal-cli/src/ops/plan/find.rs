@@ -45,12 +45,12 @@ pub fn find(context: &Context, wanted: Option<&Path>) -> Result<PlanPlace> {
         .hint("start one with `goal plan run FILE`"))
 }
 
-fn name_of(file: &Path) -> Option<Name> {
+pub fn name_of(file: &Path) -> Option<Name> {
     Some(Name::after(&file.file_stem()?.to_string_lossy())?.for_branch())
 }
 
 /// Where the plan of `file` is kept.
-pub(super) fn place_of_file(home: &Home, workspace: &Path, file: &Path) -> Result<PlanPlace> {
+pub fn place_of_file(home: &Home, workspace: &Path, file: &Path) -> Result<PlanPlace> {
     let name = name_of(file).ok_or_else(|| {
         Error::usage(format!(
             "a plan is named after its file, and {} gives no name",

@@ -8,7 +8,7 @@ use goal_core::limits::MAX_LISTED_FILES;
 use goal_core::plan::{
     Command, Conflict, Merge, Plan, Stage, Submission, TaskName, Trial, TrialResult,
 };
-use goal_core::{CommitId, Goal, Verdict};
+use goal_core::{Assurance, CommitId, Goal, Verdict};
 use goal_journal::Store;
 
 use super::branch;
@@ -18,7 +18,7 @@ use crate::error::{OrLog, Result};
 use crate::home::Place;
 use crate::ops::commit::record_change;
 use crate::ops::context::Context;
-use crate::plan::Book;
+use crate::plan::{Book, Station};
 use crate::process::Cancel;
 use crate::workspace::worktree::{Pin, Tip, Worktree};
 
@@ -31,6 +31,7 @@ pub struct Landing<'a> {
     pub task: &'a TaskName,
     pub place: &'a Place,
     pub worktree: &'a Worktree,
+    pub station: Option<&'a dyn Station>,
 }
 
 /// How work has left the queue.
@@ -57,8 +58,13 @@ impl Landing<'_> {
         let work = checker.work;
         let mut files = self.worktree.repository.changed_by(&work.candidate)?;
         files.truncate(MAX_LISTED_FILES);
-        let submission =
-            Submission { checks: work.checks.clone(), protection: work.protection.clone(), files };
+        let assurance = work.goal.as_ref().and_then(assurance_of);
+        let submission = Submission {
+            assurance,
+            checks: work.checks.clone(),
+            protection: work.protection.clone(),
+            files,
+        };
         self.book.send([Command::AskToLand { task: self.task.clone(), submission }])?;
         let mut built = None;
         let mut ending = Ending::Over;
@@ -80,6 +86,7 @@ impl Landing<'_> {
     fn step(&self, plan: &Plan) -> Option<Step> {
         match plan.task(self.task).map(|task| &task.stage) {
             Some(Stage::Queued) => None,
+            Some(Stage::Approved(_)) if self.station.is_some() => None,
             Some(Stage::Merging) => plan
                 .trial(self.task)
                 .filter(|it| it.result.is_none())
@@ -92,7 +99,7 @@ impl Landing<'_> {
     }
 
     pub fn tip(&self) -> Result<Tip> {
-        branch::current_tip(&self.worktree.repository, self.book, self.request)
+        branch::current_tip(&self.worktree.repository, (self.book, self.station), self.request)
     }
 
     /// Reports the trial, and returns how the work would leave the queue after it.
@@ -113,11 +120,19 @@ impl Landing<'_> {
                 None => repository.commit_merging(candidate, &work.merges, &work.message)?,
             };
             *built = Some((candidate.clone(), commit.clone()));
-            self.worktree.keep(Pin::Merge, &commit).map(|()| commit)
+            self.worktree.keep(Pin::Merge, &commit)?;
+            self.station.map(|station| station.publish(&commit)).transpose()?;
+            Ok(commit)
         };
         let announce = |commit| Command::Build { task: task(), trial: trial.number, commit };
 
         checker.sink.doing("merging");
+        if let Some((station, ahead)) = self.station.zip(trial.onto.as_ref())
+            && !station.fetch(ahead)?
+        {
+            // The task ahead has made another commit, so this trial is about to end.
+            return self.book.catch_up().map(|()| Ending::Over);
+        }
         let onto = trial.onto.as_ref().map_or_else(|| self.tip(), |it| repository.as_tip(it))?;
         onto.require_free(branch)?;
         let merged = repository.merge(&work.candidate, &onto)?;
@@ -175,6 +190,9 @@ impl Landing<'_> {
             let (_, merge) = plan.approved().filter(|(task, _)| *task == self.task)?;
             Some((merge.clone(), plan.trial(self.task).and_then(|trial| trial.commit.clone())))
         };
+        if self.station.is_some() {
+            return self.tell_goal_of_landing();
+        }
         let Some((Merge { goal: verifier, parent, tree, .. }, commit)) = self.book.read(approved)
         else {
             return Ok(());
@@ -187,7 +205,7 @@ impl Landing<'_> {
             .and_then(|it| it.state().goal())
             .filter(|it| Some(it.id()) == verifier)
             .cloned();
-        let assurance = goal.as_ref().and_then(Goal::stop).and_then(|stop| stop.kind().assurance());
+        let assurance = goal.as_ref().and_then(assurance_of);
         let is_wanted = assurance.is_some() || verifier.is_none();
 
         let moved = match &commit {
@@ -221,6 +239,14 @@ impl Landing<'_> {
         })
     }
 
+    /// For a plan that moves its branch itself.
+    fn tell_goal_of_landing(&self) -> Result {
+        let landed = self.book.read(|plan| plan.task(self.task)?.stage.commit().cloned());
+        let (Some(commit), Some(mut store)) = (landed, self.place.open()?) else { return Ok(()) };
+        let goal = store.state().goal().filter(|goal| goal.undelivered().is_some()).map(Goal::id);
+        Ok(store.dispatch_all(goal.map(|id| goal_core::Command::deliver(id, commit))).map(drop)?)
+    }
+
     /// Says whether the branch was still at `parent`.
     fn move_branch(&self, parent: &CommitId, commit: &CommitId) -> Result<bool> {
         let Worktree { repository, branch, .. } = self.worktree;
@@ -245,4 +271,8 @@ impl Landing<'_> {
         };
         checker.send_back((store, goal.id()), objection, &self.tip()?)
     }
+}
+
+fn assurance_of(goal: &Goal) -> Option<Assurance> {
+    goal.stop()?.kind().assurance()
 }

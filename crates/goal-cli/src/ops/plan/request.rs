@@ -97,12 +97,25 @@ impl Request {
         let text = file::read(file)?;
         let place = place_of_file(&context.home, workspace, file)?;
         let earlier = if options.replace { Plan::default() } else { log::read(&place)? };
-        let parsed = parse(&text, &earlier).map_err(|remark| Error::usage(remark.in_file(file)))?;
-        parsed.warnings.iter().map(|remark| remark.in_file(file)).for_each(context.warn);
-        let secrets = context.secrets(&context.home.place(workspace, &Name::default()));
         let mut settings = defaults(context, workspace, earlier.terms(), &options.flags)?;
-        secrets.take_out_of(&mut settings)?;
-        let mut terms = terms((&place, file), &settings, earlier.terms(), &options)?;
+        context
+            .secrets(&context.home.place(workspace, &Name::default()))
+            .take_out_of(&mut settings)?;
+        let terms = terms((&place, file), &settings, earlier.terms(), &options)?;
+        let request = Self::of_text(context, (place, file, &text), (terms, settings), earlier)?;
+        Ok(Self { written, replace: options.replace, ..request })
+    }
+
+    /// The plan in `text`, which was read from `file`, with `settings` as the defaults of every task.
+    pub fn of_text(
+        context: &Context,
+        (place, file, text): (PlanPlace, &Path, &str),
+        (mut terms, settings): (Terms, Settings),
+        earlier: Plan,
+    ) -> Result<Self> {
+        let parsed = parse(text, &earlier).map_err(|remark| Error::usage(remark.in_file(file)))?;
+        parsed.warnings.iter().map(|remark| remark.in_file(file)).for_each(context.warn);
+        let secrets = context.secrets(&context.home.place(&place.workspace, &Name::default()));
         terms.title = parsed.title().map(|title| secrets.masked(title).into_owned());
         let settings =
             if terms.totals.is_empty() { settings } else { with_hard_ceilings(settings) };
@@ -136,10 +149,10 @@ impl Request {
             opening: secrets.masked(&parsed.context).into_owned(),
             tasks,
             retired,
-            written,
+            written: None,
             order: parsed.order,
             earlier,
-            replace: options.replace,
+            replace: false,
         })
     }
 
@@ -261,7 +274,7 @@ fn settings_of(
     Ok(own)
 }
 
-fn defaults(
+pub fn defaults(
     context: &Context,
     workspace: &Path,
     earlier: Option<&Terms>,
@@ -272,13 +285,14 @@ fn defaults(
     let settings = sources.clone().flags(flags.clone()).load()?;
     settings.warnings().iter().map(ToString::to_string).for_each(context.warn);
     // That none is found matters only to a run, which says so.
-    match settings.agent().is_none().then(|| naming_agent_on_path(flags).ok()).flatten() {
+    let needs_agent = settings.agent().is_none() && context.fleet().is_none();
+    match needs_agent.then(|| naming_agent_on_path(flags).ok()).flatten() {
         Some(flags) => Ok(sources.flags(flags).load()?),
         None => Ok(settings),
     }
 }
 
-fn terms(
+pub fn terms(
     (place, file): (&PlanPlace, &Path),
     settings: &Settings,
     earlier: Option<&Terms>,

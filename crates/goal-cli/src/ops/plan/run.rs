@@ -24,7 +24,6 @@ use crate::plan::log::{self, Log};
 use crate::plan::{self, Book, Workers, inbox, spend};
 use crate::process::Cancel;
 use crate::workspace::remove;
-use crate::workspace::worktree::Repository;
 
 /// Holds a plan's lease.
 pub struct Runner {
@@ -51,7 +50,7 @@ impl Runner {
         let place = request.place.clone();
         let project = context.home.place(&place.workspace, &Name::default());
         let config = context.config(&project, None, request.settings.clone());
-        let repository = Repository::of(&place.workspace);
+        let repository = place.repository();
         let unlanded: Vec<_> = match scope {
             Scope::All => request.tasks.iter().filter(|task| !request.has_landed(task)).collect(),
             Scope::Asked => Vec::new(),
@@ -79,7 +78,11 @@ impl Runner {
                 .iter()
                 .any(|it| it.revision.is_some() || it.chore.is_some() && !it.stage.is_settled());
         if !unlanded.is_empty() || has_wishes && !request.replace {
-            branch::prepare(context, &request, &earlier, scope)?;
+            let branch = place.branch();
+            branch::prepare(context, &request, (&earlier, scope), |from, head| {
+                repository.require_room_for(&branch)?;
+                repository.move_branch(&branch, from, head)
+            })?;
         } else if let Some(last) = earlier.last_commit()
             && !branch::lost_commits(&repository, &place.branch(), &earlier)?.is_empty()
         {
@@ -91,7 +94,7 @@ impl Runner {
             Log::forget(&place, &lease)?;
         }
         let log = Log::open(&place, lease)?;
-        let book = Arc::new(Book::new(place, log));
+        let book = Arc::new(Book::of_log(place, log));
         let runner =
             Self { context: context.clone(), book, request: Arc::new(request), scope, config };
         runner.recover()?;
@@ -104,7 +107,7 @@ impl Runner {
             self.recover_task(&task)?;
         }
         self.book.send([Command::Close])?;
-        let repository = Repository::of(&self.book.place.workspace);
+        let repository = self.book.place.repository();
         match repository
             .tip(&self.book.place.branch())
             .or_log("look at the plan's branch")
@@ -127,7 +130,8 @@ impl Runner {
         let goal = self.goal_of(task);
         book.send(goal.as_ref().map(|goal| spend(name, goal)))?;
         if let Err(error) =
-            (Landing { context, book, request, task: name, place, worktree }).settle()
+            (Landing { context, book, request, task: name, place, worktree, station: None })
+                .settle()
         {
             (context.warn)(format!("{name}: {error}"));
         }
@@ -200,7 +204,7 @@ impl Runner {
         let Self { book, request, scope, .. } = self;
         let mut terms = request.terms.clone();
         if book.read(|plan| plan.last_commit().is_none()) {
-            let current = Repository::of(&book.place.workspace).current_branch();
+            let current = book.place.repository().current_branch();
             terms.origin = current.or_log("find the current branch").flatten().or(terms.origin);
         }
         let outline = request.written.map(|_| Command::Outline(request.outlines()));
@@ -244,7 +248,19 @@ impl Workers for LocalWorkers<'_> {
         let held = lock.lock();
         let request = &self.edits.request();
         let company = self.company.as_ref();
-        TaskRun { context, book, request, name, slot, company, watcher, shutdown, cancel }.run(held)
+        TaskRun {
+            context,
+            book,
+            request,
+            name,
+            slot,
+            company,
+            station: None,
+            watcher,
+            shutdown,
+            cancel,
+        }
+        .run(held)
     }
 
     fn edited_tasks(&self, is_last_chance: bool) -> Option<Vec<Outline>> {

@@ -1,11 +1,12 @@
 //! A plan's branch as one pull request.
 
 use goal_core::delivery::without_triggers;
-use goal_core::plan::{Plan, Stage, Task};
-use goal_core::{Assurance, Budget, CommitId};
+use goal_core::plan::{Plan, Task};
+use goal_core::{Budget, CommitId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::attention::attention_of;
 use super::changes::whole_diff;
 use super::find::never_begun;
 use super::view::{PlanView, TaskState, TaskView, with_users_reverts};
@@ -13,9 +14,7 @@ use crate::error::{OrLog, Result};
 use crate::home::PlanPlace;
 use crate::ops::context::Context;
 use crate::ops::markdown::{folded, inline, list, prose, section};
-use crate::ops::record::summary::{
-    Attention, AttentionKind, SummaryView, attention_section, changes_section,
-};
+use crate::ops::record::summary::{Attention, attention_section, changes_section};
 use crate::ops::record::view::ChangedFile;
 use crate::plan::log;
 use crate::workspace::worktree::Repository;
@@ -52,7 +51,7 @@ pub struct CommitSummary {
 impl PlanSummaryView {
     pub fn of(context: &Context, place: &PlanPlace) -> Result<Self> {
         let is_running = log::is_running(place);
-        let repository = Repository::of(&place.workspace);
+        let repository = place.repository();
         let logged = log::read(place)?;
         let plan = &*with_users_reverts(&repository, place, &logged);
         let view = PlanView::of(&context.home, place, plan, is_running)
@@ -126,37 +125,6 @@ impl CommitSummary {
             body: body.trim().to_owned(),
         }
     }
-}
-
-/// What the summary of the task's Goal points out. That Goal may be gone.
-fn attention_of(context: &Context, plan: &PlanPlace, task: &Task) -> Vec<Attention> {
-    let name = &task.outline.name;
-    let place = context.home.place_of_task(plan, name);
-    let of_goal = || {
-        let store = place.open().or_log("open a task's journal")??;
-        let goal = store.state().goal().filter(|goal| Some(goal.id()) == task.goal)?;
-        SummaryView::of(context, &place, &store, goal).or_log("summarise a task")
-    };
-    let summary = matches!(task.stage, Stage::Landed(_)).then(of_goal).flatten();
-    let point = |kind, text: &str, files| Attention { kind, text: text.to_owned(), files };
-    let mut points = match summary {
-        Some(summary) if task.chore.is_some() => {
-            let files = summary.files.into_iter().map(|file| file.path).collect();
-            let text = "An agent resolved conflicts or mended checks here, and the tests were not compared with those before.";
-            vec![point(AttentionKind::ResolvedConflict, text, files)]
-        }
-        Some(summary) => summary.attention,
-        None if task.assurance == Some(Assurance::Unverified) => {
-            vec![point(AttentionKind::Unverified, "It landed unverified.", Vec::new())]
-        }
-        None => Vec::new(),
-    };
-    // The diff of the branch does not rest on the record.
-    points.retain(|it| it.kind != AttentionKind::NotRecorded);
-    let whose =
-        if task.commits.len() > 1 { format!("The revision of {name}") } else { name.to_string() };
-    points.iter_mut().for_each(|it| it.text = format!("{whose}: {}", it.text));
-    points
 }
 
 fn left_out(task: &TaskView) -> Option<String> {

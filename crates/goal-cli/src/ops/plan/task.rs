@@ -1,6 +1,7 @@
 //! One task of a running plan, from its worktree to its landing or its stop.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use goal_core::plan::{Command, Plan, Stage, Stop, StopCause, TaskName};
 use goal_core::{Goal, GoalId, PauseKind, State, Status, StopKind, Verdict};
@@ -8,6 +9,7 @@ use goal_journal::Store;
 use goal_settings::Layer;
 
 use super::assignment::Assignment;
+use super::attention::note_of;
 use super::chore::ChoreRun;
 use super::goal;
 use super::landing::{Ending, Landing};
@@ -21,11 +23,12 @@ use crate::error::{Error, OrLog, Result};
 use crate::home::{Name, Place};
 use crate::ops::context::{Context, PLAN_VARIABLE, SLOT_VARIABLE};
 use crate::ops::{commit, worktree};
-use crate::plan::{Book, Oversight, spend};
+use crate::plan::{Book, Oversight, Station, spend};
 use crate::process::Cancel;
 use crate::process::clock::now;
 use crate::workspace::worktree::{Spare, Worktree};
 
+const POLL: Duration = Duration::from_millis(50);
 const UNREVISED: &str = "You have changed no file. Make the changes that the review asks for, or report that you are blocked.";
 
 /// Hears what a run has to say beside the plan's log.
@@ -47,6 +50,8 @@ pub struct TaskRun<'a> {
     pub slot: usize,
     /// With one job there is none.
     pub company: Option<&'a Arc<Company>>,
+    /// Only a worker of a fleet has one.
+    pub station: Option<&'a Arc<dyn Station>>,
     pub watcher: &'a dyn Watcher,
     pub shutdown: &'a Shutdown,
     /// Fires with the shutdown.
@@ -56,7 +61,7 @@ pub struct TaskRun<'a> {
 impl TaskRun<'_> {
     /// Fails only if the plan's log cannot be written; any other failure stops this task alone.
     /// `slot` is let go once the task has no more use for it.
-    pub fn run(self, slot: impl Drop) -> Result {
+    pub fn run<Slot>(self, slot: Slot) -> Result {
         let Self { context, book, request, name, .. } = self;
         let claim = || {
             let assignment = Assignment::of(context, request, &book.read(Plan::clone), name)?;
@@ -76,10 +81,19 @@ impl TaskRun<'_> {
         request.keep_hidden_checks(&mut config);
         config.variables.push((PLAN_VARIABLE.to_owned(), book.place.name.to_string()));
         config.variables.push((SLOT_VARIABLE.to_owned(), self.slot.to_string()));
-        let landing =
-            Landing { context, book, request, task: name, place: &place, worktree: &worktree };
+        let station = self.station.map(Arc::as_ref);
+        let landing = Landing {
+            context,
+            book,
+            request,
+            task: name,
+            place: &place,
+            worktree: &worktree,
+            station,
+        };
 
         let worked = self.work(store, &assignment, &mut config, &landing);
+        let worked = worked.and(station.map_or(Ok(()), Station::save));
         let has_failed = worked.is_err();
         let own = self.own_goal();
         let store = place.create().or_log("open a task's journal");
@@ -122,12 +136,15 @@ impl TaskRun<'_> {
                 .map_or_else(|| self.stop_of(goal), |it| self.failure(it.to_string()));
             let dropped = (stop.cause == StopCause::Cleared)
                 .then(|| Command::Drop { task: self.name.clone() });
-            let was_approved = self.book.send_unless(
-                |plan| plan.approved().is_some_and(|(task, _)| task == self.name),
+            self.book.send(
                 [Command::Stop { task: self.name.clone(), stop }].into_iter().chain(dropped),
             )?;
-            if !was_approved {
-                return Ok(false);
+            match stage() {
+                Some(Stage::Approved(_)) => {
+                    _ = self.book.wait(POLL, |plan| plan.approved().is_none())
+                }
+                Some(Stage::Landed(_)) => return Ok(true),
+                _ => return Ok(false),
             }
         }
     }
@@ -145,7 +162,13 @@ impl TaskRun<'_> {
         let notice = &|message| self.notice(message);
         let preparation = Preparation { assignment, landing, config, cancel: self.cancel, notice };
         let chore = assignment.chore.as_ref().map(|chore| ChoreRun { chore, assignment, landing });
-        match (&chore, self.own_goal()) {
+        if let Some(station) = self.station {
+            station.restore(config, &assignment.definition(), &mut store)?;
+        }
+        let own = self
+            .own_goal()
+            .filter(|own| store.state().goal().is_some_and(|goal| goal.id() == *own));
+        match (&chore, own) {
             (Some(chore), None)
                 if !self.begin_chore(chore, &preparation, &mut store, &*sink)? =>
             {
@@ -154,6 +177,7 @@ impl TaskRun<'_> {
             (Some(_), None) => {}
             (_, own) => preparation.prepare(&mut store, own)?,
         }
+        self.station.map(|station| station.begin(&mut store)).transpose()?;
         let mut goal = goal::current(&store)?;
         let id = goal.id();
         if goal.stop().is_none() || goal.undelivered().is_some() {
@@ -168,6 +192,12 @@ impl TaskRun<'_> {
             } else if let Some((candidate, _)) = goal.undelivered()
                 && !self.cancel.is_cancelled()
             {
+                if let Some(station) = self.station {
+                    station.save()?;
+                    let note =
+                        note_of(self.context, (landing.place, &store), &goal, chore.is_some());
+                    self.book.send([Command::Note { task: self.name.clone(), note }])?;
+                }
                 let work = match &chore {
                     Some(chore) => chore.work_of_agent(&store, &goal, candidate)?,
                     None if assignment.is_revision
@@ -262,6 +292,7 @@ impl TaskRun<'_> {
             book: Arc::clone(self.book),
             task: self.name.clone(),
             goal: goal.id(),
+            station: self.station.cloned(),
             purpose_of: Box::new(move |other| Some(request.task(other)?.text.clone())),
         }));
         engine.warnings().into_iter().for_each(|warning| self.watcher.notice(warning));

@@ -5,7 +5,7 @@ use std::fs;
 
 use goal_core::plan::{Event, Limit, Outcome, Plan, Stage, StopCause, Task, awaits_user};
 use goal_core::view::StatusView;
-use goal_core::{Assurance, Budget, CommitId, PauseKind, StopKind, Timestamp, Tokens, Usage};
+use goal_core::{Assurance, Budget, CommitId, Goal, PauseKind, StopKind, Timestamp, Tokens, Usage};
 use goal_journal::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -146,6 +146,15 @@ pub struct TaskView {
     /// The task that it waits for to land, while that resolves a conflict in a file that both change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_by: Option<String>,
+    /// The worker of a fleet that has it, or had it last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
+    /// Its agent's note on where it stands, if it has stopped with one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hand_off: Option<String>,
+    /// It has started on a fleet, and no worker has taken it yet.
+    #[serde(skip)]
+    pub awaits_worker: bool,
     /// Why it stopped, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -226,7 +235,7 @@ impl PlanView {
     }
 
     pub fn of(home: &Home, place: &PlanPlace, plan: &Plan, is_running: bool) -> Option<Self> {
-        let repository = Repository::of(&place.workspace);
+        let repository = place.repository();
         // A run finds these things out by itself, at each landing.
         let looks_at_branch = !is_running && place.workspace.is_dir();
         let plan = &*if looks_at_branch {
@@ -375,6 +384,9 @@ impl TaskView {
             is_interrupted: stop.is_some_and(|it| {
                 it.cause == StopCause::Goal(StopKind::Paused(PauseKind::Interrupted))
             }),
+            worker: task.worker.clone(),
+            hand_off: stop.and(goal).and_then(Goal::hand_off).map(str::to_owned),
+            awaits_worker: place.remote.is_some() && task.worker.is_none(),
             reason: stop.map(|stop| stop.reason.clone()),
             needs_user: state == TaskState::Stopped && goal.is_some_and(awaits_user),
             tokens_used,

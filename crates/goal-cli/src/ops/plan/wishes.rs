@@ -45,7 +45,9 @@ pub fn revision(context: &Context, request: &Request, typed: &str, comments: &st
         Error::refused(format!("{task} cannot be read from {}", request.file.display()))
             .hint("put it back there; `goal plan check` says what is wrong")
     })?;
-    context.config(&project, None, spec.settings.clone()).require_agent()?;
+    if request.place.remote.is_none() {
+        context.config(&project, None, spec.settings.clone()).require_agent()?;
+    }
     Ok(Wish::Revise { task, comments })
 }
 
@@ -70,7 +72,7 @@ pub fn origin(repository: &Repository, plan: &Plan) -> Result<(String, CommitId)
 
 /// The inner error is the name of the branch, which the plan's has already.
 pub fn update(request: &Request) -> Result<Result<Wish, String>> {
-    let repository = Repository::of(&request.place.workspace);
+    let repository = request.place.repository();
     let tip = branch::tip(&repository, &request.place.branch(), request.earlier.last_commit())?;
     let (branch, commit) = origin(&repository, &request.earlier)?;
     if repository.descends(&tip.commit, &commit)? {

@@ -67,6 +67,9 @@ impl Plan<'_> {
 
     /// As if a command had been given its folder with `-C`. It is made often, and so does not warn.
     pub fn context(&self) -> Result<Context> {
-        Context::new(Target { directory: Some(self.place.workspace.clone()), name: None }, drop)
+        Context::new(
+            Target { directory: Some(self.place.workspace.clone()), name: None, fleet: None },
+            drop,
+        )
     }
 }

@@ -94,6 +94,15 @@ impl<'a> PlanDisplay<'a> {
 fn line(event: &Event) -> Option<String> {
     let (name, words, tone) = match event {
         Event::Working { task, .. } => (task.as_str(), "started".to_owned(), Tone::Plain),
+        Event::Taken { task, worker } => {
+            (task.as_str(), format!("is with the worker {worker}"), Tone::Faint)
+        }
+        Event::HandedBack { task, is_lost: true } => {
+            (task.as_str(), "has lost its worker".to_owned(), Tone::Warning)
+        }
+        Event::HandedBack { task, .. } => {
+            (task.as_str(), "waits for another worker".to_owned(), Tone::Faint)
+        }
         Event::SentBack { task } => (task.as_str(), "did not land yet".to_owned(), Tone::Warning),
         Event::Conflicted { task, conflict } => (
             task.as_str(),

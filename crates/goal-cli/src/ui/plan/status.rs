@@ -16,6 +16,7 @@ use crate::ui::{summary, table};
 
 const DETAIL_CHARS: usize = 100;
 const COMMIT_CHARS: usize = 9;
+const SHOWN_HAND_OFFS: usize = 5;
 
 /// All that `goal plan status` shows, and how a run ends.
 pub fn status(context: &Context, plan: &PlanView) -> String {
@@ -37,6 +38,7 @@ pub fn tasks<'a>(
         [
             task.name.clone(),
             tone.style().apply_to(word).to_string(),
+            text::one_line(task.worker.as_deref().unwrap_or_default(), DETAIL_CHARS),
             cost.or(tokens).unwrap_or_default(),
             text::one_line(&detail, DETAIL_CHARS),
         ]
@@ -44,10 +46,17 @@ pub fn tasks<'a>(
     let columns = [
         ("TASK", Alignment::Left),
         ("STATE", Alignment::Left),
+        ("WORKER", Alignment::Left),
         ("USED", Alignment::Right),
         ("", Alignment::Left),
     ];
-    table::render(columns, &tasks.map(row).collect::<Vec<_>>())
+    let rows: Vec<_> = tasks.map(row).collect();
+    if rows.iter().any(|[_, _, worker, ..]| !worker.is_empty()) {
+        return table::render(columns, &rows);
+    }
+    let [task, state, _, used, detail] = columns;
+    let rows = rows.into_iter().map(|[task, state, _, used, detail]| [task, state, used, detail]);
+    table::render([task, state, used, detail], &rows.collect::<Vec<_>>())
 }
 
 pub fn state(task: &TaskView) -> (&'static str, Tone) {
@@ -82,6 +91,8 @@ pub fn detail(task: &TaskView) -> String {
         (TaskState::Ready, ..) if let Some(comments) = &task.revision => {
             format!("to be revised: {comments}")
         }
+        (TaskState::Running, ..) if task.awaits_worker => "waiting for a worker".to_owned(),
+        (TaskState::Running, ..) if task.worker.is_some() => task.title.clone(),
         (TaskState::Running, _, Some((goal, status))) => summary::activity(goal, status),
         (TaskState::Running, ..) => "preparing its worktree".to_owned(),
         (TaskState::Landing, ..) => task
@@ -102,6 +113,10 @@ pub fn rows(context: &Context, plan: &PlanView) -> Vec<(&'static str, String)> {
         ("Plan", format!("{}, on the branch {}", plan.name, plan.branch)),
     ];
     rows.extend(reason(plan).map(|reason| ("Reason", reason)));
+    let hand_off = |task: &TaskView| {
+        Some(("Hand-off", format!("{}: {}", task.name, text::plain(task.hand_off.as_ref()?))))
+    };
+    rows.extend(plan.tasks.iter().filter_map(hand_off).take(SHOWN_HAND_OFFS));
     rows.extend(plan.limits.iter().map(|limit| {
         let left =
             meters::amount(Budget::Time, limit.until.as_millis().saturating_sub(now().as_millis()));
@@ -203,12 +218,21 @@ pub fn total_flag(budget: Budget) -> &'static str {
 
 pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
     if let Some(commit) = &plan.lost_commit {
-        return Some(context.git(&format!("branch -f {} {commit}", shell_word(&plan.branch))));
+        return Some(context.git(&context.repository().how_to_move(&plan.branch, commit)));
     }
     let again = run_again(context, plan);
     // What running the plan again does not mend needs the user's word on that task.
     let own = first_stop(plan).filter(|task| task.needs_user).and_then(|task| {
-        summary::next_step(&context.named(task.goal_name.clone()), task.status.as_ref()?)
+        if context.fleet().is_none() {
+            return summary::next_step(
+                &context.named(task.goal_name.clone()),
+                task.status.as_ref()?,
+            );
+        }
+        // A message starts a fleet's task again, but gives it no new budget.
+        let has_budget =
+            task.status.as_ref()?.goal.as_ref()?.status != goal_core::Status::UsageLimited;
+        has_budget.then(|| context.named(task.name.parse().ok()).command("say \"MESSAGE\""))
     });
     let can_go_on =
         plan.tasks.iter().any(|it| matches!(it.state, TaskState::Ready | TaskState::Stopped));
@@ -223,7 +247,7 @@ pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
     }
 }
 
-fn run_again(context: &Context, plan: &PlanView) -> String {
+pub fn run_again(context: &Context, plan: &PlanView) -> String {
     // With -C, a plan's file is looked for in that folder first.
     let here = if context.is_elsewhere() {
         plan.workspace.clone().into()

@@ -100,7 +100,7 @@ impl Worktree {
     }
 
     /// Deletes a file, and the folders that it leaves empty.
-    fn delete_merged_away(&self, path: &BString) -> Result {
+    pub(super) fn delete_merged_away(&self, path: &BString) -> Result {
         let file = self.path(path);
         let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);
         // On a second try, a folder or a link of the merge's may have taken its place.
@@ -120,7 +120,7 @@ impl Worktree {
 
     /// Leaves a note beside each file whose conflict has no markers, so that the agent has a way
     /// to say that it has looked.
-    fn note_conflicts(
+    pub(super) fn note_conflicts(
         &self,
         files: &[String],
         onto: &CommitId,

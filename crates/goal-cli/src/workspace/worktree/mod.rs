@@ -19,6 +19,7 @@ mod spare;
 mod state;
 mod submodule;
 mod swap;
+mod transfer;
 mod trees;
 mod users_copy;
 
@@ -29,5 +30,5 @@ pub use self::leaks::{Screen, Secret};
 pub use self::repository::{Repository, Tip};
 pub use self::showing::Showing;
 
-pub use self::state::{EXTENSION as STATE_EXTENSION, Merged};
+pub use self::state::{Conflict, EXTENSION as STATE_EXTENSION, Merged};
 pub use self::swap::ASIDE_EXTENSION;

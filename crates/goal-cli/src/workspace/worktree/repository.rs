@@ -23,6 +23,8 @@ const LISTINGS_KEPT: usize = 3;
 #[derive(Clone, Debug)]
 pub struct Repository {
     project: PathBuf,
+    /// The remote whose branches, as last fetched, stand in for its own.
+    remote: Option<String>,
     known: Arc<Known>,
 }
 
@@ -57,7 +59,28 @@ pub(super) fn reference(branch: &str) -> String {
 /// Where it is, and how it is set up.
 impl Repository {
     pub fn of(project: &Path) -> Self {
-        Self { project: project.to_owned(), known: Arc::default() }
+        Self { project: project.to_owned(), remote: None, known: Arc::default() }
+    }
+
+    /// The same, but [`tip`](Self::tip) tells where a branch of `remote` is.
+    pub fn with_branches_of(self, remote: Option<String>) -> Self {
+        Self { remote, ..self }
+    }
+
+    /// What the user calls `branch` in a command for git.
+    pub fn name_of(&self, branch: &str) -> String {
+        self.remote
+            .as_ref()
+            .map_or_else(|| branch.to_owned(), |remote| format!("{remote}/{branch}"))
+    }
+
+    /// The words after `git` that put `branch` at `commit`.
+    pub fn how_to_move(&self, branch: &str, commit: &str) -> String {
+        match (&self.remote, self.tip(branch)) {
+            (Some(remote), _) => format!("push -f {remote} {commit}:{}", reference(branch)),
+            (None, Ok(None)) => format!("branch {branch} {commit}"),
+            (None, _) => format!("branch -f {branch} {commit}"),
+        }
     }
 
     pub(super) fn git<'a>(&self, arguments: &[&'a str]) -> Git<'a> {
@@ -199,7 +222,10 @@ impl Repository {
     }
 
     pub fn tip(&self, branch: &str) -> Result<Option<Tip>> {
-        let name = reference(branch);
+        let name = match &self.remote {
+            Some(remote) => format!("refs/remotes/{remote}/{branch}"),
+            None => reference(branch),
+        };
         let format = "--format=%(refname) %(objectname) %(tree) %(worktreepath)";
         let listed = self.git(&["for-each-ref", format, &name]).text()?;
         Ok(listed.lines().find_map(|line| match line.splitn(4, ' ').collect::<Vec<_>>()[..] {

@@ -6,7 +6,7 @@ use std::path::Path;
 use bstr::BString;
 use goal_core::{Assurance, Author, Goal, RestoreKind, Status, text};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::lost_work::{Loss, Losses, Work};
 use super::story::Story;
@@ -20,7 +20,7 @@ use crate::workspace::record::{Archive, display_path};
 const CONFLICT_CHARS: usize = 200;
 
 /// Something that deserves a look.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Attention {
     /// What it is, for programs.
     pub kind: AttentionKind,
@@ -31,7 +31,9 @@ pub struct Attention {
 }
 
 /// What deserves a look, the most pressing first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum AttentionKind {
     LostWork,
