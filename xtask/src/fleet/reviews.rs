@@ -48,7 +48,8 @@ pub fn steering(world: &mut World) -> Result<()> {
         spends.1) touch half;;
         spends.2) echo I got halfway.;;
         slow.[12]) echo $N >> notes; sleep 600;;
-        *) cat "$OUT/$GOAL_NAME.$N" > $GOAL_NAME;;
+        slow.3) ;;
+        *) touch $GOAL_NAME;;
     esac"#;
     world.begin(plan, agent)?;
     let _worker = world.worker("one", &["--jobs", "3"])?;
@@ -81,7 +82,7 @@ pub fn steering(world: &mut World) -> Result<()> {
         .exits(0)?
         .says("when the plan goes on")?;
     world.send(&[])?.wait()?.exits(4)?.says("2 of 3 landed")?;
-    ensure!(world.read_out("slow.3")?.contains("Finish."), "a paused task did not get its message");
+    ensure!(world.read_out("slow.4")?.contains("Finish."), "a paused task did not get its message");
     ensure!(!world.has_out("spends.3"), "running again has bought a task a new budget");
     world.expect_file("notes", "1\n2")
 }

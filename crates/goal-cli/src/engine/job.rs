@@ -23,7 +23,7 @@ impl Job<'_> {
 
     /// What cancelled work has found is not to be trusted, so it is dropped.
     pub fn conclude(&self, commands: impl IntoIterator<Item = Command>) -> Result {
-        self.journal.heed_overseer()?;
+        self.journal.consult_overseer()?;
         if self.cancel.is_cancelled() { Ok(()) } else { self.journal.report(commands) }
     }
 }

@@ -64,6 +64,19 @@ impl Journal {
         if orders.is_empty() { Ok(()) } else { self.report(orders) }
     }
 
+    /// As [`heed_overseer`](Self::heed_overseer), once that has asked whoever else it must.
+    pub(super) fn consult_overseer(&self) -> Result {
+        let Some(overseer) = self.overseer() else { return Ok(()) };
+        self.store().refresh()?;
+        let state = self.state();
+        state
+            .goal()
+            .filter(|goal| overseer.covers(goal))
+            .map(|goal| overseer.catch_up(goal))
+            .transpose()?;
+        self.heed_overseer()
+    }
+
     /// Keeps the first error for [`check`](Self::check).
     pub fn defer(&self, outcome: Result) {
         if let Err(error) = outcome {

@@ -11,6 +11,9 @@ pub trait Overseer: Send + Sync {
     /// Commands to commit now. It is asked many times a second, and before work is concluded.
     fn orders(&self, goal: &Goal) -> Result<Vec<Command>>;
 
+    /// Work is about to be concluded, so the next orders must rest on all that is known anywhere.
+    fn catch_up(&self, goal: &Goal) -> Result;
+
     /// A command that ends the turn under `permit` before its agent starts.
     fn before_turn(&self, goal: &Goal, permit: Permit) -> Option<Command>;
 

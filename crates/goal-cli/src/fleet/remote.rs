@@ -169,6 +169,13 @@ impl Remote {
         if self.has(commit)? { Ok(()) } else { self.fetch(&[commit.to_string()]) }
     }
 
+    /// Whether `branch`, a whole reference, has `commit` in its history.
+    pub fn is_on(&self, branch: &str, commit: &CommitId) -> Result<bool> {
+        let Some(tip) = self.find(branch)? else { return Ok(false) };
+        self.obtain(&tip)?;
+        self.git(&["merge-base", "--is-ancestor", checked(commit)?, tip.as_str()]).succeeds()
+    }
+
     /// Makes all of `updates`, or none. It fails if the remote cannot be reached.
     pub fn push(&self, updates: &[Update]) -> Result<Pushed> {
         let options = [

@@ -22,7 +22,7 @@ pub trait Scribe: Send + Sync {
     /// Returns once the pages show what came of `commands`. It may hold back a report of spend.
     fn send(&self, commands: Vec<Command>) -> Result;
 
-    /// Returns once the pages show all that had happened at the call.
+    /// Sends what was held back, and returns once the pages show all that had happened by then.
     fn catch_up(&self) -> Result {
         Ok(())
     }

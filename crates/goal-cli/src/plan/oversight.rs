@@ -37,6 +37,14 @@ impl Overseer for Oversight {
         Ok(self.book.read(|plan| plan.binding(goal)))
     }
 
+    fn catch_up(&self, goal: &Goal) -> Result {
+        if !self.book.read(|plan| plan.terms().is_some_and(|terms| !terms.totals.is_empty())) {
+            return Ok(());
+        }
+        self.book.send([spend(&self.task, goal)])?;
+        self.book.catch_up()
+    }
+
     fn before_turn(&self, goal: &Goal, permit: Permit) -> Option<goal_core::Command> {
         if let Some(Err(error)) = self.station.as_ref().map(|station| station.before_turn()) {
             return Some(goal_core::Command::fail_turn(permit, Failure::Agent(error.to_string())));

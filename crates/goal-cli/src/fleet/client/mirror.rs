@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use goal_core::CommitId;
-use goal_core::plan::{Command, Event, Plan, Stage};
+use goal_core::plan::{Approval, Command, Event, Plan, Stage};
 use goal_journal::IfNotEmpty;
 use goal_settings::plan::of_any_worker;
 use tempfile::TempDir;
@@ -32,6 +32,8 @@ pub struct Mirror<'a> {
     /// The commit that it was read from, and its files. `None` if the plan has never been sent.
     pub(super) record: Option<(CommitId, Papers)>,
     live: Option<Live>,
+    /// What brings the record to an end, if the server has lost a run that was under way.
+    recovery: Vec<Command>,
     _home: TempDir,
 }
 
@@ -78,7 +80,16 @@ impl<'a> Mirror<'a> {
                 commit = Some(running.start.clone());
             }
         }
-        let mut mirror = Self { context, place, link, id, record: None, live: None, _home: home };
+        let mut mirror = Self {
+            context,
+            place,
+            link,
+            id,
+            record: None,
+            live: None,
+            recovery: Vec::new(),
+            _home: home,
+        };
         let Some(commit) = commit else { return Ok(mirror) };
         let (mut feed, papers) = Feed::open(&link.remote, &commit)?;
         let mut log = Log::open(&mirror.place, log::take_lease(&mirror.place)?)?;
@@ -91,10 +102,26 @@ impl<'a> Mirror<'a> {
                 log,
             });
         } else {
-            // The server may have lost a run that was under way.
-            log.send([Command::Close])?;
+            mirror.recovery = [Command::Close]
+                .into_iter()
+                .chain(mirror.unrecorded_landing(log.plan())?)
+                .collect();
+            log.send(mirror.recovery.clone())?;
         }
         Ok(mirror)
+    }
+
+    /// The record has a landing's approval when the branch moves, and the landing itself only later.
+    fn unrecorded_landing(&self, plan: &Plan) -> Result<Option<Command>> {
+        let Some(Approval { task, commit, assurance, .. }) = plan.approval() else {
+            return Ok(None);
+        };
+        let is_landed = self.link.remote.is_on(&self.id.branch(), commit)?;
+        Ok(is_landed.then(|| Command::Land {
+            task: task.outline.name.clone(),
+            commit: commit.clone(),
+            assurance,
+        }))
     }
 
     /// The plan with this name or file, or else the latest.
@@ -242,7 +269,7 @@ pub(super) fn sealed_outcome(
     {
         plan.apply(&event);
     }
-    let commands = [Command::Close].into_iter().chain(commands);
+    let commands = mirror.recovery.iter().cloned().chain(commands);
     Ok(commands.flat_map(|command| plan.handle(seal.close(command), now())).collect())
 }
 

@@ -77,15 +77,15 @@ impl Reporter {
         self.replica.pages.read(|plan| plan.is_changed_by(command.clone(), now()))
     }
 
-    /// Reports the spend that was held back, and `commands`. Says whether there was anything to report.
-    pub fn report(&self, commands: Vec<Command>) -> Result<bool> {
+    /// Reports the spend that was held back, and `commands`.
+    pub fn report(&self, commands: Vec<Command>) -> Result {
         let mut serial = self.serial.lock();
         let spend = self.spend.lock().take().filter(|spend| self.is_news(spend));
         let commands =
             spend.into_iter().chain(commands).map(|command| self.replica.seal.close(command));
         let commands: Vec<Command> = commands.collect();
         if commands.is_empty() {
-            return Ok(false);
+            return Ok(());
         }
         *serial += 1;
         let report = Signal::Report { attempt: self.attempt.clone(), serial: *serial, commands };
@@ -97,7 +97,7 @@ impl Reporter {
             }
             thread::sleep(RETRY);
         }
-        Ok(true)
+        Ok(())
     }
 }
 
@@ -121,6 +121,7 @@ impl Scribe for Reporter {
     }
 
     fn catch_up(&self) -> Result {
+        self.report(Vec::new())?;
         self.replica.catch_up().inspect_err(|_| self.abandoned.cancel())
     }
 

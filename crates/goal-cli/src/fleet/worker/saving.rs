@@ -13,7 +13,7 @@ use crate::error::{OrLog, Result};
 use crate::fleet::names::PlanId;
 use crate::fleet::protocol::{Along, Load, Loaded, PIECE_BYTES, Save, Saved};
 use crate::fleet::record;
-use crate::fleet::remote::{Pushed, Remote, Update, checked};
+use crate::fleet::remote::{Pushed, Remote, Update};
 
 /// A remote also refuses a push while another holds a lock there.
 const TRIES: u32 = 3;
@@ -62,8 +62,7 @@ pub fn save(remote: &Remote, save: &Save) -> Result<Saved> {
             Pushed::Stale => None,
             Pushed::Refused(error) => Some(error),
         };
-        let now = remote.list(&[plan.record(), plan.branch()])?;
-        match now.get(&plan.record()) {
+        match &remote.find(&plan.record())? {
             Some(found) if *found == record => return Ok(Saved::As(record)),
             Some(found) if found == from => {}
             _ => return Ok(Saved::Superseded),
@@ -74,9 +73,7 @@ pub fn save(remote: &Remote, save: &Save) -> Result<Saved> {
             (Some(error), Some(_)) => return Ok(Saved::Refused(error.to_string())),
             (Some(error), None) => return Err(error),
             // An earlier run has moved the branch, and ended before it could say so.
-            (None, Some(commit))
-                if tries < TRIES && is_on(remote, now.get(&plan.branch()), commit)? =>
-            {
+            (None, Some(commit)) if tries < TRIES && remote.is_on(&plan.branch(), commit)? => {
                 updates.retain(|update| update.reference != plan.branch());
             }
             (None, _) => return Ok(Saved::BranchMoved),
@@ -126,10 +123,4 @@ fn leftovers(remote: &Remote, Save { plan, along, .. }: &Save) -> Result<Vec<Str
             all.into_keys().filter(|name| name.starts_with(&prefix)).collect()
         }
     })
-}
-
-fn is_on(remote: &Remote, tip: Option<&CommitId>, commit: &CommitId) -> Result<bool> {
-    let Some(tip) = tip else { return Ok(false) };
-    remote.obtain(tip)?;
-    remote.git(&["merge-base", "--is-ancestor", checked(commit)?, tip.as_str()]).succeeds()
 }

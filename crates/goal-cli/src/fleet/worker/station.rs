@@ -285,7 +285,6 @@ impl Station for FleetStation {
     fn before_turn(&self) -> Result {
         if self.has_had_turn.swap(true, Ordering::SeqCst) {
             self.save()?;
-            self.reporter.report(Vec::new())?;
         }
         self.reporter.catch_up()?;
         self.reporter.require_hold()
