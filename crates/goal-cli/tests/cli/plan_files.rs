@@ -120,3 +120,14 @@ fn a_tasks_model_takes_the_place_of_the_users() {
     assert!(sandbox.read_out("b.args").contains("-m large"));
     sandbox.run("true", &["--model", "small"]).exits(2).says("--model works only with --agent");
 }
+
+#[test]
+#[cfg(not(feature = "fleet"))]
+fn without_fleets_their_commands_say_how_to_get_them() {
+    let sandbox = Sandbox::with_base_commit();
+    for words in ["worker --repository x", "plan run plan.md", "plan status", "say --name a hello"]
+    {
+        let args: Vec<&str> = words.split(' ').chain(["--queue", "night"]).collect();
+        sandbox.goal(&args).exits(2).says("--features fleet");
+    }
+}

@@ -1,11 +1,11 @@
 //! The queue of tasks that wait to land, and what a reviewer may ask of those that have.
 
-use goal_core::limits::CLAIM_TIME;
+use goal_core::limits::{CLAIM_TIME, MAX_LOST_WORKERS};
 use goal_core::plan::{
     Check, Chore, Command, Conflict, Denial, Event, Merge, Outcome, Plan, Protection, Scope, Stage,
     Stop, StopCause, Submission, TaskName, TrialResult, Wish,
 };
-use goal_core::{CommitId, GoalId, TestCounts, Timestamp, TreeId};
+use goal_core::{Budget, CommitId, GoalId, TestCounts, Timestamp, Tokens, TreeId};
 
 use crate::plans::open;
 
@@ -239,4 +239,41 @@ fn a_revision_runs_alone_replaces_its_tasks_checks_and_can_be_given_up() {
     host.see_through("a", &["new"]);
     assert_eq!(host.checks_for("b"), ["new"]);
     assert!(host.0.is_over() && host.0.task(&TaskName::from("a")).unwrap().commits.len() == 2);
+}
+
+#[test]
+fn a_task_that_is_handed_back_leaves_the_queue_and_its_old_attempt_counts_no_more() {
+    let mut host = Host::queued();
+    let old = host.0.task(&"a".into()).unwrap().attempt;
+    assert!(host.0.holds(&"a".into(), old));
+    host.send(Command::HandBack { task: "a".into(), is_lost: true });
+    assert!(!host.0.holds(&"a".into(), old));
+    assert_eq!((host.stage("a"), host.onto("b")), (&Stage::Running, None));
+}
+
+#[test]
+fn a_task_stops_once_it_has_lost_too_many_workers_or_its_plan_is_paused() {
+    let mut host = Host::running(&[("a", &[]), ("b", &[])], 2);
+    for _ in 0..MAX_LOST_WORKERS {
+        assert_eq!(host.stage("a"), &Stage::Running);
+        host.send(Command::HandBack { task: "a".into(), is_lost: true });
+        host.send(Command::HandBack { task: "b".into(), is_lost: false });
+    }
+    assert_eq!((host.stage("a"), host.stage("b")), (&Stage::Stopped, &Stage::Running));
+    host.send(Command::Halt);
+    host.send(Command::HandBack { task: "b".into(), is_lost: false });
+    assert!(host.0.is_over());
+}
+
+#[test]
+fn what_a_lost_turn_has_spent_stays_spent() {
+    let mut host = Host::running(&[("a", &[])], 1);
+    let goal = GoalId::from_u128(1);
+    let spend =
+        |count| Command::Spend { task: "a".into(), goal, usage: Tokens::from_total(count).into() };
+    host.send(spend(30));
+    host.send(Command::Rewind { task: "a".into(), goal, usage: Tokens::from_total(20).into() });
+    host.send(spend(25));
+    assert_eq!(host.0.used(Budget::Tokens), 35);
+    assert_eq!(host.0.usage().tokens().map(Tokens::total), Some(35));
 }
