@@ -9,12 +9,12 @@ use super::world::World;
 use crate::agents::WITH_AGENTS;
 use crate::agents::script::{say, script, shell};
 
-/// The wrapper's home for the agents. It is set once this case runs inside the wrapper.
-const HOME_VARIABLE: &str = "AGENTS_HOME";
+/// It is set once this case runs inside the wrapper.
+const INSIDE_VARIABLE: &str = "INSIDE_WITH_AGENTS";
 
 /// The wrapper has a loopback of its own, so the whole case starts again inside it.
 pub fn run(world: &mut World) -> Result<()> {
-    if std::env::var_os(HOME_VARIABLE).is_some() {
+    if std::env::var_os(INSIDE_VARIABLE).is_some() {
         return inside(world);
     }
     let steps = [
@@ -29,7 +29,8 @@ pub fn run(world: &mut World) -> Result<()> {
     let file = world.root.join("script.json");
     fs::write(&file, script(&steps).to_string())?;
     let mut wrapper = Command::new(WITH_AGENTS);
-    wrapper.env(HOME_VARIABLE, world.root.join("agents")).arg(file).arg(std::env::current_exe()?);
+    wrapper.env("AGENTS_HOME", world.root.join("agents")).arg(file);
+    wrapper.args(["env", &format!("{INSIDE_VARIABLE}=1")]).arg(std::env::current_exe()?);
     wrapper.args(["fleet", "agent", "--goal"]).arg(&world.programs.goal);
     world.spawn("inside", &mut wrapper)?.wait()?.exits(0)?;
     let requests = fs::read_to_string(world.root.join("agents/requests.jsonl"))?;

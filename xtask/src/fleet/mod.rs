@@ -43,6 +43,7 @@ const CASES: &[Case] = &[
     Case { name: "lost-server", set: Set::Quick, run: failures::lost_server },
     Case { name: "morning", set: Set::Quick, run: reviews::morning },
     Case { name: "steering", set: Set::Quick, run: reviews::steering },
+    Case { name: "ways-out", set: Set::Quick, run: reviews::ways_out },
     Case { name: "handed-back", set: Set::Quick, run: takeovers::handed_back },
     Case { name: "score", set: Set::Quick, run: takeovers::score },
     Case { name: "totals", set: Set::Quick, run: reviews::totals },

@@ -41,6 +41,35 @@ pub fn morning(world: &mut World) -> Result<()> {
     world.expect_tidy_remote()
 }
 
+/// Each step that a status prints must work as it is printed.
+pub fn ways_out(world: &mut World) -> Result<()> {
+    let plan = "## a\nuntil: grep -qx a base.txt\n## b\nafter: a\nuntil: grep -qx b base.txt";
+    let agent = r"case $GOAL_NAME in
+        [ab]) echo $GOAL_NAME >> base.txt;;
+        *) echo 'GOAL BLOCKED (authority): which side?';;
+    esac";
+    world.begin(plan, agent)?;
+    let _worker = world.worker("one", &[])?;
+    for sender in [world.send(&[])?, world.send(&[])?] {
+        sender.wait()?.exits(0)?;
+    }
+
+    let chore = "night/reject-a-1";
+    world.goal(SENDER, &["plan", "reject", "a"])?.says(&format!("goal --name {chore} say"))?;
+    world.goal(SENDER, &["say", "--name", chore, "Keep b."])?.exits(0)?;
+    world.send(&[])?.wait()?.exits(5)?;
+    ensure!(world.read_out("reject-a-1.2")?.contains("Keep b."), "the message did not arrive");
+    world.goal(SENDER, &["clear", "--name", "a"])?.says("a is no revision")?;
+    world.goal(SENDER, &["clear", "--name", chore])?.exits(0)?.says("complete, 2 of 2")?;
+
+    let tip = world.on_remote("git rev-parse goal/night")?;
+    world.on_remote("git update-ref -d refs/heads/goal/night")?;
+    let step = format!("git push -f origin {tip}:refs/heads/goal/night");
+    world.goal(REVIEWER, &["plan", "status"])?.says(&step)?;
+    world.shell(REVIEWER, &step)?;
+    world.expect_tidy_remote()
+}
+
 pub fn steering(world: &mut World) -> Result<()> {
     let plan = "## asks\nuntil: test -e asks\n## spends\nuntil: false\nmax-turns: 1\n## slow\nuntil: test -e slow";
     let agent = r#"case $GOAL_NAME.$N in

@@ -89,12 +89,17 @@ impl Pause {
 #[derive(Debug, clap::Args)]
 pub struct Clear {
     #[command(flatten)]
+    queue: super::plan::Queue,
+    #[command(flatten)]
     format: Format,
 }
 
 impl Clear {
     pub fn run(self, context: &Context) -> Result {
-        carry_out(context, &Control::Clear, self.format)
+        match self.queue.fleet()? {
+            Some(fleet) => super::plan::give_up(context, fleet, self.format),
+            None => carry_out(context, &Control::Clear, self.format),
+        }
     }
 }
 

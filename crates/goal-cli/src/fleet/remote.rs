@@ -98,7 +98,7 @@ impl Remote {
         Ok(Self { address: Address::of(url, &folder), folder, target, with_password })
     }
 
-    pub fn from_folder(&self, folder: PathBuf) -> Self {
+    pub fn working_in(&self, folder: PathBuf) -> Self {
         Self { folder, ..self.clone() }
     }
 
@@ -234,7 +234,20 @@ impl Remote {
         match self.push(updates)? {
             Pushed::Done => Ok(true),
             Pushed::Stale => Ok(false),
+            // Of two pushes at once, the remote refuses the second.
+            Pushed::Refused(_) if self.has_moved(updates)? => Ok(false),
             Pushed::Refused(error) => Err(error),
         }
+    }
+
+    fn has_moved(&self, updates: &[Update]) -> Result<bool> {
+        for Update { reference, expected, .. } in updates {
+            if let Expected::At(expected) = expected
+                && self.find(reference)? != *expected
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

@@ -101,9 +101,16 @@ pub fn resumption(goal: &Goal, has_changed: bool) -> Vec<Command> {
         StopKind::UsageLimited(kind) if kind != Some(LimitKind::EvidenceCatalog) => has_room,
         _ => has_room && has_changed,
     });
-    if !is_due {
-        return Vec::new();
-    }
+    if is_due { resume_without_grant(goal) } else { Vec::new() }
+}
+
+/// As [`resumption`], for a task that the user has just sent a message. That also ends their own pause.
+pub fn resumption_for_message(goal: &Goal) -> Vec<Command> {
+    let is_paused = goal.stop().is_some_and(|it| it.kind == StopKind::Paused(PauseKind::Command));
+    if is_paused { resume_without_grant(goal) } else { resumption(goal, true) }
+}
+
+fn resume_without_grant(goal: &Goal) -> Vec<Command> {
     let keep = |budget| Command::set_ceiling(goal.reference(), budget, goal.meter(budget).ceiling);
     [Command::resume(goal.reference())].into_iter().chain(spent(goal).map(keep)).collect()
 }

@@ -30,7 +30,9 @@ pub use self::attempts::Approval;
 pub use self::briefing::{chore_objective, conflict_briefing, revision_objective};
 pub use self::decide::Command;
 pub use self::event::{Chore, Event, Limit, Outline, Scope, Stop, StopCause, Terms, Wish};
-pub use self::goals::{Definition, awaits_user, moved_ceiling, restored_ceilings, resumption};
+pub use self::goals::{
+    Definition, awaits_user, moved_ceiling, restored_ceilings, resumption, resumption_for_message,
+};
 pub use self::guards::Guards;
 pub use self::ids::{PlanName, TaskId, TaskName};
 pub use self::landing::{Check, Conflict, Merge, Protection, Submission, TrialResult};

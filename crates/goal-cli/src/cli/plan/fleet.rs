@@ -21,6 +21,7 @@ use crate::ops::plan::{Follower, Options, wishes};
 use crate::ops::say::Message;
 use crate::ops::target::shell_word;
 use crate::process::Cancel;
+use crate::process::clock::now;
 use crate::ui::plan::PlanDisplay;
 use crate::ui::{self, Format, signals};
 
@@ -48,6 +49,11 @@ fn complete<'a>(mut mirror: Mirror<'a>, link: &Link) -> Result<Mirror<'a>> {
         }
     }
     mirror.fetch_branches()?;
+    if let Some(commit) = mirror.unobtainable_landing()? {
+        ui::warn(format!(
+            "neither this checkout nor the remote has {commit}; push it from a worker's clone, or run the plan with --replace"
+        ));
+    }
     mirror.fetch_journals()?;
     Ok(mirror)
 }
@@ -249,10 +255,6 @@ pub fn see_through<'a>(
 
 /// `goal say --name TASK`.
 pub fn say(context: &Context, link: &Link, mut message: Message, format: Format) -> Result {
-    let name = context.name();
-    if name.is_default() {
-        return Err(Error::usage("a message to a fleet needs a task").hint("give it with --name"));
-    }
     let secrets = context.secrets(&context.home.place(&link.workspace, &Name::default()));
     message.text = secrets.masked(text::plain(&message.text).trim()).into_owned();
     if message.text.is_empty() || message.text.len() > MAX_MESSAGE_BYTES {
@@ -261,14 +263,14 @@ pub fn say(context: &Context, link: &Link, mut message: Message, format: Format)
         )));
     }
     loop {
-        let mirror = plan_with_task(link, &name)?;
+        let (mirror, task) = named_task(context, link)?;
         let plan = mirror.plan()?;
-        let task = wishes::task_named(&plan, name.own().as_str())?;
+        let name = format!("{}/{task}", mirror.place.name);
         let stage = plan.task(&task).map_or(&Stage::Pending, |task| &task.stage);
         if !matches!(stage, Stage::Pending | Stage::Running | Stage::Stopped) {
             let revise =
-                link.context.named(None).command(&format!("plan revise {task} \"COMMENTS\""));
-            return Err(Error::refused(format!("{task} is verified already"))
+                link.context.named(None).command(&format!("plan revise {name} \"COMMENTS\""));
+            return Err(Error::refused(format!("{name} is verified already"))
                 .hint(format!("once it has landed, ask for changes with `{revise}`")));
         }
         let say = Command::Say { task: task.clone(), message: serde_json::to_string(&message)? };
@@ -278,11 +280,11 @@ pub fn say(context: &Context, link: &Link, mut message: Message, format: Format)
                     &mirror.context,
                     &super::drive::view(&mirror.context, &mirror.place)?,
                 );
-                format!("{task} gets the message when the plan goes on, with `{again}`.")
+                format!("{name} gets the message when the plan goes on, with `{again}`.")
             }
             _ if !mirror.tell(say)? => continue,
-            Stage::Stopped => format!("{task} goes on with the message."),
-            _ => format!("The message is on its way to {task}."),
+            Stage::Stopped => format!("{name} goes on with the message."),
+            _ => format!("The message is on its way to {name}."),
         };
         if !format.json {
             return ui::print(words);
@@ -292,15 +294,60 @@ pub fn say(context: &Context, link: &Link, mut message: Message, format: Format)
     }
 }
 
-/// The plan that `name` gives, or else the latest that has such a task.
-fn plan_with_task<'a>(link: &'a Link, name: &Name) -> Result<Mirror<'a>> {
-    if name.plan().is_none() {
-        for plan in link.plans()? {
-            let mirror = Mirror::of(link, &plan)?;
-            if wishes::task_named(&mirror.plan()?, name.as_str()).is_ok() {
-                return complete(mirror, link);
-            }
+/// `goal clear --name TASK`, which gives up a revision, a rejection or an update that has stopped.
+pub fn give_up(context: &Context, link: &Link, format: Format) -> Result {
+    loop {
+        let (mirror, task) = named_task(context, link)?;
+        let give_up = Command::Drop { task: task.clone() };
+        if !mirror.plan()?.is_changed_by(give_up.clone(), now()) {
+            return Err(Error::refused(format!(
+                "{task} is no revision, rejection or update that has stopped"
+            ))
+            .hint("to drop a task, pause the plan and take the task out of its file"));
+        }
+        let is_taken = if mirror.is_running() {
+            mirror.tell(give_up)?
+        } else {
+            mirror.add_to_record(give_up)?
+        };
+        if is_taken {
+            let mirror = complete(mirror.anew()?, link)?;
+            return show(&mirror.context, &mirror.place, format);
         }
     }
-    read(link, name.plan().map(Path::new))
+}
+
+/// The task that `--name` gives, with its plan.
+fn named_task<'a>(context: &Context, link: &'a Link) -> Result<(Mirror<'a>, TaskName)> {
+    let name = context.name();
+    if name.is_default() {
+        return Err(Error::usage("on a fleet, this needs a task").hint("give it with --name"));
+    }
+    let plan = match name.plan() {
+        Some(plan) => Some(plan.to_owned()),
+        None => only_plan_with(link, name.as_str())?,
+    };
+    let mirror = read(link, plan.as_deref().map(Path::new))?;
+    let task = wishes::task_or_chore_named(&mirror.plan()?, name.own().as_str())?;
+    Ok((mirror, task))
+}
+
+/// The plan that has yet to finish the task `typed`. It fails if there are several.
+fn only_plan_with(link: &Link, typed: &str) -> Result<Option<String>> {
+    let mut found = Vec::new();
+    for name in link.plans()? {
+        let mut mirror = Mirror::of(link, &name)?;
+        mirror.poll()?;
+        let plan = mirror.plan()?;
+        let task = wishes::task_or_chore_named(&plan, typed).ok();
+        if task.and_then(|task| plan.task(&task)).is_some_and(|task| !task.stage.is_settled()) {
+            found.push(name.to_string());
+        }
+    }
+    if found.len() < 2 {
+        return Ok(found.pop());
+    }
+    let flags: Vec<String> = found.iter().map(|plan| format!("--name {plan}/{typed}")).collect();
+    Err(Error::usage(format!("several plans have a task {typed}"))
+        .hint(format!("say which: {}", flags.join(" or "))))
 }

@@ -20,7 +20,7 @@ use goal_settings::{Key, Layer};
 pub use self::drive::go_on;
 pub use self::queue::{Queue, require_feature};
 use self::site::Site;
-pub use self::site::say;
+pub use self::site::{give_up, say};
 use super::detach::{self, Detach};
 use super::exit::Exit;
 use super::options::Flags;

@@ -114,3 +114,13 @@ pub fn say(context: &Context, fleet: Fleet, message: Message, format: Format) ->
 pub fn say(_: &Context, _: Fleet, _: Message, _: Format) -> Result {
     super::queue::require_feature()
 }
+
+#[cfg(feature = "fleet")]
+pub fn give_up(context: &Context, fleet: Fleet, format: Format) -> Result {
+    fleet::give_up(context, &Link::open(context, fleet)?, format)
+}
+
+#[cfg(not(feature = "fleet"))]
+pub fn give_up(_: &Context, _: Fleet, _: Format) -> Result {
+    super::queue::require_feature()
+}

@@ -192,7 +192,18 @@ impl<'a> Mirror<'a> {
             .filter(|it| found.contains_key(*it))
             .map(|it| format!("+{it}:{}", tracking(it)));
         let refspecs: Vec<String> = refspecs.collect();
-        if refspecs.is_empty() { Ok(()) } else { self.link.remote.fetch(&refspecs) }
+        if refspecs.is_empty() {
+            return Ok(());
+        }
+        // Git fails if another command in this checkout has just moved the same reference.
+        self.link.remote.fetch(&refspecs).or_else(|_| self.link.remote.fetch(&refspecs))
+    }
+
+    /// Fetches the last commit that landed, which a branch that was deleted no longer brings along.
+    /// Returns that commit if it cannot be had.
+    pub fn unobtainable_landing(&self) -> Result<Option<CommitId>> {
+        let last = self.plan()?.last_commit().cloned();
+        Ok(last.filter(|it| self.link.remote.obtain(it).or_log("fetch a lost commit").is_none()))
     }
 
     /// Fetches the journals of the tasks that have stopped, which hold their hand-offs.

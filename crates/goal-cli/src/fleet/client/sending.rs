@@ -146,7 +146,10 @@ pub fn send(mirror: &Mirror, sending: &Sending) -> Result<bool> {
 fn prepare_branch(mirror: &Mirror, sending: &Sending) -> Result {
     let request = &sending.request;
     let push = |from: Option<&_>, head: &_| {
-        if mirror.link.remote.push_or_fail(&[Update::of(mirror.id.branch(), from, head)])? {
+        let remote = &mirror.link.remote;
+        let is_pushed = remote.push_or_fail(&[Update::of(mirror.id.branch(), from, head)])?;
+        // Another sender may have made the same branch at the same time.
+        if is_pushed || remote.find(&mirror.id.branch())?.as_ref() == Some(head) {
             return Ok(());
         }
         Err(Error::refused(format!("{} has moved just now", request.place.branch()))

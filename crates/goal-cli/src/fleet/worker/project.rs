@@ -51,9 +51,9 @@ impl Project {
         let is_sha256 = branches.values().any(|id| id.as_str().len() == SHA256_DIGITS);
         let format = if is_sha256 { "--object-format=sha256" } else { "--object-format=sha1" };
 
-        let code = remote.from_folder(copies.join(remote.address.folder_name()));
+        let code = remote.working_in(copies.join(remote.address.folder_name()));
         let place = context.home.place(&code.folder, &Name::default());
-        let records = remote.from_folder(place.journal.with_file_name("goal.records"));
+        let records = remote.working_in(place.journal.with_file_name("goal.records"));
         for (copy, options) in [(&code, &[format][..]), (&records, &[format, "--bare"])] {
             create_private_folder(&copy.folder)?;
             copy.git(&[&["init", "--quiet", "--template="], options].concat()).run()?;

@@ -8,7 +8,7 @@ use std::{fs, thread};
 
 use goal_core::delivery::Candidate;
 use goal_core::facts::Fact;
-use goal_core::plan::{Command, Definition, resumption};
+use goal_core::plan::{Command, Definition, resumption_for_message};
 use goal_core::{CommitId, Goal};
 use goal_journal::{Position, Store};
 use goal_settings::plan::differ_only_by_worker;
@@ -276,7 +276,7 @@ impl Station for FleetStation {
         if self.deliver(store)?
             && let Some(goal) = store.state().goal()
         {
-            store.dispatch_all(resumption(goal, true))?;
+            store.dispatch_all(resumption_for_message(goal))?;
         }
         self.has_begun.store(true, Ordering::SeqCst);
         Ok(())

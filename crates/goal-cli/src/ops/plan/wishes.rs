@@ -31,6 +31,13 @@ pub fn task_named(plan: &Plan, typed: &str) -> Result<TaskName> {
     }
 }
 
+/// As [`task_named`], but a rejection or an update may be meant too.
+#[cfg(feature = "fleet")]
+pub fn task_or_chore_named(plan: &Plan, typed: &str) -> Result<TaskName> {
+    let mut names = plan.tasks().iter().map(|task| &task.outline.name);
+    names.find(|name| name.as_str() == typed).cloned().map_or_else(|| task_named(plan, typed), Ok)
+}
+
 pub fn revision(context: &Context, request: &Request, typed: &str, comments: &str) -> Result<Wish> {
     let task = task_named(&request.earlier, typed)?;
     let project = context.home.place(&request.place.workspace, &Name::default());

@@ -6,6 +6,7 @@ use console::{Alignment, style};
 use goal_core::plan::{Plan, Task, TaskName};
 use goal_core::{Assurance, Budget, text};
 
+use crate::home::Name;
 use crate::ops::context::Context;
 use crate::ops::plan::{PlanStatus, PlanView, TaskState, TaskView};
 use crate::ops::target::shell_word;
@@ -232,7 +233,8 @@ pub fn next_step(context: &Context, plan: &PlanView) -> Option<String> {
         // A message starts a fleet's task again, but gives it no new budget.
         let has_budget =
             task.status.as_ref()?.goal.as_ref()?.status != goal_core::Status::UsageLimited;
-        has_budget.then(|| context.named(task.name.parse().ok()).command("say \"MESSAGE\""))
+        let name = Name::parse_with_plan(&format!("{}/{}", plan.name, task.name)).ok();
+        has_budget.then(|| context.named(name).command("say \"MESSAGE\""))
     });
     let can_go_on =
         plan.tasks.iter().any(|it| matches!(it.state, TaskState::Ready | TaskState::Stopped));
