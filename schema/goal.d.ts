@@ -230,6 +230,8 @@ export type ControlledView = {
   offer?: string;
   /** What the running turn waits for the user to answer, at the runner's terminal. */
   question?: string;
+  /** What the agent or a check is running now, oldest first. */
+  running?: RunningView[];
   /** Whether it is still that workspace's Goal of that name. */
   tenure: Tenure;
   /** Why the running turn runs. */
@@ -324,6 +326,8 @@ export type DetailView = {
   offer?: string;
   /** What the running turn waits for the user to answer, at the runner's terminal. */
   question?: string;
+  /** What the agent or a check is running now, oldest first. */
+  running?: RunningView[];
   /** Whether it is still that workspace's Goal of that name. */
   tenure: Tenure;
   /** Why the running turn runs. */
@@ -420,6 +424,8 @@ export type ErrorView = {
   offer?: string;
   /** What the running turn waits for the user to answer, at the runner's terminal. */
   question?: string;
+  /** What the agent or a check is running now, oldest first. */
+  running?: RunningView[];
   /** Whether it is still that workspace's Goal of that name. */
   tenure?: Tenure;
   /** Why the running turn runs. */
@@ -1015,6 +1021,8 @@ export type ListedView = {
   offer?: string;
   /** What the running turn waits for the user to answer, at the runner's terminal. */
   question?: string;
+  /** What the agent or a check is running now, oldest first. */
+  running?: RunningView[];
   /** Whether it is still that workspace's Goal of that name. */
   tenure: Tenure;
   /** Why the running turn runs. */
@@ -1586,6 +1594,16 @@ export type Remark = {
   text: string;
 };
 
+/** A command, a tool call or a check that has yet to end. */
+export type RunningView = {
+  /** How long it has run. */
+  elapsedMs: number;
+  /** When it began, in milliseconds since 1970. */
+  since: Timestamp;
+  /** What it is, in one line. */
+  what: string;
+};
+
 /** What `goal say --json` prints. */
 export type Said = {
   /** What the host is doing. */
@@ -1602,6 +1620,8 @@ export type Said = {
   offer?: string;
   /** What the running turn waits for the user to answer, at the runner's terminal. */
   question?: string;
+  /** What the agent or a check is running now, oldest first. */
+  running?: RunningView[];
   /** Why the running turn runs. */
   turnKind?: TurnKind;
   /** The wait that holds the next turn back. */
@@ -1755,6 +1775,8 @@ export type StatusView = {
   offer?: string;
   /** What the running turn waits for the user to answer, at the runner's terminal. */
   question?: string;
+  /** What the agent or a check is running now, oldest first. */
+  running?: RunningView[];
   /** Why the running turn runs. */
   turnKind?: TurnKind;
   /** The wait that holds the next turn back. */
@@ -1832,6 +1854,8 @@ export type TaskView = {
   costUsd?: number;
   /** The id of its Goal, once it has one. */
   goalId?: string;
+  /** Its agent's note on where it stands, if it has stopped with one. */
+  handOff?: string;
   /** The task that it waits for to land, while that resolves a conflict in a file that both change. */
   heldBy?: string;
   /** It is a rejection or an update, and no task of the file's. */
@@ -1854,6 +1878,8 @@ export type TaskView = {
   tokensUsed?: number;
   /** Those of them that have not landed. */
   waitsFor: string[];
+  /** The worker of a fleet that has it, or had it last. */
+  worker?: string;
 };
 
 /** Whether a Goal is still its journal's current one. */
@@ -1962,6 +1988,8 @@ export type UndoView = {
   leftAlone: LeftOutFile[];
   /** The record begins only after the agent had worked, and no undo goes further back. */
   startIsMissing?: boolean;
+  /** Those of them that the user has changed since the state that it returns to. */
+  usersFiles?: string[];
   /** What it did, as a clause such as `undid turn 3`. */
   what: string;
 };

@@ -154,7 +154,7 @@ export type Group = {
   cards: Card[];
   /** With those that have no card here. */
   count: number;
-  id: Need;
+  id: string;
   /** Says how to reach those. */
   rest?: string;
   title: string;
@@ -211,9 +211,6 @@ export type Measure = {
   /** The scale's labels, evenly spaced from its foot to its top. */
   scale: string[];
 };
-
-/** In the order of the list. */
-export type Need = "attention" | "running" | "complete" | "earlier";
 
 /** A paragraph. */
 export type Note = {
@@ -317,6 +314,8 @@ export type Section = {
   aside?: string;
   content: Content;
   id: string;
+  /** It tells of an obstacle that may go though the Goal stays as it is. */
+  isPassing: boolean;
   /** Below the content. */
   links: Link[];
   title: string;

@@ -10,12 +10,14 @@ import os from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 
 import { chromium } from "playwright-core";
 
 /** Only ever reached by a test that is about to fail. */
 export const PATIENCE_MS = 30_000;
 const BINARY = process.env["GOAL_BINARY"] ?? "goal";
+const REPLAY = fileURLToPath(new URL("replay.js", import.meta.url));
 
 export function launchChromium() {
   const folders = (process.env["PATH"] ?? "").split(path.delimiter);
@@ -39,7 +41,7 @@ export async function eventually(what, holds) {
 export class World {
   root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "goal-")));
   #env = {
-    PATH: "/usr/bin:/bin",
+    PATH: `${this.root}/bin:/usr/bin:/bin`,
     HOME: this.root,
     GOAL_HOME: path.join(this.root, "home"),
     GOAL_SYSTEM_SETTINGS: path.join(this.root, "system.json"),
@@ -52,6 +54,23 @@ export class World {
     const folder = path.resolve(this.root, name);
     fs.mkdirSync(folder, { recursive: true });
     return folder;
+  }
+
+  /**
+   * The command of the ACP agent that replays a recording.
+   * @param {string} recording
+   */
+  replay(recording) {
+    return `'${process.execPath}' '${REPLAY}' ${recording}`;
+  }
+
+  /**
+   * Puts a program on PATH.
+   * @param {string} name
+   * @param {string} command
+   */
+  install(name, command) {
+    fs.writeFileSync(`${this.workspace("bin")}/${name}`, `#!/bin/sh\nexec ${command}\n`, { mode: 0o755 });
   }
 
   /**

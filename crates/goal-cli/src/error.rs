@@ -123,7 +123,7 @@ impl From<goal_settings::Error> for Error {
     fn from(error: goal_settings::Error) -> Self {
         let which_file = match error.origin() {
             Origin::User(_) => Some(""),
-            Origin::Workspace(_) => Some("--workspace "),
+            Origin::Workspace(_) | Origin::TrustedWorkspace(_) => Some("--workspace "),
             _ => None,
         };
         let hint = which_file.zip(error.key()).map(|(file, key)| {

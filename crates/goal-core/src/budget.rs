@@ -54,10 +54,18 @@ impl Budget {
         }
     }
 
+    /// `used` against `ceiling`, with the unit named once: `3 of 20 turns`.
+    pub(crate) fn describe_share(self, used: u64, ceiling: u64) -> String {
+        let described = self.describe(used);
+        let used = described.split(' ').next().unwrap_or_default();
+        format!("{used} of {}", self.describe(ceiling))
+    }
+
     /// An amount of this budget in words, rounded down: `3 turns`, `12 minutes`, `$1.50`.
     pub fn describe(self, amount: u64) -> String {
-        let counted =
-            |count: u64, unit: &str| format!("{count} {unit}{}", if count == 1 { "" } else { "s" });
+        let counted = |count: u64, unit: &str| {
+            format!("{} {unit}{}", grouped(count), if count == 1 { "" } else { "s" })
+        };
         match self {
             Self::Tokens => counted(amount, "token"),
             Self::Turns => counted(amount, "turn"),
@@ -67,6 +75,14 @@ impl Budget {
                 format!("${}.{:0<2}", amount / 1_000_000, micros.trim_end_matches('0'))
             }
         }
+    }
+}
+
+/// `count` with commas between its thousands.
+fn grouped(count: u64) -> String {
+    match count {
+        ..1_000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1_000), count % 1_000),
     }
 }
 

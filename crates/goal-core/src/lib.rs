@@ -93,7 +93,6 @@ pub use command::{Background, Command, Failure, NewGoal, TurnEnd};
 pub use decide::decide;
 pub use event::{CancelCause, CutCause, Event, Host, LimitCause, Record, Rule, Streak, TurnKind};
 pub use evidence::{Evidence, EvidenceKind, ToolResult};
-
 pub use ids::{GoalId, GoalRef, MalformedId, Permit};
 pub use inquiry::{Inquiry, InquiryStep, Judging, Scrutiny, Standard};
 pub use ledger::{Ledger, LoopAdvice, LoopGuard, Progress, Sightings};
@@ -118,6 +117,7 @@ pub use self::{
     authorship::Authorship,
     checks::{Comparison, Paths, Proof, TestChanges, Touched},
     ids::CommitId,
+    prompt::Told,
     recording::{
         Attempt, Author, IgnoredChanges, Provenance, Recorded, Recording, Restore, RestoreKind,
         Timeline, Transition, TreeId,

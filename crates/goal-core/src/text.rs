@@ -43,6 +43,21 @@ fn skip_escape_sequence(rest: &mut Peekable<Chars<'_>>) {
     }
 }
 
+/// `text` with each character spelled out that would be unseen, or would reorder the others.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::new();
+    for character in text.chars() {
+        let is_plain = || !plain(character.encode_utf8(&mut [0; 4])).is_empty();
+        match character {
+            '\r' => shown.push('␍'),
+            ' '..='~' => shown.push(character),
+            _ if is_plain() => shown.push(character),
+            _ => shown.extend(character.escape_unicode()),
+        }
+    }
+    shown
+}
+
 /// [`plain`] text on one line of at most `max_chars` characters, ending in `…` if it was cut.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let line = plain(text).split_whitespace().collect::<Vec<_>>().join(" ");

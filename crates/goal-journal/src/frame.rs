@@ -1,4 +1,4 @@
-//! The layout of the file header and of a frame, as `docs/journal-format.md` gives it.
+//! The layout of the file header and of a frame, as `FORMAT.md` gives it.
 
 use goal_core::FORMAT_VERSION;
 

@@ -43,6 +43,15 @@ impl Error {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning(String);
 
+impl Warning {
+    pub(crate) fn trust_has_lapsed(origin: &Origin) -> Self {
+        let path = origin.path().map(|path| path.display().to_string()).unwrap_or_default();
+        Self(format!(
+            "{path} has changed since you trusted it, so it is trusted no more; see `goal trust`"
+        ))
+    }
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
@@ -148,11 +157,13 @@ impl Finding {
             Problem::Unknown(unknown) => unknown.to_string(),
             Problem::MoreIgnored(count) => format!("{count} more entries"),
             Problem::NotFromWorkspace(key) => {
-                format!("a workspace file may not set {key}; put it in your user settings")
+                format!(
+                    "a workspace file may not set {key} unless you accept the file with `goal trust`"
+                )
             }
             Problem::Loosens { key, wanted, limit } => format!(
                 "a workspace file may only tighten {key}, and {wanted} is looser than {limit}; \
-                 raise it in your user settings"
+                 accept the file with `goal trust`, or raise it in your user settings"
             ),
         }
     }

@@ -59,5 +59,6 @@ pub use {
     key::{Arity, UnknownKey},
     origin::Origin,
     schema::json_schema,
+    sources::Wishes,
     table::WorkspaceRule,
 };

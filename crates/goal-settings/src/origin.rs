@@ -16,6 +16,8 @@ pub enum Origin {
     User(PathBuf),
     /// The workspace's file.
     Workspace(PathBuf),
+    /// The workspace's file, just as the user has accepted it.
+    TrustedWorkspace(PathBuf),
     /// The setting's environment variable.
     Environment,
     /// What the Goal was last run with.
@@ -31,7 +33,7 @@ impl Origin {
             Self::Default => "default",
             Self::System(_) => "system",
             Self::User(_) => "user",
-            Self::Workspace(_) => "workspace",
+            Self::Workspace(_) | Self::TrustedWorkspace(_) => "workspace",
             Self::Environment => "environment",
             Self::Remembered => "remembered",
             Self::Flag => "flag",
@@ -41,7 +43,10 @@ impl Origin {
     /// The file, if this is one.
     pub fn path(&self) -> Option<&Path> {
         match self {
-            Self::System(path) | Self::User(path) | Self::Workspace(path) => Some(path),
+            Self::System(path)
+            | Self::User(path)
+            | Self::Workspace(path)
+            | Self::TrustedWorkspace(path) => Some(path),
             _ => None,
         }
     }

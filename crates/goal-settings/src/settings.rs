@@ -379,6 +379,12 @@ impl Settings {
         for (key, value) in layer.values {
             let value = match (origin, key.kind(), value) {
                 (Origin::Workspace(_), _, value) => self.admit_from_workspace(key, value),
+                // Trust takes away no protection of the user's own, and no allowance.
+                (
+                    Origin::TrustedWorkspace(_),
+                    Kind::Globs | Kind::Paths | Kind::Variables,
+                    Value::List(more),
+                ) => Ok(self.with_more(key, &more)),
                 // Whoever allows one more path still wants the others.
                 (Origin::Flag, Kind::Paths | Kind::Variables, Value::List(more))
                     if !more.is_empty() =>

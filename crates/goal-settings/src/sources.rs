@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::document::{self, Reading};
-use crate::error::{Error, Problem};
+use crate::error::{Error, Problem, Warning};
 use crate::file;
 use crate::layer::{Layer, parse_whole};
 use crate::origin::Origin;
@@ -23,9 +23,24 @@ pub struct Sources {
     system: Option<PathBuf>,
     pub(crate) user: Option<PathBuf>,
     pub(crate) workspace: Option<PathBuf>,
+    /// The text of the workspace's file when the user accepted it.
+    trusted_text: Option<String>,
     environment: BTreeMap<Key, OsString>,
     remembered: Layer,
     flags: Layer,
+}
+
+/// A workspace's file, as a user is asked to trust it.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Wishes {
+    pub path: PathBuf,
+    /// For [`Sources::trusting`].
+    pub text: String,
+    /// Each setting with its value, as JSON.
+    pub values: Vec<(Key, String)>,
+    pub warnings: Vec<Warning>,
+    pub is_trusted: bool,
 }
 
 impl Sources {
@@ -47,6 +62,31 @@ impl Sources {
     /// The workspace's file, which may come from a stranger and so cannot set everything.
     pub fn workspace_file(self, path: impl Into<PathBuf>) -> Self {
         Self { workspace: Some(path.into()), ..self }
+    }
+
+    /// Lets the workspace's file set anything, for as long as it has exactly this text.
+    #[doc(hidden)]
+    pub fn trusting(self, text: Option<String>) -> Self {
+        Self { trusted_text: text, ..self }
+    }
+
+    /// What the workspace's file asks for. `None` if there is no such file, or it is empty.
+    #[doc(hidden)]
+    pub fn workspace_wishes(&self) -> Result<Option<Wishes>, Error> {
+        let Some(path) = self.untrusted_file().and_then(|it| Some(it.path()?.to_owned())) else {
+            return Ok(None);
+        };
+        let origin = Origin::TrustedWorkspace(path.clone());
+        let text = file::read(&path).map_err(|problem| problem.at(&origin))?.text;
+        let Reading { layer, warnings, errors } = document::read(&text, &origin);
+        if let Some(error) = errors.into_iter().next() {
+            return Err(error);
+        }
+        // The user's own limits may change, so every value is shown.
+        let values = layer.values.iter().map(|(key, value)| (*key, value.to_json().to_string()));
+        let is_trusted = self.trusted_text.as_ref() == Some(&text);
+        let wishes = Wishes { path, values: values.collect(), warnings, is_trusted, text };
+        Ok((!wishes.text.is_empty()).then_some(wishes))
     }
 
     /// Environment variables, such as [`std::env::vars_os`]. An empty one counts as not set.
@@ -84,7 +124,8 @@ impl Sources {
     /// a Goal with them.
     #[doc(hidden)]
     pub fn inspect(&self) -> (Settings, Vec<Error>) {
-        let files = self.trusted_files().chain(self.untrusted_file()).map(read_file);
+        let files =
+            self.trusted_files().chain(self.untrusted_file()).map(|origin| self.read_file(origin));
         let layer = |layer: &Layer| Reading { layer: layer.clone(), ..Reading::default() };
         stack(files.chain([
             (Origin::Environment, self.read_environment()),
@@ -95,7 +136,7 @@ impl Sources {
 
     /// The settings that the workspace's file may tighten.
     pub(crate) fn below_workspace(&self) -> Settings {
-        stack(self.trusted_files().map(read_file)).0
+        stack(self.trusted_files().map(|origin| self.read_file(origin))).0
     }
 
     fn trusted_files(&self) -> impl Iterator<Item = Origin> {
@@ -110,6 +151,29 @@ impl Sources {
         self.workspace.clone().filter(|_| !same).map(Origin::Workspace)
     }
 
+    /// The file is read once, so that what is trusted is also what takes effect.
+    fn read_file(&self, origin: Origin) -> (Origin, Reading) {
+        let text = match origin.path().map(file::read).transpose() {
+            Ok(contents) => contents.unwrap_or_default().text,
+            Err(problem) => {
+                let error = Error::from(problem.at(&origin));
+                return (origin, error.into());
+            }
+        };
+        let (origin, has_lapsed) = match (origin, &self.trusted_text) {
+            (Origin::Workspace(path), Some(trusted)) if *trusted == text => {
+                (Origin::TrustedWorkspace(path), false)
+            }
+            (origin @ Origin::Workspace(_), Some(_)) => (origin, true),
+            (origin, _) => (origin, false),
+        };
+        let mut reading = document::read(&text, &origin);
+        if has_lapsed {
+            reading.warnings.insert(0, Warning::trust_has_lapsed(&origin));
+        }
+        (origin, reading)
+    }
+
     fn read_environment(&self) -> Reading {
         let mut reading = Reading::default();
         for (&key, text) in &self.environment {
@@ -121,14 +185,6 @@ impl Sources {
         }
         reading
     }
-}
-
-fn read_file(origin: Origin) -> (Origin, Reading) {
-    let reading = match origin.path().map(file::read).transpose() {
-        Ok(contents) => document::read(&contents.unwrap_or_default().text, &origin),
-        Err(problem) => Error::from(problem.at(&origin)).into(),
-    };
-    (origin, reading)
 }
 
 fn stack(readings: impl Iterator<Item = (Origin, Reading)>) -> (Settings, Vec<Error>) {

@@ -36,9 +36,9 @@ impl fmt::Display for WorkspaceRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Free => "may set it",
-            Self::Tighten => "may only lower it",
+            Self::Tighten => "may only lower it, unless it is trusted",
             Self::Add => "may only add to it",
-            Self::Never => "may not set it",
+            Self::Never => "may not set it, unless it is trusted",
         })
     }
 }

@@ -4,13 +4,8 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { fileURLToPath } from "node:url";
 
 import { SLEEPER, click, field, follow, gone, see } from "../look.js";
-
-const REPLAY = fileURLToPath(new URL("../replay.js", import.meta.url));
-/** The options for the agent that replays a recording. */
-const replay = (/** @type {string} */ name) => ["--acp", `'${process.execPath}' '${REPLAY}' ${name}`];
 
 /**
  * The page says until when the Goal waits, on its card and its screen.
@@ -27,7 +22,7 @@ async function seeEndOfWait(world, page) {
 export default {
   async "a real agent's recorded turn shows its question, tools, words and spend"(world, page) {
     await page.goto(await world.serve());
-    const terminal = world.startAtTerminal("a", "run", "x", ...replay("work"), "--max-turns", "1");
+    const terminal = world.startAtTerminal("a", "run", "x", "--acp", world.replay("work"), "--max-turns", "1");
     await see(page, "#group-attention", "Asks you");
     await see(page, ".goal", "echo API Error: 429 rate limit");
     assert.equal(await page.title(), "(1) goal");
@@ -35,8 +30,8 @@ export default {
     const answering = setInterval(() => terminal.stdin.write("y\n"), 500);
     await see(page, "#standing", "Usage limited").finally(() => clearInterval(answering));
     await gone(page, '.goal:has-text("Asks you")');
-    assert.match(await world.goal("a", "status"), /4\.2k\/30m tokens · \$0\.0139/);
-    await see(page, "#meters", /4\.2k of 30m.*\$0\.0139/);
+    assert.match(await world.goal("a", "status"), /4\.2k\/30M tokens · \$0\.0139/);
+    await see(page, "#meters", /4\.2k of 30M.*\$0\.0139/);
     await follow(page, "Timeline");
     await see(
       page,
@@ -67,22 +62,22 @@ export default {
   },
 
   async "a wait for a real agent's provider says why, and when it ends"(world, page) {
-    void world.goal("a", "run", "x", ...replay("plan-limit"));
+    void world.goal("a", "run", "x", "--acp", world.replay("plan-limit"));
     await page.goto(await world.serve());
-    await see(page, "#standing", /Retrying in (1h5\dm|2h0\dm).*5-hour limit/);
+    await see(page, "#standing", /Retrying in (1h5\dm|2h(0\dm)?).*5-hour limit/);
     await seeEndOfWait(world, page);
   },
 
   async "a message says that it reached a real agent's running turn"(world, page) {
-    const run = world.goal("a", "run", "x", ...replay("steer"), "--judge", "none", "--until", "test -f ../go");
+    const run = world.goal("a", "run", "x", "--acp", world.replay("steer"), "--judge", "none", "--until", "test -f ../go");
     await page.goto(await world.serve());
-    await see(page, "#meters", "1k of 30m");
+    await see(page, "#meters", "1k of 30M");
     await click(page, "Message");
     await field(page, "Message").fill("use green");
     fs.writeFileSync(`${world.root}/go`, "");
     await click(page, "Send");
     await see(page, "#toasts p", "goes to the running turn");
-    await see(page, "#messages .note", "Reached the running turnuse greenturn 1");
+    await see(page, "#messages .note", "Answereduse greenturn 1");
     await run;
   },
 
@@ -103,9 +98,9 @@ export default {
   },
 
   async "a message can wait for its own turn, or end the running one"(world, page) {
-    void world.goal("a", "run", "x", ...replay("steer"), "--judge", "none");
+    void world.goal("a", "run", "x", "--acp", world.replay("steer"), "--judge", "none");
     await page.goto(await world.serve());
-    await see(page, "#meters", "1k of 30m");
+    await see(page, "#meters", "1k of 30M");
     await click(page, "Message");
     await field(page, "Message").fill("later");
     await click(page, "After this turn");

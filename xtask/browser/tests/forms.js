@@ -73,7 +73,7 @@ export default {
     await becomes(values, ["9", "1m"]);
     await see(page, "dialog", "used of 2m");
     await click(page, "Discard the draft");
-    await becomes(values, ["9", "2m"]);
+    await becomes(values, ["9", "2M"]);
   },
 
   async "an unchanged form changes nothing, and still resumes"(world, page) {

@@ -30,6 +30,22 @@ function writePlan(world, text) {
 
 /** @type {Tests} */
 export default {
+  async "a cleared task's spend stays, and a damaged task is given its own repair"(world, page) {
+    writePlan(world, PLAN);
+    const agent = "goal report --cost 0.25; [ $GOAL_NAME = parser ] && touch parser.txt";
+    await world.goal("a", "plan", "run", "night.md", "--exec", agent);
+    await world.goal("a", "clear", "--name", "parser");
+    await page.goto(await world.serve());
+    await texts(page, "#tally", ["1 plan · $0.50"]);
+
+    await page.locator(".goal", { hasText: "Plan: night" }).click();
+    await see(page, "#controls", "Resume");
+    const journal = (await world.goal("a", "journal", "path", "--name", "docs")).trim();
+    fs.writeFileSync(journal, fs.readFileSync(journal).fill(1, 0, 64));
+    await click(page, "Resume");
+    await see(page, "#obstacle", `goal -C ${world.workspace("a")} --name docs journal repair`);
+  },
+
   async "a plan is one entry, its screen is live, and a task opens as a Goal"(world, page) {
     const go = `${world.root}/go`;
     writePlan(world, PLAN);

@@ -69,7 +69,7 @@ export default {
     await see(page, ".file", /blob.*binary/);
     await count(page, ".planted", 0);
     await page.locator("#show-wide").click();
-    await see(page, ".added", "and 98999 more characters");
+    await see(page, ".added", "98999 more characters");
     assert.equal(await overflow(page), 0);
     await follow(page, "All files");
     await page.locator("#show-big").click();

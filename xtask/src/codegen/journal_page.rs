@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use goal_journal::testing::StoredTypes;
 
-pub const PATH: &str = "docs/journal-format.md";
+pub const PATH: &str = "crates/goal-journal/FORMAT.md";
 const MARKER: &str = "<!-- `cargo xtask codegen` writes the rest of this page from goal-core. -->";
 
 /// The page as it is up to the marker, and the types after that.

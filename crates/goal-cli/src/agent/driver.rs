@@ -149,6 +149,8 @@ pub enum Signal {
     Said(String),
     /// A tool call began; one line for the display.
     ToolStarted(String),
+    /// It is no longer running, whether or not its result is evidence.
+    ToolEnded(String),
     /// A tool call ended. Calls of the Goal's own MCP tools and refused calls are left out.
     ToolFinished(ToolCall),
     /// A call was refused for want of permission; one line that names it.

@@ -122,6 +122,7 @@ impl<'a> Relay<'a> {
     }
 
     pub fn tool_finished(&self, call: ToolCall) {
+        self.observer.signal(Signal::ToolEnded(one_line(&describe(&call.tool, &call.input))));
         if !goal_tools::is_tool(&call.tool) && !goal_tools::is_command(&call.input) {
             self.observer.signal(Signal::ToolFinished(call));
         }

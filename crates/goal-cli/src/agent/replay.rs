@@ -34,8 +34,11 @@ impl Observer for Recorder {
 }
 
 impl Recorder {
+    /// But for the ends of tools, which only repeat their results.
     pub fn signals(&self) -> Vec<Signal> {
-        self.0.lock().unwrap().clone()
+        let mut signals = self.0.lock().unwrap().clone();
+        signals.retain(|signal| !matches!(signal, Signal::ToolEnded(_)));
+        signals
     }
 
     pub fn met_unreadable_usage(&self) -> bool {

@@ -88,7 +88,8 @@ fn no_journal(context: &Context, place: &Place) -> Error {
 fn existing_place(context: &Context) -> Result<Place> {
     // A journal that has lost its Goal must not be passed over for an enclosing folder's.
     let (own, place) = (context.here_or_gone()?, context.find_place()?);
-    if own != place && goal_journal::verify(&own.journal).is_ok_and(|found| !found.is_sound()) {
+    let is_damaged = || goal_journal::verify(&own.journal).is_ok_and(|found| !found.is_sound());
+    if own != place && (own.is_emptied() || is_damaged()) {
         return Ok(own);
     }
     if place.journal.exists() { Ok(place) } else { Err(no_journal(context, &place)) }
@@ -156,8 +157,18 @@ fn tell_findings(journal: &Path, findings: &Findings) -> Result {
 }
 
 fn verify(context: &Context, format: Format) -> Result {
-    let journal = existing_place(context)?.journal;
+    let place = existing_place(context)?;
+    let journal = place.journal.clone();
     let findings = goal_journal::verify(&journal)?;
+    let repair = context.command("journal repair");
+    if place.is_emptied() {
+        if format.json {
+            ui::print_json(&JournalView { ok: false, ..JournalView::new(&journal, &findings) })?;
+        }
+        let cause = format!("the journal {} is empty: all that it held is lost", journal.display());
+        return Err(Error::failure(cause)
+            .hint(format!("put back a copy of it, or begin it anew with `{repair}`")));
+    }
     if format.json {
         ui::print_json(&JournalView::new(&journal, &findings))?;
     } else {
@@ -166,7 +177,6 @@ fn verify(context: &Context, format: Format) -> Result {
     if findings.is_sound() {
         return Ok(());
     }
-    let repair = context.command("journal repair");
     Err(match findings.damage().first() {
         Some(damage) => {
             Error::failure(format!("the journal is damaged at byte {}", damage.offset()))
@@ -178,7 +188,12 @@ fn verify(context: &Context, format: Format) -> Result {
 }
 
 fn repair(context: &Context) -> Result {
-    let repaired = goal_journal::repair(existing_place(context)?.journal)?;
+    let place = existing_place(context)?;
+    if place.is_emptied() {
+        place.create()?;
+        return say("The journal was empty, so nothing could be salvaged. It has begun anew.");
+    }
+    let repaired = goal_journal::repair(place.journal)?;
     let findings = repaired.findings();
     if findings.is_sound() {
         return say(format!("Nothing to repair: {} are intact.", contents(findings)));

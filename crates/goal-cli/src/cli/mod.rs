@@ -30,6 +30,7 @@ mod reference;
 mod run;
 mod stats;
 mod status;
+mod trust;
 mod turn;
 mod worker;
 
@@ -100,6 +101,7 @@ fn dispatch(command: Command, target: Target) -> Result<Exit> {
         Command::Report(command) => command.run(&context()?),
         Command::Mcp => mcp::serve(context()?),
         Command::Doctor(command) => return command.run(&context()?),
+        Command::Trust(command) => command.run(&context()?),
         Command::Config(command) => command.run(&context()?),
         Command::Completions(command) => command.run(Cli::command()),
         Command::Hook(command) => command.run(target),

@@ -11,7 +11,7 @@ use super::prune::Prune;
 use super::record::{Diff, Redo, Summary, Undo};
 use super::{
     approve, completions, config, control, demo, doctor, draft, help, journal, list, log, plan,
-    run, stats, status, turn, worker,
+    run, stats, status, trust, turn, worker,
 };
 use crate::hook::Hook;
 use crate::ops::target::Target;
@@ -101,6 +101,8 @@ pub enum Command {
     /// Show and change settings, which give lasting values to the options of `run`
     #[command(subcommand)]
     Config(config::Config),
+    /// Show the commands and allowances in .goal/settings.json, and accept them
+    Trust(trust::Trust),
     /// Print a script that makes a shell complete commands, flags and settings
     Completions(completions::Completions),
     /// Watch a scripted agent go through a Goal; needs no agent and no key

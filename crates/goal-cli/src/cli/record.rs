@@ -11,6 +11,7 @@ use crate::ops::plan;
 use crate::ops::record::diff::{self, Part};
 use crate::ops::record::summary::SummaryView;
 use crate::ops::record::undo::{Move, UndoView, restore};
+use crate::ops::record::view::ChangedFile;
 use crate::ops::record::view::LeftOutReason;
 use crate::ops::record::{self, START_IS_MISSING, chain, previous_goal};
 use crate::ui::{self, Format, changes, warn};
@@ -160,7 +161,15 @@ impl Redo {
     }
 
     fn tell(&self, context: &Context, to: Move, view: &UndoView) -> Result {
-        let mut lines: Vec<String> = changes::list(&view.files).collect();
+        let mark = |(line, file): (String, &ChangedFile)| {
+            if view.users_files.contains(&file.path) {
+                format!("{line}  (your own edit)")
+            } else {
+                line
+            }
+        };
+        let mut lines: Vec<String> =
+            changes::list(&view.files).zip(&view.files).map(mark).collect();
         lines.extend(
             view.left_alone.iter().map(|it| format!("left alone: {}", changes::left_out(it))),
         );

@@ -33,11 +33,11 @@ fn full_name(command: &Command) -> &str {
 }
 
 fn contents(parent: &Command) -> String {
-    let rows = visible(parent).map(|command| {
-        let (name, about) = (full_name(command), command.get_about().cloned().unwrap_or_default());
-        row(&format!("[`{name}`](#{})", name.replace(' ', "-")), &about.to_string())
-    });
-    format!("| Command | Does |\n|---|---|\n{}", rows.collect::<String>())
+    let link = |command| {
+        let name = full_name(command);
+        format!("[`{}`](#{})", command.get_name(), name.replace(' ', "-"))
+    };
+    visible(parent).map(link).collect::<Vec<_>>().join(", ") + ".\n"
 }
 
 fn section(command: &Command, level: &str) -> String {
@@ -50,7 +50,10 @@ fn section(command: &Command, level: &str) -> String {
         return text + &visible(command).map(|inner| section(inner, &level)).collect::<String>();
     }
     let usage = command.clone().render_usage().to_string();
-    text += &format!("\n```text\n{}\n```\n", usage.trim_start_matches("Usage: "));
+    // The heading has said all of one that takes only options.
+    if command.get_positionals().next().is_some() {
+        text += &format!("\n```text\n{}\n```\n", usage.trim_start_matches("Usage: "));
+    }
 
     let takes = |key: &Key| command.get_arguments().any(|arg| arg.get_id() == key.name());
     let like_run =

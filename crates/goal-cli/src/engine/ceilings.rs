@@ -1,7 +1,7 @@
 //! Says which of a Goal's ceilings an agent gives too little to enforce.
 
 use goal_core::{Budget, Goal};
-use goal_settings::Settings;
+use goal_settings::{AgentChoice, Settings};
 
 use super::agents::{Available, Recipe};
 use crate::agent::driver::Support;
@@ -28,6 +28,7 @@ pub fn warnings(goal: &Goal, agent: &Available, settings: &Settings) -> Vec<Stri
         let doubt = match support {
             Support::Yes => continue,
             Support::No => format!("{who} does not report {reported}"),
+            Support::Maybe if calls_report(agent, reported) => continue,
             Support::Maybe if agent.is_command() => format!(
                 "a command's {budget} cannot be counted unless it calls `goal report --{reported}`"
             ),
@@ -58,6 +59,12 @@ pub fn counts(settings: &Settings, budget: Budget) -> bool {
         (by_tokens && agent.abilities.tokens == Support::Yes)
             || (budget == Budget::Cost && agent.abilities.cost == Support::Yes)
     })
+}
+
+/// Whether the agent is a command line that does what the warning would ask for.
+fn calls_report(agent: &Available, budget: Budget) -> bool {
+    let flag = format!("--{budget}");
+    matches!(agent.choice(), Some(AgentChoice::Exec(line)) if line.contains("goal report") && line.contains(&flag))
 }
 
 /// Nobody asked for the default ceiling, so nobody relies on it where it may not work.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use goal_core::{Check, CheckRun, Comparison};
 
+use super::board::{Board, Posting};
 use super::company::{Company, Purpose};
 use super::events::Sink;
 use super::folders::check_logs_folder;
@@ -18,6 +19,7 @@ pub struct Checker<'a> {
     pub fingerprinter: &'a mut Fingerprinter,
     /// The journal's scratch folder.
     pub scratch: PathBuf,
+    pub board: &'a Board,
     pub company: Option<&'a Company>,
     /// How long the last run of `--until` took.
     pub until_took: &'a mut Duration,
@@ -28,6 +30,12 @@ pub struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    /// Tells the host, and whoever asks for the status, what runs now.
+    pub fn announce(&self, what: &str) -> Posting {
+        self.sink.doing(what);
+        self.board.post(what)
+    }
+
     /// `None` if the workspace cannot be fingerprinted.
     pub fn workspace(&mut self) -> Option<u64> {
         if self.known.is_none() || !self.is_undisturbed {
@@ -47,7 +55,7 @@ impl Checker<'_> {
         check: &Check,
         before: Option<u64>,
     ) -> (CheckRun, Option<u64>) {
-        self.sink.doing(&format!("checking: {}", check.command()));
+        let _posted = self.announce(&format!("checking: {}", name_of(check)));
         let own = super::checks::all(self.site.settings);
         let log = match own.iter().position(|it| it == check) {
             Some(place) => format!("check-{}.log", place + 1),
@@ -69,7 +77,7 @@ impl Checker<'_> {
             Comparison::OldConfiguration => "with the start's configuration",
             Comparison::NewTests => "the new tests on the start's code",
         };
-        self.sink.doing(&format!("checking {what}: {}", check.command()));
+        let _posted = self.announce(&format!("checking {what}: {}", name_of(check)));
         let purpose = if comparison == Comparison::NewTests {
             Purpose::Counterproof
         } else {
@@ -84,4 +92,9 @@ impl Checker<'_> {
         self.company
             .map_or_else(run, |company| company.run((check, purpose), self.site.cancel, run))
     }
+}
+
+/// An agent may get to read what is running.
+fn name_of(check: &Check) -> &str {
+    if check.is_hidden() { "a hidden check" } else { check.command() }
 }

@@ -100,7 +100,11 @@ pub(super) fn guidance(settings: &Settings) -> Vec<String> {
         1 => String::new(),
         passes => format!(" {passes} times in a row"),
     };
-    let accepted = format!("Completion is accepted only once these commands pass{times}");
+    let has_score = matches!(settings.aim(), Ok(Some(_)));
+    let accepted = match settings.until() {
+        None if has_score => format!("A turn is kept only if these commands pass{times}"),
+        _ => format!("Completion is accepted only once these commands pass{times}"),
+    };
     let protected = "Existing files that match these patterns must not be changed or deleted";
     let frozen = "No file that matches these patterns may be added, changed or deleted";
     let paragraphs = [

@@ -33,3 +33,18 @@ pub fn check_logs_folder(scratch: &Path) -> PathBuf {
 pub fn fingerprint_cache(journal: &Path) -> PathBuf {
     scratch_folder(journal).join("fingerprints")
 }
+
+/// Says what is running now.
+pub fn board_file(scratch: &Path) -> PathBuf {
+    scratch.join("running")
+}
+
+/// Holds the prompts that a Goal's agents were sent.
+pub fn prompts_file(scratch: &Path, goal: GoalId) -> PathBuf {
+    scratch.join(format!("prompts-{goal}.jsonl"))
+}
+
+/// Says what the latest prompt has told its conversation.
+pub fn told_file(scratch: &Path) -> PathBuf {
+    scratch.join("told")
+}

@@ -8,6 +8,7 @@ use goal_core::{Check, CheckRun, Command, Fingerprint, Ledger, Permit, Task, Tim
 use goal_journal::Store;
 use goal_settings::AgentChoice;
 
+use super::board::Board;
 use super::checker::Checker;
 use super::checks;
 use super::config::Config;
@@ -19,11 +20,12 @@ use super::job::Job;
 use super::journal::Journal;
 use super::merging::recover_files;
 use super::monitor::Monitor;
+use super::prompts::{Addressee, Prompter};
 use super::record::RecordKeeper;
 use super::ticket::Ticket;
 use super::turn::{Closed, OpenTurn};
 use super::verification::Verifier;
-use crate::agent::driver::{Knows, Prompt};
+use crate::agent::driver::Prompt;
 use crate::error::{OrLog, Result};
 use crate::process::{Cancel, Supervisor};
 use crate::verify::Site;
@@ -34,8 +36,8 @@ use crate::workspace::worktree::Showing;
 const SLOW_CHECK: Duration = Duration::from_secs(1);
 
 const IN_WORKTREE: &str = "Your folder is a git repository of its own. Work only there, and do not \
-    switch or move any branch, other than by a merge that the objective asks for: your files are committed for you once they are verified. What git \
-    ignores is not committed, and the last checks do not see it, but for installed packages.";
+    switch or move any branch, other than by a merge that the objective asks for: your files are \
+    committed for you once they are verified. What git ignores is not committed, and the last checks do not see it, but for installed packages.";
 
 pub struct Lifecycle {
     pub config: Config,
@@ -44,6 +46,7 @@ pub struct Lifecycle {
     pub environment: Environment,
     pub fingerprinter: Fingerprinter,
     pub(super) record: RecordKeeper,
+    pub(super) board: Board,
     /// The last turn for which the score was seen to.
     pub(super) prepared: Option<Permit>,
     /// Whom `--judge agent` means, with its arguments.
@@ -85,6 +88,7 @@ impl Lifecycle {
             supervisor,
             fingerprinter,
             record: RecordKeeper::new(journal),
+            board: Board::open(&scratch),
             prepared: None,
             ledger: None,
             runs: None,
@@ -113,27 +117,29 @@ impl Lifecycle {
         self.confinement.inspect(journal, sink)
     }
 
-    /// The rules' prompt, with how the work will be checked and `how_to_act` within this host.
-    pub fn prompt(&self, journal: &Journal, turn: &Turn, how_to_act: Option<&str>) -> Prompt {
+    /// The rules' prompt, with how the work will be checked, and then what the host has to say.
+    pub fn prompt(&self, journal: &Journal, turn: &Turn, of_host: Addressee) -> Prompt {
         let Config { settings, worktree, .. } = &self.config;
         let conflicts =
             worktree.as_ref().and_then(|it| it.standing_conflicts().or_log("look for conflicts"));
         let (conflicts, messages) = conflicts.unwrap_or_default();
-        let mut paragraphs = Vec::from_iter(standing_conflicts(&conflicts, &messages));
         let briefing = journal.overseer().map(|it| it.briefing(&checks::all(settings), &conflicts));
-        paragraphs.extend(briefing.into_iter().flatten());
-        paragraphs.extend(checks::guidance(settings));
-        paragraphs.extend(worktree.as_ref().map(|_| format!("{IN_WORKTREE} {NOTE_REQUEST}")));
-        paragraphs.extend(self.confinement.guidance(&self.config));
-        paragraphs.extend(how_to_act.map(str::to_owned));
-        let (turn, guidance) = (turn.clone(), paragraphs.join("\n\n"));
-        Box::new(move |knows| {
-            let prompt = turn.prompt().with_guidance(&guidance);
-            match knows {
-                Knows::EarlierTurns => prompt.to_string(),
-                Knows::Nothing => prompt.for_new_conversation().to_string(),
-            }
-        })
+
+        let mut news = Vec::from_iter(standing_conflicts(&conflicts, &messages));
+        news.extend(briefing.into_iter().flatten());
+        news.extend(of_host.news);
+        let mut rules = checks::guidance(settings);
+        rules.extend(worktree.as_ref().map(|_| format!("{IN_WORKTREE} {NOTE_REQUEST}")));
+        rules.extend(self.confinement.guidance(&self.config));
+        rules.extend(of_host.rules);
+
+        let prompter = Prompter {
+            turn: turn.clone(),
+            addressee: Addressee { conversation: of_host.conversation, rules, news },
+            scratch: self.scratch.clone(),
+            secrets: self.config.secrets.clone(),
+        };
+        Box::new(move |knows| prompter.prompt(knows))
     }
 
     pub fn fingerprint(&mut self) -> Option<Fingerprint> {
@@ -281,6 +287,7 @@ impl Lifecycle {
             sink,
             fingerprinter: &mut self.fingerprinter,
             scratch: self.scratch.clone(),
+            board: &self.board,
             company: self.config.company.as_deref(),
             until_took: &mut self.until_took,
             is_undisturbed: false,

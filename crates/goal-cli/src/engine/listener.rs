@@ -10,6 +10,7 @@ use goal_settings::Settings;
 use parking_lot::Mutex;
 
 use super::agents::{self, Available};
+use super::board::{Board, Posting};
 use super::monitor::Monitor;
 use super::steering::Steering;
 use super::turn::OpenTurn;
@@ -38,6 +39,9 @@ pub struct HeardTurn<'a> {
     pub model_calls: u32,
     /// Is shown each tool's output.
     pub look_for_denials: &'a (dyn Fn(&str) + Sync),
+    pub board: Board,
+    /// Each as the agent announced it, oldest first.
+    pub running_tools: Vec<(String, Posting)>,
 }
 
 impl HeardTurn<'_> {
@@ -51,6 +55,21 @@ impl HeardTurn<'_> {
     fn expect_call(&self, permit: Permit, ahead: u32) -> Option<Command> {
         let number = self.model_calls.saturating_add(ahead);
         (self.kind == TurnKind::WindDown).then(|| Command::expect_model_call(permit, number))
+    }
+
+    fn start_tool(&mut self, line: String) {
+        let posted = self.board.post(&line);
+        self.running_tools.push((line, posted));
+    }
+
+    /// Some agents word a call's input differently at its end, and some tell only of the end.
+    fn end_tool(&mut self, line: &str) {
+        let tool = line.split(':').next().unwrap_or(line);
+        let started = || self.running_tools.iter().map(|(started, _)| started);
+        let exact = started().position(|it| it == line);
+        if let Some(place) = exact.or_else(|| started().position(|it| it.starts_with(tool))) {
+            drop(self.running_tools.remove(place));
+        }
     }
 
     fn finish_call(&mut self, permit: Permit, call: ToolCall) -> Vec<Command> {
@@ -100,6 +119,7 @@ impl<'a> Listener<'a> {
         match &mut signal {
             Signal::Said(text)
             | Signal::ToolStarted(text)
+            | Signal::ToolEnded(text)
             | Signal::Refused(text)
             | Signal::Notice(text)
             | Signal::Retrying(text)
@@ -146,13 +166,22 @@ impl Observer for Listener<'_> {
             }),
             Signal::ToolStarted(line) => {
                 sink.doing(&line);
-                // The tool's result will go to the model.
-                self.in_turn(|turn| turn.expect_call(permit, 1));
+                self.in_turn(|turn| {
+                    turn.start_tool(line);
+                    // The tool's result will go to the model.
+                    turn.expect_call(permit, 1)
+                });
+            }
+            Signal::ToolEnded(line) => {
+                if let Some(turn) = &mut *self.turn.lock() {
+                    turn.end_tool(&line);
+                }
             }
             Signal::ToolFinished(call) => self.in_turn(|turn| turn.finish_call(permit, call)),
             Signal::Refused(call) => {
                 sink.notice(format!("the agent was refused {call}; see --permissions"));
                 if let Some(turn) = &mut *self.turn.lock() {
+                    turn.end_tool(&call);
                     turn.open.refuse(call);
                 }
             }

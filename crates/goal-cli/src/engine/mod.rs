@@ -5,6 +5,7 @@
 
 mod agents;
 mod baseline;
+pub mod board;
 mod ceilings;
 pub mod channel;
 mod checker;
@@ -16,7 +17,6 @@ mod confinement;
 pub mod environment;
 mod events;
 pub mod folders;
-
 mod host_agent;
 mod job;
 mod journal;
@@ -29,6 +29,7 @@ pub mod merging;
 mod monitor;
 mod on_stop;
 mod overseer;
+pub mod prompts;
 mod protected;
 mod protection;
 pub mod rebuilding;

@@ -101,8 +101,9 @@ impl Lifecycle {
                             }
                         }
                     }
-                    job.sink.doing(&format!("scoring: {command}"));
-                    let score = verify::measure(&self.verifier(job).checker.site, &command);
+                    let checker = self.verifier(job).checker;
+                    let _posted = checker.announce(&format!("scoring: {command}"));
+                    let score = verify::measure(&checker.site, &command);
                     let left_out = showing.as_ref().map(Showing::left_out).unwrap_or_default();
                     contest.measured(score.map_err(|why| {
                         Verdict::reject(&why).lacking(&left_out).reason().to_owned()

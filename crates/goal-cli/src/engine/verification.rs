@@ -255,7 +255,7 @@ impl<'a> Verifier<'a> {
         inquiry: &Inquiry,
         candidate: Option<&Candidate>,
     ) -> Result<Answer> {
-        self.job.sink.doing("the judge is reading the evidence");
+        let _posted = self.checker.announce("the judge is reading the evidence");
         let request = task.judge_request(self.job.journal.read_back())?;
         let mut request = request.with_doubts(inquiry.doubts());
         let state = self.job.journal.state();
@@ -277,7 +277,7 @@ impl<'a> Verifier<'a> {
     /// Has the evidence summarised and commits the outcome.
     pub fn checkpoint(&self, task: &Checkpoint) -> Result {
         let job = self.job;
-        job.sink.doing("summarising the evidence");
+        let _posted = self.checker.announce("summarising the evidence");
         let request = task.request(job.journal.read_back())?;
         let summariser = self.checker.site.settings.checkpoints();
         let failed = |why| Command::fail_checkpoint(job.permit, format!("the summariser {why}"));

@@ -8,10 +8,12 @@ use goal_settings::AgentChoice;
 use parking_lot::Mutex;
 
 use super::agents::{Available, Recipe, conversation_key};
+use super::board::{Board, Posting};
 use super::journal::Journal;
 use super::lifecycle::Lifecycle;
 use super::listener::{HeardTurn, Listener};
 use super::monitor::Monitor;
+use super::prompts::Addressee;
 use super::steering::Steering;
 use super::ticket::Ticket;
 use crate::agent::control::Control;
@@ -22,11 +24,13 @@ use crate::process::Cancel;
 use crate::process::clock::now;
 use crate::secrets::Secrets;
 
-const BY_COMMAND: &str = "You can also propose by running `goal propose complete --reason TEXT` or \
-    `goal propose blocked --kind KIND --reason TEXT`. If you must wait for a long job, start it in \
-    the background, run `goal wait DURATION` (such as 10m), and end your turn.";
-const BY_TOOL: &str = "You can also propose with the goal_propose tool. If you must wait for a long \
-    job, start it in the background, call the goal_wait tool, and end your turn.";
+const PROPOSE_BY_COMMAND: &str = "To propose an end, you may run `goal propose complete \
+    --reason TEXT` or `goal propose blocked --kind KIND --reason TEXT`.";
+const PROPOSE_BY_TOOL: &str = "To propose an end, you may call the goal_propose tool.";
+const WAIT_BY_COMMAND: &str = "If you must wait for a long job, start it in the background, run \
+    `goal wait DURATION` (such as 10m), and end your turn.";
+const WAIT_BY_TOOL: &str = "If you must wait for a long job, start it in the background, call the \
+    goal_wait tool, and end your turn.";
 
 /// The turns that one process of the agent has served.
 #[derive(Clone, Copy)]
@@ -99,9 +103,13 @@ impl Worker {
             agents,
             model_calls: 0,
             look_for_denials: &look_for_denials,
+            board: lifecycle.board.clone(),
+            running_tools: Vec::new(),
         });
         monitor.watch_turn(settings, Arc::clone(&steering));
+        let posted = self.post_command(&lifecycle.board);
         let ending = self.driver.run_turn(&input, &listener, &steering.control);
+        drop(posted);
         let timed_out = monitor.end_turn_watch();
         job.journal.check()?;
 
@@ -116,7 +124,8 @@ impl Worker {
             }
             other => other,
         };
-        let failure = match (timed_out, ending, listener.turn.into_inner().map(|turn| turn.open)) {
+        let open = listener.turn.into_inner().map(|turn| turn.open);
+        let failure = match (timed_out, ending, open) {
             (Some(why), ..) => Some(Failure::Timeout(why)),
             (None, Ending::Finished { closing }, Some(open)) => {
                 return self.watching(monitor, || lifecycle.end_turn(&job, open, closing));
@@ -185,18 +194,38 @@ impl Worker {
         ticket: Ticket,
     ) -> TurnInput {
         let has_tools = lifecycle.config.goal_program.is_some() && self.recipe.is_some();
-        let how_to_act = has_tools.then_some(if self.is_command() { BY_COMMAND } else { BY_TOOL });
+        let rules = Vec::from_iter(has_tools.then(|| self.how_to_act(goal)));
+        let addressee =
+            Addressee { conversation: self.conversation_key(), rules, news: Vec::new() };
         let settings = &lifecycle.config.settings;
         let is_out_of_date = turn.follows_other_agent() && !settings.fallbacks().is_empty();
         let starts_anew = settings.fresh() || is_out_of_date;
         let conversation =
             if starts_anew { None } else { goal.conversation(&self.conversation_key()) };
         TurnInput {
-            prompt: lifecycle.prompt(journal, turn, how_to_act),
+            prompt: lifecycle.prompt(journal, turn, addressee),
             conversation: conversation.map(|kept| Conversation(kept.to_owned())),
             turn_env: lifecycle.environment.for_turn(turn),
             session_env: lifecycle.environment.with_ticket(ticket),
             cost_limit: turn.allowance(Budget::Cost),
+        }
+    }
+
+    fn how_to_act(&self, goal: &Goal) -> String {
+        let (wait, propose) = if self.is_command() {
+            (WAIT_BY_COMMAND, PROPOSE_BY_COMMAND)
+        } else {
+            (WAIT_BY_TOOL, PROPOSE_BY_TOOL)
+        };
+        // A score ends its Goal by itself.
+        if goal.aim().is_some() { wait.to_owned() } else { format!("{wait} {propose}") }
+    }
+
+    /// Of a bare command, nothing more is known than that it runs.
+    fn post_command(&self, board: &Board) -> Option<Posting> {
+        match &self.recipe.as_ref()?.choice {
+            AgentChoice::Exec(command) => Some(board.post(&format!("the agent: {command}"))),
+            _ => None,
         }
     }
 

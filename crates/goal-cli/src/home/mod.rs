@@ -12,6 +12,7 @@
 //! STATE/conversations/HASH                    the workspace that a Stop hook bound one to
 //! STATE/guarded/HASH                          the original of a hook or a setting, during a run
 //! STATE/index/goals.sqlite                    a cache of them all, for `list` and `stats`
+//! CONFIG/trusted/HASH                         a workspace's settings, as `goal trust` accepted them
 //! ```
 
 pub mod disk;
@@ -75,7 +76,18 @@ impl Home {
             .system_file(system_settings())
             .user_file(self.config.join(SETTINGS_FILE))
             .workspace_file(workspace.join(".goal").join(SETTINGS_FILE))
+            .trusting(fs::read_to_string(self.trust_file(workspace)).ok())
             .environment(std::env::vars_os())
+    }
+
+    /// Holds the text of the workspace's settings, as the user has accepted it.
+    pub fn trust_file(&self, workspace: &Path) -> PathBuf {
+        let hash = blake3::hash(workspace.as_os_str().as_encoded_bytes()).to_hex();
+        self.trust_folder().join(&hash[..32])
+    }
+
+    fn trust_folder(&self) -> PathBuf {
+        self.config.join("trusted")
     }
 
     /// `workspace` must be canonical.
@@ -106,7 +118,13 @@ impl Home {
         let holds_workspace =
             self.state.canonicalize().is_ok_and(|state| workspace.starts_with(state));
         if holds_workspace {
-            vec![self.workspaces(), self.index_folder(), self.conversations(), self.guard_folder()]
+            vec![
+                self.workspaces(),
+                self.index_folder(),
+                self.conversations(),
+                self.guard_folder(),
+                self.trust_folder(),
+            ]
         } else {
             vec![self.state.clone()]
         }
@@ -115,7 +133,11 @@ impl Home {
     /// All of ours that no command in a sandbox on `workspace` may read.
     pub fn private_paths(&self, workspace: &Path) -> Vec<PathBuf> {
         let mut paths = self.own_paths(workspace);
-        paths.extend([self.detached_output(), self.config.join(SETTINGS_FILE)]);
+        paths.extend([
+            self.detached_output(),
+            self.config.join(SETTINGS_FILE),
+            self.trust_folder(),
+        ]);
         paths.extend(self.worktree_folders());
         paths
     }
@@ -218,6 +240,11 @@ impl Place {
     /// Opens the journal if there is one, at the least cost.
     pub fn open(&self) -> Result<Option<Store>, goal_journal::Error> {
         Ok(Store::open_existing(&self.journal)?.map(|store| self.masking(store)))
+    }
+
+    /// Whether its journal has been cut to nothing. One with no record still has a header.
+    pub fn is_emptied(&self) -> bool {
+        self.journal.metadata().is_ok_and(|file| file.len() == 0)
     }
 
     fn masking(&self, mut store: Store) -> Store {

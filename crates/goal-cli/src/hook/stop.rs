@@ -7,14 +7,15 @@ use goal_core::admission::Session;
 use goal_core::facts::{Fact, HookBinding, HookedTurn};
 use goal_core::view::StatusView;
 use goal_core::{AgentTerms, Budget, Command, Failure, Goal, Host, Task, Turn, Wait};
+use goal_settings::{Key, Layer};
 
 use super::background::{Jobs, adopt_woken_turn, is_for_background_work};
-
 use super::locate::{self, concern};
 use super::protocol::{Reply, Request};
 use super::review::{end_of_transcript, review};
 use crate::agent::driver::Knows;
 use crate::agent::transcript::Subagents;
+use crate::engine::prompts::Addressee;
 use crate::engine::ticket::TURN;
 use crate::engine::{Journal, Lifecycle, Monitor, OnStop};
 use crate::error::{OrLog, Result};
@@ -25,7 +26,6 @@ use crate::process::clock::now;
 use crate::ui::live::Live;
 use crate::ui::notify::tell_stop;
 use crate::ui::{self, meters, signals, summary};
-use goal_settings::{Key, Layer};
 
 /// As the log and the status call whichever agent calls the hook.
 const HOOK_AGENT: &str = "hook";
@@ -253,7 +253,12 @@ impl Call<'_> {
              (such as 10m), and end your turn.",
             self.context.command("wait DURATION")
         );
-        let prompt = self.lifecycle.prompt(self.journal, turn, Some(&how_to_wait));
+        let addressee = Addressee {
+            conversation: "hook".to_owned(),
+            rules: Vec::new(),
+            news: vec![how_to_wait],
+        };
+        let prompt = self.lifecycle.prompt(self.journal, turn, addressee);
         Ok(Some(prompt(if is_first { Knows::Nothing } else { Knows::EarlierTurns })))
     }
 

@@ -10,6 +10,7 @@ use goal_journal::index::{Filter, Index, IndexedGoal, Listing, Tenure};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::context::with_running;
 use super::subject::section;
 use super::target::Target;
 use crate::error::Result;
@@ -62,6 +63,10 @@ impl Catalog {
         if limit.is_some() && !listing.copies().is_empty() {
             listing = list(listing.copies().len())?;
         }
+        let emptied = places.iter().filter(|place| place.is_emptied()).map(|place| Problem {
+            description: format!("in {place}, the journal is empty, so its Goals are lost"),
+            command: Target::of(place).command("journal verify"),
+        });
         let places: Places<'_> = places.iter().map(|place| (&*place.journal, place)).collect();
         let problems = listing.problems().iter().filter_map(|problem| {
             let place = places.get(problem.journal())?;
@@ -70,7 +75,8 @@ impl Catalog {
                 command: Target::of(place).command("journal verify"),
             })
         });
-        let (problems, chosen) = (problems.collect(), choose_copies(&listing, &places));
+        let problems = problems.chain(emptied).collect();
+        let chosen = choose_copies(&listing, &places);
         let goals = listing.into_goals().into_iter().filter_map(|found| {
             let place = *places.get(found.journal())?;
             let also_in = match chosen.get(&found.goal().id()) {
@@ -130,7 +136,7 @@ impl Listed {
 
     pub fn view(&self) -> ListedView {
         ListedView {
-            status: self.found.status(now()),
+            status: with_running(self.found.status(now()), &self.place.journal),
             workspace: self.place.workspace.to_string_lossy().into_owned(),
             name: self.place.name.to_string(),
             tenure: self.found.tenure(),

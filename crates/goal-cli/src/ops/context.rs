@@ -12,7 +12,6 @@ use goal_settings::{Layer, Settings};
 use parking_lot::Mutex;
 
 use super::target::{Fleet, NAME_VARIABLE, Target, shell_word};
-
 use crate::engine::environment::JOURNAL;
 use crate::engine::folders::scratch_folder;
 use crate::engine::ticket::{TURN, Ticket};
@@ -37,7 +36,15 @@ pub const FOR_AGENTS: &str =
     "an agent can use `goal propose`, `goal wait`, `goal report` and `goal status`";
 
 pub fn status_of(store: &Store) -> StatusView {
-    StatusView::new(store.state(), now(), store.is_attached())
+    with_running(StatusView::new(store.state(), now(), store.is_attached()), store.path())
+}
+
+/// `status` with what the host of `journal` is running now.
+pub fn with_running(mut status: StatusView, journal: &Path) -> StatusView {
+    if status.attached {
+        status.running = engine::board::running(journal);
+    }
+    status
 }
 
 #[derive(Clone, Debug)]
@@ -196,6 +203,10 @@ impl Context {
 
         if let Some(torn) = store.as_ref().and_then(Store::recovery) {
             (self.warn)(torn.to_string());
+        }
+        if place.is_emptied() {
+            let verify = self.command("journal verify");
+            (self.warn)(format!("the journal of {place} is empty; see `{verify}`"));
         }
         Ok(Found { place, store })
     }

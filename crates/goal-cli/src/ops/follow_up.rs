@@ -28,7 +28,7 @@ pub fn hand_over(config: &Config, last: &Goal, id: GoalId) -> Vec<Command> {
         let bookmark = last.conversation(&agent)?.to_owned();
         Some(Command::set_fact(id, Fact::Conversation { agent, bookmark }))
     };
-    let link = Command::set_fact(id, Fact::FollowsUp(last.id()));
+    let link = Command::set_fact(id, Fact::FollowsUp(last.into()));
     conversation_keys(&config.settings).filter_map(keep).chain([link]).collect()
 }
 

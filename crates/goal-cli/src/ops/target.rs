@@ -80,7 +80,11 @@ impl Target {
     pub fn aim(&self, error: Error) -> Error {
         let aimed = format!("`{}", self.command(""));
         let aim = |hint: String| {
-            if hint.contains(&aimed) { hint } else { hint.replace("`goal ", &aimed) }
+            if hint.contains(&aimed) || hint.contains("`goal -C ") {
+                hint
+            } else {
+                hint.replace("`goal ", &aimed)
+            }
         };
         Error { hint: error.hint.map(aim), ..error }
     }

@@ -1,13 +1,16 @@
 //! A Goal's records, folded into its turns. The summary and the page both read this fold.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use goal_core::view::{Decision, EventDetail, EventView};
 use goal_core::{
-    Budget, CancelCause, Changes, Event, Permit, ScoreOutcome, Status, TestCounts, Timeline,
-    Tokens, TurnKind, Usage, text,
+    Budget, CancelCause, Changes, Event, GoalId, Permit, ScoreOutcome, Status, TestCounts,
+    Timeline, Tokens, TurnKind, Usage, text,
 };
-use goal_journal::{Entry, Position};
+use goal_journal::{Entry, Position, Store};
+
+use crate::error::Result;
 
 const SAID_CHARS: usize = 200;
 const REJECTION_CHARS: usize = 300;
@@ -145,6 +148,30 @@ impl Turns {
         };
         earlier.or(self.latest())
     }
+}
+
+/// All that happened from the first start of a turn of the store's present Goal, to the start of the next.
+pub fn entries_of_turn(store: &Store, goal: GoalId, number: u64) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    // Those that follow the start which is read next.
+    let mut later = Vec::new();
+    for entry in store.read_back() {
+        let entry = entry?;
+        let started = match entry.record().event {
+            Event::Created { .. } => break,
+            Event::TurnStarted { permit, number, .. } if permit.goal().id() == goal => Some(number),
+            _ => None,
+        };
+        later.push(entry);
+        match started.map(|started| started.cmp(&number)) {
+            None => {}
+            Some(Ordering::Greater) => later.clear(),
+            Some(Ordering::Equal) => entries.append(&mut later),
+            Some(Ordering::Less) => break,
+        }
+    }
+    entries.reverse();
+    Ok(entries)
 }
 
 impl Attempt {

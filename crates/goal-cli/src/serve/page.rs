@@ -42,6 +42,7 @@ const FILES: [(&str, &[(&str, &str)]); 4] = [
             "notices.js",
             "parts.js",
             "screen.js",
+            "search.js",
             "sections.js",
             "storage.js",
             "token.js",

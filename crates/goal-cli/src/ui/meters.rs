@@ -1,4 +1,4 @@
-//! Figures in few characters: `3/20 turns`, `12m/30m`, `1.2k/30m tokens`.
+//! Figures in few characters: `3/20 turns`, `12m/30m`, `1.2k/30M tokens`.
 //!
 //! Amounts are rounded down, and an unspent ceiling up, so that it never reads as reached.
 
@@ -29,15 +29,11 @@ fn pack(parts: Vec<String>, width: usize) -> Vec<String> {
 }
 
 fn parts(goal: &GoalView) -> Vec<String> {
-    let turns = match goal.turn_budget {
-        None => Budget::Turns.describe(goal.turn_count),
-        ceiling => format!("{} turns", against(Budget::Turns, Some(goal.turn_count), ceiling)),
-    };
     let cost = (goal.cost_usd.map(micros), goal.cost_budget_usd.map(micros));
     let mut parts = vec![
-        turns,
+        turns(goal),
         against(Budget::Time, Some(goal.active_time_ms), goal.active_time_budget_ms),
-        format!("{} tokens", against(Budget::Tokens, goal.tokens_used, goal.token_budget)),
+        against(Budget::Tokens, goal.tokens_used, goal.token_budget),
     ];
     if cost != (None, None) {
         let estimated = if goal.cost_estimated { " (estimate)" } else { "" };
@@ -47,6 +43,25 @@ fn parts(goal: &GoalView) -> Vec<String> {
         parts.push(format!("no progress {quiet}/{}", goal.no_progress_limit));
     }
     parts
+}
+
+fn turns(goal: &GoalView) -> String {
+    match goal.turn_budget {
+        None => Budget::Turns.describe(goal.turn_count),
+        Some(ceiling) if has_turn_for_hand_off(goal) => {
+            format!("{ceiling}/{ceiling} turns and a hand-off")
+        }
+        Some(ceiling) if goal.turn_count > ceiling => {
+            format!("{} (ceiling: {ceiling})", Budget::Turns.describe(goal.turn_count))
+        }
+        Some(ceiling) => format!("{}/{ceiling} turns", goal.turn_count),
+    }
+}
+
+/// Whether the one turn past its ceiling is the one that wrote its hand-off.
+pub fn has_turn_for_hand_off(goal: &GoalView) -> bool {
+    goal.hand_off.is_some()
+        && goal.turn_budget.is_some_and(|it| goal.turn_count.checked_sub(it) == Some(1))
 }
 
 /// Tokens and cost, as far as they are known: `1.2k tokens · $0.50`.
@@ -84,10 +99,16 @@ pub fn micros(dollars: f64) -> u64 {
     (dollars * 1e6).round() as u64
 }
 
+/// A meter of tokens, time or cost, with its unit.
 pub fn against(budget: Budget, used: Option<u64>, ceiling: Option<u64>) -> String {
-    let shown = used.map_or_else(|| "unknown".to_owned(), |used| amount(budget, used));
-    let Some(ceiling) = ceiling else { return shown };
-    format!("{shown}/{}", shown_ceiling(budget, used, ceiling))
+    let unit = if budget == Budget::Tokens { " tokens" } else { "" };
+    let ceiling = ceiling.map(|ceiling| shown_ceiling(budget, used, ceiling));
+    match (used.map(|used| amount(budget, used)), ceiling) {
+        (Some(used), Some(ceiling)) => format!("{used}/{ceiling}{unit}"),
+        (Some(used), None) => format!("{used}{unit}"),
+        (None, Some(ceiling)) => format!("{budget} not reported (ceiling: {ceiling})"),
+        (None, None) => format!("{budget} not reported"),
+    }
 }
 
 pub fn shown_ceiling(budget: Budget, used: Option<u64>, ceiling: u64) -> String {
@@ -118,9 +139,10 @@ pub fn amount(budget: Budget, value: u64) -> String {
     };
     match (budget, value) {
         (Budget::Tokens, 1_000..1_000_000) => tenths(1_000, 'k'),
-        (Budget::Tokens, 1_000_000..) => tenths(1_000_000, 'm'),
+        (Budget::Tokens, 1_000_000..) => tenths(1_000_000, 'M'),
         (Budget::Time, ..60_000) => format!("{}s", value / 1_000),
         (Budget::Time, ..3_600_000) => format!("{}m", value / 60_000),
+        (Budget::Time, _) if value.is_multiple_of(3_600_000) => format!("{}h", value / 3_600_000),
         (Budget::Time, _) => format!("{}h{:02}m", value / 3_600_000, value / 60_000 % 60),
         (Budget::Cost, _) => budget.describe(value),
         _ => value.to_string(),
@@ -142,10 +164,10 @@ mod tests {
     fn figures_are_short_and_an_unspent_ceiling_never_reads_as_reached() {
         for (budget, used, ceiling, shown) in [
             (Budget::Turns, Some(3), Some(20), "3/20"),
-            (Budget::Tokens, Some(1_299), Some(30_000_000), "1.2k/30m"),
-            (Budget::Tokens, Some(30_009_000), Some(30_009_600), "30m/30.1m"),
-            (Budget::Tokens, Some(1_250), Some(1_250), "1.2k/1.2k"),
-            (Budget::Tokens, None, Some(500), "unknown/500"),
+            (Budget::Tokens, Some(1_299), Some(30_000_000), "1.2k/30M tokens"),
+            (Budget::Tokens, Some(30_009_000), Some(30_009_600), "30M/30.1M tokens"),
+            (Budget::Tokens, Some(1_250), Some(1_250), "1.2k/1.2k tokens"),
+            (Budget::Tokens, None, Some(500), "tokens not reported (ceiling: 500)"),
             (Budget::Time, Some(779_000), Some(1_800_000), "12m/30m"),
             (Budget::Time, Some(181_000), Some(191_998), "3m/4m"),
             (Budget::Time, Some(41_200), None, "41s"),

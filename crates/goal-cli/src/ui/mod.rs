@@ -10,6 +10,7 @@ pub mod pager;
 pub mod passages;
 pub mod plan;
 pub mod question;
+pub mod running;
 pub mod signals;
 pub mod story;
 pub mod summary;

@@ -1,10 +1,12 @@
 //! What there is to say of each kind of event.
 
 use goal_core::view::{Decision, EventDetail, EventView};
-use goal_core::{Actor, Budget, CancelCause, ScoreOutcome, TestCounts, Timestamp, WaitKind, text};
+use goal_core::{
+    Actor, Budget, CancelCause, ScoreOutcome, Status, TestCounts, Timestamp, WaitKind, text,
+};
 
 use super::meters;
-use super::words::{Passage, Tone, counted, spaced, turn_purpose};
+use super::words::{Passage, Tone, spaced, turn_purpose};
 
 const BRIEF_CHARS: usize = 160;
 
@@ -64,7 +66,7 @@ impl Wording {
                 line(bold, format!("edited, revision {revision}: {}", self.short(&objective)))
             }
             E::Stopped { status, reason, .. } => {
-                line(Tone::of(status), format!("{}: {}", spaced(status), self.short(&reason)))
+                line(Tone::of(status), stop_line(status, &self.short(&reason)))
             }
             E::Resumed { .. } => line(bold, "resumed".into()),
             E::Cleared { .. } => line(bold, "cleared".into()),
@@ -207,6 +209,19 @@ impl Wording {
     }
 }
 
+/// Names the status once, though the reason may begin with it.
+fn stop_line(status: Status, reason: &str) -> String {
+    if let Some(why) = reason.strip_prefix("Verified: ") {
+        return format!("complete, verified: {why}");
+    }
+    match reason.split_at_checked(status.as_str().len()) {
+        Some((start, rest)) if start.eq_ignore_ascii_case(status.as_str()) => {
+            format!("{status}{rest}")
+        }
+        _ => format!("{}: {reason}", spaced(status)),
+    }
+}
+
 pub fn cancel_cause(cause: CancelCause) -> &'static str {
     match cause {
         CancelCause::Control => "the Goal was paused, changed or interrupted",
@@ -218,11 +233,15 @@ pub fn cancel_cause(cause: CancelCause) -> &'static str {
 
 fn turn_figures(progress: Option<u64>, tokens: Option<u64>, cost_usd: Option<f64>) -> String {
     let progress = match progress {
-        None => "not measured".to_owned(),
-        Some(0) => "nothing new".to_owned(),
-        Some(count) => counted(count as usize, "new result"),
+        None => "progress not measured",
+        Some(0) => "no progress",
+        Some(_) => "made progress",
     };
     let tokens = tokens.map(|tokens| meters::quantity(Budget::Tokens, tokens));
     let cost = cost_usd.map(|dollars| meters::amount(Budget::Cost, meters::micros(dollars)));
-    [Some(progress), tokens, cost].into_iter().flatten().collect::<Vec<_>>().join(meters::SEPARATOR)
+    [Some(progress.to_owned()), tokens, cost]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(meters::SEPARATOR)
 }

@@ -1,7 +1,7 @@
 //! Where a Goal stands, and what to type next.
 
 use console::style;
-use goal_core::view::{GoalView, StatusView};
+use goal_core::view::{GoalView, RunningView, StatusView};
 use goal_core::{
     Activity, Assurance, BlockerKind, Budget, Host, PauseKind, SandboxGap, SandboxKind, Status,
     Timestamp, WaitKind, text,
@@ -32,6 +32,7 @@ pub fn status_leading_to(context: &Context, view: &StatusView, next: Option<Stri
     if let Some(goal) = &view.goal {
         rows.push(("Goal", text::one_line(subject(goal, &context.name()), OBJECTIVE_CHARS)));
         rows.push(("Status", standing(goal, view)));
+        rows.extend(view.running.iter().map(|it| ("Running", running(it))));
         rows.extend(view.question.iter().map(|question| ("Question", text::plain(question))));
         rows.extend(goal.agent.iter().map(|agent| ("Agent", text::plain(agent))));
         rows.extend(goal.sandbox.iter().map(|it| ("Sandbox", sandbox(it.kind, &it.gaps))));
@@ -79,6 +80,12 @@ pub fn labelled(rows: &[(&str, String)]) -> String {
     rows.iter().map(row).collect::<Vec<_>>().join("\n")
 }
 
+/// What runs, and for how long it has.
+pub fn running(running: &RunningView) -> String {
+    let time = meters::amount(Budget::Time, running.elapsed_ms);
+    format!("{} (for {time})", text::plain(&running.what))
+}
+
 /// Which sandbox is in force, and what it cannot stop.
 pub fn sandbox(kind: SandboxKind, gaps: &[SandboxGap]) -> String {
     let gaps: Vec<&str> = gaps.iter().map(|gap| gap.words()).collect();
@@ -101,7 +108,9 @@ pub fn tests(goal: &GoalView) -> Option<String> {
 /// Why a current Goal is not going on.
 pub fn reason(goal: &GoalView, folder_is_gone: bool) -> Option<&str> {
     let is_stranded = folder_is_gone && goal.status != Status::Complete;
-    is_stranded.then_some(FOLDER_GONE).or(goal.last_reason.as_deref())
+    // The status beside it has said that.
+    let reason = goal.last_reason.as_deref().map(|it| it.strip_prefix("Verified: ").unwrap_or(it));
+    is_stranded.then_some(FOLDER_GONE).or(reason)
 }
 
 /// The kind of its stop, if it has stopped.

@@ -30,7 +30,7 @@ fn a_goal_that_a_live_runner_takes_is_said_to_run_under_its_own_ceilings() {
     let _runner = sandbox.start(SLEEPER, &["--max-turns", "3"]);
     sandbox.read_out("pid");
     let set = sandbox.goal(&["set", "next", "--replace", "--max-minutes", "5"]).exits(0);
-    set.says("the live runner takes it up").says("turns none, time 5m, tokens 30m, cost none");
+    set.says("the live runner takes it up").says("turns none, time 5m, tokens 30M, cost none");
     sandbox.goal(&["pause"]).exits(0);
     sandbox.status_when(|status| status["attached"] == false);
     sandbox.goal(&["set", "last", "--replace"]).exits(0).says("The Goal is set. Next: goal run");

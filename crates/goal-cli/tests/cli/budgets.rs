@@ -40,7 +40,10 @@ fn reported_tokens_and_cost_spend_their_budgets() {
         &sandbox.current(),
         json!({"limitKind": "token_budget", "tokensUsed": 1800, "costUsd": 0.3, "turnCount": 3}),
     );
-    sandbox.run(&agent, &["--max-cost", "0.25", "--replace"]).exits(4).says("goal report --cost");
+    let silent = sandbox.run(WORKER, &["--max-cost", "0.25", "--max-turns", "1", "--replace"]);
+    silent.exits(4).says("unless it calls `goal report --cost`");
+    let reporting = sandbox.run(&agent, &["--max-cost", "0.25", "--replace"]).exits(4);
+    assert!(!reporting.stderr.contains("unless it calls"), "{}", reporting.stderr);
     assert_has(
         &sandbox.current(),
         json!({"limitKind": "cost_budget", "costBudgetUsd": 0.25, "turnCount": 4}),

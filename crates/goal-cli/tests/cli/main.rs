@@ -66,6 +66,8 @@ mod serve_record;
 mod suggestions;
 mod supervision;
 mod teardown;
+mod trust;
 mod verification;
 mod waits;
+mod watching;
 mod worktrees;

@@ -189,7 +189,7 @@ fn a_bad_request_is_told_its_cause_and_changes_nothing() {
         (control("say", json!({"text": "x", "timing": "soon"})), 400, "unknown variant `soon`"),
         (bare("budget"), 400, "tokenBudget, turnBudget"),
         (control("budget", json!({"tokenBudget": 5, "turnBudget": 0})), 400, "turnBudget must"),
-        (control("budget", json!({"turnBudget": 10_001})), 400, "up to 10000 turns"),
+        (control("budget", json!({"turnBudget": 10_001})), 400, "up to 10,000 turns"),
         (control("budget", json!({"turnBudget": 1.5})), 400, "whole number"),
         (control("budget", json!({"tokenBudget": "5"})), 400, "tokenBudget must"),
         (control("budget", json!({"costBudgetUsd": -1})), 400, "null removes"),

@@ -26,7 +26,7 @@ fn a_failing_check_is_fed_back_and_a_passing_one_completes() {
     sandbox
         .drive(Via::Exec, CLAIM, &["--check", "true", "--check", check])
         .exits(0)
-        .says("Verified");
+        .says("verified by its checks");
     assert_has(&sandbox.current(), json!({"assurance": "checks", "turnCount": 2}));
     assert!(sandbox.prompt(1).contains(check));
     assert!(sandbox.prompt(2).contains("expected two\n(it exited with status 7)"));

@@ -44,7 +44,7 @@ pub(super) fn at_ceiling(goal: &Goal, budget: Budget) -> String {
         None => format!("The budget of {ceiling} is spent. {next}"),
     };
     match &goal.scoring {
-        Some(scoring) => format!("It stopped at a ceiling. {} {spent}", scoring.standing()),
+        Some(scoring) => format!("{} {spent}", scoring.standing()),
         None => spent,
     }
 }

@@ -1,6 +1,7 @@
 //! What the engine, the Stop hook and a plan keep with a Goal. The newest fact of each kind holds.
 
 mod hook;
+mod predecessor;
 pub(crate) mod upgrade;
 
 use std::cmp::Ordering;
@@ -10,6 +11,7 @@ use std::num::NonZeroU64;
 use serde::{Deserialize, Serialize};
 
 pub use self::hook::{HookBinding, HookedTurn, SubagentPlace, SubagentPlaces};
+pub use self::predecessor::Predecessor;
 use crate::command::Request;
 use crate::plan::{Definition, PlanName};
 use crate::{
@@ -81,7 +83,7 @@ pub enum Fact {
     /// The user's commits that the agent has merged into its work.
     MergedIn(Vec<CommitId>),
     /// The Goal that this one follows up.
-    FollowsUp(GoalId),
+    FollowsUp(Predecessor),
 }
 
 /// What protected files are held to, beside their content.
@@ -216,7 +218,11 @@ impl Goal {
     }
 
     pub fn follows_up(&self) -> Option<GoalId> {
-        find!(self, Fact::FollowsUp(goal) => *goal)
+        self.predecessor().map(|earlier| earlier.id)
+    }
+
+    pub(crate) fn predecessor(&self) -> Option<&Predecessor> {
+        find!(self, Fact::FollowsUp(earlier) => earlier)
     }
 
     pub fn was_recorded_late(&self) -> bool {

@@ -82,6 +82,16 @@ fn digest(result: &ToolResult, output: &str, basis: Basis) -> u64 {
     lines.into_iter().fold(call, |all, line| all.with(&line.to_le_bytes())).0
 }
 
+/// The same for two outputs that differ only in durations, timestamps and the like.
+pub(crate) fn digest_without_noise(output: &str) -> u64 {
+    let words = output.lines().flat_map(|line| Sieve::Fine.sift(line));
+    words.fold(Fnv::EMPTY, |all, word| all.with(word.as_bytes())).0
+}
+
+pub(crate) fn digest_of_paragraphs(paragraphs: &[String]) -> u64 {
+    paragraphs.iter().fold(Fnv::EMPTY, |all, paragraph| all.with(paragraph.as_bytes())).0
+}
+
 /// A command without its comments, and without how long it sleeps or may take.
 fn substance(input: &str) -> Vec<&str> {
     let lines = input.lines().map(str::split_whitespace);

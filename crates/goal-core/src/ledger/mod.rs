@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use self::describe::describe;
 pub(crate) use self::describe::describe_failure;
 use self::digest::Gist;
+pub(crate) use self::digest::{digest_of_paragraphs, digest_without_noise};
 pub use self::guard::{LoopAdvice, LoopGuard};
 use crate::limits::LEDGER_TURNS;
 use crate::{Event, GoalRef, Permit, Record, ToolResult};

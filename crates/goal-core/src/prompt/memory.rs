@@ -1,5 +1,6 @@
 //! A Goal's memory in words: for a new conversation, and for a hand-off that the agent did not write.
 
+use crate::facts::Predecessor;
 use crate::memory::{Account, Memory};
 use crate::text::fenced;
 
@@ -7,8 +8,8 @@ use crate::text::fenced;
 const HAND_OFF_TURNS: usize = 3;
 
 impl Memory {
-    /// Leaves out what the prompt has anyway: the last closing text if that is `told`, and a failed
-    /// check's output if it `has_feedback`.
+    /// Leaves out the last closing text if that is `told` anyway. If the prompt `has_feedback`, that
+    /// is newer than the latest check, which is left out too.
     pub(super) fn sections(&self, told: bool, has_feedback: bool) -> Vec<String> {
         let mut turns = self.turns.clone();
         if let Some((_, last)) = turns.iter_mut().rfind(|(_, it)| told && it.closing.is_some()) {
@@ -17,7 +18,7 @@ impl Memory {
         let account = account(turns.iter(), &self.unfinished);
         let account =
             account.map(|it| format!("The latest turns, in brief:\n{}", fenced("turns", &it)));
-        let check = self.check_result(!has_feedback);
+        let check = if has_feedback { None } else { self.check_result() };
         let check = check.map(|it| format!("The latest check:\n{}", fenced("check", &it)));
         [self.messages_section(), account, check].into_iter().flatten().collect()
     }
@@ -29,7 +30,7 @@ impl Memory {
                 "Written by goal from its records, because the agent left no hand-off.".to_owned(),
             ),
             account(latest, &self.unfinished),
-            self.check_result(true).map(|check| format!("The latest check: {check}")),
+            self.check_result().map(|check| format!("The latest check: {check}")),
             Some(
                 "Next: look at the workspace, where work may be half done, then go on.".to_owned(),
             ),
@@ -54,11 +55,28 @@ impl Memory {
         })
     }
 
-    fn check_result(&self, with_output: bool) -> Option<String> {
+    fn check_result(&self) -> Option<String> {
         let check = self.check.as_ref()?;
         let ending = if check.failed { "failed" } else { "passed" };
-        let output = if check.failed && with_output { &*check.output } else { "" };
+        let output = if check.failed { &*check.output } else { "" };
         Some(format!("`{}` {ending}.\n{output}", check.input).trim_end().to_owned())
+    }
+}
+
+impl Predecessor {
+    pub(super) fn section(&self) -> String {
+        let mut parts = vec![
+            "This Goal follows up an earlier one in the same workspace, whose objective was:"
+                .to_owned(),
+            fenced("earlier", &self.objective),
+        ];
+        for (lead, label, words) in [
+            ("It ended so:", "outcome", &self.outcome),
+            ("Its agent last said:", "closing", &self.last_words),
+        ] {
+            parts.extend(words.iter().map(|words| format!("{lead}\n{}", fenced(label, words))));
+        }
+        parts.join("\n")
     }
 }
 

@@ -3,9 +3,12 @@
 pub(crate) mod in_turn;
 mod memory;
 mod review;
+mod rules;
 mod scoring;
+mod told;
 mod turn;
 
+pub use self::told::Told;
 pub use self::turn::Prompt;
 use crate::Claims;
 use crate::text::fenced;

@@ -34,10 +34,12 @@ impl Scoring {
                  margin that this noise cannot explain. Look for gains well above it."
             )
         });
-        [Some(self.rules()), noise, lost, problem].into_iter().flatten().collect()
+        let standing = format!("{} The workspace is in that state now.", self.standing());
+        let standing = if self.best.is_some() { standing } else { self.standing() };
+        [Some(standing), noise, lost, problem].into_iter().flatten().collect()
     }
 
-    fn rules(&self) -> String {
+    pub(super) fn rules(&self) -> String {
         let better = if self.aim.direction == Direction::Maximize { "Higher" } else { "Lower" };
         let by = match self.aim.min_gain {
             None => String::new(),
@@ -50,13 +52,12 @@ impl Scoring {
         };
         format!(
             "After each turn the workspace is scored by the last number that this command \
-             prints. {better} is better:\n{}\n{} The workspace is in that state now. A turn is \
+             prints. {better} is better:\n{}\nA turn is \
              kept only if it beats the best{by}, with the checks passing and protected files \
              intact. Any other turn is undone, as is one that was cut short. So try one idea a \
              turn, finish it, and end by saying in a sentence what it was. Improve the thing \
-             itself, never the way it is measured. {end}, so do not propose completion.",
-            fenced("score", &self.aim.command),
-            self.standing()
+             itself, never the way it is measured. {end}.",
+            fenced("score", &self.aim.command)
         )
     }
 }

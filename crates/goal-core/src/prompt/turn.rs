@@ -2,20 +2,16 @@
 
 use std::fmt;
 
-use super::{claims_section, in_turn};
+use super::{Told, claims_section, in_turn, rules};
+use crate::facts::Predecessor;
+use crate::ledger::{digest_of_paragraphs, digest_without_noise};
 use crate::limits::{EMPTY_PROPOSAL_LIMIT, REPEATED_BLOCKER_TURNS};
-use crate::proposal::{BLOCKED_MARKER, COMPLETE_MARKER, REASON_PLACEHOLDER};
 use crate::state::RunningTurn;
-use crate::text::fenced;
+use crate::text::{self, fenced};
 use crate::{Budget, Goal, Streak, TurnKind};
 
-const HOW_TO_WORK: &str = "\
-How to work:
-- Look at the workspace afresh. It may differ from what you remember.
-- Aim at the whole objective. Do not swap it for a smaller or easier one.
-- If the last turn got nowhere, change your approach instead of repeating it.
-- Nobody is watching, so questions get no answer. Decide what you can, and do real work this turn.
-- Before you propose completion, prove every requirement with a tool result. Your word is no proof.";
+/// Shorter feedback costs no more than saying that it is the same.
+const SHORT_FEEDBACK_BYTES: usize = 300;
 
 /// What to send to the agent for one turn. Format it with `to_string`.
 #[derive(Clone, Copy, Debug)]
@@ -25,11 +21,20 @@ pub struct Prompt<'a> {
     turn: &'a RunningTurn,
     new_conversation: bool,
     host_guidance: Option<&'a str>,
+    host_rules: &'a [String],
+    earlier: Option<&'a Told>,
 }
 
 impl<'a> Prompt<'a> {
     pub(crate) const fn new(goal: &'a Goal, turn: &'a RunningTurn) -> Self {
-        Self { goal, turn, new_conversation: false, host_guidance: None }
+        Self {
+            goal,
+            turn,
+            new_conversation: false,
+            host_guidance: None,
+            host_rules: &[],
+            earlier: None,
+        }
     }
 
     /// For an agent that remembers no earlier turn: adds the last hand-off, the last closing words
@@ -45,6 +50,47 @@ impl<'a> Prompt<'a> {
     pub const fn with_guidance(mut self, guidance: &'a str) -> Self {
         self.host_guidance = Some(guidance);
         self
+    }
+
+    /// Adds paragraphs of the host's that a conversation needs only once.
+    #[doc(hidden)]
+    pub const fn with_rules(mut self, rules: &'a [String]) -> Self {
+        self.host_rules = rules;
+        self
+    }
+
+    /// Leaves out what the conversation knows from its last prompt.
+    #[doc(hidden)]
+    pub fn after(mut self, earlier: Option<&'a Told>) -> Self {
+        self.earlier = earlier.filter(|it| it.leads_to(self.goal.reference(), self.turn.number));
+        self
+    }
+
+    /// What the conversation knows once it has read this.
+    #[doc(hidden)]
+    pub fn told(&self) -> Told {
+        let turn = self.turn.number;
+        let rules = match self.rules_that_are_due() {
+            Some(rules) => Some((digest_of_paragraphs(&rules), turn)),
+            None => self.earlier.and_then(|earlier| earlier.rules),
+        };
+        let feedback = self.goal.briefing.feedback.as_deref().map(digest_without_noise);
+        Told { goal: self.goal.reference(), turn, rules, feedback }
+    }
+
+    /// `None` if the conversation has them, or the turn is to do no work.
+    fn rules_that_are_due(&self) -> Option<Vec<String>> {
+        let rules = rules::in_full(self.goal, self.host_rules);
+        let digest = digest_of_paragraphs(&rules);
+        let is_known = self.earlier.is_some_and(|it| it.has_rules(digest, self.turn.number));
+        (!is_known && self.turn.kind != TurnKind::WindDown).then_some(rules)
+    }
+
+    fn rules(&self) -> Vec<String> {
+        self.rules_that_are_due().unwrap_or_else(|| match self.turn.kind {
+            TurnKind::WindDown => vec![rules::how_to_propose(self.goal)],
+            _ => vec![rules::reminder(self.goal)],
+        })
     }
 
     fn opening(&self) -> String {
@@ -81,12 +127,13 @@ impl<'a> Prompt<'a> {
                 Budget::Cost => usage.cost_micros().is_some() || self.turn.permit.turn == 1,
                 Budget::Turns | Budget::Time => true,
             };
-            let used =
-                if known { budget.describe(meter.used()) } else { "an unknown amount".to_owned() };
             match (meter.shown_ceiling(budget), budget) {
-                (Some(ceiling), _) => Some(format!("{used} of {}", budget.describe(ceiling))),
+                (Some(ceiling), _) if known => Some(budget.describe_share(meter.used(), ceiling)),
+                (Some(ceiling), _) => {
+                    Some(format!("{budget} not reported (ceiling: {})", budget.describe(ceiling)))
+                }
                 (None, Budget::Tokens | Budget::Turns) => {
-                    known.then(|| format!("{used} (no ceiling)"))
+                    known.then(|| format!("{} (no ceiling)", budget.describe(meter.used())))
                 }
                 (None, Budget::Time | Budget::Cost) => None,
             }
@@ -108,7 +155,14 @@ impl<'a> Prompt<'a> {
         let (told, has_feedback) = (briefing.last_words.is_some(), briefing.feedback.is_some());
         let memory = self.goal.memory.iter().flat_map(|it| it.sections(told, has_feedback));
         let claims = claims_section(&self.goal.catalog.claims);
-        claims.into_iter().chain(memory).chain(hand_off).chain(last_words).collect()
+        let predecessor = self.goal.predecessor().map(Predecessor::section);
+        predecessor
+            .into_iter()
+            .chain(claims)
+            .chain(memory)
+            .chain(hand_off)
+            .chain(last_words)
+            .collect()
     }
 
     fn deferred_messages(&self) -> impl Iterator<Item = String> {
@@ -122,10 +176,17 @@ impl<'a> Prompt<'a> {
 
     fn feedback(&self) -> Option<String> {
         let feedback = self.goal.briefing.feedback.as_deref()?;
-        Some(format!(
-            "The verifier is not satisfied. It reported:\n{}",
-            fenced("feedback", feedback)
-        ))
+        let is_repeated =
+            self.earlier.is_some_and(|it| it.feedback == Some(digest_without_noise(feedback)));
+        if is_repeated && feedback.len() > SHORT_FEEDBACK_BYTES {
+            let start =
+                text::one_line(feedback.lines().next().unwrap_or_default(), SHORT_FEEDBACK_BYTES);
+            return Some(format!(
+                "The same is still wrong, with the output that you have seen already:\n{}",
+                fenced("feedback", &start)
+            ));
+        }
+        Some(format!("This has to be put right:\n{}", fenced("feedback", feedback)))
     }
 
     fn stall_warning(&self) -> Option<String> {
@@ -169,21 +230,14 @@ impl<'a> Prompt<'a> {
             self.goal.assignment().is_some_and(|it| it.terms.overrun_percent.is_some());
         let at_once =
             if is_bounded { " Answer at once, from what you know: use no tool." } else { "" };
+        let claim = match self.goal.scoring {
+            Some(_) => "",
+            None => " Propose completion only if the evidence already proves it.",
+        };
         format!(
             "The {budget}budget is spent, and this is the last turn. Start no new work. Write a \
-             hand-off for whoever goes on: what was done, what remains, and the very next step. \
-             Propose completion only if the evidence already proves it.{at_once}"
-        )
-    }
-
-    fn how_to_propose() -> String {
-        format!(
-            "You cannot end the Goal yourself. You can propose an end, which is then verified. To \
-             propose, make the last line of your reply `{COMPLETE_MARKER}: {REASON_PLACEHOLDER}` or \
-             `{BLOCKED_MARKER} (<kind>): {REASON_PLACEHOLDER}`, without the backticks. The kind is \
-             authority (a person must decide), external (something outside is unavailable), \
-             infeasible (evidence shows that it cannot be done as written) or repeated (the same \
-             obstacle keeps coming back). If work remains, write neither line."
+             hand-off for whoever goes on: what was done, what remains, and the very next \
+             step.{claim}{at_once}"
         )
     }
 }
@@ -201,10 +255,9 @@ impl fmt::Display for Prompt<'_> {
         } else {
             sections.extend(self.stall_warning());
             sections.extend(self.blocker_audit());
-            sections.push(HOW_TO_WORK.to_owned());
         }
-        sections.extend(self.host_guidance.map(crate::text::plain));
-        sections.push(Self::how_to_propose());
+        sections.extend(self.host_guidance.filter(|it| !it.is_empty()).map(text::plain));
+        sections.extend(self.rules());
         writeln!(f, "{}", sections.join("\n\n"))
     }
 }

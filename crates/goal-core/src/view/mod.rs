@@ -17,7 +17,7 @@ pub use self::checks::DoubtView;
 pub use self::event::{Decision, EventDetail, EventView};
 pub use self::sandbox::SandboxView;
 pub use self::score::ScoreView;
-pub use self::status::{GoalView, StatusView};
+pub use self::status::{GoalView, RunningView, StatusView};
 use crate::{BlockerKind, Proposal, Status, Timestamp, Tokens, Wait, WaitKind};
 
 /// Millionths of a dollar as dollars.

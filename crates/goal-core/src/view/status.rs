@@ -37,6 +37,30 @@ pub struct StatusView {
     /// What the running turn waits for the user to answer, at the runner's terminal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
+    /// What the agent or a check is running now, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub running: Vec<RunningView>,
+}
+
+/// A command, a tool call or a check that has yet to end.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunningView {
+    /// What it is, in one line.
+    pub what: String,
+    /// When it began, in milliseconds since 1970.
+    pub since: Timestamp,
+    /// How long it has run.
+    pub elapsed_ms: u64,
+}
+
+impl RunningView {
+    #[doc(hidden)]
+    pub fn new(what: String, since: Timestamp, now: Timestamp) -> Self {
+        Self { what, since, elapsed_ms: millis(now.since(since)) }
+    }
 }
 
 /// One Goal. An unarmed ceiling, a streak of zero and unknown usage are absent.
@@ -185,6 +209,7 @@ impl StatusView {
             wait: state.goal().and_then(Goal::wait).map(WaitView::from),
             offer: state.offer().map(|offer| offer.objective().to_owned()),
             question: driven.and_then(Goal::assignment).and_then(|it| it.question.clone()),
+            running: Vec::new(),
         }
     }
 }

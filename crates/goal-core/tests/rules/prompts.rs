@@ -76,17 +76,17 @@ fn an_unspent_budget_never_reads_as_spent() {
     assert!(budget_line(&rig).ends_with("$0.00 of $2.00."));
     rig.set_ceiling(Budget::Time, 190_000);
     rig.finish("work", 1);
-    assert!(budget_line(&rig).ends_with("an unknown amount of $2.00."));
+    assert!(budget_line(&rig).ends_with("cost not reported (ceiling: $2.00)."));
     rig.act(|permit| Command::spend(permit, Usage::default().with_cost_micros(1_999_999)));
     rig.advance(MINUTE * 3 + SECOND);
     rig.finish("work", 1);
     assert_eq!(
         budget_line(&rig),
-        "Used so far: an unknown amount of 30000000 tokens; 2 turns (no ceiling); 3 minutes of 4 minutes; $1.999999 of $2.00."
+        "Used so far: tokens not reported (ceiling: 30,000,000 tokens); 2 turns (no ceiling); 3 of 4 minutes; $1.999999 of $2.00."
     );
     rig.advance(SECOND * 9);
     rig.finish("work", 1);
-    assert!(budget_line(&rig).contains("3 minutes of 3 minutes"));
+    assert!(budget_line(&rig).contains("3 of 3 minutes"));
 }
 
 #[test]
@@ -114,4 +114,24 @@ fn a_hand_off_is_not_told_twice_as_the_last_words() {
         rig.turn().prompt().for_new_conversation().to_string().matches("Half is done.").count(),
         1
     );
+}
+
+#[test]
+fn rules_are_left_out_only_after_a_finished_turn_that_knew_them_and_not_for_ever() {
+    let has_rules = |prompt: goal_core::Prompt| prompt.to_string().contains("How to work");
+    let mut rig = Rig::running();
+    let mut told = rig.turn().prompt().told();
+    assert!(has_rules(rig.turn().prompt().after(Some(&told))), "a second attempt");
+
+    let mut turns_with_rules = Vec::new();
+    for number in 2..=12 {
+        rig.finish("work", 1);
+        let turn = rig.turn();
+        let earlier = told.clone();
+        let prompt = turn.prompt().after(Some(&earlier));
+        assert!(has_rules(prompt.with_rules(&["A new rule.".to_owned()])));
+        turns_with_rules.extend(has_rules(prompt).then_some(number));
+        told = prompt.told();
+    }
+    assert_eq!(turns_with_rules, [11]);
 }

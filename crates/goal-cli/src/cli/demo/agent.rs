@@ -10,7 +10,7 @@ use crate::engine::environment::TURN_KIND;
 
 pub const CALCULATOR: &str = "calculator.sh";
 const FUNCTIONS: [(&str, char); 3] = [("add", '+'), ("subtract", '-'), ("multiply", '*')];
-const MADE_UP_TOKENS: &str = "2200";
+pub const MADE_UP_TOKENS: &str = "2200";
 /// Long enough to see the live display.
 const PACE: Duration = Duration::from_millis(700);
 
@@ -28,7 +28,6 @@ pub fn run() -> io::Result<()> {
     let fixed = FUNCTIONS.len().saturating_sub(source.matches('/').count());
     writeln!(io::stderr(), "scripted agent: reading {CALCULATOR}")?;
     std::thread::sleep(PACE);
-    call_model()?;
 
     if std::env::var(TURN_KIND).as_deref() == Ok(TurnKind::WindDown.as_str()) {
         let hand_off = "Done: add and subtract are fixed.\nRemains: multiply still divides.\n\

@@ -7,13 +7,13 @@ use std::path::Path;
 use std::process::Command;
 
 use console::style;
+use goal_settings::Key;
 
 use super::exit::Exit;
 use crate::error::{Error, Result};
 use crate::home::HOME_VARIABLE;
 use crate::ops::target::shell_word;
 use crate::ui::{self};
-use goal_settings::Key;
 
 pub const EXAMPLE: &str =
     r#"goal run "make the tests pass" --until "cargo test" --permissions all"#;
@@ -38,10 +38,12 @@ pub fn run() -> Result {
 
     narrate(
         "This agent is scripted: no model is called, and its token counts are made up. The runner, \
-         the journal and the checks are real.\nIt has three bugs to fix and a budget of 10,000 tokens, \
-         which it counts with `goal report`, as the first warning asks. It will claim to be done too early, and then start a turn that never ends.",
+         the journal and the checks are real.\nIt has three bugs to fix and a budget of 10,000 tokens. \
+         It will claim to be done too early, and then start a turn that never ends.",
     )?;
-    let run = ["run", OBJECTIVE, "--exec", "goal internal scripted-agent", "--check", "sh test.sh"];
+    let agent =
+        format!("goal report --tokens {}; goal internal scripted-agent", agent::MADE_UP_TOKENS);
+    let run = ["run", OBJECTIVE, "--exec", &agent, "--check", "sh test.sh"];
     let limits = ["--protect", "test.sh", "--max-tokens", "10k", "--overrun", "10"];
     goal(&workspace, &home, &[&run[..], &limits].concat(), Exit::UsageLimited)?;
     narrate(

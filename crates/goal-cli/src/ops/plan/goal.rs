@@ -9,11 +9,13 @@ use goal_settings::plan::differences;
 use crate::engine::{Config, setup};
 use crate::error::{Error, Result};
 use crate::home::{Home, Place, PlanPlace};
+use crate::ops::target::Target;
 
 /// Opens the journal for a task's Goal: that of its own name, unless another plan's task has it.
 pub fn claim_place(home: &Home, plan: &PlanPlace, task: &TaskName) -> Result<(Place, Store)> {
     let place = home.place_of_task(plan, task);
-    let mut store = place.create()?;
+    let open = |place: &Place| place.create().map_err(|error| Target::of(place).aim(error));
+    let mut store = open(&place)?;
     // The other plan may be preparing its task, which has no Goal until then.
     let is_busy = store.take_lease().is_err();
     store.refresh()?;
@@ -23,7 +25,7 @@ pub fn claim_place(home: &Home, plan: &PlanPlace, task: &TaskName) -> Result<(Pl
     };
     if is_others {
         let place = home.place_within(plan, task);
-        return Ok((place.clone(), place.create()?));
+        return Ok((place.clone(), open(&place)?));
     }
     require_unused_name(&place, &store)?;
     Ok((place, store))

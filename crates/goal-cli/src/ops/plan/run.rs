@@ -19,6 +19,7 @@ use crate::error::{OrLog, Result};
 use crate::home::Name;
 use crate::ops::configure::naming_agent_on_path;
 use crate::ops::context::Context;
+use crate::ops::target::Target;
 use crate::ops::worktree;
 use crate::plan::log::{self, Log};
 use crate::plan::{self, Book, Workers, inbox, spend};
@@ -64,7 +65,8 @@ impl Runner {
         }
         for task in &unlanded {
             let own = context.home.place_of_task(&place, &task.outline.name);
-            if let Some(store) = Store::open_existing(&own.journal)? {
+            let opened = Store::open_existing(&own.journal);
+            if let Some(store) = opened.map_err(|error| Target::of(&own).aim(error.into()))? {
                 goal::require_unused_name(&own, &store)?;
             }
         }

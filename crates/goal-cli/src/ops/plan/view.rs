@@ -63,6 +63,8 @@ pub struct PlanView {
     pub updated_at: Timestamp,
     /// The agents that no task uses for now, because their providers are limiting.
     pub limits: Vec<LimitView>,
+    #[serde(skip)]
+    pub usage: Usage,
     /// Tokens spent by all tasks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens_used: Option<u64>,
@@ -288,6 +290,7 @@ impl PlanView {
                     reason: reason.clone(),
                 })
                 .collect(),
+            usage: plan.usage(),
             tokens_used,
             token_budget: plan.total(Budget::Tokens),
             cost_usd,

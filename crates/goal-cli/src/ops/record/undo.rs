@@ -1,10 +1,12 @@
 //! The user's undo and redo.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use goal_core::{Changes, Goal, Restore, Status, Timeline, decide};
+use goal_core::{
+    Author, Changes, Goal, Provenance, Restore, RestoreKind, Status, Timeline, decide,
+};
 use goal_journal::Store;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -16,11 +18,11 @@ use crate::engine::folders::fingerprint_cache;
 use crate::engine::merging::recover_files;
 use crate::engine::{Journal, RecordKeeper, Restorer, rebuilding, take_lease};
 use crate::error::{Error, OrLog, Result};
-use crate::ops::running::is_driven;
-
 use crate::ops::context::{Context, Current};
+use crate::ops::running::is_driven;
 use crate::ops::worktree;
 use crate::process::clock::now;
+use crate::workspace::record::display_path;
 use crate::workspace::record::{Archive, Recorder, Restoration};
 
 /// Where the workspace is to go.
@@ -47,6 +49,11 @@ pub struct UndoView {
     pub changes: Changes,
     /// From the workspace as it was to how it is now.
     pub files: Vec<ChangedFile>,
+    /// Those of them that the user has changed since the state that it returns to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub users_files: Vec<String>,
+    #[serde(skip)]
+    pub kind: Option<RestoreKind>,
     /// What differs from the state that was asked for, and was not touched.
     pub left_alone: Vec<LeftOutFile>,
     /// Commits made since the Goal began. They stay in git's history.
@@ -71,6 +78,8 @@ impl UndoView {
             dry_run,
             changes: ChangedFile::total(&files),
             files,
+            users_files: Vec::new(),
+            kind: None,
             left_alone: left_alone.collect(),
             // A task's are other tasks' landings.
             commits: match goal.plan() {
@@ -120,11 +129,16 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
     let mut restorer = Restorer { journal, recorder, fingerprinter, settings: &config.settings };
     let present = restorer.present(goal)?;
     // It may be what a turn left when its runner died.
-    for record in present.record.clone().map_or(Ok(Vec::new()), |it| decide(&state, it, now()))? {
-        timeline.apply(&record.event);
-    }
+    let unrecorded =
+        present.record.clone().map_or(Ok(Vec::new()), |it| decide(&state, it, now()))?;
+    unrecorded.iter().for_each(|record| timeline.apply(&record.event));
     let restore = choose(&timeline, goal, to)?;
-    let (what, mut plan) = (restore.kind().to_string(), restorer.plan(&present, &restore)?);
+    let kind = restore.kind();
+    let mut plan = restorer.plan(&present, &restore)?;
+    let mut provenance = Provenance::since(restore.to(), journal.read_back())?;
+    unrecorded.iter().for_each(|record| provenance.apply(record));
+    let edited = edited_by_user(&restorer.recorder.archive, &provenance);
+    let edited = edited.or_log("find the user's own edits").unwrap_or_default();
     if !dry_run {
         restorer.carry_out(present, restore, &mut plan).map_err(|error| match error.hint {
             Some(_) => error,
@@ -136,7 +150,24 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
         recover_files(&config, &mut journal.store())?;
         RecordKeeper::new(&place.journal).follow_own_change(journal, &config)?;
     }
-    UndoView::of(&recorder.archive, (goal, &config.folder), (what, &plan), dry_run)
+    let view = UndoView::of(
+        &recorder.archive,
+        (goal, &config.folder),
+        (kind.to_string(), &plan),
+        dry_run,
+    )?;
+    let paths = view.files.iter().map(|file| file.path.clone());
+    let users_files = paths.filter(|path| edited.contains(path)).collect();
+    Ok(UndoView { users_files, kind: Some(kind), ..view })
+}
+
+fn edited_by_user(archive: &Archive, provenance: &Provenance) -> Result<HashSet<String>> {
+    let mut paths = HashSet::new();
+    for edit in provenance.transitions().iter().filter(|it| it.author == Author::User) {
+        let changes = archive.compare(&edit.from, &edit.to)?.files;
+        paths.extend(changes.iter().map(|change| display_path(&change.path)));
+    }
+    Ok(paths)
 }
 
 /// Records the workspace as a turn's end would, in a process of its own, for the benchmark.

@@ -88,7 +88,10 @@ export class Controls {
 
   /** @param {Screen} screen */
   view(screen) {
-    if (this.#refusal?.situation !== situation(screen)) this.#refusal = undefined;
+    // A section that tells of the obstacle takes over, since it learns when that has gone.
+    if (this.#refusal?.situation !== situation(screen) || this.#live.showsObstacle) {
+      this.#refusal = undefined;
+    }
     const isSettling = this.#isSettling(screen);
     const drafts = draftsOf(screen.id);
     const control = (/** @type {Offer} */ { action, label, form }) =>

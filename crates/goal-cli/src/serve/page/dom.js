@@ -97,7 +97,10 @@ function conform(node, model) {
     node.nodeValue = model.nodeValue;
     return;
   }
-  // Whether details are open is the reader's choice.
+  // Whether details are open is the reader's choice, until they have news that calls for it.
+  if (model.hasAttribute("data-unfolds") && !node.hasAttribute("data-unfolds")) {
+    node.setAttribute("open", "");
+  }
   for (const name of new Set([...node.getAttributeNames(), ...model.getAttributeNames()])) {
     const value = model.getAttribute(name);
     if (name === "open" || value === node.getAttribute(name)) continue;

@@ -4,6 +4,7 @@
 
 import { go, here } from "./address.js";
 import { byId } from "./dom.js";
+import { listenToFilter } from "./search.js";
 
 /** @param {Live} live */
 export function listenForKeys(live) {
@@ -30,11 +31,8 @@ export function listenForKeys(live) {
     else return;
     event.preventDefault();
   });
-  byId("filter").addEventListener("keydown", async ({ key, isComposing }) => {
-    if (key !== "Enter" || isComposing) return;
-    await live.refresh();
-    open(0, "push");
-  });
+  listenToFilter(live, (how) => open(0, how));
+
   // The controls come after every Goal in the order of tabbing, so Enter on a Goal skips ahead.
   byId("list").addEventListener("keydown", ({ key }) => {
     if (key === "Enter") requestAnimationFrame(() => byId("detail").focus());

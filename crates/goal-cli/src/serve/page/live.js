@@ -51,6 +51,11 @@ export class Live {
     return this.hasFrame && (!this.frame?.screen || this.sections.key === screenKey());
   }
 
+  /** Whether a section tells of an obstacle, which may go at any time. */
+  get showsObstacle() {
+    return this.sections.all.some(({ isPassing }) => isPassing);
+  }
+
   /** A control was refused, so the sections may be out of date though their stamp is the same. */
   doubtSections() {
     this.sections.stamp = undefined;
@@ -96,7 +101,8 @@ export class Live {
     if (!screen || this.#loading?.key === key) return;
     this.#loading?.asking.abort();
     this.#loading = undefined;
-    if (this.sections.key === key && this.sections.stamp === screen.stamp) return;
+    const isFresh = this.sections.key === key && this.sections.stamp === screen.stamp;
+    if (isFresh && !this.showsObstacle) return;
     const asking = new AbortController();
     this.#loading = { key, asking };
     const { id, stamp } = screen;

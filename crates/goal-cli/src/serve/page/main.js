@@ -75,7 +75,6 @@ followAddress(moved);
 listenForKeys(live);
 listenToCharts(draw);
 narrow.addEventListener("change", draw);
-filter.addEventListener("input", () => go({ ...here(), filter: filter.value }, "replace"));
 onCommand("copy", async (text) => {
   try {
     await navigator.clipboard.writeText(text);

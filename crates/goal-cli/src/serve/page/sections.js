@@ -61,7 +61,8 @@ function noteView(note) {
   ];
   if (output === undefined) return html("div", { class: "note" }, line);
   const summary = html("summary", { class: "note" }, line);
-  return html("details", { open: isOpen }, summary, html("pre", {}, output));
+  const folding = { open: isOpen, "data-unfolds": isOpen };
+  return html("details", folding, summary, html("pre", {}, output));
 }
 
 /** @param {Tile} tile */

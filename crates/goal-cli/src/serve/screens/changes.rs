@@ -1,11 +1,12 @@
 //! Changed files and their diffs, a page at a time, so that no size of change swamps the reader.
 
 use goal_core::Changes;
+use goal_core::text::visible;
 
 use super::address::{Address, Tab};
 use super::paging::page;
 use super::parts::{Badge, Content, FileEntry, Link, Note, Section};
-use super::patch::{self, DiffLine, visible};
+use super::patch::{self, DiffLine};
 use crate::error::Result;
 use crate::ops::record::diff::{Binaries, Diff};
 use crate::ops::record::view::{ChangeKind, ChangedFile, LeftOutFile};
@@ -28,12 +29,12 @@ pub fn entry(file: &ChangedFile) -> FileEntry {
         ChangeKind::Deleted => Tone::Bad,
     };
     FileEntry {
-        path: visible(&file.path, usize::MAX),
+        path: visible(&file.path),
         badge: Badge::new(file.kind.word(), tone),
         insertions: file.insertions,
         deletions: file.deletions,
         note: match &file.from {
-            Some(from) => Some(format!("renamed from {}", visible(from, usize::MAX))),
+            Some(from) => Some(format!("renamed from {}", visible(from))),
             None => file.binary.then(|| "binary, or too large to compare".to_owned()),
         },
         link: None,
@@ -50,7 +51,7 @@ fn linked(file: &ChangedFile, address: &Address) -> FileEntry {
 
 pub fn left_out(id: &'static str, title: &str, files: &[LeftOutFile]) -> Option<Section> {
     let note = |file: &LeftOutFile| {
-        let name = Note { is_code: true, ..Note::new(&visible(&file.path, usize::MAX)) };
+        let name = Note { is_code: true, ..Note::new(&visible(&file.path)) };
         name.badge(file.reason.words(), Tone::Faint)
     };
     let section = Section::notes(id, title, files.iter().take(FILES).map(note))?;

@@ -171,7 +171,8 @@ impl Ceiling {
         Ok(layer.grants().pop().unwrap_or(Grant::unlimited(self.budget)))
     }
 
-    fn field(&self, goal: &Goal) -> Field {
+    /// The Goal's ceiling as its field shows it; empty if there is none.
+    pub fn as_typed(&self, goal: &Goal) -> String {
         let (budget, meter) = (self.budget, goal.meter(self.budget));
         let value = meter.ceiling().map(|ceiling| match budget {
             Budget::Time => ceiling.div_ceil(60_000).to_string(),
@@ -183,6 +184,12 @@ impl Ceiling {
                 if is_exact { short } else { ceiling.to_string() }
             }
         });
+        value.unwrap_or_default()
+    }
+
+    fn field(&self, goal: &Goal) -> Field {
+        let budget = self.budget;
+        let meter = goal.meter(budget);
         let used = meters::quantity(budget, meter.used());
         let note = match meter.ceiling() {
             _ if meter.is_spent() => capital(meters::spent_ceiling(budget, meter)),
@@ -192,7 +199,7 @@ impl Ceiling {
             }
             None => format!("{used} used"),
         };
-        Field::short(budget.as_str(), self.label, value.unwrap_or_default(), note)
+        Field::short(budget.as_str(), self.label, self.as_typed(goal), note)
     }
 }
 

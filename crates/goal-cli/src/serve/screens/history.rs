@@ -114,7 +114,7 @@ impl History {
     fn take(&mut self, entry: &Entry) {
         let record = entry.record();
         self.told.extend(self.teller.narrate(record).map(|_| entry.position()));
-        self.messages.apply(&record.event);
+        self.messages.apply(record);
         self.record.apply(&record.event);
         self.turns.apply(entry);
         if let Some(event) = story::view(record, self.reveals) {

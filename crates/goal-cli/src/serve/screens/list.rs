@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use goal_core::view::GoalView;
 use goal_core::{Budget, Timestamp, Usage, text};
@@ -10,11 +11,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::address::Address;
+use super::filter::{Filter, Fit};
 use super::folders::short_paths;
 use super::parts::{Badge, row, sentence};
 use super::plan;
 use super::plans::{Plan, Plans};
-use super::standing::{Need, Standing};
+use super::standing::{self, Need, Standing};
 use crate::ops::catalog::{Catalog, Listed};
 use crate::process::clock::now;
 use crate::ui::meters;
@@ -52,7 +54,7 @@ struct Notice {
 
 #[derive(Serialize, JsonSchema)]
 struct Group {
-    id: Need,
+    id: &'static str,
     title: &'static str,
     /// With those that have no card here.
     count: usize,
@@ -84,40 +86,35 @@ impl List {
     pub fn new(catalog: &Catalog, plans: &Plans, address: &Address) -> Self {
         let folders = catalog.goals.iter().map(|listed| &*listed.place.workspace);
         let folders = short_paths(folders.chain(plans.all.iter().map(|it| &*it.place.workspace)));
-        let filter = address.filter.as_deref().unwrap_or_default().to_lowercase();
-        let (mut groups, mut waiting) = (BTreeMap::<Need, Vec<_>>::new(), 0);
-        let mut add = |need, card: Card, hidden: &[&str], created: Option<Timestamp>| {
+        let filter = Filter::new(address.filter.as_deref().unwrap_or_default());
+        let mut found = Vec::new();
+        let mut waiting = 0;
+        let mut add = |need, card: Card, states: &[&str], hidden: &[&str], created| {
             waiting += usize::from(need == Need::Attention);
-            if card.matches(&filter, hidden) {
-                // By their latest activity, running ones would keep changing places.
-                let order = (need == Need::Running).then(|| (Reverse(created), card.id.clone()));
-                groups.entry(need).or_default().push((order, card));
-            }
+            let fit = filter.fit(states, &[&card.texts(), hidden].concat());
+            found.extend(fit.map(|fit| Found { need, fit, created, card }));
         };
         for plan in &plans.all {
-            let (standing, folder) = (plan::standing(plan), &folders[&*plan.place.workspace]);
-            let tasks = plan.view.tasks.iter().flat_map(|task| [&*task.name, &*task.title]);
-            let hidden: Vec<&str> = tasks.chain([&*plan.view.workspace]).collect();
-            add(standing.need, Card::of_plan(plan, standing, folder), &hidden, None);
+            let view = &plan.view;
+            let standing = plan::standing(plan);
+            let file = Path::new(&view.file).file_name().unwrap_or_default().to_string_lossy();
+            let mut hidden = vec![&*view.name, &*file, &view.file, &view.branch, &view.workspace];
+            hidden.extend(view.tasks.iter().flat_map(|task| [&*task.name, &*task.title]));
+            let need = standing.need;
+            let card = Card::of_plan(plan, standing, &folders[&*plan.place.workspace]);
+            add(need, card, &plan::states(plan), &hidden, None);
         }
         for listed in &catalog.goals {
             let view = listed.view();
             let goal = view.status.goal.as_ref().filter(|it| plans.owner(&it.goal_id).is_none());
             let Some(goal) = goal else { continue };
-            let (standing, folder) =
-                (Standing::of(goal, &view), &folders[&*listed.place.workspace]);
-            let hidden = [&goal.objective, goal.status.as_str(), &view.workspace];
-            add(
-                standing.need,
-                Card::new(listed, goal, standing, folder),
-                &hidden,
-                Some(goal.created_at),
-            );
+            let standing = Standing::of(goal, &view);
+            let mut hidden = vec![&*goal.objective, &view.workspace];
+            hidden.extend(goal.branch.as_deref());
+            let need = standing.need;
+            let card = Card::new(listed, goal, standing, &folders[&*listed.place.workspace]);
+            add(need, card, &standing::states(goal, &view), &hidden, Some(goal.created_at));
         }
-        let group = |(need, mut cards): (Need, Vec<(_, Card)>)| {
-            cards.sort_by(|(one, _), (other, _)| Ord::cmp(one, other));
-            Group::new(need, cards.into_iter().map(|(_, card)| card).collect(), address)
-        };
         let notices = catalog.problems.iter().map(|problem| Notice {
             text: sentence(&problem.description),
             command: Some(problem.command.clone()),
@@ -129,18 +126,45 @@ impl List {
             notices: notices.chain(of_plans).collect(),
             owner: address.id.as_ref().and_then(|id| plans.owner(id)).map(|it| it.id.clone()),
             has_goals: !catalog.goals.is_empty() || !plans.all.is_empty(),
-            groups: groups.into_iter().map(group).collect(),
+            groups: groups(found, address),
         }
     }
 }
 
+/// A card that the filter lets through.
+struct Found {
+    need: Need,
+    fit: Fit,
+    created: Option<Timestamp>,
+    card: Card,
+}
+
+/// Those that fit the filter better than the rest come first, whatever they need.
+fn groups(mut found: Vec<Found>, address: &Address) -> Vec<Group> {
+    let best = found.iter().map(|it| it.fit).min();
+    let has_worse = found.iter().any(|it| Some(it.fit) != best);
+    found.sort_by_cached_key(|it| {
+        // By their latest activity, running ones would keep changing places.
+        let place = (it.need == Need::Running).then(|| (Reverse(it.created), it.card.id.clone()));
+        (it.need, it.fit, place)
+    });
+    let mut groups = BTreeMap::<Option<Need>, Vec<Card>>::new();
+    for Found { need, fit, card, .. } in found {
+        let is_best = has_worse && Some(fit) == best;
+        groups.entry((!is_best).then_some(need)).or_default().push(card);
+    }
+    groups.into_iter().map(|(need, cards)| Group::new(need, cards, address)).collect()
+}
+
 impl Group {
-    fn new(id: Need, cards: Vec<Card>, address: &Address) -> Self {
-        let title = match id {
-            Need::Attention => "Needs you",
-            Need::Running => "Running",
-            Need::Complete => "Complete",
-            Need::Earlier => "Earlier",
+    /// With no `need`, it is that of the best matches.
+    fn new(need: Option<Need>, cards: Vec<Card>, address: &Address) -> Self {
+        let (id, title) = match need {
+            None => ("best", "Best match"),
+            Some(Need::Attention) => ("attention", "Needs you"),
+            Some(Need::Running) => ("running", "Running"),
+            Some(Need::Complete) => ("complete", "Complete"),
+            Some(Need::Earlier) => ("earlier", "Earlier"),
         };
         let count = cards.len();
         let open = cards.iter().position(|card| Some(&card.id) == address.id.as_ref());
@@ -195,27 +219,23 @@ impl Card {
         }
     }
 
-    /// Whether each word of `filter`, which is in lower case, is on the card or in `hidden`.
-    fn matches(&self, filter: &str, hidden: &[&str]) -> bool {
-        if filter.is_empty() {
-            return true;
-        }
-        let Self { badge, folder, name, age, title, why, spend, .. } = self;
-        let shown = [&badge.text, folder, age, title, spend].into_iter().chain(name).chain(why);
-        let all =
-            shown.map(String::as_str).chain(hidden.iter().copied()).collect::<Vec<_>>().join(" ");
-        let all = all.to_lowercase();
-        filter.split_whitespace().all(|word| all.contains(word))
+    /// What the filter searches. Its age and its spend are left out, since any digit is in those.
+    fn texts(&self) -> Vec<&str> {
+        let texts = [&self.folder, &self.title].into_iter().chain(&self.name).chain(&self.why);
+        texts.map(String::as_str).collect()
     }
 }
 
-/// A plan's tasks are in the spend, and not in the count.
+/// A plan's spend is its own, which stays when the Goal of a task is cleared.
 fn tally(catalog: &Catalog, plans: &Plans) -> String {
     let current = catalog.goals.iter().filter(|listed| listed.found.tenure() == Tenure::Current);
-    let current = current.map(|listed| listed.found.goal());
-    let spend = current.clone().fold(Usage::default(), |sum, goal| sum + goal.usage());
-    let goals = current.filter(|goal| plans.owner(&goal.id().to_string()).is_none()).count();
-    let counts = [(goals, "current Goal"), (plans.all.len(), "plan")];
+    let goals = current.map(|listed| listed.found.goal());
+    let goals: Vec<_> =
+        goals.filter(|goal| plans.owner(&goal.id().to_string()).is_none()).collect();
+    let of_plans = plans.all.iter().map(|plan| plan.view.usage);
+    let spend = goals.iter().map(|goal| goal.usage()).chain(of_plans);
+    let spend = spend.fold(Usage::default(), |sum, usage| sum + usage);
+    let counts = [(goals.len(), "current Goal"), (plans.all.len(), "plan")];
     let counts = counts.map(|(count, noun)| (count > 0).then(|| counted(count, noun)));
     row(counts.into_iter().chain([meters::spend(spend)]))
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use goal_core::view::GoalView;
-use goal_core::{Activity, Event, Status, TurnKind};
+use goal_core::{Activity, Event, Record, State, Status, TurnKind};
 use goal_journal::index::Tenure;
 
 use super::address::Address;
@@ -11,13 +11,22 @@ use super::parts::{Link, Note, Section};
 use crate::ops::catalog::ListedView;
 use crate::ui::words::Tone;
 
-/// How many of those that reached a running turn are remembered.
-const REMEMBERED: usize = 5;
+/// How many of those that the agent has read are remembered.
+const REMEMBERED: usize = 20;
+
+/// A message that the agent has read.
+struct Read {
+    text: String,
+    turn: u64,
+    /// Its turn has finished.
+    is_answered: bool,
+}
 
 #[derive(Default)]
 pub struct Messages {
-    /// The latest that reached a running turn, with its number.
-    delivered: VecDeque<(String, u64)>,
+    /// It knows which are unanswered.
+    state: State,
+    read: VecDeque<Read>,
     newest: String,
     /// Those that are being put into the running turn.
     sent: Vec<String>,
@@ -27,7 +36,16 @@ pub struct Messages {
 }
 
 impl Messages {
-    pub fn apply(&mut self, event: &Event) {
+    pub fn apply(&mut self, record: &Record) {
+        let event = &record.event;
+        let before = matches!(event, Event::TurnFinished { .. }).then(|| self.unanswered());
+        self.state.apply(record);
+        if let Some(mut answered) = before {
+            // A turn takes the oldest.
+            answered.truncate(answered.len().saturating_sub(self.unanswered().len()));
+            answered.into_iter().for_each(|text| self.note_read(text));
+            self.read.iter_mut().for_each(|message| message.is_answered = true);
+        }
         match event {
             Event::TurnStarted { number, .. } => (self.turn, self.sent) = (*number, Vec::new()),
             Event::TurnFinished { .. } => self.deferred = 0,
@@ -36,11 +54,24 @@ impl Messages {
             Event::MessageSent { .. } => self.sent.push(self.newest.clone()),
             Event::MessageDelivered { text, .. } => {
                 self.sent.retain(|sent| sent != text);
-                self.delivered.push_back((text.clone(), self.turn));
-                self.delivered.drain(..self.delivered.len().saturating_sub(REMEMBERED));
+                self.note_read(text.clone());
             }
             _ => {}
         }
+    }
+
+    fn unanswered(&self) -> Vec<String> {
+        self.state
+            .goal()
+            .iter()
+            .flat_map(|it| it.unanswered_messages())
+            .map(str::to_owned)
+            .collect()
+    }
+
+    fn note_read(&mut self, text: String) {
+        self.read.push_back(Read { text, turn: self.turn, is_answered: false });
+        self.read.drain(..self.read.len().saturating_sub(REMEMBERED));
     }
 
     pub fn section(&self, view: &ListedView, goal: &GoalView, at: &Address) -> Option<Section> {
@@ -56,10 +87,11 @@ impl Messages {
             };
             Note::new(text).badge(fate, tone)
         });
-        let delivered = self.delivered.iter().map(|(text, turn)| Note {
-            link: Some(Link::new(format!("turn {turn}"), at.turn(*turn))),
-            ..Note::new(text).badge("reached the running turn", Tone::Good)
+        let read = self.read.iter().map(|Read { text, turn, is_answered }| {
+            let fate = if *is_answered { "answered" } else { "reached the running turn" };
+            let link = Some(Link::new(format!("turn {turn}"), at.turn(*turn)));
+            Note { link, ..Note::new(text).badge(fate, Tone::Good) }
         });
-        Section::notes("messages", "Your messages", delivered.chain(unanswered))
+        Section::notes("messages", "Your messages", read.chain(unanswered))
     }
 }

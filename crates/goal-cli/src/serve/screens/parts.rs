@@ -37,6 +37,7 @@ impl Link {
 
 /// A titled part of a tab.
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Section {
     id: &'static str,
     title: String,
@@ -49,6 +50,8 @@ pub struct Section {
     /// A button, which carries out what the section shows.
     #[serde(skip_serializing_if = "Option::is_none")]
     act: Option<Act>,
+    /// It tells of an obstacle that may go though the Goal stays as it is.
+    is_passing: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -84,7 +87,15 @@ impl Content {
 
 impl Section {
     pub fn new(id: &'static str, title: impl Into<String>, content: Content) -> Self {
-        Self { id, title: title.into(), aside: None, content, links: Vec::new(), act: None }
+        Self {
+            id,
+            title: title.into(),
+            aside: None,
+            content,
+            links: Vec::new(),
+            act: None,
+            is_passing: false,
+        }
     }
 
     /// `None` without any.
@@ -99,6 +110,10 @@ impl Section {
 
     pub fn act(self, label: &'static str, submission: Submission) -> Self {
         Self { act: Some(Act { label, submission }), ..self }
+    }
+
+    pub fn passing(self) -> Self {
+        Self { is_passing: true, ..self }
     }
 
     pub fn aside(self, aside: impl Into<String>) -> Self {

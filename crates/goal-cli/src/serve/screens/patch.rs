@@ -4,8 +4,7 @@ use goal_core::text;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-/// The rest of a longer line is left to `goal diff`.
-const LINE_CHARS: usize = 1_000;
+use super::long_lines::{is_long, shortened};
 
 #[derive(Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct DiffLine {
@@ -53,9 +52,29 @@ pub fn lines(patch: &[u8]) -> Vec<DiffLine> {
         };
         let [old, new] = [0, 1].map(|side| sides[side].then_some(numbers[side]));
         numbers = [0, 1].map(|side| numbers[side] + u64::from(sides[side]));
-        lines.push(DiffLine { kind, old, new, text: visible(text, LINE_CHARS) });
+        lines.push(DiffLine { kind, old, new, text: text.to_owned() });
     }
+    let is_change = |line: &DiffLine| line.kind != LineKind::Same;
+    lines.chunk_by_mut(|one, next| is_change(one) && is_change(next)).for_each(shorten);
     lines
+}
+
+/// Pairs the long lines that a change removes with those that it adds, in their order.
+fn shorten(change: &mut [DiffLine]) {
+    let long = |kind| -> Vec<String> {
+        let lines = change.iter().filter(|line| line.kind == kind && is_long(&line.text));
+        lines.map(|line| line.text.clone()).collect()
+    };
+    let mut removed = long(LineKind::Removed).into_iter();
+    let mut added = long(LineKind::Added).into_iter();
+    for line in change {
+        let counterpart = match line.kind {
+            LineKind::Removed if is_long(&line.text) => added.next(),
+            LineKind::Added if is_long(&line.text) => removed.next(),
+            _ => None,
+        };
+        line.text = text::visible(&shortened(&line.text, counterpart.as_deref()));
+    }
 }
 
 /// The first line numbers of `@@ -3,7 +3,8 @@`.
@@ -63,24 +82,6 @@ fn starts(line: &str) -> Option<[u64; 2]> {
     let (old, new) = line.strip_prefix("@@ -")?.split_once(" +")?;
     let [old, new] = [old, new].map(|span| span.split([',', ' ']).next()?.parse().ok());
     Some([old?, new?])
-}
-
-/// `words`, with each character spelled out that would be unseen or reorder the others.
-pub fn visible(words: &str, max_chars: usize) -> String {
-    let (mut shown, mut rest) = (String::new(), words.chars());
-    for character in rest.by_ref().take(max_chars) {
-        let is_plain = || !text::plain(character.encode_utf8(&mut [0; 4])).is_empty();
-        match character {
-            '\r' => shown.push('␍'),
-            ' '..='~' => shown.push(character),
-            _ if is_plain() => shown.push(character),
-            _ => shown.extend(character.escape_unicode()),
-        }
-    }
-    match rest.count() {
-        0 => shown,
-        more => format!("{shown} … and {more} more characters"),
-    }
 }
 
 #[cfg(test)]
@@ -105,6 +106,5 @@ mod tests {
                 (None, Some(10), "++ \\u{202e}é\\u{1b}[0m"),
             ]
         );
-        assert_eq!(visible("ééééé", 2), "éé … and 3 more characters");
     }
 }

@@ -1,10 +1,10 @@
 //! Where a plan stands, and its screen: its tasks and their shared budget.
 
 use goal_core::view::GoalView;
-use goal_core::{Budget, text};
+use goal_core::{Budget, Status, text};
 
 use super::address::{Address, Tab};
-use super::parts::{Badge, Content, Note, Row, Section, Tile, sentence};
+use super::parts::{Badge, Content, Note, Row, Section, Tile, row, sentence};
 use super::plans::Plan;
 use super::standing::{Need, Standing};
 use super::{changes, review};
@@ -37,6 +37,9 @@ pub fn standing(plan: &Plan) -> Standing {
     let which = if has_rejected { "task that was not rejected" } else { "task" };
     let landed = format!("Every {which} has landed on {}.", view.branch);
     let (need, badge, text) = match (view.status, why, limit) {
+        (PlanStatus::Complete, ..) if plan.folder_is_gone() => {
+            (Need::Complete, Badge::new("complete, folder gone", Tone::Warning), landed)
+        }
         (PlanStatus::Complete, ..) if view.tasks.iter().any(status::is_unverified) => {
             (Need::Complete, Badge::new("complete, unverified", Tone::Warning), landed)
         }
@@ -59,6 +62,25 @@ pub fn standing(plan: &Plan) -> Standing {
         until: limit.map(|limit| limit.until),
         ..Standing::new(need, badge, &text)
     }
+}
+
+/// The states by which the filter finds it: its own, and those that its unfinished tasks are in.
+pub fn states(plan: &Plan) -> Vec<&'static str> {
+    let view = &plan.view;
+    let mut states = vec![status::standing(view).0];
+    let is_unverified = view.tasks.iter().any(status::is_unverified);
+    states.extend(is_unverified.then_some("unverified"));
+    states.extend((view.status == PlanStatus::Complete && !is_unverified).then_some("verified"));
+    states.extend(plan.folder_is_gone().then_some("folder gone"));
+    for task in &view.tasks {
+        states.extend(question(task).map(|_| "asks you"));
+        if task.state == TaskState::Stopped {
+            let goal = task.status.as_ref().and_then(|status| status.goal.as_ref());
+            let status = goal.map(|goal| goal.status).filter(|it| *it != Status::Complete);
+            states.extend(status.map(Status::as_str));
+        }
+    }
+    states
 }
 
 /// Where a task stands if its plan keeps it from running, so that no resume of its own would help.
@@ -156,7 +178,7 @@ fn task(plan: &Plan, task: &TaskView) -> Row {
     let detail = match (question(task), task.state) {
         (Some(question), _) => question.to_owned(),
         (None, TaskState::Waiting) => format!("Waits {}", status::detail(task)),
-        (None, _) => status::detail(task),
+        (None, _) => row([Some(status::detail(task)), status::running(task)]),
     };
     let goal = plan.goal_of(task).map(GoalView::from);
     let cells = [

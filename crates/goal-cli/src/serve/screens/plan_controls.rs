@@ -156,6 +156,10 @@ fn total_flags(plan: &Plan, submission: &Submission) -> Result<Vec<String>, Rece
             .fields
             .get(budget.as_str())
             .zip(CEILINGS.iter().find(|it| it.budget == budget));
+        if let Some((typed, _)) = typed {
+            let now = total.map(|total| as_typed(budget, total)).unwrap_or_default();
+            typed.require_unchanged(budget.as_str(), &format!("The total of {budget}"), &now)?;
+        }
         let new = typed.map(|(typed, ceiling)| ceiling.read(&typed.text)).transpose();
         let new = new
             .map_err(|error| refuse(error.to_string()))?

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use goal_core::Recorded;
+use goal_core::text::visible;
 
 use super::parts::{Note, Section};
-use super::patch::visible;
 use crate::error::Result;
 use crate::ops::context::{Context, Current};
 use crate::ops::record::summary::{Attention, AttentionKind, SummaryView};
@@ -38,7 +38,7 @@ pub fn attention(
 }
 
 pub fn point(Attention { text, files, .. }: &Attention) -> Note {
-    let names = files.iter().take(NAMED).map(|path| visible(path, usize::MAX));
+    let names = files.iter().take(NAMED).map(|path| visible(path));
     let more = (files.len() > NAMED).then(|| format!("and {} more", files.len() - NAMED));
     let lines: Vec<String> = [text.clone()].into_iter().chain(names).chain(more).collect();
     Note::new(&lines.join("\n    ")).badge("look", Tone::Warning)

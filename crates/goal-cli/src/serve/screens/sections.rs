@@ -2,7 +2,7 @@
 //! was done, can I trust it, and what did it cost.
 
 use goal_core::view::GoalView;
-use goal_core::{GoalId, Status};
+use goal_core::{GoalId, Status, text};
 use goal_journal::Store;
 use goal_journal::index::Tenure;
 
@@ -10,6 +10,7 @@ use super::address::{Address, Tab};
 use super::history::{Histories, History};
 use super::parts::{Content, Link, Note, Section, sentence};
 use super::{changes, chart, meters, review, score, timeline, turns, undo, verification};
+use crate::engine::prompts::sent_in_turn;
 use crate::error::{Error, OrLog, Result};
 use crate::home::Home;
 use crate::ops::catalog::{Listed, ListedView};
@@ -35,7 +36,7 @@ pub fn of_goal(
     let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
     let trouble = |error: Error| {
         let note = Note::new(&sentence(Target::of(&listed.place).aim(error)));
-        Section::notes("trouble", "The history cannot be read", [note])
+        Section::notes("trouble", "The history cannot be read", [note]).map(Section::passing)
     };
     let store = match Store::open_existing(&listed.place.journal) {
         Ok(store) => store.ok_or_else(goals::unknown)?,
@@ -136,7 +137,20 @@ impl Tabs<'_> {
         let facts = turns::table(&title, &own, &address.turn(number)).links(links);
         let is_recorded = self.history.record.turns().contains_key(&number);
         let changes = if is_recorded { self.changes()? } else { Vec::new() };
-        Ok([Some(facts)].into_iter().chain(changes).chain([Some(self.timeline()?)]).collect())
+        Ok([Some(facts), self.prompts(number)?]
+            .into_iter()
+            .chain(changes)
+            .chain([Some(self.timeline()?)])
+            .collect())
+    }
+
+    fn prompts(&self, turn: u64) -> Result<Option<Section>> {
+        let sent = sent_in_turn(&self.listed.place.journal, self.history.goal, turn)?;
+        let note = |prompt: &String| Note {
+            output: Some(text::plain(prompt)),
+            ..Note::new("As it was sent to the agent.")
+        };
+        Ok(Section::notes("prompt", "Prompt", sent.iter().map(note)))
     }
 
     /// Of the address's turn, or else of the whole Goal.

@@ -50,12 +50,17 @@ impl Standing {
         };
         match goal.status {
             Status::Complete => {
-                let need = if is_current { Need::Complete } else { Need::Earlier };
-                match goal.assurance {
-                    Some(Assurance::Checks | Assurance::Judge) => {
-                        stop(need, Badge::new("complete", Tone::Good))
-                    }
-                    _ => stop(need, Badge::new("complete, unverified", Tone::Warning)),
+                let (word, tone) = match goal.assurance {
+                    Some(Assurance::Checks | Assurance::Judge) => ("complete", Tone::Good),
+                    _ => ("complete, unverified", Tone::Warning),
+                };
+                if !is_current {
+                    let end = view.tenure.as_str();
+                    stop(Need::Earlier, Badge::new(format!("{end}, was {word}"), Tone::Faint))
+                } else if view.workspace_is_gone {
+                    stop(Need::Complete, Badge::new(format!("{word}, folder gone"), Tone::Warning))
+                } else {
+                    stop(Need::Complete, Badge::new(word, tone))
                 }
             }
             status if !is_current => {
@@ -90,6 +95,8 @@ impl Standing {
             Activity::Idle => "Between turns.".to_owned(),
             _ => sentence(activity),
         };
+        let running = view.running.iter().map(|it| format!("\nRunning: {}", summary::running(it)));
+        let text = text + &running.collect::<String>();
         let label = match view.activity {
             Activity::Idle => goal.status.as_str(),
             activity => activity.as_str(),
@@ -102,6 +109,32 @@ impl Standing {
             ..Self::new(Need::Running, Badge::new(label, Tone::Active), &text)
         }
     }
+}
+
+/// The states by which the filter finds it.
+pub fn states(goal: &GoalView, view: &ListedView) -> Vec<&'static str> {
+    let is_current = view.tenure == Tenure::Current;
+    let mut states = Vec::new();
+    if is_current || goal.status == Status::Complete {
+        states.push(goal.status.as_str());
+    }
+    states.extend(goal.assurance.map(|assurance| match assurance {
+        Assurance::Checks | Assurance::Judge => "verified",
+        _ => "unverified",
+    }));
+    if !is_current {
+        states.push(view.tenure.as_str());
+        return states;
+    }
+    match (goal.status, view.status.host) {
+        (Status::Active, None) => states.push("not running"),
+        (Status::Active, Some(_)) => states.extend(["running", view.status.activity.as_str()]),
+        (Status::Complete, _) => {}
+        _ => states.push("stopped"),
+    }
+    states.extend(view.status.question.as_ref().map(|_| "asks you"));
+    states.extend(view.workspace_is_gone.then_some("folder gone"));
+    states
 }
 
 fn stop_kind(goal: &GoalView) -> Option<String> {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
-use super::difference::Stretch;
+use super::difference::{self, Stretch};
 use crate::ops::say::Timing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -80,4 +80,25 @@ pub enum Receipt {
     },
     /// Nothing was changed, because `field` is no longer as it was seen, but is `now`.
     Conflict { text: String, field: &'static str, now: String, difference: Vec<Stretch> },
+}
+
+impl Typed {
+    /// Fails if `field`, which is called `label`, has become `now` since the typing began.
+    pub fn require_unchanged(
+        &self,
+        field: &'static str,
+        label: &str,
+        now: &str,
+    ) -> Result<(), Receipt> {
+        if self.seen == now || self.text.trim() == now {
+            return Ok(());
+        }
+        let text = format!(
+            "{label} was changed elsewhere while you typed, as shown below, so nothing was saved. \
+             Take the change into your draft, or save again to overwrite it."
+        );
+        let [before, after] = [&self.seen, now].map(|it| if it.is_empty() { "none" } else { it });
+        let difference = difference::between(before, after);
+        Err(Receipt::Conflict { text, field, now: now.to_owned(), difference })
+    }
 }

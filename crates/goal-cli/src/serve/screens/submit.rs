@@ -4,8 +4,8 @@ use goal_core::{Goal, GoalId, Grant, text};
 
 use super::forms::{CEILINGS, TEXT};
 use super::parts::sentence;
-use super::submission::{Action, Receipt, Submission, Typed};
-use super::{difference, undo};
+use super::submission::{Action, Receipt, Submission};
+use super::undo;
 use crate::error::Error;
 use crate::home::Home;
 use crate::ops::context::{Context, Current};
@@ -87,14 +87,12 @@ impl Submission {
     }
 
     fn new_objective(&self, goal: &Goal) -> Result<Option<String>, Receipt> {
-        let Some(Typed { text: typed, seen }) = self.fields.get(TEXT) else { return Ok(None) };
-        if text::plain(typed).trim() == goal.objective() {
+        let Some(typed) = self.fields.get(TEXT) else { return Ok(None) };
+        if text::plain(&typed.text).trim() == goal.objective() {
             return Ok(None);
         }
-        if seen != goal.objective() {
-            return Err(conflict(seen, goal.objective()));
-        }
-        Ok(Some(typed.clone()))
+        typed.require_unchanged(TEXT, "The objective", goal.objective())?;
+        Ok(Some(typed.text.clone()))
     }
 
     /// The ceilings that were typed and differ from the Goal's.
@@ -106,6 +104,11 @@ impl Submission {
             let Some(typed) = self.fields.get(name) else { continue };
             let refuse = |why: String| Receipt::Refused { text: sentence(why), field: Some(name) };
             let new = ceiling.read(&typed.text).map_err(|error| refuse(error.to_string()))?;
+            typed.require_unchanged(
+                name,
+                &format!("The ceiling on {budget}"),
+                &ceiling.as_typed(goal),
+            )?;
             let amount = new.amount().map(u64::from);
             let meter = goal.meter(budget);
             // A resume would move it at once, to where nobody asked for it.
@@ -133,11 +136,4 @@ fn receipt(done: &[Outcome], failure: Option<String>) -> Receipt {
         warning: (!warnings.is_empty()).then(|| warnings.join(" ")),
         to: None,
     }
-}
-
-fn conflict(seen: &str, now: &str) -> Receipt {
-    let text = "The objective was changed elsewhere while you typed, as shown below, so nothing was \
-        saved. Take the change into your text, or save again to overwrite it.";
-    let difference = difference::between(seen, now);
-    Receipt::Conflict { text: text.to_owned(), field: TEXT, now: now.to_owned(), difference }
 }

@@ -1,16 +1,17 @@
 //! Undo and redo: first what would change, and then only that.
 
-use goal_core::Timeline;
+use goal_core::{RestoreKind, Timeline};
 
 use super::address::{Address, Tab};
 use super::changes::{self, FILES};
 use super::paging::page;
-use super::parts::{Content, Link, Note, Section, sentence};
+use super::parts::{Content, FileEntry, Link, Note, Section, row, sentence};
 use super::submission::{Action, Preview, Receipt, Submission};
 use crate::error::{Error, Result};
 use crate::ops::context::{Context, Current};
 use crate::ops::record::START_IS_MISSING;
 use crate::ops::record::undo::{Move, UndoView, restore};
+use crate::ops::record::view::ChangedFile;
 use crate::ui::words::Tone;
 
 /// The ways back that there are from the screen of `address`.
@@ -62,14 +63,17 @@ pub fn preview(
         Ok(both) => both,
         Err(error) => {
             let refusal = Note::new(&sentence(error)).badge("refused", Tone::Bad);
-            return vec![Section::notes("undo", title, [refusal]).map(|it| it.links(back()))];
+            return vec![
+                Section::notes("undo", title, [refusal]).map(|it| it.links(back()).passing()),
+            ];
         }
     };
-    let goal = match to {
-        Move::Undo => "before the last turn".to_owned(),
-        Move::UndoTo(0) => "at the start".to_owned(),
-        Move::UndoTo(turn) | Move::UndoToAttempt(turn, _) => format!("at the end of turn {turn}"),
-        Move::Redo => "before the last undo".to_owned(),
+    let goal = match view.kind {
+        Some(RestoreKind::Undo(Some(turn))) => format!("before turn {turn}"),
+        Some(RestoreKind::Undo(None)) => "before the last redo".to_owned(),
+        Some(RestoreKind::UndoTo(0)) => "at the start".to_owned(),
+        Some(RestoreKind::UndoTo(turn)) => format!("at the end of turn {turn}"),
+        _ => "before the last undo".to_owned(),
     };
     let notes = [
         Some(format!("{title} puts the files back as they were {goal} ({}).", view.changes)),
@@ -87,7 +91,12 @@ pub fn preview(
         Submission { action, fields: Default::default(), resume: false, timing: None, preview };
     let question = Section::notes("undo", title, notes.iter().flatten().map(|it| Note::new(it)));
     let (range, links) = page(address, view.files.len(), FILES);
-    let files: Vec<_> = view.files[range].iter().map(changes::entry).collect();
+    let entry = |file: &ChangedFile| {
+        let entry = changes::entry(file);
+        let mark = view.users_files.contains(&file.path).then(|| "your own edit".to_owned());
+        FileEntry { note: Some(row([mark, entry.note])).filter(|it| !it.is_empty()), ..entry }
+    };
+    let files: Vec<_> = view.files[range].iter().map(entry).collect();
     vec![
         question.map(|it| it.act(title, submission).links(back())),
         (!files.is_empty()).then(|| {

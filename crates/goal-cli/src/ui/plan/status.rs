@@ -21,7 +21,13 @@ const SHOWN_HAND_OFFS: usize = 5;
 
 /// All that `goal plan status` shows, and how a run ends.
 pub fn status(context: &Context, plan: &PlanView) -> String {
-    format!("{}\n\n{}", tasks(plan.tasks.iter(), |_| None), summary::labelled(&rows(context, plan)))
+    let doing = |name: &str| running(plan.tasks.iter().find(|task| task.name == name)?);
+    format!("{}\n\n{}", tasks(plan.tasks.iter(), doing), summary::labelled(&rows(context, plan)))
+}
+
+/// The longest that the task's agent or a check of it has been running.
+pub fn running(task: &TaskView) -> Option<String> {
+    task.status.as_ref()?.running.first().map(summary::running)
 }
 
 /// `doing` says what a task is at, if that is known.
@@ -202,7 +208,7 @@ pub fn progress(plan: &PlanView) -> String {
 pub fn used(plan: &PlanView) -> String {
     let mut parts = vec![
         against(Budget::Time, Some(plan.active_time_ms), plan.active_time_budget_ms),
-        format!("{} tokens", against(Budget::Tokens, plan.tokens_used, plan.token_budget)),
+        against(Budget::Tokens, plan.tokens_used, plan.token_budget),
     ];
     let cost = (plan.cost_usd.map(micros), plan.cost_budget_usd.map(micros));
     parts.extend((cost != (None, None)).then(|| against(Budget::Cost, cost.0, cost.1)));

@@ -23,7 +23,7 @@ fn it_tells_the_outcome_the_changes_the_turns_the_spend_and_the_hand_off() {
     let summary = sandbox.goal(&["summary"]).exits(0);
     [
         "# x\n",
-        "**Stopped at a budget.**",
+        "**Stopped.** The budget of 1 turn",
         "- `work.txt` (added, +1 -0)",
         "- Turn 1 (1 file, +1 -0): did turn 1",
         "- Turn 2 (hand-off; 1 file, +1 -0; undone)",

@@ -84,7 +84,7 @@ fn outcome(goal: &GoalView) -> String {
         (_, Some(Assurance::Checks)) => "Complete, verified by its checks",
         (_, Some(Assurance::Judge)) => "Complete, verified by a judge",
         (Status::Complete, _) => "Complete, but unverified",
-        (Status::UsageLimited, _) => "Stopped at a budget",
+        (Status::UsageLimited, _) => "Stopped",
         (Status::Blocked, _) => "Blocked",
         (Status::Paused, _) => "Paused",
         _ => "Not finished yet",
@@ -96,6 +96,9 @@ fn outcome(goal: &GoalView) -> String {
     } else {
         reason
     };
+    if let Some(rest) = reason.strip_prefix(standing) {
+        return format!("**{standing}** {}", inline(rest));
+    }
     format!("**{standing}.** {}", inline(reason)).trim_end().to_owned()
 }
 
