@@ -146,12 +146,12 @@ settings! {
     /// Raise no doubt when tests are removed, skipped or changed, or when none runs.
     AllowFewerTests("run.allowFewerTests", Some("allow-fewer-tests"), "GOAL_ALLOW_FEWER_TESTS", Never) =
         Kind::Switch;
-    /// Go by a check's exit status alone: raise no doubt, and look into no pipeline.
+    /// Take a check that exits with 0 as proof, whatever its output and the tests show.
     TrustExitStatus("run.trustExitStatus", Some("trust-exit-status"), "GOAL_TRUST_EXIT_STATUS", Never) =
         Kind::Switch;
     /// Who weighs the evidence for a proposal; unless set, the agent, or nobody for an exec command.
     Judge("run.judge", Some("judge"), "GOAL_JUDGE", Never) = Kind::Delegate { default: None };
-    /// Who summarises evidence that is outgrowing the judge's window.
+    /// Who summarises older evidence once there is more than the judge can read.
     Checkpoints("run.checkpoints", Some("checkpoints"), "GOAL_CHECKPOINTS", Never) =
         Kind::Delegate { default: Some(Delegate::NONE) };
     /// Run this each time the Goal stops, with the status JSON on stdin.
@@ -190,7 +190,7 @@ settings! {
     /// Pause after this many turns in a row without progress; with a score, the default is 10.
     NoProgressLimit("run.noProgressLimit", Some("no-progress-limit"), "GOAL_NO_PROGRESS_LIMIT", Tighten) =
         Kind::Count { max: MAX_NO_PROGRESS_LIMIT, default: Some(DEFAULT_NO_PROGRESS_LIMIT) };
-    /// Turns that your own messages may start in one run; those the Goal schedules do not count.
+    /// How many turns `goal say` may start in one run.
     MaxSessionTurns("model.maxSessionTurns", Some("max-session-turns"), "GOAL_MAX_SESSION_TURNS", Tighten) =
         Kind::Count { max: MAX_SESSION_TURNS, default: None };
 

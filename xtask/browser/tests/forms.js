@@ -71,7 +71,7 @@ export default {
     await click(page, "Budget");
     const values = () => Promise.all(["Turns", "Tokens"].map((it) => field(page, it).inputValue()));
     await becomes(values, ["9", "1m"]);
-    await see(page, "dialog", "used of 2m");
+    await see(page, "dialog", "used of 2M");
     await click(page, "Discard the draft");
     await becomes(values, ["9", "2M"]);
   },

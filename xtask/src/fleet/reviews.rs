@@ -43,7 +43,7 @@ pub fn morning(world: &mut World) -> Result<()> {
 
 /// Each step that a status prints must work as it is printed.
 pub fn ways_out(world: &mut World) -> Result<()> {
-    let plan = "## a\nuntil: grep -qx a base.txt\n## b\nafter: a\nuntil: grep -qx b base.txt";
+    let plan = "## a\nuntil: grep -qx a base.txt\n## b\nuntil: grep -qx b base.txt";
     let agent = r"case $GOAL_NAME in
         [ab]) echo $GOAL_NAME >> base.txt;;
         *) echo 'GOAL BLOCKED (authority): which side?';;

@@ -15,6 +15,7 @@ use crate::agent::driver::{Abilities, Profile, Support};
 use crate::agent::{self, version};
 use crate::bounds::require_sandbox;
 use crate::error::{Error, Result};
+use crate::home::Place;
 use crate::ops::context::Context;
 use crate::ops::record::prune::DiskView;
 use crate::process::Supervisor;
@@ -110,7 +111,7 @@ impl Doctor {
             agents: check_agents()?,
             sandbox: check_sandbox(&settings, &place.workspace),
             settings: Check::new(errors, settings.warnings()),
-            journal: check_journal(context, &place.journal),
+            journal: check_journal(context, &place),
             record: RecordSize {
                 path: record.display().to_string(),
                 bytes: Archive::size(&record),
@@ -177,9 +178,13 @@ fn check_sandbox(settings: &Settings, workspace: &Path) -> SandboxCheck {
     SandboxCheck { kind, gaps, check: Check::new(errors, &[""; 0]) }
 }
 
-fn check_journal(context: &Context, path: &Path) -> JournalCheck {
+fn check_journal(context: &Context, place: &Place) -> JournalCheck {
+    let path = &place.journal;
     let (mut records, mut errors, mut warnings) = (None, Vec::new(), Vec::new());
     match path.exists().then(|| goal_journal::verify(path)) {
+        _ if place.is_emptied() => {
+            errors.push(format!("it is empty; see `{}`", context.command("journal verify")));
+        }
         None => {}
         Some(Err(error)) => errors.push(Error::from(error).to_string()),
         Some(Ok(findings)) => {

@@ -104,9 +104,11 @@ impl Log {
             if prompts.is_empty() {
                 warn(format!("the prompt of turn {number} was not kept on this machine"));
             }
-            for prompt in prompts {
-                writeln!(out, "The prompt of turn {number}:")?;
-                text::plain(&prompt).lines().try_for_each(|line| writeln!(out, "│ {line}"))?;
+            for (attempt, prompt) in (1..).zip(&prompts) {
+                let which =
+                    if prompts.len() > 1 { format!(", attempt {attempt}") } else { String::new() };
+                writeln!(out, "The prompt of turn {number}{which}:")?;
+                text::plain(prompt).lines().try_for_each(|line| writeln!(out, "│ {line}"))?;
                 writeln!(out)?;
             }
         }

@@ -163,7 +163,7 @@ impl Redo {
     fn tell(&self, context: &Context, to: Move, view: &UndoView) -> Result {
         let mark = |(line, file): (String, &ChangedFile)| {
             if view.users_files.contains(&file.path) {
-                format!("{line}  (your own edit)")
+                format!("{line}  (takes back your own edit)")
             } else {
                 line
             }
@@ -174,6 +174,10 @@ impl Redo {
             view.left_alone.iter().map(|it| format!("left alone: {}", changes::left_out(it))),
         );
         lines.push(match (self.dry_run, to) {
+            (true, _) if let Some(moment) = view.moment() => format!(
+                "Nothing was changed. Without --dry-run, the files go back to how they were {moment} ({}).",
+                view.changes
+            ),
             (true, _) => {
                 format!("Nothing was changed. Without --dry-run: {} ({}).", view.what, view.changes)
             }

@@ -163,6 +163,9 @@ fn journal_for_new_goal(place: &Place) -> Result<Store> {
         return Err(Error::usage(format!("{} is the name of a plan's task", place.name))
             .hint("give a new Goal a --name without a `/`"));
     }
+    if place.is_emptied() {
+        ui::warn(format!("the journal of {place} was empty, so its earlier Goals are lost"));
+    }
     place.create()
 }
 

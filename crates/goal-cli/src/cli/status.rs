@@ -28,7 +28,7 @@ impl Status {
         if self.format.json {
             return ui::print_json(&status);
         }
-        if status.goal.is_none() && status.offer.is_none() {
+        if status.goal.is_none() && status.offer.is_none() && !status.attached {
             // Whoever left a plan running here is asking about that.
             let plan = if context.name().is_default() {
                 plan::find(context, None).or_log("find a plan here")

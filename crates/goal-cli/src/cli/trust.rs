@@ -31,7 +31,10 @@ impl Trust {
         let record = context.home.trust_file(&place.workspace);
         if self.revoke {
             return match fs::remove_file(&record) {
-                Ok(()) => print("The workspace's settings are trusted no more."),
+                Ok(()) => print(
+                    "The workspace's settings are trusted no more. A Goal that has begun keeps the \
+                     options that it took from them, until you clear it.",
+                ),
                 Err(error) if error.kind() == ErrorKind::NotFound => {
                     print("The workspace's settings were not trusted.")
                 }

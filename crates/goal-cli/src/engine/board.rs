@@ -39,7 +39,8 @@ pub struct Posting {
 impl Board {
     /// Wipes what an earlier host has left, so the lease must be held.
     pub fn open(scratch: &Path) -> Self {
-        let file = File::create(board_file(scratch)).or_log("open the board");
+        let file = fs::create_dir_all(scratch).and_then(|()| File::create(board_file(scratch)));
+        let file = file.or_log("open the board");
         Self(Arc::new(Mutex::new(Notices { file, posted: BTreeMap::new(), count: 0 })))
     }
 

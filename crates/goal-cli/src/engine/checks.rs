@@ -37,7 +37,8 @@ pub fn is_open_configuration<'a>(config: &'a Config) -> impl Fn(&str) -> bool + 
     let scripts: Vec<String> = shown(settings).flat_map(|it| scripts_behind(folder, it)).collect();
     move |path| {
         let is_run = scripts.iter().any(|script| script == path);
-        (is_run || Role::of(path).is_configuration()) && !is_protected(path)
+        let is_goals_own = path.ends_with(".goal/settings.json");
+        (is_run || is_goals_own || Role::of(path).is_configuration()) && !is_protected(path)
     }
 }
 

@@ -37,7 +37,8 @@ const SLOW_CHECK: Duration = Duration::from_secs(1);
 
 const IN_WORKTREE: &str = "Your folder is a git repository of its own. Work only there, and do not \
     switch or move any branch, other than by a merge that the objective asks for: your files are \
-    committed for you once they are verified. What git ignores is not committed, and the last checks do not see it, but for installed packages.";
+    committed for you once they are verified. What git ignores is not committed. Of the ignored \
+    files, the last checks see only installed packages.";
 
 pub struct Lifecycle {
     pub config: Config,

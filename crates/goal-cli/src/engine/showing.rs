@@ -5,7 +5,9 @@ use std::process::Command;
 use goal_core::delivery::Candidate;
 use goal_core::{CommitId, Denial, Verdict};
 
+use super::board::Board;
 use super::config::Config;
+use super::folders::scratch_folder;
 use crate::bounds::{Bounds, Role};
 use crate::error::{Error, OrLog, Result};
 use crate::process::{Cancel, Exit, capture, shell};
@@ -33,6 +35,7 @@ impl Config {
     }
 
     fn run_line(&self, bounds: &Bounds, (flag, line): (&str, &str), cancel: &Cancel) -> Result {
+        let _posted = Board::open(&scratch_folder(&self.journal)).post(&format!("{flag}: {line}"));
         let mut command = shell(&self.secrets.reveal(line));
         command.current_dir(&self.folder).envs(self.variables.iter().cloned());
         let ran = self.run_as_setup(bounds, command, cancel)?;

@@ -24,9 +24,10 @@ use crate::process::Cancel;
 use crate::process::clock::now;
 use crate::secrets::Secrets;
 
-const PROPOSE_BY_COMMAND: &str = "To propose an end, you may run `goal propose complete \
+const PROPOSE_BY_COMMAND: &str = "In place of a last line that proposes, you may run `goal propose complete \
     --reason TEXT` or `goal propose blocked --kind KIND --reason TEXT`.";
-const PROPOSE_BY_TOOL: &str = "To propose an end, you may call the goal_propose tool.";
+const PROPOSE_BY_TOOL: &str =
+    "In place of a last line that proposes, you may call the goal_propose tool.";
 const WAIT_BY_COMMAND: &str = "If you must wait for a long job, start it in the background, run \
     `goal wait DURATION` (such as 10m), and end your turn.";
 const WAIT_BY_TOOL: &str = "If you must wait for a long job, start it in the background, call the \
@@ -218,7 +219,7 @@ impl Worker {
             (WAIT_BY_TOOL, PROPOSE_BY_TOOL)
         };
         // A score ends its Goal by itself.
-        if goal.aim().is_some() { wait.to_owned() } else { format!("{wait} {propose}") }
+        if goal.aim().is_some() { wait.to_owned() } else { format!("{propose}\n\n{wait}") }
     }
 
     /// Of a bare command, nothing more is known than that it runs.

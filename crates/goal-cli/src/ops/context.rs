@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use goal_core::view::StatusView;
 use goal_core::{Goal, State, Status, Task};
-use goal_journal::Store;
+use goal_journal::{Lease, Store};
 use goal_settings::{Layer, Settings};
 use parking_lot::Mutex;
 
@@ -302,6 +302,12 @@ impl Context {
     }
 
     pub fn no_goal(&self, place: &Place) -> Error {
+        if matches!(Lease::is_held(&place.journal), Ok(true)) {
+            return Error::refused("a run is still preparing its Goal here").hint(format!(
+                "try again once `{}` shows the Goal, or end that run with Ctrl-C or `kill`",
+                self.command("status")
+            ));
+        }
         Error::refused(format!("there is no Goal in {}", place.workspace.display()))
             .hint(self.how_to_begin(place))
     }

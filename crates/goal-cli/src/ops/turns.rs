@@ -199,7 +199,11 @@ impl Attempt {
     fn note(&mut self, detail: EventDetail) {
         match detail {
             EventDetail::TurnAssigned { agent, .. } => self.agent = Some(agent),
-            EventDetail::AgentText { text, .. } => self.said = text::one_line(&text, SAID_CHARS),
+            EventDetail::AgentText { text, .. } => {
+                // Its commit message is shown by itself.
+                self.said =
+                    text::one_line(text.split("```commit").next().unwrap_or_default(), SAID_CHARS);
+            }
             EventDetail::TurnCut { reason, .. } => self.cut = Some(reason),
             EventDetail::TurnFinished { progress, .. } => {
                 self.ending = Ending::Finished { progress };

@@ -153,7 +153,7 @@ impl Wording {
                 quote(note, format!("no progress: {repeated}"), refused.unwrap_or_default())
             }
             E::HandOff { text, .. } if event.actor == Actor::Runtime => {
-                quote(note, "the agent left no hand-off, so goal wrote one".into(), text)
+                quote(note, "hand-off".into(), text)
             }
             E::HandOff { .. } => line(plain, "left that as the hand-off".into()),
             E::Verdict { decision, reason, .. } => {
@@ -211,8 +211,9 @@ impl Wording {
 
 /// Names the status once, though the reason may begin with it.
 fn stop_line(status: Status, reason: &str) -> String {
-    if let Some(why) = reason.strip_prefix("Verified: ") {
-        return format!("complete, verified: {why}");
+    // The verdict on the line before has said why.
+    if reason.starts_with("Verified: ") {
+        return "complete, verified".to_owned();
     }
     match reason.split_at_checked(status.as_str().len()) {
         Some((start, rest)) if start.eq_ignore_ascii_case(status.as_str()) => {

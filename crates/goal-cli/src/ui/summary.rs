@@ -9,7 +9,7 @@ use goal_core::{
 use jiff::tz::TimeZone;
 
 use super::output::hang;
-use super::words::{status_style, turn_kind_note};
+use super::words::{spaced, status_style, turn_kind_note};
 use super::{meters, story};
 use crate::ops::context::Context;
 use crate::ops::subject::subject;
@@ -61,6 +61,10 @@ pub fn status_leading_to(context: &Context, view: &StatusView, next: Option<Stri
         let label = if goal.status == Status::Complete { "Never ran" } else { "Message" };
         let messages = goal.unanswered_messages.iter();
         rows.extend(messages.map(|message| (label, text::one_line(message, OBJECTIVE_CHARS))));
+    }
+    if view.goal.is_none() && view.attached {
+        rows.push(("Status", "a run is preparing its Goal".to_owned()));
+        rows.extend(view.running.iter().map(|it| ("Running", running(it))));
     }
     if view.question.is_some() {
         rows.push(("Next", style("answer at the terminal where the Goal runs").bold().to_string()));
@@ -116,7 +120,8 @@ pub fn reason(goal: &GoalView, folder_is_gone: bool) -> Option<&str> {
 /// The kind of its stop, if it has stopped.
 pub fn stop_kind(goal: &GoalView) -> Option<&'static str> {
     let kinds = [
-        goal.pause_kind.map(|kind| kind.as_str()),
+        goal.pause_kind
+            .map(|kind| if kind == PauseKind::Command { "by you" } else { kind.as_str() }),
         goal.limit_kind.map(|kind| kind.as_str()),
         goal.blocker_kind.map(|kind| kind.as_str()),
         goal.assurance.map(|assurance| match assurance {
@@ -130,13 +135,13 @@ pub fn stop_kind(goal: &GoalView) -> Option<&'static str> {
 
 pub fn standing(goal: &GoalView, view: &StatusView) -> String {
     let detail = match (stop_kind(goal), view.host) {
-        (Some(kind), _) => format!(" ({kind})"),
+        (Some(kind), _) => format!(" ({})", spaced(kind)),
         _ if goal.status != Status::Active => String::new(),
         (None, None) => ", not running".to_owned(),
         (None, Some(Host::Intermittent)) => ", driven by a Stop hook".to_owned(),
         (None, Some(_)) => format!(", {}", activity(goal, view)),
     };
-    format!("{}{detail}", status_style(goal.status).apply_to(goal.status))
+    format!("{}{detail}", status_style(goal.status).apply_to(spaced(goal.status)))
 }
 
 /// What became of a new Goal. A host that was driving the last one goes on with it.

@@ -39,7 +39,7 @@ fn the_list_spans_workspaces_and_past_goals() {
     assert_has(&build["goal"], json!({"status": "complete", "turnCount": 1, "costUsd": 0.1}));
 
     let text = sandbox.goal(&["list"]).exits(0);
-    text.says("usage_limited (turn_budget) · 1/1 turns and a hand-off")
+    text.says("usage limited (turn budget) · 1/1 turns and a hand-off")
         .says("cleared while active")
         .says("--name night");
 }

@@ -31,6 +31,17 @@ fn a_check_is_named_for_as_long_as_it_runs() {
 }
 
 #[test]
+fn a_setup_is_named_before_there_is_a_goal() {
+    let sandbox = Sandbox::with_base_commit();
+    let runner = sandbox.start("echo GOAL COMPLETE: x", &["--worktree", "--setup", AWAIT_GO]);
+    sandbox.status_when(|it| running(it) == [format!("--setup: {AWAIT_GO}")]);
+    sandbox.goal(&["status"]).says("preparing its Goal").says("--setup: until");
+    sandbox.goal(&["pause"]).exits(6).says("still preparing");
+    sandbox.signal_file("go");
+    runner.wait().exits(0);
+}
+
+#[test]
 fn a_hidden_check_is_not_named_and_a_dead_runner_runs_nothing() {
     let sandbox = Sandbox::new();
     let runner = sandbox.start("true", &["--hidden-check", AWAIT_GO]);
@@ -101,6 +112,7 @@ fn a_journal_that_was_cut_to_nothing_is_named() {
     fs::write(sandbox.goal(&["journal", "path"]).stdout.trim(), "").unwrap();
     sandbox.goal(&["journal", "verify"]).exits(1).says("is empty");
     assert_eq!(sandbox.goal(&["journal", "verify", "--json"]).json()["ok"], false);
+    sandbox.goal(&["doctor"]).exits(1).says("it is empty");
     sandbox.goal(&["list"]).says("the journal is empty");
     sandbox.goal(&["status"]).says("is empty");
     sandbox.goal(&["journal", "repair"]).exits(0);

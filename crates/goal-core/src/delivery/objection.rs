@@ -150,7 +150,7 @@ impl Verdict {
 
     /// The rejection of work that conflicts with its branch. Each prompt names what is left of that.
     pub fn conflicting() -> Self {
-        Self::reject("The two conflict.")
+        Self::reject("Your work conflicts with what has landed.")
     }
 
     /// The rejection of work that touches what landed tasks protect, if it does.

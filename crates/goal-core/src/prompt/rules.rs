@@ -5,9 +5,9 @@ use crate::proposal::{BLOCKED_MARKER, COMPLETE_MARKER, REASON_PLACEHOLDER};
 
 const HOW_TO_WORK: &str = "\
 How to work:
-- Look at the workspace afresh. It may differ from what you remember.
+- Look at the workspace afresh in each turn, since it may have changed.
 - Aim at the whole objective. Do not swap it for a smaller or easier one.
-- If the last turn got nowhere, change your approach instead of repeating it.
+- If a turn gets nowhere, change your approach instead of repeating it.
 - Nobody is watching, so questions get no answer. Decide what you can, and do real work this turn.";
 
 const PROVE_IT: &str = "- Before you propose completion, prove every requirement with a tool result. Your word is no proof.";
@@ -16,14 +16,14 @@ const KINDS_OF_BLOCKER: &str = "The kind is authority (a person must decide), ex
     outside is unavailable), infeasible (evidence shows that it cannot be done as written) or \
     repeated (the same obstacle keeps coming back).";
 
-/// All of them, with the host's own before the last.
+/// All of them, with the host's own last.
 pub(super) fn in_full(goal: &Goal, of_host: &[String]) -> Vec<String> {
     let mut rules = match &goal.scoring {
         Some(scoring) => vec![scoring.rules(), HOW_TO_WORK.to_owned()],
         None => vec![format!("{HOW_TO_WORK}\n{PROVE_IT}")],
     };
-    rules.extend(of_host.iter().map(|rule| crate::text::plain(rule)));
     rules.push(how_to_propose(goal));
+    rules.extend(of_host.iter().map(|rule| crate::text::plain(rule)));
     rules
 }
 

@@ -174,6 +174,14 @@ impl<'a> Prompt<'a> {
         })
     }
 
+    fn score(&self) -> Vec<String> {
+        match &self.goal.scoring {
+            None => Vec::new(),
+            Some(scoring) if self.turn.kind == TurnKind::WindDown => vec![scoring.standing()],
+            Some(scoring) => scoring.sections(),
+        }
+    }
+
     fn feedback(&self) -> Option<String> {
         let feedback = self.goal.briefing.feedback.as_deref()?;
         let is_repeated =
@@ -186,7 +194,7 @@ impl<'a> Prompt<'a> {
                 fenced("feedback", &start)
             ));
         }
-        Some(format!("This has to be put right:\n{}", fenced("feedback", feedback)))
+        Some(format!("What stands in the way of completion:\n{}", fenced("feedback", feedback)))
     }
 
     fn stall_warning(&self) -> Option<String> {
@@ -203,6 +211,10 @@ impl<'a> Prompt<'a> {
         } else {
             ""
         };
+        // The list of lost turns has said the rest.
+        if self.goal.scoring.as_ref().is_some_and(|scoring| !scoring.lost.is_empty()) {
+            return Some(consequence.trim_end().to_owned()).filter(|it| !it.is_empty());
+        }
         Some(format!(
             "The last turn made no progress:\n{}\n{consequence}Try something different.",
             fenced("repeated", &stall.repeated)
@@ -248,7 +260,7 @@ impl fmt::Display for Prompt<'_> {
         sections.extend(self.memory());
         sections.extend(self.deferred_messages());
         sections.extend(self.goal.recorded.notice());
-        sections.extend(self.goal.scoring.iter().flat_map(|scoring| scoring.sections()));
+        sections.extend(self.score());
         sections.extend(self.feedback());
         if self.turn.kind == TurnKind::WindDown {
             sections.push(self.wind_down());

@@ -229,7 +229,7 @@ impl Recorded {
     /// What the next prompt says of the user's undo or redo.
     pub(crate) fn notice(&self) -> Option<String> {
         Some(format!(
-            "The user changed the workspace's files since your last turn, and {}. Do not rely on \
+            "Since your last turn the user has put back earlier files: they {}. Do not rely on \
              what you remember of them, and do not simply repeat work that was taken back.",
             self.untold?
         ))

@@ -134,12 +134,6 @@ impl Timeline {
         self.ends.keys().next().copied()
     }
 
-    /// The turns that changed files, and whose changes have been taken back.
-    pub fn undone_turns(&self) -> BTreeSet<u64> {
-        let held: BTreeSet<u64> = self.turns_held().collect();
-        self.steps.iter().filter_map(|step| step.turn).filter(|turn| !held.contains(turn)).collect()
-    }
-
     /// After restores were cut short, each file is as the latest state or one of these has it.
     pub fn unreached(&self) -> &[TreeId] {
         &self.unreached

@@ -67,7 +67,7 @@ fn undo_and_redo_walk_back_and_forth() {
     assert!(rig.timeline().undo().is_err());
     assert_eq!(rig.view().goal.unwrap().changes, Some(Changes::default()));
     assert_eq!([rig.redo(), rig.redo()], ["1", "2"]);
-    assert_eq!(Vec::from_iter(rig.timeline().undone_turns()), [3]);
+    assert_eq!(rig.undone_turns(), [3]);
     assert_eq!([rig.redo(), rig.undo()], ["3", "2"]);
 }
 
@@ -93,7 +93,7 @@ fn no_edit_is_out_of_reach_after_an_undo_or_a_redo() {
     rig.record("2 edited");
     assert_eq!(rig.undo(), "1");
     assert_eq!([rig.redo(), rig.redo()], ["2 edited", "3 edited"]);
-    assert!(rig.timeline().undone_turns().is_empty());
+    assert!(rig.undone_turns().is_empty());
     assert_eq!([rig.undo(), rig.undo()], ["2 edited", "1"]);
 }
 
@@ -104,7 +104,7 @@ fn a_redo_outlasts_later_turns() {
     rig.resume();
     rig.work("0", "4");
     rig.pause();
-    assert_eq!(Vec::from_iter(rig.timeline().undone_turns()), [1, 2, 3]);
+    assert_eq!(rig.undone_turns(), [1, 2, 3]);
     assert_eq!([rig.redo(), rig.undo(), rig.undo()], ["3", "4", "0"]);
 }
 

@@ -218,6 +218,12 @@ impl Rig {
             .unwrap()
     }
 
+    /// The turns of which an attempt has been taken back.
+    pub fn undone_turns(&self) -> Vec<u64> {
+        let undone = self.timeline().undone_attempts().into_iter();
+        undone.filter(|(_, attempts)| attempts.contains(&true)).map(|(turn, _)| turn).collect()
+    }
+
     pub fn count(&self, wanted: impl Fn(&Event) -> bool) -> usize {
         self.history.iter().filter(|record| wanted(&record.event)).count()
     }

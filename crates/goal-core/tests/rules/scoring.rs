@@ -118,7 +118,7 @@ fn only_a_confirmed_gain_that_passes_the_checks_is_kept() {
     for words in ["best score is 13, from turn 4", "turn 2, scored 12", "tied", "1 failed"] {
         assert!(prompt.contains(words), "no {words:?} in {prompt}");
     }
-    assert_eq!(Vec::from_iter(rig.timeline().undone_turns()), [2, 3, 5, 6]);
+    assert_eq!(rig.undone_turns(), [2, 3, 5, 6]);
 }
 
 #[test]

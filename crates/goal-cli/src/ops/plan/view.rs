@@ -4,14 +4,15 @@ use std::borrow::Cow;
 use std::fs;
 
 use goal_core::plan::{Event, Limit, Outcome, Plan, Stage, StopCause, Task, awaits_user};
-use goal_core::view::StatusView;
+use goal_core::view::{RunningView, StatusView};
 use goal_core::{Assurance, Budget, CommitId, Goal, PauseKind, StopKind, Timestamp, Tokens, Usage};
-use goal_journal::Store;
+use goal_journal::{Lease, Store};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::branch::lost_commits;
 use super::reverts::{self, Findings};
+use crate::engine::board;
 use crate::error::{OrLog, Result};
 use crate::home::{Home, Name, PlanPlace};
 use crate::ops::context::status_of;
@@ -171,6 +172,9 @@ pub struct TaskView {
     /// The id of its Goal, once it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goal_id: Option<String>,
+    /// What its agent, a check or its setup is running now.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub running: Vec<RunningView>,
     /// The status of that Goal, until the task has landed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<StatusView>,
@@ -395,6 +399,14 @@ impl TaskView {
             tokens_used,
             cost_usd,
             goal_id: task.goal.map(|id| id.to_string()),
+            running: match state {
+                TaskState::Running | TaskState::Landing
+                    if matches!(Lease::is_held(&own.journal), Ok(true)) =>
+                {
+                    board::running(&own.journal)
+                }
+                _ => Vec::new(),
+            },
             status,
         }
     }

@@ -64,6 +64,17 @@ pub struct UndoView {
 }
 
 impl UndoView {
+    /// When the files were as it leaves them, such as `before turn 3`. `None` for an earlier Goal.
+    pub fn moment(&self) -> Option<String> {
+        Some(match self.kind? {
+            RestoreKind::Undo(Some(turn)) => format!("before turn {turn}"),
+            RestoreKind::Undo(None) => "before the last redo".to_owned(),
+            RestoreKind::UndoTo(0) => "at the start".to_owned(),
+            RestoreKind::UndoTo(turn) => format!("at the end of turn {turn}"),
+            _ => "before the last undo".to_owned(),
+        })
+    }
+
     pub(super) fn of(
         archive: &Archive,
         (goal, folder): (&Goal, &Path),

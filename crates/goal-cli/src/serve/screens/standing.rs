@@ -1,7 +1,7 @@
 //! Where a Goal stands: its words, its colour, and whether it needs a person.
 
 use goal_core::view::{GoalView, StatusView};
-use goal_core::{Activity, Assurance, Host, PauseKind, Status, Timestamp, text};
+use goal_core::{Activity, Assurance, Host, Status, Timestamp, text};
 use goal_journal::index::Tenure;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -138,9 +138,8 @@ pub fn states(goal: &GoalView, view: &ListedView) -> Vec<&'static str> {
 }
 
 fn stop_kind(goal: &GoalView) -> Option<String> {
-    match (goal.pause_kind, goal.assurance) {
-        (Some(PauseKind::Command), _) => Some("by you".to_owned()),
-        (_, Some(Assurance::Unverified)) => None,
+    match goal.assurance {
+        Some(Assurance::Unverified) => None,
         _ => summary::stop_kind(goal).map(spaced),
     }
 }

@@ -1,6 +1,6 @@
 //! Undo and redo: first what would change, and then only that.
 
-use goal_core::{RestoreKind, Timeline};
+use goal_core::Timeline;
 
 use super::address::{Address, Tab};
 use super::changes::{self, FILES};
@@ -68,13 +68,7 @@ pub fn preview(
             ];
         }
     };
-    let goal = match view.kind {
-        Some(RestoreKind::Undo(Some(turn))) => format!("before turn {turn}"),
-        Some(RestoreKind::Undo(None)) => "before the last redo".to_owned(),
-        Some(RestoreKind::UndoTo(0)) => "at the start".to_owned(),
-        Some(RestoreKind::UndoTo(turn)) => format!("at the end of turn {turn}"),
-        _ => "before the last undo".to_owned(),
-    };
+    let goal = view.moment().unwrap_or_default();
     let notes = [
         Some(format!("{title} puts the files back as they were {goal} ({}).", view.changes)),
         Some("Nothing is changed yet. The files as they are now, with your own edits, are recorded first.".to_owned()),
@@ -93,7 +87,8 @@ pub fn preview(
     let (range, links) = page(address, view.files.len(), FILES);
     let entry = |file: &ChangedFile| {
         let entry = changes::entry(file);
-        let mark = view.users_files.contains(&file.path).then(|| "your own edit".to_owned());
+        let mark =
+            view.users_files.contains(&file.path).then(|| "takes back your own edit".to_owned());
         FileEntry { note: Some(row([mark, entry.note])).filter(|it| !it.is_empty()), ..entry }
     };
     let files: Vec<_> = view.files[range].iter().map(entry).collect();

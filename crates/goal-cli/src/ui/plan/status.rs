@@ -27,7 +27,7 @@ pub fn status(context: &Context, plan: &PlanView) -> String {
 
 /// The longest that the task's agent or a check of it has been running.
 pub fn running(task: &TaskView) -> Option<String> {
-    task.status.as_ref()?.running.first().map(summary::running)
+    task.running.first().map(summary::running)
 }
 
 /// `doing` says what a task is at, if that is known.
@@ -46,7 +46,7 @@ pub fn tasks<'a>(
             task.name.clone(),
             tone.style().apply_to(word).to_string(),
             text::one_line(task.worker.as_deref().unwrap_or_default(), DETAIL_CHARS),
-            cost.or(tokens).unwrap_or_default(),
+            cost.or(tokens).unwrap_or_else(|| "-".to_owned()),
             text::one_line(&detail, DETAIL_CHARS),
         ]
     };
@@ -139,7 +139,7 @@ pub fn standing(plan: &PlanView) -> (&'static str, Tone) {
         PlanStatus::Stopped if plan.paused => ("paused", Tone::Plain),
         PlanStatus::Running => ("running", Tone::Active),
         PlanStatus::Complete => ("complete", Tone::Good),
-        PlanStatus::UsageLimited => ("usage_limited", Tone::Warning),
+        PlanStatus::UsageLimited => ("usage limited", Tone::Warning),
         PlanStatus::Stopped => ("stopped", Tone::Warning),
     }
 }
