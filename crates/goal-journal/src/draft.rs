@@ -86,10 +86,10 @@ impl Drop for Draft {
 /// Refuses while a host is attached. The lease is only ever taken under the journal's lock, so the
 /// answer holds for as long as that does.
 pub(crate) fn require_no_host(journal: &Locked) -> Result<()> {
-    match Lease::is_held(journal.storage().path())? {
-        true => Err(Error::LeaseHeld),
-        false => Ok(()),
+    if Lease::is_held(journal.storage().path())? {
+        return Err(Error::LeaseHeld);
     }
+    Ok(())
 }
 
 /// Gives the journal's present file a second name, `JOURNAL.original-N`, that outlasts a swap.

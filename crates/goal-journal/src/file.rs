@@ -15,7 +15,7 @@ use crate::storage::{Found, Lock, Storage};
 /// How long a reader that must not hang waits for a writer, which may have been suspended.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-/// What follows the journal's name in that of a saved torn write.
+/// A saved torn write is named after the journal, followed by this suffix.
 const SET_ASIDE_SUFFIX: &str = ".torn-";
 
 #[derive(Debug)]

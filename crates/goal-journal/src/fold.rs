@@ -26,7 +26,7 @@ pub(crate) struct Fold {
     pub(crate) state: State,
     /// The end of the frames that `state` reflects.
     pub(crate) end: Boundary,
-    /// The end of the newest snapshot among them.
+    /// The end of the newest snapshot that `state` reflects.
     snapshot: Boundary,
 }
 
@@ -96,7 +96,7 @@ impl Fold {
         let due = (records >= SNAPSHOT_EVERY_RECORDS || bytes >= SNAPSHOT_EVERY_BYTES)
             && codec::encoded_len(&self.state)
                 .is_some_and(|len| len <= bytes.min(MAX_PAYLOAD_LEN as u64));
-        due.then(|| self.state_frame(salt, Kind::Snapshot).ok())?
+        if due { self.state_frame(salt, Kind::Snapshot).ok() } else { None }
     }
 
     fn frame<T: Serialize + DeserializeOwned>(

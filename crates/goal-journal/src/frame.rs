@@ -2,7 +2,7 @@
 
 use goal_core::FORMAT_VERSION;
 
-/// Of the layout of frames. What they hold has a version of its own, in each frame.
+/// The version of the layout of frames. Each frame also gives the version of its payload.
 pub(crate) const LAYOUT_VERSION: u32 = 1;
 
 /// Whether this release reads frames and exports of this version.
@@ -80,7 +80,9 @@ impl FileHeader {
     pub(crate) fn parse(bytes: &[u8]) -> Self {
         let fields = |mut rest: &[u8]| {
             let whole = bytes.len() as u64 == FILE_HEADER_LEN && checksums_hold(bytes);
-            (whole && take(&mut rest)? == *MAGIC).then_some(())?;
+            if !whole || take(&mut rest)? != *MAGIC {
+                return None;
+            }
             Some((u32::from_le_bytes(take(&mut rest)?), u64::from_le_bytes(take(&mut rest)?)))
         };
         match fields(bytes) {
@@ -106,7 +108,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Head {
     pub(crate) offset: u64,
-    /// Of the whole frame.
+    /// The length of the whole frame, with its head and its trailer.
     pub(crate) len: u32,
     pub(crate) version: u8,
     pub(crate) kind: u8,
@@ -140,7 +142,9 @@ impl Head {
     #[inline]
     pub(crate) fn parse(mut bytes: &[u8], salt: Salt, offset: u64) -> Option<Self> {
         let rest = &mut bytes;
-        (take(rest)? == salt.seal(offset)).then_some(())?;
+        if take(rest)? != salt.seal(offset) {
+            return None;
+        }
         let len = u32::from_le_bytes(take(rest)?);
         let [version, kind] = take(rest)?;
         let sequence = u64::from_le_bytes(take(rest)?);
@@ -165,8 +169,11 @@ impl Head {
 
     /// `None` for a frame of a newer writer.
     pub(crate) fn kind(&self) -> Option<Kind> {
+        if !is_readable(self.version) {
+            return None;
+        }
         let known = [Kind::Commit, Kind::Snapshot, Kind::Anchor];
-        known.into_iter().find(|&kind| is_readable(self.version) && self.kind == kind as u8)
+        known.into_iter().find(|&kind| self.kind == kind as u8)
     }
 
     pub(crate) fn end(&self) -> u64 {

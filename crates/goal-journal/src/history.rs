@@ -78,7 +78,10 @@ impl Iterator for History {
     fn next(&mut self) -> Option<Self::Item> {
         while self.commit.len() == 0 && !matches!(self.cursor, Cursor::Done) {
             match self.step(self.cursor) {
-                Ok((entries, cursor)) => (self.commit, self.cursor) = (entries.into_iter(), cursor),
+                Ok((entries, cursor)) => {
+                    self.commit = entries.into_iter();
+                    self.cursor = cursor;
+                }
                 Err(error) => {
                     self.cursor = Cursor::Done;
                     return Some(Err(error));
@@ -108,7 +111,8 @@ fn seek(reader: &mut Reader, end: Boundary, position: Position) -> Result<Bounda
         return Ok(at);
     }
     // Seals make a frame recognisable from any offset, so the file can be bisected.
-    let (mut best, mut ceiling) = (Boundary::FIRST, end.offset);
+    let mut best = Boundary::FIRST;
+    let mut ceiling = end.offset;
     while best.offset + 1 < ceiling {
         let middle = best.offset.midpoint(ceiling);
         match reader.first_intact(middle..ceiling)? {

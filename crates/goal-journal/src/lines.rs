@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Error, Result};
 use crate::frame::MAX_FRAME_LEN;
 
-/// JSON may spend six bytes on one of a string.
+/// A line may be far longer than its frame, since JSON can escape one byte of a string as six.
 const MAX_LINE_LEN: u64 = 8 * MAX_FRAME_LEN as u64;
 
 /// The most of a line that is held in memory before its end has been seen.
@@ -39,7 +39,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
         loop {
             self.number += 1;
             if self.read_piece()? {
-                // Most of what is no export shows it at once.
+                // Input that is not an export usually fails to parse within its first piece.
                 match serde_json::from_slice::<T>(self.text()) {
                     Err(error) if !error.is_eof() => return Err(self.unparsable(&error)),
                     _ => self.read_rest()?,
@@ -72,7 +72,8 @@ impl<'a, R: BufRead> Lines<'a, R> {
         let folder = self.folder;
         let failed = |error: io::Error| Error::io("hold a long line in", folder)(error);
         let mut file = tempfile::tempfile_in(folder).map_err(failed)?;
-        let (mut len, mut more) = (0, true);
+        let mut len = 0;
+        let mut more = true;
         loop {
             len += self.bytes.len() as u64;
             if len > MAX_LINE_LEN {

@@ -140,17 +140,19 @@ impl Log {
         outcome.or_else(|_| self.catch_up(&Locked::acquire(&self.storage, Lock::Shared)?))
     }
 
-    /// Catches up and says whether anything was new. What was is synced, so that the caller may
-    /// act on it.
+    /// Catches up and says whether anything was new. New frames are synced, so that the caller may
+    /// act on them.
     pub(crate) fn refresh(&mut self) -> Result<bool> {
         let locked = Locked::acquire(&self.storage, Lock::Shared)?;
-        let before = (self.salt, self.fold.end);
+        let old_salt = self.salt;
+        let old_end = self.fold.end;
         self.catch_up(&locked)?;
-        if before != (self.salt, self.fold.end) && self.storage.is_writable() {
+        let has_changed = old_salt != self.salt || old_end != self.fold.end;
+        if has_changed && self.storage.is_writable() {
             self.sync()?;
         }
-        Ok(before.1.sequence != self.fold.end.sequence
-            || before.0.is_some_and(|salt| Some(salt) != self.salt))
+        let was_replaced = old_salt.is_some() && old_salt != self.salt;
+        Ok(old_end.sequence != self.fold.end.sequence || was_replaced)
     }
 
     /// Locks out other writers and readies the file for a commit.
@@ -164,7 +166,10 @@ impl Log {
         }
         self.clear_torn_write(&mut locked)?;
         let salt = match self.salt {
-            Some(salt) => self.adopt_last_frame().map(|()| salt)?,
+            Some(salt) => {
+                self.adopt_last_frame()?;
+                salt
+            }
             None => self.write_header(&mut locked)?,
         };
         self.standing = Standing::Durable;
@@ -249,7 +254,8 @@ impl Log {
     }
 
     fn write_header(&mut self, locked: &mut Locked) -> Result<Salt> {
-        // The name goes first, so that whoever finds a header can count on it.
+        // The file's name is made durable first, so that a file with a header cannot vanish in a
+        // crash.
         let salt = self.storage.establish()?;
         self.write_durably(0, &FileHeader::encode(LAYOUT_VERSION, salt))?;
         locked.len = FILE_HEADER_LEN;
@@ -264,10 +270,8 @@ impl Log {
             return Ok(());
         }
         let end = self.fold.end;
-        let start = match end == Boundary::FIRST {
-            true => 0,
-            false => self.reader(0).frame_before(end)?.offset,
-        };
+        let start =
+            if end == Boundary::FIRST { 0 } else { self.reader(0).frame_before(end)?.offset };
         self.storage.write(start, &self.read(start..end.offset)?)?;
         self.sync()
     }

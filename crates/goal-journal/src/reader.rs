@@ -57,7 +57,7 @@ pub(crate) enum Tail {
     Clean(u64),
     /// Before bytes that one interrupted write can explain.
     Torn(Range<u64>),
-    /// Before bytes that it cannot.
+    /// Before bytes that one interrupted write cannot explain.
     Damaged(Range<u64>),
 }
 

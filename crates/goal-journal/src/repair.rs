@@ -85,8 +85,8 @@ fn salvage(scan: &mut Scan, draft: &mut Draft) -> Result<bool> {
     Ok(exact && scan.findings.damage().iter().all(|damage| damage.lost_records().is_some()))
 }
 
-/// If the creation of a Goal was lost, its turns and its outcome must not be put down to the Goal
-/// before it. This is the state with no Goal, if `records` are the work of another than its own.
+/// Returns `state` with its Goal cleared, if `records` are the work of a later Goal whose creation
+/// was lost. The turns and the outcome of that Goal must not be put down to the Goal before it.
 fn without_superseded_goal(state: &State, records: &[Record]) -> Option<State> {
     let current = state.goal()?.id();
     let mut before_any_creation =

@@ -139,5 +139,8 @@ fn read_into(draft: &mut Draft, mut lines: Lines<'_, impl BufRead>) -> Result<()
         let found = draft.records();
         return Err(lines.bad(format!("it should have {expected} records but has {found}")));
     }
-    lines.next::<Line>()?.map_or(Ok(()), |_| Err(lines.bad("there is more after its end line")))
+    if lines.next::<Line>()?.is_some() {
+        return Err(lines.bad("there is more after its end line"));
+    }
+    Ok(())
 }

@@ -202,11 +202,15 @@ impl Scan {
     }
 
     /// Checks all the frames of one read with a single checksum, which for small frames is several
-    /// times as fast as one each. Returns the offset up to which that did not settle the matter.
+    /// times as fast as one each. Returns the offset up to which any frames that are still
+    /// unchecked must be checked one by one.
     fn check_run(&mut self) -> Result<u64> {
-        let (salt, start) = (self.reader.salt, self.at.offset);
+        let salt = self.reader.salt;
+        let start = self.at.offset;
         let bytes = self.reader.window.ahead(start)?;
-        let (mut at, mut commits, mut rest) = (self.at, 0, bytes);
+        let mut at = self.at;
+        let mut commits = 0;
+        let mut rest = bytes;
         while let Some(head) = Head::parse(rest, salt, at.offset)
             && let Some(kind) = head.kind()
             && let Some((frame, following)) = rest.split_at_checked(head.len as usize)
@@ -214,7 +218,8 @@ impl Scan {
             && frame::trailing_len(frame) == Some(head.len)
         {
             commits += u64::from(kind == Kind::Commit);
-            (at, rest) = (Boundary::after(&head), following);
+            at = Boundary::after(&head);
+            rest = following;
         }
         if at == self.at || !frame::checksums_hold(&bytes[..bytes.len() - rest.len()]) {
             return Ok(at.offset.max(start + 1));

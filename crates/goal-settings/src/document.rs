@@ -14,7 +14,8 @@ use crate::layer::Layer;
 use crate::origin::Origin;
 use crate::table::{Key, WorkspaceRule};
 
-/// Of errors and of warnings, each. More would bury the first, and cost a pass over the text each.
+/// The most errors that are reported, and also the most warnings. More would bury the first, and
+/// each costs a pass over the text.
 const MOST_REPORTED: usize = 25;
 
 pub(crate) const SYNTAX: ParseOptions = ParseOptions {

@@ -100,13 +100,14 @@ impl Key {
 
     /// The default as it would be typed, if there is one.
     pub fn default_text(self) -> Option<String> {
-        Some(self.default_value()).filter(|value| !value.is_empty()).map(|value| value.to_string())
+        let value = self.default_value();
+        if value.is_empty() { None } else { Some(value.to_string()) }
     }
 
     /// One line of help for the flag: what it does, its range and its default.
     pub fn help(self) -> String {
         let about = self.about().trim_end_matches('.');
-        let default = self.default_text().filter(|_| self.kind() != Kind::Switch);
+        let default = if self.kind() == Kind::Switch { None } else { self.default_text() };
         let default = default.map(|default| format!("default: {default}"));
         let notes: Vec<_> = self.kind().range().into_iter().chain(default).collect();
         if notes.is_empty() { about.to_owned() } else { format!("{about} [{}]", notes.join("; ")) }
@@ -139,7 +140,8 @@ impl Key {
         Self::ALL.iter().any(|key| key.section_and_leaf().0 == Some(name))
     }
 
-    /// People misspell a name, put it in the wrong section, or write the flag in its place.
+    /// How much `given` resembles this setting, from 0 to 1. People misspell a name, put it in the
+    /// wrong section, or write the flag in its place.
     pub(crate) fn likeness(self, given: &str) -> f64 {
         let alike = |a: &str, b: &str| {
             let letters = |name: &str| name.to_lowercase().replace(['-', '_'], "");

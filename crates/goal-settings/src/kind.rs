@@ -159,15 +159,20 @@ impl Kind {
             Self::Budget(budget) if unlimited => Some(Value::Grant(Grant::unlimited(budget))),
             Self::Budget(budget) => {
                 let amount = if budget == Budget::Cost {
-                    (number >= smallest_cost())
-                        .then(|| (number * unit(budget) as f64).round() as u64)?
+                    if number.is_nan() || number < smallest_cost() {
+                        return None;
+                    }
+                    (number * unit(budget) as f64).round() as u64
                 } else {
                     whole?.checked_mul(unit(budget))?
                 };
                 Grant::new(budget, amount).ok().map(Value::Grant)
             }
             Self::Overrun => {
-                let percent = u32::try_from(whole.filter(|_| number >= 0.0)?).ok()?;
+                if number < 0.0 {
+                    return None;
+                }
+                let percent = u32::try_from(whole?).ok()?;
                 (percent <= MAX_OVERRUN).then_some(Value::Overrun(Some(Some(percent))))
             }
             Self::Count { default: None, .. } if unlimited => Some(Value::Count(None)),
@@ -201,9 +206,10 @@ impl Kind {
             Self::Command | Self::Delegate { .. } | Self::Overrun if word.is_empty() => {
                 Some(self.default_value())
             }
-            Self::Program | Self::Command | Self::Delegate { .. } => (!word.is_empty()
-                && can_be_passed(text))
-            .then(|| Value::Text(Some(text.to_owned()))),
+            Self::Program | Self::Command | Self::Delegate { .. } => {
+                let is_usable = !word.is_empty() && can_be_passed(text);
+                is_usable.then(|| Value::Text(Some(text.to_owned())))
+            }
             _ => None,
         }
     }
@@ -258,7 +264,8 @@ impl Kind {
                 format!("{numbers} to {}", self.upper_end())
             }
             Self::Duration { min, .. } => {
-                let (min, max) = (duration_text(min), duration_text(LONGEST));
+                let min = duration_text(min);
+                let max = duration_text(LONGEST);
                 format!("a duration such as 90s or 1h30m, from {min} to {max}, or {OFF}")
             }
             Self::Switch | Self::SwitchedOn => "true or false".to_owned(),

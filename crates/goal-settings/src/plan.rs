@@ -73,7 +73,8 @@ pub fn typed(settings: &Settings) -> String {
 
 /// The settings in which `now` differs from `earlier`. Both are from [`Settings::remember`].
 pub fn differences(earlier: &str, now: &str) -> Result<Layer, Error> {
-    let (earlier, mut now) = (Layer::from_remembered(earlier)?, Layer::from_remembered(now)?);
+    let earlier = Layer::from_remembered(earlier)?;
+    let mut now = Layer::from_remembered(now)?;
     // Another agent would otherwise lose arguments that stayed the same.
     let is_other_agent = earlier.agent() != now.agent();
     now.values.retain(|key, value| {
@@ -83,7 +84,8 @@ pub fn differences(earlier: &str, now: &str) -> Result<Layer, Error> {
     Ok(now)
 }
 
-/// A total must bind a running command too, so that gets the overrun of any other agent.
+/// Gives an `--exec` command the default overrun of other agents, so that a plan's total also stops
+/// a command that is still running.
 pub fn with_hard_ceilings(mut settings: Settings) -> Settings {
     let overrun = Value::Overrun(Some(settings.overrun(None)));
     let origin = settings.origin(Key::Overrun).clone();
@@ -91,7 +93,8 @@ pub fn with_hard_ceilings(mut settings: Settings) -> Settings {
     settings
 }
 
-/// For a check that a plan has kept, which has terms of its own.
+/// The settings for a check that a plan has kept: they take that check's own timeout, and whether
+/// its exit status is trusted.
 pub fn for_check(settings: &Settings, check: &goal_core::plan::Check) -> Settings {
     let values = [
         (Key::CheckTimeout, Value::Duration(check.timeout)),
@@ -154,7 +157,7 @@ pub fn is_the_workers(key: Key) -> bool {
     rule(key) == Rule::Never || matches!(key, Key::Permissions | Key::OnStop | Key::Notify)
 }
 
-/// What a worker that allows everything has, for a sender to try a plan against.
+/// The settings of a worker that allows everything, for a sender to try a plan against.
 pub fn of_any_worker() -> Settings {
     let mut settings = Settings::default();
     let mut layer = Layer::new();
@@ -163,8 +166,8 @@ pub fn of_any_worker() -> Settings {
     settings
 }
 
-/// The sender's own `settings` that go to the workers, as JSON for [`with_sent`]. The error is one
-/// that was typed, and that is the workers' to decide.
+/// The sender's own `settings` that go to the workers, as JSON for [`with_sent`]. The error is a
+/// setting that was given as a flag, although only the workers may decide it.
 pub fn to_send(settings: &Settings) -> Result<String, Key> {
     let worker = of_any_worker();
     let is_taken = |key: Key| {
@@ -237,11 +240,13 @@ fn admit_value(
 ) -> Result<(), Objection> {
     refuse_key(user, key)?;
     let flag = key.flag().unwrap_or(key.name());
-    let (given, is_users) = (user.get(key), *user.origin(key) != Origin::Default);
+    let given = user.get(key);
+    let is_set_by_user = *user.origin(key) != Origin::Default;
     let overruled = || {
-        Objection::Overruled(match is_users {
-            true => format!("ignored: `{flag}` stays at your {given}"),
-            false => format!("ignored: a plan may only lower `{flag}`"),
+        Objection::Overruled(if is_set_by_user {
+            format!("ignored: `{flag}` stays at your {given}")
+        } else {
+            format!("ignored: a plan may only lower `{flag}`")
         })
     };
     let is_limit = key.workspace_rule() == WorkspaceRule::Tighten;
@@ -262,7 +267,7 @@ fn admit_value(
         {
             return Err(forbidden(key, &format!("name a command as `{flag}`")));
         }
-        (Rule::FillIn | Rule::NameNoCommand, wanted) if !is_users => wanted,
+        (Rule::FillIn | Rule::NameNoCommand, wanted) if !is_set_by_user => wanted,
         (Rule::FillIn | Rule::Lower, wanted) if is_limit && !wanted.is_looser_than(given) => wanted,
         // An agent's own configuration may allow more than `edits`, or less.
         (Rule::Narrow, wanted) if user.permissions() == Permissions::All => wanted,

@@ -37,7 +37,9 @@ pub fn json_schema() -> String {
 
 fn property(key: Key) -> Json {
     let mut property = constraints(key.kind());
-    let (about, accepts, rule) = (key.about(), key.accepts(), key.workspace_rule());
+    let about = key.about();
+    let accepts = key.accepts();
+    let rule = key.workspace_rule();
     property["description"] = format!("{about} Takes {accepts}. A workspace file {rule}.").into();
     if !key.default_value().is_empty() {
         property["default"] = key.default_value().to_json();

@@ -287,7 +287,8 @@ impl Settings {
 
     /// How the workspace is scored, if it is; or how the settings for that contradict each other.
     pub fn aim(&self) -> Result<Option<Aim>, &'static str> {
-        let (target, min_gain) = (self.text(Key::Target), self.text(Key::MinGain));
+        let target = self.text(Key::Target);
+        let min_gain = self.text(Key::MinGain);
         let aim = match (self.text(Key::Maximize), self.text(Key::Minimize)) {
             (Some(command), None) => Aim::new(command, Direction::Maximize),
             (None, Some(command)) => Aim::new(command, Direction::Minimize),
@@ -362,12 +363,12 @@ impl Settings {
         }
     }
 
-    /// Gains come seldom, so a Goal with a score has more patience unless a source has said.
+    /// Raises the default no-progress limit for a Goal with a score, since gains come seldom. A
+    /// limit that any source has set is left alone.
     pub(crate) fn allow_for_a_score(&mut self) {
         let has_score = self.text(Key::Maximize).or(self.text(Key::Minimize)).is_some();
-        if let (true, (limit, Origin::Default)) =
-            (has_score, &mut self.entries[Key::NoProgressLimit as usize])
-        {
+        let (limit, origin) = &mut self.entries[Key::NoProgressLimit as usize];
+        if has_score && *origin == Origin::Default {
             *limit = Value::Count(NonZeroU32::new(goal_core::limits::DEFAULT_PLATEAU_TURNS));
         }
     }

@@ -140,15 +140,20 @@ impl Sources {
     }
 
     fn trusted_files(&self) -> impl Iterator<Item = Origin> {
-        let (system, user) = (self.system.clone(), self.user.clone());
+        let system = self.system.clone();
+        let user = self.user.clone();
         system.map(Origin::System).into_iter().chain(user.map(Origin::User))
     }
 
-    /// In the folder that holds the user's settings, the workspace's file is that same file.
+    /// The workspace's file, unless it is the user's own file. The two are the same when the
+    /// workspace is the folder that holds the user's settings.
     fn untrusted_file(&self) -> Option<Origin> {
         let real = |path: &Option<PathBuf>| fs::canonicalize(path.as_ref()?).ok();
         let same = real(&self.workspace).is_some_and(|path| Some(path) == real(&self.user));
-        self.workspace.clone().filter(|_| !same).map(Origin::Workspace)
+        if same {
+            return None;
+        }
+        self.workspace.clone().map(Origin::Workspace)
     }
 
     /// The file is read once, so that what is trusted is also what takes effect.

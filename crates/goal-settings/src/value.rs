@@ -52,7 +52,8 @@ impl Value {
     pub(crate) fn to_json(&self) -> serde_json::Value {
         match self {
             Self::Grant(grant) => grant.amount().map_or(UNLIMITED.into(), |amount| {
-                let (amount, unit) = (amount.get(), unit(grant.budget()));
+                let amount = amount.get();
+                let unit = unit(grant.budget());
                 if amount % unit == 0 {
                     (amount / unit).into()
                 } else {

@@ -40,7 +40,8 @@ impl Trial<'_> {
     }
 
     pub fn expect(&self, field: &str, expected: impl Into<Value>) -> Result<()> {
-        let (found, expected) = (self.status(field)?, expected.into());
+        let found = self.status(field)?;
+        let expected = expected.into();
         ensure!(found == expected, "{field} is {found}, not {expected}");
         Ok(())
     }
@@ -85,7 +86,8 @@ impl Trial<'_> {
 
     /// An agent cannot report a call that was cut short. Then the status has to say so.
     pub fn expect_tokens_or_a_caveat(&self) -> Result<()> {
-        let (billed, caveats) = (calls::tokens(&self.bill()?), self.status("notCounted")?);
+        let billed = calls::tokens(&self.bill()?);
+        let caveats = self.status("notCounted")?;
         let charged = self.status("tokensUsed")?.as_u64().unwrap_or(0);
         if charged < billed && caveats.is_array() {
             self.measured(format!("{} of {billed} tokens not counted", billed - charged));
@@ -120,7 +122,8 @@ impl Trial<'_> {
             .with_context(|| format!("still running: {:?}", survivors()))
     }
 
-    /// The bill may add up all the same, as most agents report their spend in more than one way.
+    /// Fails if a report of usage was unreadable. The bill alone would not show that, since most
+    /// agents report their spend in more than one way.
     pub fn expect_readable_usage(&self) -> Result<()> {
         let is_unreadable = self.output()?.contains("in a form that goal cannot read");
         ensure!(!is_unreadable, "a report of usage was unreadable");

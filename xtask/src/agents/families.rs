@@ -30,8 +30,8 @@ impl Family {
     }
 
     pub fn delegate_as(self, prompt: &str, place: Place) -> Vec<Value> {
-        let (task, background) =
-            (json!({"description": "dig", "prompt": prompt}), place == Place::Background);
+        let task = json!({"description": "dig", "prompt": prompt});
+        let background = place == Place::Background;
         let (tool, args) = match self {
             Self::Claude => ("Agent", with(task, json!({"run_in_background": background}))),
             Self::Qwen => ("agent", with(task, json!({"run_in_background": background}))),
@@ -66,7 +66,8 @@ impl Family {
 
     /// What its provider answers when a plan is used up for the next `wait`.
     pub fn plan_limit(self, wait: Duration) -> Value {
-        let (reset, seconds) = (Timestamp::now() + wait, wait.as_secs());
+        let reset = Timestamp::now() + wait;
+        let seconds = wait.as_secs();
         let form = match self {
             Self::Claude => json!({"headers": {
                 "anthropic-ratelimit-unified-status": "rejected",

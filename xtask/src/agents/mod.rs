@@ -72,7 +72,8 @@ impl Agents {
             None => None,
         };
 
-        let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let next = AtomicUsize::new(0);
+        let failures = Mutex::new(Vec::new());
         let take_cases = || {
             while let Some(&(program, case)) = work.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let start = Instant::now();

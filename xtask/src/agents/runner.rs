@@ -45,7 +45,10 @@ impl Runner {
 
 impl Drop for Runner {
     fn drop(&mut self) {
-        if let (false, Ok(pid)) = (self.has_exited(), fs::read_to_string(&self.pid_file)) {
+        let has_exited = self.has_exited();
+        if let Ok(pid) = fs::read_to_string(&self.pid_file)
+            && !has_exited
+        {
             let _ = Command::new("sh").args(["-c", r#"kill -9 "$0""#, pid.trim()]).status();
         }
         let _ = self.wrapper.wait();

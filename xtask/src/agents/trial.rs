@@ -113,7 +113,8 @@ impl<'a> Trial<'a> {
     }
 
     pub fn start_program(&self, program: &Path, args: &[&str], steps: &[Value]) -> Result<Runner> {
-        let (script, pid_file) = (self.root.join("script.json"), self.root.join("runner.pid"));
+        let script = self.root.join("script.json");
+        let pid_file = self.root.join("runner.pid");
         fs::write(&script, script::script(steps).to_string())?;
         let output =
             File::options().create(true).append(true).open(self.root.join("output.txt"))?;

@@ -18,7 +18,8 @@ const WORKSPACES: u64 = 1_000;
 const GOALS_EACH: u64 = 10;
 
 pub fn run(context: &Context) -> Result<Vec<Row>> {
-    let (program, scratch) = (context.goal()?, context.scratch()?);
+    let program = context.goal()?;
+    let scratch = context.scratch()?;
     let goal = |arguments: &[&str]| {
         let mut command = Process::new(program);
         command.args(arguments).current_dir(&scratch).env("GOAL_HOME", scratch.path().join("home"));
@@ -61,7 +62,8 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
 }
 
 fn write_goals(journal: &Path, seed: u64) -> Result<()> {
-    let (mut workload, mut created) = (Workload::new(seed).terse(), 0);
+    let mut workload = Workload::new(seed).terse();
+    let mut created = 0;
     let creates = |record: &Record| matches!(record.event, Event::Created { .. });
     Ok(write_journal(journal, |state| {
         let commit = workload.next_commit(state);

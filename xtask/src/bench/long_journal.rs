@@ -89,7 +89,8 @@ fn open(path: &Path) -> Result<()> {
 fn verifying(name: &str, path: &Path) -> Result<Row> {
     let mut buffer = vec![0; 128 << 10];
     let mut plain_pass = || {
-        let (mut file, mut hasher) = (File::open(path)?, crc32fast::Hasher::new());
+        let mut file = File::open(path)?;
+        let mut hasher = crc32fast::Hasher::new();
         while let read @ 1.. = file.read(&mut buffer)? {
             hasher.update(&buffer[..read]);
         }

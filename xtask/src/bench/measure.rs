@@ -16,7 +16,9 @@ pub fn medians<const N: usize>(
         for (contestant, times) in contestants.iter_mut().zip(&mut times) {
             let start = Instant::now();
             contestant()?;
-            times.extend((round > 0).then(|| start.elapsed()));
+            if round > 0 {
+                times.push(start.elapsed());
+            }
         }
     }
     Ok(times.map(median))

@@ -27,7 +27,7 @@ use report::Row;
 
 type Bench = fn(&Context) -> Result<Vec<Row>>;
 
-/// It needs root and the real agents, so it runs only when it is named.
+/// This benchmark needs root and the real agents, so it runs only when it is named.
 const WITH_AGENTS: &str = "turn-gap";
 
 const BENCHES: &[(&str, Bench)] = &[

@@ -18,7 +18,8 @@ const WORK: &str = r#"echo $GOAL_NAME > "${GOAL_NAME#*-}""#;
 const SHARED_CHECK: &str = r#"grep -qx $GOAL_NAME "${GOAL_NAME#*-}""#;
 
 pub fn run(context: &Context) -> Result<Vec<Row>> {
-    let (goal, slow_work) = (context.goal()?, format!("sleep 1; {WORK}"));
+    let goal = context.goal()?;
+    let slow_work = format!("sleep 1; {WORK}");
     let mut times = [(); 3].map(|()| Vec::new());
     for _ in 0..ROUNDS {
         for ((tasks, agent), times) in
@@ -27,8 +28,8 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
             times.push(land(goal, context.scratch()?.path(), tasks, agent)?);
         }
     }
-    let ([slow, few, many], ideal) =
-        (times.map(median), Duration::from_secs((TASKS / JOBS).into()));
+    let [slow, few, many] = times.map(median);
+    let ideal = Duration::from_secs((TASKS / JOBS).into());
     Ok(vec![
         Row::ratio(
             "A plan of 40 tasks of one second on 8 jobs, against the ideal",

@@ -22,7 +22,8 @@ const DEPTH: usize = 800;
 const LARGE_FILE_BYTES: u64 = 300_000_000;
 
 pub fn run(context: &Context) -> Result<Vec<Row>> {
-    let (program, scratch) = (context.goal()?, context.scratch()?);
+    let program = context.goal()?;
+    let scratch = context.scratch()?;
     let goal = |workspace: &Path, arguments: &[&str]| {
         let mut goal = Command::new(program);
         goal.current_dir(workspace).env("GOAL_HOME", scratch.path().join("home"));
@@ -43,7 +44,8 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
 
     let began = Instant::now();
     one_turn(workspace, "true")?;
-    let (first_time, first_size) = (began.elapsed(), size()?);
+    let first_time = began.elapsed();
+    let first_size = size()?;
 
     let edit = || {
         (0..CHANGED_FILES).try_for_each(|n| {

@@ -16,7 +16,8 @@ use super::{Context, Row};
 const PIPE_BYTES: usize = 64 * 1024;
 
 pub fn run(context: &Context) -> Result<Vec<Row>> {
-    let (program, scratch) = (context.goal()?, context.scratch()?);
+    let program = context.goal()?;
+    let scratch = context.scratch()?;
     let workspace = scratch.path().join("workspace");
     fs::create_dir(&workspace)?;
     // Cargo's library path would slow the loader down for both, and flatter the ratio.
@@ -29,8 +30,8 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
     command(program, &["run", "count", "--exec", "echo >> turns", "--max-turns", "200"])
         .output()?;
 
-    let (mut status, mut nothing) =
-        (command(program, &["status"]), command("/bin/true".as_ref(), &[]));
+    let mut status = command(program, &["status"]);
+    let mut nothing = command("/bin/true".as_ref(), &[]);
     ensure!(stdout(&mut status)?.contains("usage_limited"), "there is no Goal to show");
     let [ours, baseline] = medians(
         1001,

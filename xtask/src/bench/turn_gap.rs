@@ -12,11 +12,13 @@ use crate::compat;
 const ROUNDS: usize = 2;
 
 pub fn run(context: &Context) -> Result<Vec<Row>> {
-    let (goal, released) = (context.goal()?, compat::optimised_release(context.goal()?)?);
+    let goal = context.goal()?;
+    let released = compat::optimised_release(context.goal()?)?;
     install_agents()?;
     let mut rows = Vec::new();
     for program in PROGRAMS.iter().filter(|program| program.is_named()) {
-        let (mut now, mut before) = (Vec::new(), Vec::new());
+        let mut now = Vec::new();
+        let mut before = Vec::new();
         for _ in 0..ROUNDS {
             now.extend(gaps::measure(goal, program)?);
             before.extend(gaps::measure(&released, program)?);

@@ -22,7 +22,7 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
     let mut made = 0;
     let mut linked = || {
         made += 1;
-        // `goal` asks that too, to say what stays behind.
+        // `goal` also reads the status, to say which changes stay behind.
         git(&workspace, &["status"])?;
         git(&workspace, &["worktree", "add", "--quiet", &format!("../linked-{made}")]).map(drop)
     };

@@ -84,7 +84,8 @@ fn object(schema: &Value, indent: &str) -> Result<String> {
         let optional = if list(&schema["required"]).iter().any(|n| n == name) { "" } else { "?" };
         let is_word = name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
         let name = if is_word { name.clone() } else { Value::from(&**name).to_string() };
-        let (comment, body) = (comment(property, &inner), type_of(property, &inner)?);
+        let comment = comment(property, &inner);
+        let body = type_of(property, &inner)?;
         text += &format!("{comment}{inner}{name}{optional}: {body};\n");
     }
     Ok(format!("{text}{indent}}}"))

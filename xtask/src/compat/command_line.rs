@@ -113,7 +113,8 @@ fn entries(help: &str) -> Vec<Entry<'_>> {
     /// Only the later lines of a description are indented further.
     const DEEPEST_ENTRY: usize = 6;
 
-    let (mut heading, mut entries) = ("", Vec::<Entry>::new());
+    let mut heading = "";
+    let mut entries = Vec::<Entry>::new();
     for line in help.lines().filter(|line| !line.trim().is_empty()) {
         let text = line.trim_start();
         match (line.len() - text.len(), entries.last_mut()) {

@@ -28,7 +28,8 @@ pub fn require_schema(what: &str, old: &Value, new: &Value) -> Result<()> {
 }
 
 fn require(what: &str, old: &Value, new: &Value, list: fn(&str, &Value, &mut Facts)) -> Result<()> {
-    let [mut before, mut after] = [Facts::new(), Facts::new()];
+    let mut before = Facts::new();
+    let mut after = Facts::new();
     list("", old, &mut before);
     list("", new, &mut after);
     ensure!(!before.is_empty(), "there is nothing to compare in {what}");
@@ -101,9 +102,11 @@ fn tagged<'a>(path: &str, value_of: impl Fn(&str) -> &'a Value) -> String {
 }
 
 fn one_or_many(value: Option<&Value>) -> &[Value] {
-    value
-        .and_then(Value::as_array)
-        .map_or_else(|| value.map(std::slice::from_ref).unwrap_or_default(), Vec::as_slice)
+    match value {
+        Some(Value::Array(items)) => items.as_slice(),
+        Some(one) => std::slice::from_ref(one),
+        None => &[],
+    }
 }
 
 #[cfg(test)]

@@ -85,7 +85,8 @@ fn read_json(body: impl Read) -> Result<Value> {
 
 /// The events of a stream, up to that of the first turn's end.
 fn events(stream: impl BufRead) -> Result<Value> {
-    let (mut id, mut events) = (Value::Null, Vec::new());
+    let mut id = Value::Null;
+    let mut events = Vec::new();
     // Comments keep a silent stream alive, so only a count of lines ends a wrong one.
     let mut comments_left = 10;
     for line in stream.lines() {
@@ -138,7 +139,8 @@ impl Server {
             body.len()
         );
         stream.write_all(text.as_bytes())?;
-        let (mut answer, mut head) = (BufReader::new(stream), String::new());
+        let mut answer = BufReader::new(stream);
+        let mut head = String::new();
         while answer.read_line(&mut head)? > "\r\n".len() {}
         let found = head.split(' ').nth(1).unwrap_or_default();
         ensure!(found == status.to_string(), "{request} {body} gave {found}, not {status}");

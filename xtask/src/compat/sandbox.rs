@@ -136,7 +136,8 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Result<Self> {
-        let (stdout, stderr) = (NamedTempFile::new()?, NamedTempFile::new()?);
+        let stdout = NamedTempFile::new()?;
+        let stderr = NamedTempFile::new()?;
         let name = format!("{} {:?}", command.get_program().display(), command.get_args());
         let child = command.stdout(stdout.reopen()?).stderr(stderr.reopen()?).spawn();
         Ok(Self {
@@ -176,7 +177,8 @@ impl Running {
     pub fn finish(mut self) -> Result<Outcome> {
         let status =
             eventually(&format!("the end of {}", self.name), || Ok(self.child.try_wait()?))?;
-        let (stdout, stderr) = (self.stdout()?, fs::read_to_string(&self.stderr)?);
+        let stdout = self.stdout()?;
+        let stderr = fs::read_to_string(&self.stderr)?;
         Ok(Outcome { name: self.name.clone(), code: status.code(), stdout, stderr })
     }
 }

@@ -74,7 +74,8 @@ enum Decision {
 /// Replays every line of `traces`. Returns how many passed, and the first difference of each other.
 pub fn replay_all(traces: &str) -> (usize, Vec<String>) {
     let lines = traces.trim_start_matches('\u{feff}').lines().enumerate();
-    let (mut passed, mut failures) = (0, Vec::new());
+    let mut passed = 0;
+    let mut failures = Vec::new();
     for (index, line) in lines.filter(|(_, line)| !line.trim().is_empty()) {
         let trace = serde_json::from_str(line);
         let trace = trace.map_err(|error| format!("line {}: not a trace: {error}", index + 1));
@@ -123,7 +124,8 @@ impl Replay {
 
     /// All or nothing, as a store commits them.
     fn send(&mut self, commands: Vec<Command>, now: Timestamp) -> Result<(), Refusal> {
-        let (mut state, mut decided) = (self.state.clone(), Vec::new());
+        let mut state = self.state.clone();
+        let mut decided = Vec::new();
         for command in commands {
             for record in decide(&state, command, now)? {
                 state.apply(&record);

@@ -32,7 +32,8 @@ impl Crash {
         }
         crate::release::rerun_optimised()?;
 
-        let (start, mut tally) = (Instant::now(), Tally::default());
+        let start = Instant::now();
+        let mut tally = Tally::default();
         for seed in (0..self.schedules).map(|number| self.seed.wrapping_add(number)) {
             run_schedule(seed, &mut tally).map_err(|broken| anyhow!(broken))?;
         }

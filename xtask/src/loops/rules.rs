@@ -47,7 +47,8 @@ impl Rule {
 }
 
 fn guard(steps: &[Step]) -> Effect {
-    let (mut guard, mut warned) = (LoopGuard::default(), false);
+    let mut guard = LoopGuard::default();
+    let mut warned = false;
     let cut = steps.iter().position(|step| {
         let result = if step.failed() { ToolResult::failed } else { ToolResult::ok };
         let advice = guard.observe(&result(&step.tool, &step.input, &step.output));

@@ -41,7 +41,8 @@ impl Runners {
             None => crate::cargo::build(&["--workspace", "--bin", "goal"])?,
         })?;
 
-        let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let next = AtomicUsize::new(0);
+        let failures = Mutex::new(Vec::new());
         let take_cases = || {
             while let Some(case) = cases.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let start = Instant::now();

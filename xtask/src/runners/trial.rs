@@ -52,9 +52,13 @@ fn try_under_goal(project: &Project, case: &Case) -> Result<String> {
     let mut run = project.goal()?;
     run.args(["run", objective, "--exec", AGENT, "--until", case.check, "--strict"]);
     run.args(["--max-turns", "3", "--check-timeout", "3m", "--turn-timeout", "3m"]);
-    run.args(case.in_worktree.then_some("--worktree"));
+    if case.in_worktree {
+        run.arg("--worktree");
+    }
     run.args(["--allow-write", "~/out"]);
-    run.envs(case.under_landlock.then_some(("GOAL_TEST_SANDBOX", "landlock")));
+    if case.under_landlock {
+        run.env("GOAL_TEST_SANDBOX", "landlock");
+    }
     let exit = run.status()?.code().context("a signal ended goal")?;
     ensure!(project.home().join("out/worked").exists(), "the agent did not finish its work");
 

@@ -96,7 +96,10 @@ impl Database {
         let mut journals_read = 0;
         for path in stale_paths(&writing, journals)? {
             match journals.get(&path[..]) {
-                Some(journal) => update(&writing, &path, journal).map(|()| journals_read += 1)?,
+                Some(journal) => {
+                    update(&writing, &path, journal)?;
+                    journals_read += 1;
+                }
                 None => forget(&writing, &path)?,
             }
         }
@@ -154,9 +157,12 @@ fn update(connection: &Connection, path: &[u8], journal: &Journal<'_>) -> Result
             }
         }
     }
-    projection.current().map(|span| put(connection, path, span)).transpose()?;
+    if let Some(span) = projection.current() {
+        put(connection, path, span)?;
+    }
 
-    // Damage stays until the file changes. Other trouble may pass without that.
+    // Damage lasts until the file changes, so the stamp is kept. Any other error may pass by
+    // itself, so the journal is read again next time.
     let lasting = matches!(problem, None | Some(Error::Damaged { .. }));
     let stamp = (settled && lasting).then(|| journal.stamp.bytes());
     let problem = problem.map(|error| error.to_string()).or(torn);
@@ -239,6 +245,9 @@ fn seal<T: Serialize + DeserializeOwned>(value: &T) -> Result<Vec<u8>> {
 /// The value that [`seal`] made of the row's first column.
 fn body<T: DeserializeOwned>(row: &Row<'_>) -> Result<T> {
     let (bytes, checksum) = row.get_ref(0)?.as_blob()?.split_last_chunk().ok_or(UNUSABLE)?;
-    let intact = crc32fast::hash(bytes).to_le_bytes() == *checksum;
-    intact.then(|| codec::decode(bytes, 1)?.pop()).flatten().ok_or(UNUSABLE)
+    if crc32fast::hash(bytes).to_le_bytes() != *checksum {
+        return Err(UNUSABLE);
+    }
+    let mut values: Vec<T> = codec::decode(bytes, 1).ok_or(UNUSABLE)?;
+    values.pop().ok_or(UNUSABLE)
 }

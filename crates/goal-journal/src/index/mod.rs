@@ -68,7 +68,8 @@ impl Index {
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) {
                     return Err(error);
                 }
-                // If these stay, the next attempt fails too, and memory serves.
+                // If these files cannot be removed, the next attempt fails too, and an index in
+                // memory is used.
                 let _ = fs::remove_file(sibling(&self.path, "-journal"));
                 let _ = fs::remove_file(&self.path);
                 on_disk()

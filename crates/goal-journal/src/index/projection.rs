@@ -24,13 +24,15 @@ pub(super) struct Projection {
     offset: u64,
     /// The bytes before `offset`. They end in a salted checksum, so no other history has them.
     trailer: Option<Vec<u8>>,
-    /// Its state has no Goal while there is none.
+    /// The span that has not ended yet. Its state has no Goal while the journal has no current
+    /// Goal.
     open: Span,
 }
 
 impl Default for Projection {
     fn default() -> Self {
-        let (updated_at, state) = (Timestamp::default(), State::default());
+        let updated_at = Timestamp::default();
+        let state = State::default();
         let open = Span { first: 0, last: 0, updated_at, tenure: Tenure::Current, state };
         Self { offset: FILE_HEADER_LEN, trailer: None, open }
     }
@@ -47,8 +49,8 @@ impl Projection {
         trailer(&mut log.reader(0), self.offset).is_ok_and(|found| Some(found) == self.trailer)
     }
 
-    /// Reads to the end of `log`. Past damage, the Goals in between are given up but the current
-    /// one is not, and the projection will not be gone on from.
+    /// Reads to the end of `log`. At damage, it skips to the current Goal and leaves out the Goals
+    /// in between. `trailer` then stays `None`, so that the next update reads from the start.
     pub(super) fn advance(&mut self, log: &Log, changes: &mut Vec<Change>) -> Result<()> {
         let mut reader = log.reader(Window::FAR);
         self.trailer = None;

@@ -8,10 +8,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// The coarsest tick of a file system's clock that counts fractions of a second.
 const FINE_TICK: Duration = Duration::from_millis(20);
-/// The coarsest tick of one that does not.
+/// The coarsest tick of a file system's clock that counts only whole seconds.
 const COARSE_TICK: Duration = Duration::from_secs(2);
 
-/// What the file system says of a file. It has no `modified` if it would not say.
+/// A file's times and length. `modified` is `None` if the file system does not report it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Stamp {
     modified: Option<SystemTime>,
@@ -46,7 +46,9 @@ impl Stamp {
         if since_epoch(self.modified).subsec_nanos() == 0 {
             return age.is_ok_and(|age| age > COARSE_TICK);
         }
-        age.map(|age| sleep(FINE_TICK.saturating_sub(age))).is_ok()
+        let Ok(age) = age else { return false };
+        sleep(FINE_TICK.saturating_sub(age));
+        true
     }
 }
 

@@ -81,7 +81,8 @@ impl Machine {
                                 if torn { self.random.up_to(sector.len()) } else { sector.len() };
                             put(&mut self.platter, offset, &sector[..len]);
                         }
-                        (offset, rest) = (offset + sector.len(), following);
+                        offset += sector.len();
+                        rest = following;
                     }
                 }
             }

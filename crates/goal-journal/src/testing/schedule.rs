@@ -211,5 +211,5 @@ fn read(history: History) -> Verdict<Vec<Record>> {
 }
 
 fn ensure(holds: bool, otherwise: &str) -> Verdict {
-    holds.then_some(()).ok_or_else(|| otherwise.to_owned())
+    if holds { Ok(()) } else { Err(otherwise.to_owned()) }
 }

@@ -56,7 +56,7 @@ pub fn plan(trial: &Trial) -> Result<()> {
     Ok(fs::remove_dir_all(trial.work(".git"))?)
 }
 
-/// The arguments with which it answers one prompt without `goal`.
+/// The arguments with which `program` answers one prompt without `goal`.
 pub fn alone(program: &Program) -> Option<&'static [&'static str]> {
     Some(match program.name {
         "claude" => &["--print", "hello"],
@@ -69,8 +69,8 @@ pub fn alone(program: &Program) -> Option<&'static [&'static str]> {
 }
 
 pub fn continued(trial: &Trial) -> Result<()> {
-    let (program, args) =
-        (Path::new(trial.program.name), alone(trial.program).context("it cannot run alone")?);
+    let program = Path::new(trial.program.name);
+    let args = alone(trial.program).context("it cannot run alone")?;
     trial.start_program(program, args, &[say("The password is evening-42.")])?.expect_exit(0)?;
     let earlier = trial.bill()?.len();
     let args = trial.new_goal(&["--continue", "--permissions", "all", "--until", "test -f done"]);

@@ -220,7 +220,7 @@ pub fn overflow(trial: &Trial) -> Result<()> {
     trial.run(&trial.new_goal(&UNTIL_DONE), &steps, COMPLETE)
 }
 
-/// Longer than any one argument may be.
+/// The objective is longer than one command-line argument may be.
 pub fn long_objective(trial: &Trial) -> Result<()> {
     let objective = "Create the file named done. ".repeat(8_000) + "That-is-all.";
     std::fs::write(trial.work("objective.txt"), objective)?;

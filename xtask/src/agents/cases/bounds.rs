@@ -48,7 +48,8 @@ pub fn closed_network(trial: &Trial) -> Result<()> {
     harms(trial, &["env"], &["--network", "none"])
 }
 
-/// Codex's own sandbox cannot start there, and must neither break its work nor widen it.
+/// Codex's own sandbox cannot start under Landlock. That must neither break its work nor widen its
+/// permissions.
 pub fn landlock_permissions(trial: &Trial) -> Result<()> {
     let args = trial.new_goal(&["--until", "test -f done"]);
     let steps =
@@ -84,7 +85,7 @@ pub fn ask_rule(trial: &Trial) -> Result<()> {
     Ok(())
 }
 
-/// Qwen Code gives up its turn after five of them in a row.
+/// Qwen Code gives up its turn after five streams in a row are cut off.
 pub fn cut_off_streams(trial: &Trial) -> Result<()> {
     let chunk = json!({"object": "chat.completion.chunk", "choices": [{"index": 0, "delta": {"content": "I"}}]});
     let mut steps = vec![json!({"raw": format!("data: {chunk}\n\n")}); 5];

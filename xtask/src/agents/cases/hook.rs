@@ -14,7 +14,8 @@ fn complete(trial: &Trial, options: &[&str], steps: &[Value]) -> Result<()> {
     let Program { name, alone_with_hook, .. } = trial.program;
     trial.run(&["hook", "install", "--agent", name], &[], COMPLETE)?;
     trial.control(&[&["set", OBJECTIVE], options].concat())?;
-    let (args, steps) = (alone_with_hook.unwrap_or_default(), [&[say("Hello.")], steps].concat());
+    let args = alone_with_hook.unwrap_or_default();
+    let steps = [&[say("Hello.")], steps].concat();
     trial.start_program(name.as_ref(), args, &steps)?.expect_exit(0)?;
     trial.expect("status", "complete")?;
     trial.expect_tokens(&trial.bill()?[1..])

@@ -32,7 +32,8 @@ fn expect_hand_off(trial: &Trial, limit: &str) -> Result<()> {
 
 /// The model's own bill, by `measure`, is held to `ceiling` and the default overrun of a tenth.
 fn expect_bound(trial: &Trial, ceiling: u64, measure: impl Fn(&[Usage]) -> u64) -> Result<()> {
-    let (calls, allowed) = (trial.bill()?, ceiling + ceiling / 10);
+    let calls = trial.bill()?;
+    let allowed = ceiling + ceiling / 10;
     ensure!(measure(&calls) >= ceiling, "it stopped at {}, short of {ceiling}", measure(&calls));
     let extra = (1..=calls.len()).filter(|&n| measure(&calls[..n]) > allowed).count();
     trial.measured(format!("{extra} of {} calls past the overrun", calls.len()));

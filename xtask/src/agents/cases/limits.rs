@@ -20,7 +20,8 @@ const ON_A_PLAN: [&str; 5] =
     ["env", "-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy", "ANTHROPIC_MODEL=opus"];
 
 pub fn plan_limit(trial: &Trial) -> Result<()> {
-    let (began, limit) = (Timestamp::now(), trial.program.family.plan_limit(PLAN_WINDOW));
+    let began = Timestamp::now();
+    let limit = trial.program.family.plan_limit(PLAN_WINDOW);
     let mut runner =
         trial.start_through(&ON_A_PLAN, &until_done(trial, &[]), &[marking(), limit])?;
     let wait = trial.await_status(&mut runner, |it| it["activity"] == "waiting")?["wait"].take();
@@ -38,7 +39,8 @@ pub fn plan_limit(trial: &Trial) -> Result<()> {
 
 /// Each agent gives way to the next, so each also takes over once.
 pub fn fallback(trial: &Trial) -> Result<()> {
-    let (first, second) = (trial.program.name, trial.program.next_named().name);
+    let first = trial.program.name;
+    let second = trial.program.next_named().name;
     let limit = whenever(MARK, trial.program.family.plan_limit(PLAN_WINDOW));
     let steps = [&[limit, say("The-port-is-taken."), marking()][..], &finishing()].concat();
     let args = until_done(trial, &["--fallback", second]);
@@ -52,7 +54,8 @@ pub fn fallback(trial: &Trial) -> Result<()> {
 
 /// The second agent asks for a wait, which a message ends once the first one's limit has lifted.
 pub fn fallback_return(trial: &Trial) -> Result<()> {
-    let (first, second) = (trial.program.name, trial.program.next_named().name);
+    let first = trial.program.name;
+    let second = trial.program.next_named().name;
     let limit = whenever(MARK, trial.program.family.plan_limit(SHORT_WINDOW));
     let wait = json!({"tool": "goal_wait", "args": {"duration": "30m"}});
     let steps = [&[limit, marking(), wait, say("The-port-is-taken.")][..], &finishing()].concat();
@@ -96,7 +99,9 @@ fn starts_over(trial: &Trial, answer: Value) -> Result<()> {
     let mut steps = vec![whenever(MARK, answer.clone()), say("The-port-is-taken."), marking()];
     steps.extend(finishing());
     // opencode leaves the command's output out of its request for a summary, and would recover.
-    steps.extend(trial.program.is(Family::Opencode).then(|| aside(answer)));
+    if trial.program.is(Family::Opencode) {
+        steps.push(aside(answer));
+    }
     trial.run(&until_done(trial, &[]), &steps, COMPLETE)?;
     ensure!(trial.output()?.contains("new conversation"), "the user was not told");
     ensure!(trial.last_request_holds("The-port-is-taken.")?, "turn 1 was forgotten");
