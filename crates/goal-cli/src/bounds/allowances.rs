@@ -15,7 +15,7 @@ pub struct Allowances {
 }
 
 impl Allowances {
-    /// A relative path is one from `project`. Within that it stands for the same path in `folder`.
+    /// Relative paths start at `project`. One that stays inside it is also allowed in `folder`.
     pub fn read(settings: &Settings, project: &Path, folder: &Path) -> Result<Self> {
         let mut paths = Vec::new();
         let lists = [
@@ -66,7 +66,7 @@ impl Allowances {
     }
 }
 
-/// A settings file has no shell to do this.
+/// Expands a leading `~`, since no shell does that for a path in a settings file.
 pub fn in_home(text: &str) -> PathBuf {
     match (Path::new(text).strip_prefix("~"), std::env::home_dir()) {
         (Ok(below), Some(home)) => home.join(below),

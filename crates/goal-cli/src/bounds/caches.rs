@@ -26,7 +26,7 @@ const PNPM: Base = Base::Own(
     if cfg!(target_os = "macos") { "Library/pnpm" } else { ".local/share/pnpm" },
 );
 
-/// Each with the program that uses it.
+/// Each row holds a program, the base of its caches, and their paths below that base.
 const CACHES: &[(&str, Base, &[&str])] = &[
     ("cargo", CARGO, &["registry", "git"]),
     ("npm", Base::Home, &[".npm"]),
@@ -86,16 +86,16 @@ impl Base {
             Self::Caches => ("XDG_CACHE_HOME", ".cache"),
             Self::Own(variable, usual) => (variable, usual),
         };
-        named(variable).unwrap_or_else(|| home.join(usual))
+        path_in_variable(variable).unwrap_or_else(|| home.join(usual))
     }
 }
 
-fn named(variable: &str) -> Option<PathBuf> {
+fn path_in_variable(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
 pub fn allow(policy: &mut Policy, project: &Path) {
-    for folder in MOVED.into_iter().filter_map(named) {
+    for folder in MOVED.into_iter().filter_map(path_in_variable) {
         allow_folder(policy, &folder);
     }
     let Some(home) = std::env::home_dir().filter(|home| home.is_dir()) else { return };
@@ -137,10 +137,10 @@ fn name_pnpm_store(policy: &mut Policy, home: &Path, project: &Path) {
         text.contains("store-dir") || text.contains("storeDir")
     };
     let store = PNPM.folder(home).join("store");
-    // Npm warns of the variable.
+    // npm warns about the store's variable, so a project that uses npm does not get it.
     let is_for_npm = project.join("package-lock.json").exists();
-    let is_chosen =
-        variables.into_iter().any(|it| named(it).is_some()) || settings.iter().any(names_one);
+    let is_chosen = variables.into_iter().any(|it| path_in_variable(it).is_some())
+        || settings.iter().any(names_one);
     if store.is_dir() && !is_for_npm && !is_chosen {
         variables.iter().for_each(|variable| policy.set_variable(variable, &store));
     }

@@ -21,7 +21,7 @@ const SCRIPT_ENDINGS: [&str; 7] = ["bash", "js", "mjs", "py", "rb", "sh", "ts"];
 /// How the user's copy is kept away.
 #[derive(Debug, Default)]
 pub struct UsersCopy {
-    /// If it is hidden: its top, which the setup may still read.
+    /// The top folder of the user's copy, if that is hidden. The setup may still read it.
     pub hidden: Option<PathBuf>,
 }
 
@@ -51,7 +51,7 @@ pub fn separate(
     allowances.leave_out(|path| path.starts_with(&project) && !is_only_the_users(path));
     let scripts = words_of(commands).filter(|path| is_script(path)).map(|path| real_path(&path));
     let scripts: Vec<PathBuf> = scripts.filter(|path| is_only_the_users(path)).collect();
-    // The worktree at the project's path would cover these.
+    // Showing the worktree at the project's path would cover files that only the user's copy has.
     let needs_project = !scripts.is_empty() || allowances.paths().any(is_only_the_users);
     let objects = real_path(&worktree.repository.common_folder().join("objects"));
 

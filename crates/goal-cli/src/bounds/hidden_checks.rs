@@ -14,7 +14,7 @@ const OPERATORS: [char; 11] = ['\'', '"', '=', ';', '&', '|', '<', '>', '(', ')'
 /// A path in one of these is the system's, however a check uses it.
 const SYSTEM_FOLDERS: [&str; 8] = ["/bin", "/dev", "/etc", "/lib", "/nix", "/proc", "/sys", "/usr"];
 
-/// Those that only hidden checks need, and that `policy` would otherwise show.
+/// The files that only hidden checks need, and that `policy` would otherwise show.
 pub fn files(
     (settings, other_hidden_checks): (&Settings, &[String]),
     project: &Path,

@@ -88,7 +88,7 @@ const PLACES: &[&str] = &[
     "Library/Mail",
     "Library/Safari",
 ];
-/// Claude Code keeps its sign-in there on macOS, so it alone can read it.
+/// Claude Code keeps its sign-in in the macOS keychains, so they are hidden from all but it.
 pub const KEYCHAINS: &str = "Library/Keychains";
 /// Variables that move one of those places, each with the keys' path below it.
 const MOVED: [(&str, &str); 11] = [

@@ -25,9 +25,9 @@ pub struct Ground<'a> {
     pub worktree: Option<&'a Worktree>,
     /// The host's files, which no child may read.
     pub private: Vec<PathBuf>,
-    /// Beside those of the settings.
+    /// Hidden checks in addition to those in the settings.
     pub other_hidden_checks: &'a [String],
-    /// What children must be able to read all the same.
+    /// Paths that children must be able to read, even inside a private folder.
     pub shown: Vec<PathBuf>,
     pub ports: Option<OwnPorts>,
 }
@@ -125,7 +125,7 @@ impl Policies {
             Role::Reader(_) => self.workspace.iter().for_each(|it| policy.set(it, Access::Read)),
             Role::Setup => {
                 self.users_copy.hidden.iter().for_each(|top| policy.set(top, Access::Read));
-                // It makes the worktree's own environment where the user's would be shown.
+                // The setup makes the worktree's own environment where the user's would be shown.
                 policy.relocation.iter_mut().for_each(|relocation| relocation.carried.clear());
                 // Filling a submodule or installing a project's hooks changes these.
                 let own = self.git.controls.iter().filter(|it| self.is_in_workspace(it));

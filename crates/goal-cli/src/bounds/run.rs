@@ -32,10 +32,10 @@ struct Confined {
     folder: Folder,
 }
 
-/// The sandbox's own, which holds its temporary files.
+/// The sandbox's own folder, which holds its temporary files.
 struct Folder(PathBuf);
 
-/// All in the settings that a sandbox is made from.
+/// The settings that a sandbox is made from.
 #[derive(PartialEq, Eq)]
 pub struct Terms {
     is_on: bool,

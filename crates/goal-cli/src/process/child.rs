@@ -106,7 +106,9 @@ impl Life {
         let waiting = |stage: &mut Stage| stage.exit().is_none() && !give_up();
         let mut stage = self.stage.lock();
         let mut watch = Stopwatch::start();
-        while let Some(sleep) = watch.next_sleep(limit).filter(|_| waiting(&mut stage)) {
+        while let Some(sleep) = watch.next_sleep(limit)
+            && waiting(&mut stage)
+        {
             self.changed.wait_for(&mut stage, sleep);
         }
         stage.exit()
@@ -183,13 +185,13 @@ impl Child {
             let _stage = life.stage.lock();
             life.changed.notify_all();
         });
-        self.life.wait(timeout.unwrap_or(Duration::MAX), || cancel.is_cancelled()).unwrap_or_else(
-            || {
-                let exit = if cancel.is_cancelled() { Exit::Cancelled } else { Exit::TimedOut };
-                self.end();
-                exit
-            },
-        )
+        let limit = timeout.unwrap_or(Duration::MAX);
+        if let Some(exit) = self.life.wait(limit, || cancel.is_cancelled()) {
+            return exit;
+        }
+        let exit = if cancel.is_cancelled() { Exit::Cancelled } else { Exit::TimedOut };
+        self.end();
+        exit
     }
 
     /// Does to the child what Ctrl-C at a terminal would. Windows has no such signal: it ends it.

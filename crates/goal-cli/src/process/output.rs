@@ -79,8 +79,10 @@ mod platform {
 
     impl Read for Output {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            let readable = !buffer.is_empty() && self.wait_readable()?;
-            let Some(pipe) = self.pipe.as_mut().filter(|_| readable) else { return Ok(0) };
+            if buffer.is_empty() || !self.wait_readable()? {
+                return Ok(0);
+            }
+            let Some(pipe) = self.pipe.as_mut() else { return Ok(0) };
             let count = pipe.read(buffer)?;
             if count == 0 {
                 self.pipe = None;

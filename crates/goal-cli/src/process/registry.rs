@@ -20,7 +20,8 @@ impl Registry {
     pub fn new(watchdog: Option<&Path>, record: Option<&Path>) -> io::Result<Self> {
         let mut lineage = Lineage::new()?;
         let watchdog = watchdog.map(|program| Watchdog::start(program, lineage.everyone()));
-        let (watchdog, record) = (watchdog.transpose()?, record.map(Record::new));
+        let watchdog = watchdog.transpose()?;
+        let record = record.map(Record::new);
         Ok(Self { lineage, has_spawned: false, watchdog, record })
     }
 

@@ -69,8 +69,9 @@ impl Supervisor {
         }
         let mut arrival = None;
         if let Some((sandbox, policy)) = &self.confinement {
-            let confined = sandbox.confine(policy, &command)?;
-            (command, arrival) = (confined.0, Some(confined.1));
+            let (confined, pending) = sandbox.confine(policy, &command)?;
+            command = confined;
+            arrival = Some(pending);
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (spawned, family) = match self.registry.lock().spawn(&mut command) {

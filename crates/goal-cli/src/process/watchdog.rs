@@ -106,7 +106,8 @@ impl Orders {
 }
 
 fn keep_replacing(first: process::Child, mut command: Command, orders: &Weak<Mutex<Orders>>) {
-    let (mut current, mut pause) = (Some(first), SHORTEST_PAUSE);
+    let mut current = Some(first);
+    let mut pause = SHORTEST_PAUSE;
     loop {
         let began = Instant::now();
         if let Some(process) = &mut current {

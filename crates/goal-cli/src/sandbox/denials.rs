@@ -9,13 +9,13 @@ use parking_lot::Mutex;
 
 use super::policy::{Access, Policy, real_path};
 
-/// How many are kept, the newest last.
+/// How many of the newest denials are kept.
 const KEPT: usize = 3;
 /// Cargo names the path this many lines above the cause.
 const LINES_ABOVE: usize = 3;
 /// Only so many complaints of one output are looked into, since each asks the file system.
 const MAX_COMPLAINTS: usize = 50;
-/// In lower case.
+/// The phrases with which programs report a refusal, in lower case.
 const REFUSED: [&str; 7] = [
     "read-only file system",
     "permission denied",
@@ -25,7 +25,7 @@ const REFUSED: [&str; 7] = [
     "eacces",
     "eperm",
 ];
-/// A hidden folder may also seem empty.
+/// The phrases for a missing file. They count too, since a hidden folder may seem empty.
 const MISSING: [&str; 2] = ["no such file", "enoent"];
 
 #[derive(Default)]
@@ -94,7 +94,7 @@ fn denial_of(policy: &Policy, path: &Path, is_refusal: bool) -> Option<Denial> {
         Some((_, Access::Write)) => None,
         Some((_, Access::Hidden)) if existing != path => None,
         _ if existing == path
-            && is_script_without_its_bit(path)
+            && is_non_executable_script(path)
             && policy.access(path) == Access::Read =>
         {
             None
@@ -116,8 +116,8 @@ fn denial_of(policy: &Policy, path: &Path, is_refusal: bool) -> Option<Denial> {
     }
 }
 
-/// A shell refuses to run one in the words with which Landlock refuses a write.
-fn is_script_without_its_bit(path: &Path) -> bool {
+/// A shell refuses a script that is not executable in the same words as Landlock refuses a write.
+fn is_non_executable_script(path: &Path) -> bool {
     path.extension().is_some_and(|it| it == "sh") && which::which(path).is_err()
 }
 

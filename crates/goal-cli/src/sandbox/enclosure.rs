@@ -60,14 +60,14 @@ impl Sandbox {
         let mut sandbox =
             Self { mechanism: Arc::new(mechanism), base, denials: Arc::default(), _relays: vec![] };
         if let Network::Only(hosts) = network {
-            sandbox.lead_to(hosts).map_err(|cause| {
+            sandbox.start_proxy(hosts).map_err(|cause| {
                 Error::usage(format!("the proxy for --network cannot start: {cause}"))
             })?;
         }
         Ok(sandbox)
     }
 
-    fn lead_to(&mut self, hosts: &[HostPattern]) -> io::Result<()> {
+    fn start_proxy(&mut self, hosts: &[HostPattern]) -> io::Result<()> {
         let mut direct = Vec::from(LOOPBACK_NAMES);
         // A server of the sandbox's own often gives this as its address.
         direct.push("0.0.0.0");

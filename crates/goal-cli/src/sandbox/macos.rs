@@ -77,7 +77,7 @@ impl Mechanism {
             command.arg(definition);
         }
         command.arg("--").arg(wanted.get_program());
-        policy.dress(&mut command, wanted);
+        policy.configure(&mut command, wanted);
         Ok((command, Arrival))
     }
 

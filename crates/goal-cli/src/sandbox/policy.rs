@@ -49,12 +49,12 @@ pub struct Policy {
     rules: BTreeMap<PathBuf, Access>,
     /// The variables of this process that a command does not inherit.
     pub withheld: BTreeSet<OsString>,
-    /// Those that it gets, unless it has its own.
+    /// The variables that a command gets, unless it sets them itself.
     pub variables: BTreeMap<OsString, OsString>,
     pub side: Side,
-    /// Nothing in its output may reach an agent, not even a path that it was refused.
+    /// Nothing in the command's output may reach an agent, not even a path that it was refused.
     pub has_secret_output: bool,
-    /// The temporary folder for such a command, which no other can read.
+    /// The temporary folder for a command with secret output. No other command can read it.
     pub secret_temporary_folder: PathBuf,
 
     pub relocation: Option<Relocation>,
@@ -139,7 +139,7 @@ impl Policy {
     }
 
     /// Gives `confined` the arguments, the folder and the variables of `wanted`, as far as allowed.
-    pub(super) fn dress(&self, confined: &mut Command, wanted: &Command) {
+    pub(super) fn configure(&self, confined: &mut Command, wanted: &Command) {
         confined.args(wanted.get_args());
         for name in &self.withheld {
             confined.env_remove(name);

@@ -18,7 +18,7 @@ use crate::error::OrLog;
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HEADERS: usize = 128;
-/// Each takes two threads of the runner's.
+/// Each connection takes two of the runner's threads.
 const MAX_CONNECTIONS: usize = 512;
 /// These concern the way to the proxy, and are not passed on.
 const HOP_HEADERS: [&str; 4] =
@@ -77,7 +77,8 @@ impl Proxy {
     fn answer(&self, client: TcpStream) -> io::Result<()> {
         let mut client = BufReader::new(client);
         let head = Head::read(&mut client);
-        let Some((head, (host, port))) = head.as_ref().and_then(|it| Some((it, it.host()?))) else {
+        let destination = head.as_ref().and_then(Head::host);
+        let (Some(head), Some((host, port))) = (&head, destination) else {
             return refuse(client, "400 Bad Request", "This is a proxy for HTTP and HTTPS.");
         };
         if !self.allowed.iter().any(|pattern| pattern.allows(&host, port)) {

@@ -23,9 +23,10 @@ struct Finished {
     is_whole: bool,
 }
 
-/// If the output is too long to be told, it is saved as `whole_output`.
+/// Runs `check`. An output that is too long to show in full is saved at `whole_output`.
 pub fn run_check(site: &Site, check: &Check, whole_output: &Path) -> CheckRun {
-    let (command, is_trusted) = (check.command(), site.settings.trust_exit_status());
+    let command = check.command();
+    let is_trusted = site.settings.trust_exit_status();
     let cannot_start = if is_trusted { CheckOutcome::Failed } else { CheckOutcome::CannotStart };
     let began = SystemTime::now();
     let typed = site.secrets.reveal(command);
@@ -48,7 +49,7 @@ pub fn run_check(site: &Site, check: &Check, whole_output: &Path) -> CheckRun {
     };
     let is_saved = || save(&output, whole_output).or_log("save a check's output").is_some();
     let told = match excerpt::of(&output, !exit.success()) {
-        // The agent is told where the others' output is, and would find this beside it.
+        // A hidden check's output is not saved: the agent would find it beside that of other checks.
         Some(excerpt) if check.is_hidden() || !is_saved() => excerpt,
         Some(excerpt) => {
             let what = if is_whole { "The whole output" } else { "Much more of the output" };
@@ -70,7 +71,8 @@ fn run(site: &Site, role: Role, script: &str) -> io::Result<Finished> {
     let limit = site.settings.check_timeout();
     let exit = capture_watching(&supervisor, process, b"", limit, site.cancel, &keep)?.exit;
 
-    let (mut output, mut is_whole) = (String::new(), true);
+    let mut output = String::new();
+    let mut is_whole = true;
     for stream in streams.map(Mutex::into_inner) {
         is_whole &= stream.left_out() == 0;
         let text = stream.text();
@@ -85,7 +87,7 @@ fn run(site: &Site, role: Role, script: &str) -> io::Result<Finished> {
     Ok(Finished { exit, output, is_whole })
 }
 
-/// Only its owner can read it.
+/// Writes `output` to a file that only its owner can read.
 fn save(output: &str, path: &Path) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
     writeln!(file, "{output}")?;

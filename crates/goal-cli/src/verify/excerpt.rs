@@ -35,7 +35,7 @@ const FAILURES: [&str; 13] = [
     "✗",
     "● ",
 ];
-/// In any case of letters. These turn up in logs and in names of tests too.
+/// Weaker signs of a failure, in upper or lower case. They turn up in logs and test names too.
 const HINTS: [&str; 7] = ["fail", "error", "assert", "exception", "expected", "fatal", "mismatch"];
 
 /// The likeliest first.
@@ -86,7 +86,9 @@ fn suspects(output: &str) -> Vec<usize> {
             _ => continue,
         };
         let lines = found.entry(suspicion).or_default();
-        lines.extend((lines.len() < MOST_SUSPECTS).then_some(number));
+        if lines.len() < MOST_SUSPECTS {
+            lines.push(number);
+        }
     }
     // Where most lines are novel, that says nothing.
     found.retain(|suspicion, lines| *suspicion != Suspicion::Novel || lines.len() < MOST_SUSPECTS);
@@ -147,7 +149,8 @@ impl Page<'_> {
     }
 
     fn text(self) -> String {
-        let (mut lines, mut next) = (Vec::new(), 0);
+        let mut lines = Vec::new();
+        let mut next = 0;
         for (number, line) in self.shown {
             if number > next {
                 lines.push(format!("[… lines {} to {number} left out …]", next + 1));

@@ -12,10 +12,12 @@ pub fn measure(site: &Site, command: &str) -> Result<Score, String> {
     let supervisor = site.bounds.supervisor(Role::Check);
     let ran = capture(&supervisor, process, b"", site.settings.check_timeout(), site.cancel)
         .map_err(|error| format!("The command could not start: {error}"))?;
-    let problem = match Score::last_in(&ran.stdout) {
-        _ if !ran.exit.success() => ran.exit.to_string(),
-        Some(score) => return Ok(score),
-        None => "printed no number on stdout".to_owned(),
+    let problem = if !ran.exit.success() {
+        ran.exit.to_string()
+    } else if let Some(score) = Score::last_in(&ran.stdout) {
+        return Ok(score);
+    } else {
+        "printed no number on stdout".to_owned()
     };
     let parts = [&*format!("The command {problem}."), ran.stdout.trim_end(), ran.stderr.trim_end()]
         .map(|part| site.secrets.masked(part).into_owned());

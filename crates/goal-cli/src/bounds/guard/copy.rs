@@ -94,7 +94,7 @@ fn take_turn(originals: &Path) -> Result<Turn> {
     file.map(Turn).map_err(Error::io("lock", &path))
 }
 
-/// It has the item's own name, whose ending says how to read it.
+/// The path of the item's copy. It keeps the item's name, whose extension says how to parse it.
 fn copy_in(folder: &Path, item: &Item) -> PathBuf {
     folder.join("copy").join(item.path.file_name().unwrap_or_default())
 }
@@ -148,7 +148,7 @@ fn differences(item: &Item, copy: &Path) -> Vec<PathBuf> {
         let is_replaced = path.symlink_metadata().is_ok_and(|found| !found.is_dir());
         return Vec::from_iter(is_replaced.then(|| path.clone()));
     }
-    // What went with its folder runs no more.
+    // An item that was removed along with its folder cannot run, so it is not restored.
     if !path.parent().is_some_and(Path::is_dir) || item.agrees_with(copy) {
         return Vec::new();
     }

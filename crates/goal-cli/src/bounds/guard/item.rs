@@ -143,14 +143,15 @@ impl Item {
     }
 }
 
-/// For a file that `goal` cannot parse, and an agent perhaps can. An escape could spell any key.
+/// Searches a file that `goal` cannot parse, but an agent perhaps can, for keys that run programs.
+/// A backslash counts as such a key, since an escape could spell any.
 fn names_no_command(file: &Path) -> bool {
     settings_file::text(file).is_some_and(|text| {
         !text.contains(['\\', '\0']) && !COMMAND_KEYS.iter().any(|key| text.contains(key))
     })
 }
 
-/// Each as its key, a line's end and its value.
+/// The git settings in `file` that may run a program, each as its key, a newline and its value.
 fn git_commands(file: &Path) -> Option<Vec<BString>> {
     let is_harmless = |setting: &BString| {
         let key = setting.lines().next().unwrap_or_default();

@@ -30,7 +30,8 @@ pub struct Trace {
 
 impl Lineage {
     pub fn new() -> io::Result<Self> {
-        let (family, now) = (Family { groups: Vec::new() }, SystemTime::now());
+        let family = Family { groups: Vec::new() };
+        let now = SystemTime::now();
         Ok(Self(Trace { owner: process::id(), family, began: now, checked: now }))
     }
 

@@ -76,7 +76,7 @@ impl Lineage {
         command.env(MARKS_VARIABLE, format!("{mark} {outer_marks}").trim_end());
         detach(command);
 
-        // Set in the child. Here it would also mark whatever another thread starts meanwhile.
+        // The child sets the limit. Set here, it would also mark what other threads start meanwhile.
         let limit = Rlimit { current: Some(mark), ..getrlimit(Resource::Locks) };
         // SAFETY: `setrlimit` is one system call, and the closure neither allocates nor locks.
         #[allow(unsafe_code)]

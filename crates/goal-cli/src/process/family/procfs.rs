@@ -41,8 +41,10 @@ fn running(id: u32) -> Option<(Process, u32)> {
     // The name comes second and may hold anything, so count from its closing bracket.
     let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
     let numbered = |number: usize| fields.get(number - 3).copied();
-    let (state, parent, threads, started) =
-        (numbered(3)?, numbered(4)?, numbered(20)?, numbered(22)?);
+    let state = numbered(3)?;
+    let parent = numbered(4)?;
+    let threads = numbered(20)?;
+    let started = numbered(22)?;
     // A process shows as a zombie once its first thread is gone, even while others run.
     if matches!(state, "Z" | "X") && matches!(threads, "0" | "1") {
         return None;

@@ -27,7 +27,8 @@ impl Listing {
     fn parse(text: &str, now: SystemTime) -> Self {
         let row = |line: &str| {
             let mut fields = line.split_whitespace();
-            let (id, group) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+            let id = fields.next()?.parse().ok()?;
+            let group = fields.next()?.parse().ok()?;
             Some(Row { id, group, started: now.checked_sub(elapsed(fields.next()?)?)? })
         };
         Self(text.lines().filter_map(row).collect())

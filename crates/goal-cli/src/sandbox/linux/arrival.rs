@@ -21,7 +21,7 @@ impl Arrival {
     pub fn complete(self, spawned: io::Result<Child>) -> io::Result<(Child, Waiter)> {
         let mut reports = self.inbox.read();
         let process = spawned.map_err(|cause| {
-            // Its namespace could not end while it stayed a zombie.
+            // The successor is reaped, since its namespace cannot end while it is a zombie.
             reports.successor.map(reap).transpose().or_log("wait for a child that did not start");
             match reports.failed_step.and_then(|place| self.steps.get(place)) {
                 Some(step) => io::Error::other(format!("the sandbox cannot {step}: {cause}")),

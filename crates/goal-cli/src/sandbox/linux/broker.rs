@@ -48,9 +48,9 @@ const SIGNALLING: [c_long; 5] = [
 /// What the broker decides beside the ports of a policy.
 #[derive(Default)]
 pub struct Duties {
-    /// Connections to Unix sockets.
+    /// Whether the broker decides on connections to Unix sockets.
     pub sockets: bool,
-    /// With it, signals.
+    /// If this is set, the broker also decides on signals.
     pub membership: Option<Membership>,
 }
 
@@ -66,7 +66,7 @@ pub struct Membership {
 pub struct Filter {
     program: Vec<sock_filter>,
     mark: Option<u64>,
-    /// The sandbox holds without it.
+    /// Whether the sandbox still holds if the filter cannot be installed.
     is_optional: bool,
 }
 
@@ -86,7 +86,7 @@ impl Membership {
 
     fn includes(&self, process: i32) -> bool {
         let limits = fs::read_to_string(format!("/proc/{process}/limits"));
-        // One that is gone gets the kernel's own answer.
+        // A signal to a process that is gone is let through, so the kernel gives its own error.
         let Ok(limits) = limits else { return true };
         let mut words = limits.split("Max resident set").skip(1).flat_map(str::split_whitespace);
         words.nth(1) == Some(&self.mark.to_string())
@@ -177,7 +177,7 @@ impl Filter {
             len: self.program.len() as u16,
             filter: self.program.as_ptr().cast_mut(),
         };
-        // Without the second, a signal that comes during the wait would fail the call with EINTR.
+        // Without `WAIT_KILLABLE_RECV`, a signal during the wait would fail the call with EINTR.
         let flags =
             libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
         let mode = libc::SECCOMP_SET_MODE_FILTER;
@@ -269,7 +269,7 @@ fn is_asked(listener: &OwnedFd) -> bool {
     polled.is_ok() && watched[0].revents().contains(PollFlags::IN)
 }
 
-/// A socket that cannot be looked at is taken for one.
+/// A socket whose protocol cannot be read counts as a Unix socket.
 fn is_unix_socket(descriptor: &Path) -> bool {
     let mut protocol = [0; 32];
     let read = rustix::fs::getxattr(descriptor, "system.sockprotoname", &mut protocol);

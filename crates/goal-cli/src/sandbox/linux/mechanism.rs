@@ -18,7 +18,7 @@ use crate::sandbox::policy::{Access, Policy};
 /// to be no newer than version N.
 const PRETENCE_VARIABLE: &str = "GOAL_TEST_SANDBOX";
 
-/// In `/dev`. Any other, such as a disk, is out of reach.
+/// The devices in `/dev` that a command may use. Any other, such as a disk, is out of reach.
 const DEVICES: [&str; 12] =
     ["dri", "dxg", "full", "kfd", "null", "ptmx", "pts", "random", "shm", "tty", "urandom", "zero"];
 
@@ -101,7 +101,7 @@ impl Mechanism {
 
     pub fn confine(&self, policy: &Policy, wanted: &Command) -> io::Result<(Command, Arrival)> {
         let mut command = Command::new(policy.inside(&PathBuf::from(wanted.get_program())));
-        policy.dress(&mut command, wanted);
+        policy.configure(&mut command, wanted);
         let arrival = match self {
             Self::Namespaces(namespaces) => namespaces.confine(policy, &mut command)?,
             Self::Landlock(landlock) => landlock.confine(policy, &mut command)?,

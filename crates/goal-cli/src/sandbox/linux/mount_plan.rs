@@ -37,9 +37,10 @@ struct Plan {
 pub fn steps(policy: &Policy, tmp: &PrivateTmp, folder: &Path) -> io::Result<Vec<Step>> {
     let mut plan = Plan::default();
     for (path, access) in policy.present_rules() {
-        match path.starts_with("/dev") && !path.starts_with("/dev/shm/") {
-            true => plan.device(path, access),
-            false => plan.rule(path, access),
+        if path.starts_with("/dev") && !path.starts_with("/dev/shm/") {
+            plan.device(path, access);
+        } else {
+            plan.rule(path, access);
         }
     }
     plan.steps.extend(sockets::to_block(policy).iter().map(|socket| Step::Block(c_path(socket))));

@@ -92,9 +92,11 @@ impl Namespaces {
         let mut trees = mounts::room_for_trees(&steps);
         let process_ids = self.process_ids(policy.side)?;
         let (reporter, inbox) = reports::channel()?;
-        let shares_network = !self.has_own_loopback();
-        let (filter, broker) =
-            shares_network.then(|| Duties::default().prepare(policy)).flatten().unzip();
+        let (filter, broker) = if self.has_own_loopback() {
+            (None, None)
+        } else {
+            Duties::default().prepare(policy).unzip()
+        };
         let arrival = Arrival { inbox, steps: Arc::clone(&steps), broker };
         let shared = Arc::clone(&self.shared);
         let socket_scope = self.socket_scope.clone();
@@ -206,7 +208,8 @@ impl Init {
             let (is_ready, closed_by_init) = rustix::pipe::pipe()?;
             let Some(init) = kernel::fork_sibling()? else {
                 _ = write(c"/proc/sys/kernel/ns_last_pid", last_id.as_bytes());
-                // It sees the machine's own mounts, and holds a copy of the runner's memory.
+                // No command may inspect the init process, which sees the machine's own mounts
+                // and holds a copy of the runner's memory.
                 _ = rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable);
                 kernel::be_init(lifeline.as_fd());
             };

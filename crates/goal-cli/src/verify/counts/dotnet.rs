@@ -20,7 +20,9 @@ impl Runner for Dotnet {
         if let Some(list) = assembly_figures(line) {
             self.runs.push(counts_in(list));
         } else if let Some(list) = line.strip_prefix("Test summary: ") {
-            self.build_totals.extend(list.contains("succeeded: ").then(|| counts_in(list)));
+            if list.contains("succeeded: ") {
+                self.build_totals.push(counts_in(list));
+            }
         } else if line.starts_with("Test run summary: ") || line.starts_with("Total tests: ") {
             self.runs.push(TestCounts::default());
             self.is_in_summary = true;

@@ -32,7 +32,7 @@ impl Runner for Jest {
     }
 }
 
-/// It names the tests of some files only, so no name is of use.
+/// Vitest names the tests of only some files, so its names are not kept.
 #[derive(Default)]
 pub struct Vitest;
 
@@ -49,7 +49,7 @@ impl Runner for Vitest {
     }
 }
 
-/// In either of its two forms: TAP, or the one for people.
+/// Node's own runner, whether it prints TAP or its report for people.
 #[derive(Default)]
 pub struct Node {
     /// Its summary has a line for each figure, and has begun.

@@ -47,10 +47,12 @@ fn add(cases: Vec<(String, Ending)>, tally: &mut Tally) {
 
 /// The cases of the element with which `xml` begins, and its length.
 fn cases(xml: &str) -> Option<(Vec<(String, Ending)>, usize)> {
-    let (mut reader, mut depth) = (Reader::from_str(xml), 0usize);
+    let mut reader = Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
-    let (mut cases, mut open) = (Vec::new(), None);
+    let mut depth = 0usize;
+    let mut cases = Vec::new();
+    let mut open = None;
     loop {
         match reader.read_event().or_log("parse a JUnit report")? {
             Event::Start(element) => {
@@ -66,7 +68,9 @@ fn cases(xml: &str) -> Option<(Vec<(String, Ending)>, usize)> {
                 }
             }
             Event::End(element) => {
-                cases.extend(open.take_if(|_| element.name().as_ref() == "testcase"));
+                if element.name().as_ref() == "testcase" {
+                    cases.extend(open.take());
+                }
                 depth = depth.checked_sub(1)?;
                 if depth == 0 {
                     return Some((cases, reader.buffer_position().try_into().ok()?));

@@ -142,7 +142,10 @@ fn passed_test(line: &str) -> Option<&str> {
     let (before, after) = line.rsplit_once(" PASSED").or_else(|| line.rsplit_once(" XPASS"))?;
     let id = if line.starts_with("[gw") { after.trim() } else { before };
     // With `-vv`, an inherited test is followed by the file that defines it.
-    let id = id.rsplit_once(" <- ").filter(|_| id.ends_with(".py")).map_or(id, |(id, _)| id);
+    let id = match id.rsplit_once(" <- ") {
+        Some((test, _file)) if id.ends_with(".py") => test,
+        _ => id,
+    };
     id.contains("::").then_some(id)
 }
 
@@ -182,10 +185,12 @@ fn progress(line: &str) -> Option<(TestCounts, bool)> {
     (counts.total() > 0).then_some((counts, percent == 100))
 }
 
-/// Of a line such as `1 failed, 2 passed in 0.15s`.
+/// The figures of a line such as `1 failed, 2 passed in 0.15s`.
 fn summary(words: &str) -> Option<Figures<'_>> {
     let is_figure = |item: &str| item.starts_with(|c: char| c.is_ascii_digit());
-    (is_figure(words) || words.starts_with("no tests ran")).then_some(())?;
+    if !is_figure(words) && !words.starts_with("no tests ran") {
+        return None;
+    }
     let (list, time) = words.rsplit_once(" in ")?;
     let seconds = time.split(' ').next()?.strip_suffix('s').or(time.strip_suffix(" seconds"))?;
     seconds.parse::<f64>().ok()?;

@@ -100,7 +100,7 @@ fn reports_in(folder: &Path) -> Vec<PathBuf> {
     reports
 }
 
-/// In order. Most folders that are asked for do not exist, which is no error.
+/// The sorted paths in `folder`. Most folders that are asked for do not exist, which is no error.
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
@@ -126,7 +126,10 @@ fn tally_of<'a>(reports: impl IntoIterator<Item = &'a PathBuf>) -> Tally {
 }
 
 fn read(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_REPORT_BYTES)?;
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_REPORT_BYTES {
+        return None;
+    }
     let mut bytes = Vec::new();
     let report = File::open(path).or_log("open a test report")?;
     report.take(MAX_REPORT_BYTES).read_to_end(&mut bytes).or_log("read a test report")?;

@@ -71,13 +71,16 @@ impl Runner for Nextest {
         let Some((status, rest)) = line.trim_start().split_once(" [") else { return };
         let Some((_, rest)) = rest.split_once("s] ") else { return };
         // The place in the run, such as `(3/4)`, differs from one to the next.
-        let name =
-            || rest.split_once(") ").filter(|_| rest.starts_with('(')).map_or(rest, |it| it.1);
+        let name = match rest.split_once(") ") {
+            Some((_place, name)) if rest.starts_with('(') => name,
+            _ => rest,
+        };
         match (status, rest.split_once(" run: ")) {
-            ("PASS" | "LEAK", _) => self.names.passed.push(name().to_owned()),
-            ("FAIL", _) => _ = self.names.failed.insert(name().to_owned()),
+            ("PASS" | "LEAK", _) => self.names.passed.push(name.to_owned()),
+            ("FAIL", _) => _ = self.names.failed.insert(name.to_owned()),
             ("Summary", Some((run, list))) => {
-                let (ran, figures) = (leading_number(run).unwrap_or(0), Figures::new(list));
+                let ran = leading_number(run).unwrap_or(0);
+                let figures = Figures::new(list);
                 let passed = figures.sum(&["passed"]);
                 let counts =
                     TestCounts::new(passed, ran.saturating_sub(passed), figures.sum(&["skipped"]));

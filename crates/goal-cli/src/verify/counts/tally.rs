@@ -92,10 +92,19 @@ impl Tally {
     }
 
     pub fn into_report(self) -> Option<TestReport> {
-        let passed = self.names.passed.into_iter().filter(|_| !self.has_unnamed_passes).collect();
-        let report = (!self.parts.is_empty()).then(|| TestReport::new(self.parts))?;
-        let report = report.naming(passed, self.names.failed);
-        Some(self.unreached.into_iter().fold(report, TestReport::stopped_early))
+        if self.parts.is_empty() {
+            return None;
+        }
+        let passed = if self.has_unnamed_passes {
+            BTreeSet::new()
+        } else {
+            self.names.passed.into_iter().collect()
+        };
+        let report = TestReport::new(self.parts).naming(passed, self.names.failed);
+        Some(match self.unreached {
+            Some(unreached) => report.stopped_early(unreached),
+            None => report,
+        })
     }
 }
 

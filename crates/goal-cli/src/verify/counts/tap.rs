@@ -21,7 +21,10 @@ impl<'a> Point<'a> {
             None => (false, words.strip_prefix("not ok")?),
         };
         // `go test` writes `ok`, two spaces and a tab.
-        (rest.is_empty() || rest.starts_with(' ') && !rest.starts_with("  ")).then_some(())?;
+        let has_one_space = rest.starts_with(' ') && !rest.starts_with("  ");
+        if !rest.is_empty() && !has_one_space {
+            return None;
+        }
         let (name, directive) = rest.split_once(" #").unwrap_or((rest, ""));
         let directive = directive.trim_start().get(..4).unwrap_or_default();
         let is_skipped = ["skip", "todo"].iter().any(|it| directive.eq_ignore_ascii_case(it));

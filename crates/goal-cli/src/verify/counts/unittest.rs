@@ -18,7 +18,7 @@ pub struct Unittest {
 impl Runner for Unittest {
     fn read(&mut self, line: &str, tally: &mut Tally) {
         if let Some(rest) = line.strip_prefix("Ran ").filter(|it| it.contains(" in ")) {
-            self.ran = leading_number(rest).filter(|_| rest.contains(" test"));
+            self.ran = if rest.contains(" test") { leading_number(rest) } else { None };
         } else if let Some(rest) = line.strip_prefix("FAIL: ").or(line.strip_prefix("ERROR: ")) {
             let name = rest.split_inclusive(')').next().filter(|name| name.contains(" ("));
             self.failing.extend(name.map(str::to_owned));

@@ -75,10 +75,11 @@ fn shell_source(arguments: &[String]) -> Option<Source<'_>> {
     let options = &arguments[..arguments.len() - operands.len()];
     let has = |letter| options.iter().any(|it| short_options(it).contains(letter));
     let first = operands.first()?;
-    Some(match has('c') {
-        true => Source::ShellText { text: first, exits_on_error: has('e') },
-        false => Source::File(first),
-    })
+    if has('c') {
+        Some(Source::ShellText { text: first, exits_on_error: has('e') })
+    } else {
+        Some(Source::File(first))
+    }
 }
 
 fn bun_or_deno_source(arguments: &[String]) -> Option<Source<'_>> {

@@ -6,7 +6,7 @@ use super::syntax::{Script, file_name};
 
 /// How many levels of `sh -c` are looked into.
 const MAX_SHELLS: usize = 4;
-/// These fail to answer "no", and run no tests.
+/// Programs that run no tests, and whose failure only means "no".
 const PREDICATES: [&str; 8] = ["test", "[", "grep", "egrep", "fgrep", "rg", "diff", "cmp"];
 
 struct Call {

@@ -28,9 +28,9 @@ fn is_input(word: &str) -> bool {
     is_library || SOURCE_ENDINGS.iter().any(|ending| word.ends_with(ending))
 }
 
-/// Those of every line that names no dependency.
+/// The words of every line that names no dependency.
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    // Maven gives each an element of several lines.
+    // Maven gives each dependency an element of several lines.
     let mut pieces = text.split("<dependency>");
     let first = pieces.next();
     let later = pieces.map(|piece| piece.split_once("</dependency>").map_or(piece, |it| it.1));

@@ -33,7 +33,10 @@ pub fn digest_of_tests(root: &Path, paths: &[String], conventions: &Conventions)
 }
 
 fn text_of(file: &Path) -> Option<String> {
-    file.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES)?;
+    let metadata = file.symlink_metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
     fs::read_to_string(file).ok()
 }
 

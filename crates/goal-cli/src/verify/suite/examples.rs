@@ -11,7 +11,7 @@ pub fn all_in<'a>(path: &str, text: &'a str) -> BTreeSet<[&'a str; 2]> {
     if path.ends_with(".rs") { rust_assertions(text) } else { python_sessions(text) }
 }
 
-/// Each with the fence that opened its block, since `ignore` there turns it off.
+/// The assertions in doc comments, each with its block's opening fence, where `ignore` turns it off.
 fn rust_assertions(text: &str) -> BTreeSet<[&str; 2]> {
     let mut found = BTreeSet::new();
     let mut fence = None;

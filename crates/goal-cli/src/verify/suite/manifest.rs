@@ -49,7 +49,8 @@ pub fn empty(path: &str) -> &'static str {
 
 fn cross_as<D: Document>(keys: &str, old: &str, new: &str) -> Result<Option<Crossed>, Unreadable> {
     let read = |text: &str| D::read(text.trim_start_matches('\u{feff}')).ok_or(Unreadable);
-    let (old, new) = (read(old)?, read(new)?);
+    let old = read(old)?;
+    let new = read(new)?;
     let differing: Vec<&str> =
         keys.split_whitespace().filter(|key| old.value(key) != new.value(key)).collect();
     if differing.is_empty() {

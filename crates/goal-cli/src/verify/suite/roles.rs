@@ -11,9 +11,9 @@ pub enum Role {
     Test,
     /// All of it decides how tests or linters run.
     Harness,
-    /// Some of its keys do.
+    /// Some of its keys decide how tests or linters run.
     Manifest,
-    /// It does, unless a change only gives the build more to work with.
+    /// It decides how tests run, unless a change only adds dependencies or source files.
     BuildFile,
     /// It pins what a manifest asks for.
     Lock,
@@ -97,12 +97,12 @@ fn globs(names: &str, ending: &str) -> GlobSet {
 impl Role {
     /// `path` is relative to the project, with `/` between its parts.
     pub fn of(path: &str) -> Self {
-        let found = CONVENTIONS.iter().find(|(globs, _)| globs.is_match(path));
-        match found.map_or(Self::Code, |(_, role)| *role) {
-            // What lies among a test's data is data, whatever it would be elsewhere.
-            _ if path.split('/').any(|part| ["fixtures", "testdata"].contains(&part)) => Self::Test,
-            role => role,
+        // What lies among a test's data is data, whatever it would be elsewhere.
+        if path.split('/').any(|part| ["fixtures", "testdata"].contains(&part)) {
+            return Self::Test;
         }
+        let found = CONVENTIONS.iter().find(|(globs, _)| globs.is_match(path));
+        found.map_or(Self::Code, |(_, role)| *role)
     }
 
     /// Whether it says how the project is built or checked.

@@ -51,8 +51,9 @@ impl<'a> Source<'a> {
     pub fn read(text: &'a str) -> Self {
         let tokens = tokens(text);
         let mut source = Self { text, ..Self::default() };
+        let mut within = String::new();
         // For each open block, how long `within` was before it.
-        let (mut within, mut blocks) = (String::new(), Vec::new());
+        let mut blocks = Vec::new();
         let mut next = 0;
         while next < tokens.len() {
             let rest = &tokens[next..];
@@ -80,8 +81,10 @@ impl<'a> Source<'a> {
             match (rest.get(length), head) {
                 (Some(end), _) if end.text == "{" => {
                     blocks.push(within.len());
-
-                    within.extend((blocks.len() <= MAX_DEPTH).then(|| name_of(head) + "{"));
+                    if blocks.len() <= MAX_DEPTH {
+                        within.push_str(&name_of(head));
+                        within.push('{');
+                    }
                 }
                 (Some(end), _) if end.text == "}" => {
                     source.block_ends.insert(within.clone(), end.gap);
@@ -129,19 +132,23 @@ impl<'a> Source<'a> {
         let mut homeless: Vec<&Item> = theirs.into_values().flatten().collect();
         homeless.sort_by_key(|item| item.place.start);
         for item in homeless {
-            let end = self.block_ends.get(&item.within).filter(|_| !item.within.is_empty());
-            let end = end.copied().unwrap_or(self.text.trim_end().len());
+            let end = match self.block_ends.get(&item.within) {
+                Some(end) if !item.within.is_empty() => *end,
+                _ => self.text.trim_end().len(),
+            };
             edits.push((end..end, Some(item)));
         }
         edits.sort_by_key(|(place, _)| place.start);
 
-        let (mut mixed, mut copied) = (String::new(), 0);
+        let mut mixed = String::new();
+        let mut copied = 0;
         for (place, item) in edits {
             mixed += &self.text[copied..place.start.max(copied)];
             if let Some(item) = item {
                 let text = &other.text[item.place.clone()];
-                mixed
-                    .extend((!mixed.is_empty() && !text.starts_with(['\n', '\r'])).then_some('\n'));
+                if !mixed.is_empty() && !text.starts_with(['\n', '\r']) {
+                    mixed.push('\n');
+                }
                 mixed += text;
             }
             copied = place.end.max(copied);
@@ -159,7 +166,9 @@ impl<'a> Source<'a> {
 
 /// All but white space and comments.
 fn tokens(text: &str) -> Vec<Token<'_>> {
-    let (mut tokens, mut start, mut gap) = (Vec::new(), 0, 0);
+    let mut tokens = Vec::new();
+    let mut start = 0;
+    let mut gap = 0;
     for token in rustc_lexer::tokenize(text) {
         let end = start + token.len;
         let is_blank = matches!(

@@ -9,7 +9,7 @@ use super::{build_file, examples, manifest};
 pub enum Version {
     /// As at the start, where it may have been absent.
     Old,
-    /// As the work has left it, likewise.
+    /// As the work has left it, which may be absent.
     New,
     Mixed(String),
 }
@@ -128,16 +128,18 @@ impl Split {
         Some(Self {
             share: Some(Share::Configuration(touch)),
             with_old_tests: Version::Mixed(crossed.old_settings_on_new),
-            with_new_tests: match is_extended {
-                true => Version::New,
-                false => Version::Mixed(crossed.new_settings_on_old),
+            with_new_tests: if is_extended {
+                Version::New
+            } else {
+                Version::Mixed(crossed.new_settings_on_old)
             },
             is_inseparable: false,
         })
     }
 
     fn of_rust(path: &str, file: Touch, old_text: &str, new_text: &str) -> Self {
-        let (old, new) = (Source::read(old_text), Source::read(new_text));
+        let old = Source::read(old_text);
+        let new = Source::read(new_text);
         let code = Self::CODE.with_examples(path, old_text, new_text);
         let touch = match (old.has_tests(), new.has_tests()) {
             _ if old.has_same_tests(&new) => return code,

@@ -12,7 +12,7 @@ use super::scripts::scripts_behind;
 use super::split::{Share, Side, Split, Touch, Version};
 use crate::workspace::covered_by;
 
-/// What marks the script of a score as its yardstick, and not as the program to improve.
+/// Words in a script's path which show that it measures the score, and is not the program to improve.
 const MEASURING_WORDS: [&str; 6] = ["bench", "score", "eval", "measure", "metric", "perf"];
 
 /// The usual conventions, with what one Goal's settings add to them.
@@ -89,7 +89,7 @@ impl Survey {
             split = split.with_examples(path, old, new);
         }
         let is_rust_code = path.ends_with(".rs") && split.with_old_tests != Version::Old;
-        let modules = is_rust_code.then(|| Modules::of(sides)).flatten();
+        let modules = if is_rust_code { Modules::of(sides) } else { None };
         self.files.push(File { path: path.to_owned(), role, split, modules });
     }
 
@@ -101,7 +101,9 @@ impl Survey {
             Role::Harness => true,
             _ => false,
         };
-        self.unseen.extend(matters.then(|| path.to_owned()));
+        if matters {
+            self.unseen.push(path.to_owned());
+        }
     }
 
     pub fn is_test(&self, path: &str) -> bool {
