@@ -129,7 +129,8 @@ impl From<goal_settings::Error> for Error {
         let hint = which_file.zip(error.key()).map(|(file, key)| {
             format!("edit the file, or remove the value with `goal config unset {file}{key}`")
         });
-        Self { hint, ..if error.is_io() { Self::failure(error) } else { Self::usage(error) } }
+        let converted = if error.is_io() { Self::failure(error) } else { Self::usage(error) };
+        Self { hint, ..converted }
     }
 }
 

@@ -54,7 +54,9 @@ impl Home {
     fn beside_worktrees(&self, extension: &str) -> Result<Vec<PathBuf>> {
         let mut tops = self.worktree_folders().to_vec();
         tops.dedup();
-        let mut found = within_each(within_each(within_each(tops)?)?)?;
+        let workspaces = within_each(tops)?;
+        let goals = within_each(workspaces)?;
+        let mut found = within_each(goals)?;
         found.retain(|path| path.extension().is_some_and(|it| it == extension));
         Ok(found)
     }

@@ -60,7 +60,7 @@ impl Home {
         Ok(Self { state: state.to_owned(), config: folders.config_dir().to_owned() })
     }
 
-    /// One with the same settings, whose Goals are in `state`.
+    /// A home with the same settings, whose Goals are in `state`.
     pub fn with_state(&self, state: PathBuf) -> Self {
         Self { state, ..self.clone() }
     }
@@ -113,7 +113,7 @@ impl Home {
         Ok(places)
     }
 
-    /// What of ours may lie inside `workspace`, where a change to it is nobody's progress.
+    /// The paths of `goal`'s own that may lie inside `workspace`. A change to them is not progress.
     pub fn own_paths(&self, workspace: &Path) -> Vec<PathBuf> {
         let holds_workspace =
             self.state.canonicalize().is_ok_and(|state| workspace.starts_with(state));
@@ -130,7 +130,7 @@ impl Home {
         }
     }
 
-    /// All of ours that no command in a sandbox on `workspace` may read.
+    /// The paths of `goal`'s own that no command in a sandbox on `workspace` may read.
     pub fn private_paths(&self, workspace: &Path) -> Vec<PathBuf> {
         let mut paths = self.own_paths(workspace);
         paths.extend([
@@ -207,7 +207,9 @@ fn files_in(folder: &Path, kind: &str) -> Result<Vec<Place>> {
     let recorded = fs::read_to_string(folder.join(WORKSPACE_FILE)).ok();
     let workspace = recorded.map_or_else(|| folder.to_owned(), PathBuf::from);
     let place = |journal: PathBuf| {
-        journal.extension().filter(|extension| *extension == kind)?;
+        if journal.extension()? != kind {
+            return None;
+        }
         let name = Name::from_file_stem(journal.file_stem()?.to_str()?)?;
         Some(Place { workspace: workspace.clone(), name, journal })
     };

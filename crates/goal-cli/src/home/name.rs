@@ -22,7 +22,7 @@ impl Name {
         whole.retain(|c| c.is_alphanumeric() || c == '-');
         let end = whole.floor_char_boundary(max_bytes.min(Self::MAX_BYTES));
         let splits_word = !whole[end..].is_empty() && !whole[end..].starts_with('-');
-        let end = whole[..end].rfind('-').filter(|_| splits_word).unwrap_or(end);
+        let end = if splits_word { whole[..end].rfind('-').unwrap_or(end) } else { end };
         whole[..end].parse().ok()
     }
 
@@ -35,9 +35,10 @@ impl Name {
     pub fn for_branch(&self) -> Self {
         let is_refused =
             self.0.contains("..") || self.0.ends_with('.') || self.0.ends_with(".lock");
-        Self::from_words(&self.0, Self::MAX_BYTES)
-            .filter(|_| is_refused)
-            .unwrap_or_else(|| self.clone())
+        if !is_refused {
+            return self.clone();
+        }
+        Self::from_words(&self.0, Self::MAX_BYTES).unwrap_or_else(|| self.clone())
     }
 
     /// Reads a name as a user types it to choose a Goal that exists.

@@ -96,8 +96,8 @@ pub fn is_for_background_work(wait: &Wait, journal: &Journal) -> Result<bool> {
     Ok(true)
 }
 
-/// Takes what the agent did since it was left to wait for the next turn, unless that turn's prompt
-/// has news for it.
+/// Ends the wait, and counts what the agent has done since a report woke it as the next turn. That
+/// work does not count if the next turn's prompt has news for the agent.
 pub fn adopt_woken_turn(hooked: &mut HookedTurn, journal: &Journal) -> Result {
     journal.report([Command::end_wait()])?;
     hooked.awaits_report = false;

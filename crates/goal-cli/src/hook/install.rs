@@ -48,7 +48,7 @@ impl Agent {
     fn timeout(self) -> u64 {
         match self {
             Self::Claude | Self::Codex => TIMEOUT.as_secs(),
-            // It reads a timeout of 1,000 or more as milliseconds.
+            // Qwen Code reads a timeout of 1,000 or more as milliseconds.
             Self::Qwen => TIMEOUT.as_secs() * 1000,
         }
     }

@@ -34,10 +34,12 @@ pub fn review(
     journal: &Journal,
     turn: &mut OpenTurn,
 ) -> Result<Review> {
-    let (mut review, mut evidence) = (Review::default(), Vec::new());
+    let mut review = Review::default();
+    let mut evidence = Vec::new();
     let ended = now();
     let mut clock = Clock { at: hooked.charged_until, active: Duration::ZERO };
-    let (permit, main) = (hooked.permit, request.transcript_path.as_deref());
+    let permit = hooked.permit;
+    let main = request.transcript_path.as_deref();
     let mut note = |happening| {
         match happening {
             Happening::Prompt(words) | Happening::Interjection(words) => {
@@ -58,7 +60,6 @@ pub fn review(
         }
     };
 
-    // An earlier release did not follow subagents.
     let mut subagents = Subagents(&mut hooked.subagents);
     let mut of_subagents = || main.map(|main| subagents.read(main, now())).unwrap_or_default();
     // The judge takes the later of two results for the truth, so they keep their order.
@@ -73,13 +74,14 @@ pub fn review(
         clock.advance(at.unwrap_or(clock.at).min(ended), was_working);
         note(happening)
     })?;
-    // They too may have been behind with their writing.
+    // The subagents' transcripts are read again, since they may also have been written late.
     others.chain(of_subagents()).try_for_each(|(_, happening)| note(happening))?;
     journal.report(evidence)?;
 
     // With no transcript to tell when the person came back, none of a broken chain is charged.
     clock.advance(ended, understood || !request.begins_a_chain());
-    (hooked.charged_until, hooked.transcript_offset) = (clock.at, offset);
+    hooked.charged_until = clock.at;
+    hooked.transcript_offset = offset;
     let closing = request.last_assistant_message.clone().unwrap_or(review.closing);
     Ok(Review { active_time: clock.active, closing, ..review })
 }

@@ -27,7 +27,7 @@ use crate::ui::live::Live;
 use crate::ui::notify::tell_stop;
 use crate::ui::{self, meters, signals, summary};
 
-/// As the log and the status call whichever agent calls the hook.
+/// The name that the log and the status give to whichever agent calls the hook.
 const HOOK_AGENT: &str = "hook";
 const NO_TOKENS: &str = "The agent's transcript shows no token usage, so a token ceiling may never \
     stop this Goal; --max-turns always works.";
@@ -72,16 +72,28 @@ pub fn run(target: Target, request: &Request) -> Result<Reply> {
         return Ok(Reply { prompt: None, messages: vec![refusal.to_string()] });
     }
     let lifecycle = Lifecycle::take_over(config, &mut store)?;
-    let (journal, shutdown, live) = (Journal::new(store), signals::listen()?, Live::default());
-    let (context, journal, messages) = (&context, &journal, Vec::new());
-    let mut call = Call { context, journal, request, lifecycle, goal, binding, messages };
-    let answer = Monitor::over(journal, &live, &shutdown, |monitor| call.answer(monitor))?;
+    let journal = Journal::new(store);
+    let shutdown = signals::listen()?;
+    let live = Live::default();
+    let mut call = Call {
+        context: &context,
+        journal: &journal,
+        request,
+        lifecycle,
+        goal,
+        binding,
+        messages: Vec::new(),
+    };
+    let answer = Monitor::over(&journal, &live, &shutdown, |monitor| call.answer(monitor))?;
     shutdown.mark_safe();
-    call.lifecycle.save_cache(journal);
+    call.lifecycle.save_cache(&journal);
     let prompt = match answer {
         Answer::Prompt(prompt) => Some(prompt),
         Answer::AwaitReport => None,
-        Answer::LetGo => call.let_go().map(|()| None)?,
+        Answer::LetGo => {
+            call.let_go()?;
+            None
+        }
     };
     call.messages.extend(live.take_notices());
     Ok(Reply { prompt, messages: call.messages })
@@ -127,7 +139,10 @@ impl Call<'_> {
             let state = self.journal.state();
             // A Goal that has replaced this one meanwhile has its own options and binding.
             let is_same = state.goal().is_some_and(|goal| goal.id() == self.goal.id());
-            match (task.filter(|_| is_same), &jobs) {
+            if !is_same {
+                return Ok(Answer::LetGo);
+            }
+            match (task, &jobs) {
                 (None, _) => return Ok(Answer::LetGo),
                 (Some(Task::Turn(turn)), _) if self.lifecycle.take_baselines(monitor, &turn)? => {}
                 (Some(Task::Turn(turn)), _) if self.lifecycle.prepare_score(monitor, &turn)? => {}
@@ -151,7 +166,8 @@ impl Call<'_> {
     fn await_report(&mut self, jobs: &Jobs, wait: &Wait, monitor: &Monitor) -> Result<bool> {
         let Some(hooked) = &mut self.binding.turn else {
             // The wait was another conversation's.
-            return self.journal.report([Command::end_wait()]).map(|()| false);
+            self.journal.report([Command::end_wait()])?;
+            return Ok(false);
         };
         hooked.awaits_report = true;
         let workspace = self.lifecycle.fingerprint();
@@ -159,7 +175,9 @@ impl Call<'_> {
         let offset = hooked.transcript_offset;
         self.journal.report([self.keep_binding()])?;
         let is_coming = jobs.await_report(wait, offset, monitor)?;
-        self.messages.extend(is_coming.then(|| format!("The Goal waits for {}.", jobs.reason)));
+        if is_coming {
+            self.messages.push(format!("The Goal waits for {}.", jobs.reason));
+        }
         Ok(is_coming)
     }
 
@@ -183,9 +201,8 @@ impl Call<'_> {
         let workspace = hooked.workspace;
         let mut open = self.lifecycle.begin_turn(self.journal, permit, workspace)?;
         let turn = review(self.request, hooked, self.journal, &mut open)?;
-        if turn.usage.is_unknown()
-            && !std::mem::replace(&mut self.binding.warned_of_no_tokens, true)
-        {
+        if turn.usage.is_unknown() && !self.binding.warned_of_no_tokens {
+            self.binding.warned_of_no_tokens = true;
             self.messages.push(NO_TOKENS.to_owned());
         }
         self.journal.report([Command::spend(permit, turn.usage), self.keep_binding()])?;
@@ -225,9 +242,9 @@ impl Call<'_> {
         let (transcript_offset, subagents) = match self.binding.turn.take() {
             Some(last) => (last.transcript_offset, last.subagents),
             None => {
-                let (offset, main) =
-                    (end_of_transcript(self.request)?, &self.request.transcript_path);
-                (offset, Subagents::from_end(main.as_deref(), now()))
+                let offset = end_of_transcript(self.request)?;
+                let main = self.request.transcript_path.as_deref();
+                (offset, Subagents::from_end(main, now()))
             }
         };
         let workspace = self.lifecycle.hand_over_workspace(&monitor.job(permit))?;
@@ -265,7 +282,8 @@ impl Call<'_> {
     /// Leaves the Goal to a later chain or to a runner, and says where it stands.
     fn let_go(&mut self) -> Result {
         let has_stopped = self.journal.state().goal().is_none_or(|goal| goal.stop().is_some());
-        (self.binding.turn, self.binding.hops) = (None, 0);
+        self.binding.turn = None;
+        self.binding.hops = 0;
         if has_stopped {
             // As with a new runner, a resume begins a new session.
             self.binding.session_turns = 0;
@@ -280,7 +298,9 @@ impl Call<'_> {
         let resume = format!("{resume}, then send any message here");
         let next = summary::next_step_with_resume(self.context, &status, &resume);
         let summary = summary::status_leading_to(self.context, &status, next);
-        self.messages.splice(0..0, status.goal.is_some().then_some(summary));
+        if status.goal.is_some() {
+            self.messages.insert(0, summary);
+        }
         self.messages
             .extend(on_stop.into_iter().flat_map(|it| tell_stop(self.context, &status, it)));
         Ok(())

@@ -52,7 +52,7 @@ struct LocalScribe {
 
 impl Scribe for LocalScribe {
     fn send(&self, commands: Vec<Command>) -> Result {
-        // It stays locked, so that the pages get the events in the order of the log.
+        // The log stays locked, so that the pages get the events in the order of the log.
         let mut log = self.log.lock();
         self.pages.apply(&log.send(commands)?);
         Ok(())

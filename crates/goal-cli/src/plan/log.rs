@@ -55,7 +55,8 @@ impl Log {
     pub fn send(&mut self, commands: impl IntoIterator<Item = Command>) -> Result<Vec<Event>> {
         let events: Vec<Event> =
             commands.into_iter().flat_map(|command| self.plan.handle(command, now())).collect();
-        self.write(&events).map(|()| events)
+        self.write(&events)?;
+        Ok(events)
     }
 
     /// Commits `events`, for a copy of a log that is kept elsewhere.
@@ -123,9 +124,10 @@ impl Follower {
 
     /// Takes in what is new, and returns it.
     pub fn catch_up(&mut self) -> Result<Vec<Event>> {
-        let (bytes, path) =
-            (self.unread().map_err(Error::io("read", &self.path))?, self.path.display());
-        let (mut lines, mut news) = (bytes.split_inclusive(|byte| *byte == b'\n'), Vec::new());
+        let bytes = self.unread().map_err(Error::io("read", &self.path))?;
+        let path = self.path.display();
+        let mut lines = bytes.split_inclusive(|byte| *byte == b'\n');
+        let mut news = Vec::new();
         while let Some(line) = lines.next() {
             let Some(json) = checked(line) else {
                 if lines.next().is_none() {
@@ -160,6 +162,7 @@ impl Follower {
     }
 }
 
+/// The JSON of a line, if the line is complete and its checksum is right.
 fn checked(line: &[u8]) -> Option<&str> {
     let (sum, json) = str::from_utf8(line).ok()?.strip_suffix('\n')?.split_once(' ')?;
     (u32::from_str_radix(sum, 16).ok()? == crc32fast::hash(json.as_bytes())).then_some(json)

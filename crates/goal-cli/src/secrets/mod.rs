@@ -21,7 +21,7 @@ use self::vault::Vault;
 use crate::error::{Error, Result};
 use crate::workspace::worktree::{Screen, Secret};
 
-/// Those of one project. Nothing is read until they are first needed.
+/// The secrets of one project. Nothing is read until they are first needed.
 pub struct Secrets {
     project: PathBuf,
     vault: Vault,

@@ -31,7 +31,7 @@ const PRIVATE_KEY: &str = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?:\s|\\
 const IN_ADDRESS: &str = r"://[\w.%+-]*:(?<password>[\w.%+~!*,;=&-]+)@";
 const IN_HEADER: &str = r"\b(?:Bearer|Authorization: (?:Basic|token)) (?<token>[\w.~+/-]+=*)";
 
-/// Where `text` holds one. Every form is ASCII, so each range is at characters' bounds.
+/// Where `text` holds a key. Every form is ASCII, so no range splits a character.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     static ANY: LazyLock<Option<Regex>> = LazyLock::new(|| {
         // In JSON, a key may follow the letter of an escape.

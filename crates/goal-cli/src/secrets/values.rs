@@ -27,7 +27,7 @@ const SECRET_ENDINGS: [&str; 9] = [
     "TOKEN",
     "WEBHOOK",
 ];
-/// Or if its name, with a `_` on each side, holds one of these.
+/// A variable holds a secret if its name, with a `_` on each side, holds one of these.
 const SECRET_PARTS: [&str; 7] =
     ["_ACCESS_KEY", "_API_KEY", "_PASS_", "_PAT_", "_PRIVATE_KEY", "_PWD_", "_SALT_"];
 /// Each may also be about a database's column or a sign-in's address, so the value decides.

@@ -78,7 +78,9 @@ pub fn save(cache: &Cache, path: &Path) -> io::Result<()> {
 pub fn load(path: &Path) -> Option<Cache> {
     let bytes = fs::read(path).ok()?;
     let (checksum, body) = bytes.split_first_chunk()?;
-    (*checksum == blake3::derive_key(FORMAT, body)).then_some(())?;
+    if *checksum != blake3::derive_key(FORMAT, body) {
+        return None;
+    }
     let (entries, _) = body.as_chunks::<{ 16 + ObjectId::BYTES }>();
     let mut cache = Cache::with_capacity(entries.len());
     for entry in entries {

@@ -121,7 +121,8 @@ pub fn stamp(path: &Path) -> u64 {
 /// permissions.
 pub fn is_same_entry(one: &Path, other: &Path) -> bool {
     let compare = || {
-        let (first, second) = (one.symlink_metadata()?, other.symlink_metadata()?);
+        let first = one.symlink_metadata()?;
+        let second = other.symlink_metadata()?;
         if first.file_type() != second.file_type() || first.is_dir() {
             return Ok(first.is_dir() && second.is_dir());
         }

@@ -133,10 +133,14 @@ impl Fingerprinter {
             self.cache.extend(file.stamp.zip(digest));
         }
 
-        let (mut fingerprint, mut logs, mut files) = (0_u64, 0_u64, 0);
+        let mut fingerprint = 0_u64;
+        let mut logs = 0_u64;
+        let mut files = 0;
         for (_, name, file) in files_in(&mut folders) {
-            let share =
-                file.digest.filter(|_| file.class == Class::Work).map_or(0, |digest| digest.share);
+            let share = match file.digest {
+                Some(digest) if file.class == Class::Work => digest.share,
+                _ => 0,
+            };
             fingerprint = fingerprint.wrapping_add(share);
             logs = logs.wrapping_add(if is_log(name) { share } else { 0 });
             files += 1;

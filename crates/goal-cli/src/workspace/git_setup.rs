@@ -51,7 +51,10 @@ impl GitSetup {
 /// Each setting of one file, as its key, a line's end and its value.
 pub fn git_settings_in(file: &Path) -> Option<Vec<bstr::BString>> {
     let list = git(Path::new("/"), &["config", "-z", "--list", "--no-includes", "--file"]);
-    file.is_file().then(|| list.arg(file).bytes().ok().map(|listed| paths(&listed)))?
+    if !file.is_file() {
+        return None;
+    }
+    list.arg(file).bytes().ok().map(|listed| paths(&listed))
 }
 
 /// `folder`, and the git folders of its submodules and linked worktrees.

@@ -85,7 +85,7 @@ impl Rulebook {
         if hides_everything { global(folder) } else { rules }
     }
 
-    /// One for each line of the ignore files that have been read.
+    /// A digest for each line of the ignore files that have been read.
     pub fn line_digests(&self) -> BTreeSet<u32> {
         let compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         let lines = compiled.values().flat_map(|(text, _)| text.lines());
@@ -140,7 +140,7 @@ impl Rulebook {
     }
 }
 
-/// Goals keep these, so it never changes.
+/// Goals store these digests, so the way to work one out must never change.
 pub fn line_digest(line: &str) -> u32 {
     let [a, b, c, d, ..] =
         *blake3::hash(line.trim_start_matches('\u{feff}').trim().as_bytes()).as_bytes();
@@ -165,7 +165,9 @@ pub fn common_git_folder(repository: &Path) -> PathBuf {
 }
 
 fn read_text(path: &Path) -> Option<String> {
-    path.is_file().then_some(())?;
+    if !path.is_file() {
+        return None;
+    }
     let mut bytes = Vec::new();
     let file = open_regular(path).or_log("open one of git's files")?;
     file.take(MAX_IGNORE_FILE_BYTES).read_to_end(&mut bytes).or_log("read one of git's files")?;

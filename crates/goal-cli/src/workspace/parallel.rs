@@ -19,7 +19,8 @@ pub fn map_in_parallel<T: Sync, R: Send + Sync>(
         return items.iter().map(map).collect();
     }
     let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
-    let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
+    let next = AtomicUsize::new(0);
+    let failure = OnceLock::new();
     let work = || {
         while failure.get().is_none() {
             let index = next.fetch_add(1, Ordering::Relaxed);

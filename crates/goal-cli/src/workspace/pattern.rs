@@ -45,7 +45,8 @@ impl Pattern {
         if glob.trim().is_empty() {
             return Err("it is empty; name a file, a folder or a glob such as tests/**".into());
         }
-        let (mut start, mut rest) = (PathBuf::new(), Vec::new());
+        let mut start = PathBuf::new();
+        let mut rest = Vec::new();
         for component in relative.components() {
             let part = match component {
                 Component::CurDir => continue,
@@ -86,8 +87,10 @@ impl Pattern {
             let named = self.rest.is_match("") && (start.is_file() || start.is_symlink());
             return Ok(Vec::from_iter(named.then(|| self.start.clone())));
         }
-        let (mut found, mut entries_seen) = (Vec::new(), 0);
-        let (rules, left) = (rulebook.above(&start, root), vec![root.to_owned()]);
+        let mut found = Vec::new();
+        let mut entries_seen = 0;
+        let rules = rulebook.above(&start, root);
+        let left = vec![root.to_owned()];
         let mut folders = vec![Pending { path: PathBuf::new(), rules, left }];
         while let Some(pending) = folders.pop() {
             let folder = start.join(&pending.path);
@@ -96,7 +99,8 @@ impl Pattern {
             within_limit(entries_seen)?;
             let rules = rulebook.within(&folder, pending.rules, &entries);
             for (name, entry) in entries.iter().filter(|(name, _)| name != GIT) {
-                let (Ok(kind), full) = (entry.file_type(), entry.path()) else { continue };
+                let Ok(kind) = entry.file_type() else { continue };
+                let full = entry.path();
                 let is_dir = kind.is_dir() || kind.is_symlink() && full.is_dir();
                 let is_by_product = self.is_by_product(&full, is_dir, &rules, by_products);
                 let path = pending.path.join(name);
@@ -104,12 +108,15 @@ impl Pattern {
                     // A link counts as a file, whatever lies behind it.
                     let is_skipped =
                         is_by_product && self.is_by_product(&full, false, &rules, by_products);
-                    found.extend((!is_skipped).then(|| self.start.join(&path)));
+                    if !is_skipped {
+                        found.push(self.start.join(&path));
+                    }
                 }
                 if is_dir && !is_by_product {
-                    let left = match kind.is_dir() {
-                        true => Some(pending.left.clone()),
-                        false => leave_by(&full, &folder, &pending.left),
+                    let left = if kind.is_dir() {
+                        Some(pending.left.clone())
+                    } else {
+                        leave_by(&full, &folder, &pending.left)
                     };
                     folders.extend(left.map(|left| Pending { path, rules: rules.clone(), left }));
                 }
@@ -138,7 +145,7 @@ impl Pattern {
 /// The folders that are left once `link` in `folder` is followed. `None` if it leads back to one
 /// of them or above, which would never end or would take in the whole workspace.
 fn leave_by(link: &Path, folder: &Path, left: &[PathBuf]) -> Option<Vec<PathBuf>> {
-    let (target, left) =
-        (link.canonicalize().ok()?, [left, &[folder.canonicalize().ok()?]].concat());
+    let target = link.canonicalize().ok()?;
+    let left = [left, &[folder.canonicalize().ok()?]].concat();
     (!left.iter().any(|folder| folder.starts_with(&target))).then_some(left)
 }

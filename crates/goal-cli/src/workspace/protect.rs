@@ -36,7 +36,8 @@ pub struct Protected {
 pub fn digest_matching(root: &Path, globs: &[String]) -> Result<Protected, WorkspaceError> {
     let real_root = root.canonicalize().map_err(reading(root))?;
     let rulebook = Rulebook::new();
-    let (mut paths, mut protected) = (BTreeSet::new(), Protected::default());
+    let mut paths = BTreeSet::new();
+    let mut protected = Protected::default();
     for glob in globs {
         let refuse = |problem| WorkspaceError::BadGlob { glob: glob.clone(), problem };
         let pattern = Pattern::parse(glob, root, &real_root).map_err(refuse)?;
@@ -70,7 +71,8 @@ pub fn list_matching(
     globs: &[String],
     ignore_lines: &BTreeSet<u32>,
 ) -> Result<BTreeSet<String>, WorkspaceError> {
-    let (rulebook, mut paths) = (Rulebook::new(), BTreeSet::new());
+    let rulebook = Rulebook::new();
+    let mut paths = BTreeSet::new();
     for pattern in globs.iter().filter_map(|glob| Pattern::parse(glob, root, root).ok()) {
         for path in pattern.find(root, &rulebook, ByProducts::SkipKnown(ignore_lines))? {
             paths.insert(Vec::from_iter(path.iter().map(|part| part.to_string_lossy())).join("/"));

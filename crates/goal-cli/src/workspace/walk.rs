@@ -219,7 +219,7 @@ impl Walk<'_> {
                 Role::Compared
             } else if self.lists_ignored
                 && class == Class::Ignored
-                                && Classifier::is_worth_keeping(&path, &name, is_dir)
+                && Classifier::is_worth_keeping(&path, &name, is_dir)
                 // Within a folder of results, `build` is one of those.
                 && !(may_be_compared && is_build_output(&path, is_dir))
             {
@@ -259,9 +259,9 @@ impl Walk<'_> {
         now: SystemTime,
         (class, role): (Class, Role),
     ) -> Found {
-        let Some(mode) = Mode::of(metadata).filter(|_| !self.classifier.is_own_output(metadata))
-        else {
-            return Found::Skipped(Skipped::LeftOut(Class::ToolState));
+        let mode = match Mode::of(metadata) {
+            Some(mode) if !self.classifier.is_own_output(metadata) => mode,
+            _ => return Found::Skipped(Skipped::LeftOut(Class::ToolState)),
         };
         let stamp = Stamp::settled(path, metadata, now);
         Found::File(FoundFile {

@@ -157,7 +157,7 @@ fn entry(
     names: &mut Names,
     plan: &mut PlanFile,
 ) -> Result<Entry, Remark> {
-    let unmarked = titles::without_done_mark(item.words).filter(|_| !item.has_box());
+    let unmarked = if item.has_box() { None } else { titles::without_done_mark(item.words) };
     let words = unmarked.as_deref().unwrap_or(item.words);
     let is_labelled = titles::numbering(words).is_some();
     let title = if is_labelled { titles::subject(words) } else { words }.replace("**", "");

@@ -67,7 +67,7 @@ impl<'a> Document<'a> {
         &self.lines[section.span.start + 1..section.span.end]
     }
 
-    /// Those of them that come before any subsection.
+    /// The lines between a section's heading and its first subsection.
     pub fn introduction(&self, section: &Section) -> &[Source<'a>] {
         self.body(section).split(Source::is_heading).next().unwrap_or_default()
     }
@@ -165,7 +165,8 @@ fn classify(text: &str) -> Result<Vec<Source<'_>>, Remark> {
         ["##", "- [ ]"].iter().any(|start| line.text.trim_start().starts_with(start))
     };
     let mut depth = 0;
-    // A sentence that begins with `<form>` would take the next heading for a part of that.
+    // Tags are hidden from the parser, which would otherwise take a sentence that begins with
+    // `<form>` for a block of HTML, and the next heading for a part of that block.
     let without_tags =
         text.split("<!--").map(|it| it.replace('<', "(")).collect::<Vec<_>>().join("<!--");
     for (event, bytes) in Parser::new(&without_tags).into_offset_iter() {

@@ -40,7 +40,8 @@ pub fn read(line: &str) -> Line<'_> {
     }
     let item = line.strip_prefix("- ").or_else(|| line.strip_prefix("* "));
     let Some((word, value)) = item.unwrap_or(line).split_once(':') else { return Line::Prose };
-    let (word, value) = (word.trim(), value.trim());
+    let word = word.trim();
+    let value = value.trim();
     let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | ' ');
     if word.is_empty() || !word.chars().all(is_word) || value.starts_with("//") {
         return Line::Prose;
@@ -59,7 +60,7 @@ pub fn read(line: &str) -> Line<'_> {
     }
 }
 
-/// In Markdown they mark code; a shell would run what the command prints.
+/// Backticks mark code in Markdown, but a shell would run what the command within them prints.
 fn without_backticks(value: &str) -> &str {
     let inner = value.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
     inner.filter(|inner| !inner.contains('`')).unwrap_or(value)

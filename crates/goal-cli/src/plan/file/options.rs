@@ -50,7 +50,9 @@ pub fn take<'a, 'b>(
             }
             Line::Option(Field::Setting(key), value) => {
                 let earlier = entry.options.iter().find(|(_, other, _)| *other == key);
-                if let Some((line, ..)) = earlier.filter(|_| key.arity() != Arity::Repeating) {
+                if let Some((line, ..)) = earlier
+                    && key.arity() != Arity::Repeating
+                {
                     return refuse(format!("this option is given in line {line} already"));
                 }
                 let is_bare_switch = value.is_empty() && key.arity() == Arity::Switch;

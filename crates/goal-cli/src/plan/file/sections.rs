@@ -26,7 +26,8 @@ pub fn read_all(document: &Document) -> Result<PlanFile, Remark> {
     plan.context = joined(opening);
     plan.warnings.extend(options::misplaced(opening));
     for part in parts {
-        let (heading, body) = (&part[0], &part[1..]);
+        let heading = &part[0];
+        let body = &part[1..];
         if validation.spans.iter().any(|span| span.start + 1 == heading.number) {
             continue;
         }

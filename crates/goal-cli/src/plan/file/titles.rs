@@ -143,9 +143,9 @@ pub fn without_done_mark(title: &str) -> Option<String> {
     let without_ticks = title.replace(['✅', '✔', '✓', '☑', '\u{fe0f}'], "");
     let cleaned = MARK.replace_all(without_ticks.trim().as_bytes(), b"");
     let cleaned = String::from_utf8_lossy(&cleaned).trim().to_owned();
-    (cleaned != title)
-        .then_some(cleaned)
-        .filter(|cleaned| *cleaned != title.replace('\u{fe0f}', ""))
+    // The variation selector U+FE0F may follow any emoji, so by itself it is no mark.
+    let had_mark = cleaned != title && cleaned != title.replace('\u{fe0f}', "");
+    had_mark.then_some(cleaned)
 }
 
 /// Whether `line` is one such as `**Status:** Complete`.

@@ -18,7 +18,7 @@ pub struct Validation {
 }
 
 impl Validation {
-    /// From the sections that `is_outside_tasks`.
+    /// Collects the commands of the validation sections for which `is_outside_tasks` holds.
     pub fn find(document: &Document, is_outside_tasks: impl Fn(&Section) -> bool) -> Self {
         let mut all = Self::default();
         for section in document.below_title() {

@@ -170,8 +170,9 @@ impl Archive {
         size: u64,
         mut content: impl Read,
     ) -> Result<Option<ObjectId>> {
-        let (mut whole, mut body, mut piece) =
-            (Identifier::new(kind, size), Vec::new(), Vec::new());
+        let mut whole = Identifier::new(kind, size);
+        let mut body = Vec::new();
+        let mut piece = Vec::new();
         while content.by_ref().take(PIECE_BYTES).read_to_end(&mut piece).is_ok_and(|read| read > 0)
         {
             whole.update(&piece);
@@ -184,7 +185,9 @@ impl Archive {
             }
             piece.clear();
         }
-        whole.finish().map(|id| self.insert(id, size, || body).map(|()| id)).transpose()
+        let Some(id) = whole.finish() else { return Ok(None) };
+        self.insert(id, size, || body)?;
+        Ok(Some(id))
     }
 
     pub(super) fn put_bytes(&self, kind: ObjectKind, content: &[u8]) -> Result<ObjectId> {
@@ -208,8 +211,8 @@ impl Archive {
     /// A zlib stream if that is shorter, or else `piece` itself.
     fn pack(&self, piece: &[u8]) -> Vec<u8> {
         if piece.len() >= SMALL_BYTES {
-            let (mut compressor, mut packed) =
-                (self.compressor.borrow_mut(), Vec::with_capacity(piece.len()));
+            let mut compressor = self.compressor.borrow_mut();
+            let mut packed = Vec::with_capacity(piece.len());
             compressor.reset();
             let status = compressor.compress_vec(piece, &mut packed, FlushCompress::Finish);
             if matches!(status, Ok(Status::StreamEnd)) && packed.len() < piece.len() {
@@ -224,7 +227,7 @@ impl Archive {
         if self.copy_if_whole(kind, id, out)? { Ok(()) } else { Err(damaged(id)) }
     }
 
-    /// As [`copy`](Self::copy), but damage is an answer and no error.
+    /// Writes an object's content, and returns false if the object is missing or damaged.
     pub(super) fn copy_if_whole(
         &self,
         kind: ObjectKind,
@@ -249,7 +252,8 @@ impl Archive {
 
     pub(super) fn read(&self, kind: ObjectKind, id: ObjectId) -> Result<Vec<u8>> {
         let mut content = Vec::new();
-        self.copy(kind, id, &mut content).map(|()| content)
+        self.copy(kind, id, &mut content)?;
+        Ok(content)
     }
 
     /// The bytes of a file. `None` for a link, or if there are more than `max_bytes`.
@@ -292,7 +296,8 @@ pub(super) fn damaged(id: ObjectId) -> Error {
 /// Makes the folder and the database's file for their owner alone, and takes a lock. The lock has a
 /// file of its own, since closing the database's file would drop SQLite's locks on it.
 fn prepare(folder: &Path) -> io::Result<File> {
-    let (mut builder, mut options) = (fs::DirBuilder::new(), File::options());
+    let mut builder = fs::DirBuilder::new();
+    let mut options = File::options();
     #[cfg(unix)]
     {
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -75,7 +75,8 @@ impl Capture {
     }
 
     fn store_folder(&self, archive: &Archive, place: usize) -> Result<Result<ObjectId, Skipped>> {
-        let (folder, expected) = (&self.folders[place], self.ids[place]);
+        let folder = &self.folders[place];
+        let expected = self.ids[place];
         if !matches!(expected, Ok(id) if archive.size_of(id)?.is_none()) {
             return Ok(expected);
         }

@@ -121,12 +121,12 @@ pub(super) fn moves_back(root: &Path, way: &mut Comparison) -> Vec<MoveBack> {
     moves
 }
 
-/// What the state to return to only names, and the workspace no longer has there.
+/// The entries that have gone from the workspace, and of which the state to return to has only names.
 pub(super) struct Vanished {
-    /// Those of the files.
+    /// The sizes of the vanished files, where they are known.
     sizes: HashSet<u64>,
     is_any: bool,
-    /// One of them is no tool's.
+    /// Whether any vanished entry may be the user's own, and not a tool's.
     is_any_the_users: bool,
 
     recorded_at: Duration,

@@ -202,7 +202,7 @@ impl Archive {
 }
 
 impl Comparison {
-    /// Has the way at each path of `changes` be that change, in place of what it was.
+    /// Puts each of `changes` in the place of whatever change the comparison had at its path.
     pub fn replace(&mut self, changes: Vec<FileChange>) {
         let paths: HashSet<&BString> = changes.iter().map(|change| &change.path).collect();
         self.files.retain(|change| !paths.contains(&change.path));

@@ -26,7 +26,9 @@ impl Archive {
             let mut damaged = vec![blob.id];
             if let Some((_, body)) = self.row(blob.id)?.filter(|(size, _)| *size > PIECE_BYTES) {
                 for piece in pieces(&body) {
-                    damaged.extend((!self.is_whole(piece)?).then_some(piece));
+                    if !self.is_whole(piece)? {
+                        damaged.push(piece);
+                    }
                 }
             }
             for id in damaged {

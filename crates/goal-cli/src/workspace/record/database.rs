@@ -2,7 +2,7 @@
 
 /// What a database adds to its file's name for a log, which holds part of its content.
 const LOGS: [&str; 3] = ["-journal", "-wal", ".wal"];
-/// And for the index of that log.
+/// What a database adds to its file's name for the index of its log.
 const INDEX: &str = "-shm";
 
 /// The database that the file at `path` would be, or be part of.

@@ -56,7 +56,8 @@ impl Excerpt {
     }
 
     pub fn file(&self, path: &[u8]) -> Option<Blob> {
-        match (self.0.get(split(path).0.as_bstr())?, split(path).1) {
+        let (name, rest) = split(path);
+        match (self.0.get(name.as_bstr())?, rest) {
             (Node::File(blob), None) => Some(*blob),
             (Node::Folder(_, inner), Some(rest)) => inner.file(rest),
             _ => None,

@@ -114,7 +114,9 @@ impl Archive {
         for (path, item) in items {
             match path.split_once_str("/") {
                 Some((folder, rest)) => folders.entry(folder).or_default().push((rest, item)),
-                None => entries.extend([(path, item)]),
+                None => {
+                    entries.insert(path, item);
+                }
             }
         }
         for (name, items) in folders {

@@ -58,7 +58,8 @@ impl Archive {
 
     /// One file with the lines that it gained and lost; `None` if it is binary.
     pub fn count_lines(&self, change: &FileChange) -> Result<Option<Changes>> {
-        let (mut insertions, mut deletions) = (0, 0);
+        let mut insertions = 0;
+        let mut deletions = 0;
         for [old, new] in change.steps() {
             let Some((old, new)) = self.text(old)?.zip(self.text(new)?) else { return Ok(None) };
             let LineDiff { diff, .. } = LineDiff::new(&old, &new);

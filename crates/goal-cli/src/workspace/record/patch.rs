@@ -79,7 +79,8 @@ impl Patch<'_> {
         let texts = self.archive.text(old)?.zip(self.archive.text(new)?);
         // Only a binary patch needs whole ids.
         let digits = if texts.is_none() && self.binaries == Binaries::Whole { 40 } else { 7 };
-        let (old_id, new_id) = (old_id.to_string(), new_id.to_string());
+        let old_id = old_id.to_string();
+        let new_id = new_id.to_string();
         writeln!(out, "index {old_id:.digits$}..{new_id:.digits$}{same_mode}")?;
         let [a, b] =
             [old.and(Some(a)), new.and(Some(b))].map(|it| it.unwrap_or("/dev/null".into()));
@@ -106,7 +107,9 @@ impl Patch<'_> {
         let size = |Blob { id, .. }| self.archive.size_of(id)?.ok_or_else(|| damaged(id));
         writeln!(out, "literal {}", blob.map_or(Ok(0), size)?)?;
         let mut encoder = ZlibEncoder::new(BufWriter::new(Base85Lines(out)), Compression::fast());
-        blob.map(|blob| self.archive.copy(ObjectKind::Blob, blob.id, &mut encoder)).transpose()?;
+        if let Some(blob) = blob {
+            self.archive.copy(ObjectKind::Blob, blob.id, &mut encoder)?;
+        }
         encoder.finish()?.into_inner().map_err(io::Error::from)?.0.write_all(b"\n")?;
         Ok(())
     }
@@ -116,7 +119,8 @@ fn write_hunks(LineDiff { input, diff }: &LineDiff, out: &mut dyn Write) -> io::
     let hunks: Vec<Hunk> = diff.hunks().collect();
     let is_near = |one: &Hunk, next: &Hunk| next.before.start - one.before.end <= 2 * CONTEXT_LINES;
     for group in hunks.chunk_by(is_near) {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let first = &group[0];
+        let last = &group[group.len() - 1];
         let lead = first.before.start.min(CONTEXT_LINES);
         let trail = (input.before.len() as u32 - last.before.end).min(CONTEXT_LINES);
         let old = first.before.start - lead..last.before.end + trail;

@@ -74,7 +74,9 @@ impl Archive {
             .query_map([], |row| row.try_into())?
         {
             let (goal, tree): (String, _) = state?;
-            folders.extend((!goals.contains(&goal)).then_some(ObjectId(tree)));
+            if !goals.contains(&goal) {
+                folders.push(ObjectId(tree));
+            }
         }
         let mut needed = HashSet::new();
         while let Some(folder) = folders.pop() {

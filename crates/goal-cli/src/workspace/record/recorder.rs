@@ -184,7 +184,9 @@ impl Recorder {
             let id = capture.store(&self.archive)?;
             let id = id.ok_or_else(|| Error::failure("the workspace cannot be read"))?;
             self.archive.add_state(goal, id)?;
-            origin.map(|origin| self.archive.set_origin(goal, &origin)).transpose()?;
+            if let Some(origin) = origin {
+                self.archive.set_origin(goal, &origin)?;
+            }
             Ok(id)
         })
     }

@@ -83,7 +83,9 @@ impl Archive {
             }
             for (source, count) in shared {
                 let percent = count * 100 / lines.len().max(lengths[&source]);
-                candidates.extend((percent >= 50).then_some((Reverse(percent), *place, source)));
+                if percent >= 50 {
+                    candidates.push((Reverse(percent), *place, source));
+                }
             }
         }
         candidates.sort_unstable();

@@ -35,7 +35,7 @@ impl Restoration {
         Self::sparing(way, HashMap::new())
     }
 
-    /// For an undo in the workspace at `root`. It takes away the only copy of nothing.
+    /// For an undo in the workspace at `root`. It never removes what may be a file's only copy.
     pub fn careful(
         archive: &Archive,
         root: &Path,

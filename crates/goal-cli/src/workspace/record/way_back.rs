@@ -224,7 +224,7 @@ const fn mode_of(_: &Path) -> Option<u32> {
 #[cfg(not(unix))]
 const fn set_mode(_: &Path, _: u32) {}
 
-/// They would keep a folder that only the detour has made.
+/// Caches would prevent the removal of a folder that only the detour has made.
 fn remove_caches(folder: &Path) {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     for cache in entries.filter(|entry| is_cache(&entry.file_name())) {
