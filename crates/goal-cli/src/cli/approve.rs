@@ -80,7 +80,8 @@ impl Approve {
             let objective = text::one_line(old.objective(), 80);
             ui::print(format!("It would replace a Goal that is {}: {objective}", old.status()))?;
         }
-        if let Some(questioner) = Questioner::at_terminal().filter(|_| !self.yes)
+        if let Some(questioner) = Questioner::at_terminal()
+            && !self.yes
             && !questioner.ask("Accept it?", None, &Cancel::new())
         {
             return Err(Error::refused("the offer was not accepted")

@@ -24,7 +24,8 @@ pub fn ask_for_draft(config: &Config, prompt: String) -> Result<String> {
     Ok(config.secrets.masked(&text::plain(&reply)).into_owned())
 }
 
-/// With no Goal to wait in, only a short limit is waited for.
+/// Asks the agent, and tries again after a provider's limit only if the wait is short, since there
+/// is no Goal to record a long wait in.
 fn ask(config: &Config, prompt: String) -> Result<String> {
     let settings = &config.settings;
     let bounds = config.bounds(config.supervisor(None)?)?;

@@ -150,7 +150,8 @@ fn table(settings: &Settings) -> String {
     let widest = |cell: &dyn Fn(Key) -> String| {
         Key::ALL.iter().map(|&key| console::measure_text_width(&cell(key))).max().unwrap_or(0)
     };
-    let (key_width, value_width) = (widest(&|key| key.to_string()), widest(&value));
+    let key_width = widest(&|key| key.to_string());
+    let value_width = widest(&value);
     let rows = Key::ALL.iter().map(|&key| {
         let value = value(key);
         let value = console::pad_str(&value, value_width, console::Alignment::Left, None);
@@ -202,7 +203,8 @@ fn unset(sources: &Sources, file: WhichFile, name: &str) -> Result {
         known(name)?;
     }
     warn_of_what_remains(sources);
-    let (name, path) = (text::plain(name), file.shown(sources));
+    let name = text::plain(name);
+    let path = file.shown(sources);
     print(if removed {
         format!("Removed {name} from {path}.")
     } else {

@@ -17,7 +17,9 @@ fn carry_out(context: &Context, control: &Control, format: Format) -> Result {
     let outcome = control.apply(context, &mut current, Revision::Any)?;
     warn_of(&outcome.warnings);
     let status = status_of(&current.store);
-    if let (Effect::Said(delivery), true) = (outcome.effect, format.json) {
+    if format.json
+        && let Effect::Said(delivery) = outcome.effect
+    {
         return ui::print_json(&Said { status, delivery });
     }
     let done = match (control, &status.goal) {

@@ -84,10 +84,12 @@ pub fn launch(context: &Context, reads_stdin: bool) -> Result<Exit> {
     let shutdown = signals::listen()?;
     let mut runner = command.spawn().map_err(Error::io("start", &program))?;
 
-    let (mut written, mut unsaid) = (File::open(&path)?, Vec::new());
+    let mut written = File::open(&path)?;
+    let mut unsaid = Vec::new();
     let mut is_ending = false;
     loop {
-        if shutdown.cause().is_some() && !std::mem::replace(&mut is_ending, true) {
+        if shutdown.cause().is_some() && !is_ending {
+            is_ending = true;
             end(&mut runner)?;
         }
         let exit = runner.try_wait()?;
@@ -138,7 +140,7 @@ fn remove_if_stale(file: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The runner must hold neither the terminal nor a pipe.
+/// Copies stdin to a temporary file, since the runner must hold neither the terminal nor a pipe.
 fn copy_of_stdin() -> io::Result<File> {
     let mut copy = tempfile::tempfile()?;
     io::copy(&mut io::stdin().take(MAX_FILE_BYTES as u64 + 1), &mut copy)?;

@@ -135,7 +135,7 @@ impl Doctor {
     }
 }
 
-/// Side by side, since each can take seconds to start.
+/// Checks the agents in parallel, since each can take seconds to start.
 fn check_agents() -> Result<Vec<AgentCheck>> {
     let supervisor = &Supervisor::start(std::env::current_exe().ok().as_deref(), None)?;
     Ok(thread::scope(|scope| {
@@ -180,7 +180,9 @@ fn check_sandbox(settings: &Settings, workspace: &Path) -> SandboxCheck {
 
 fn check_journal(context: &Context, place: &Place) -> JournalCheck {
     let path = &place.journal;
-    let (mut records, mut errors, mut warnings) = (None, Vec::new(), Vec::new());
+    let mut records = None;
+    let mut errors = Vec::new();
+    let mut warnings = Vec::new();
     match path.exists().then(|| goal_journal::verify(path)) {
         _ if place.is_emptied() => {
             errors.push(format!("it is empty; see `{}`", context.command("journal verify")));
@@ -284,7 +286,9 @@ impl AgentCheck {
             Support::No => "messages wait for the next turn",
         };
         let mut lines = vec![format!("  {:9} {state}", self.name)];
-        lines.extend(self.version.iter().map(|_| format!("{when}; {messages}")));
+        if self.version.is_some() {
+            lines.push(format!("{when}; {messages}"));
+        }
         lines.extend(
             self.warning.iter().map(|it| style(format!("warning: {it}")).yellow().to_string()),
         );

@@ -65,7 +65,8 @@ impl Draft {
 
 /// Takes the lines that are options out of the agent's reply. The rest is the objective.
 fn read_draft(reply: &str) -> (String, Vec<(Key, String)>) {
-    let (mut objective, mut flags) = (Vec::new(), Vec::new());
+    let mut objective = Vec::new();
+    let mut flags = Vec::new();
     for line in reply.lines().filter(|line| !line.starts_with("```")) {
         let (label, value) = line.split_once(':').unwrap_or_default();
         let value = value.trim().strip_prefix("**").unwrap_or(value).trim();

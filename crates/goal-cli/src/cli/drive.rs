@@ -44,13 +44,17 @@ pub fn drive(
     let shutdown = signals::listen()?;
     blank_hidden_checks().or_log("hide the hidden checks from `ps`");
     let _awake = Awake::keep(&config.settings);
-    let (live, done, shown) = (Live::default(), Cancel::new(), Cancel::new());
+    let live = Live::default();
+    let done = Cancel::new();
+    let shown = Cancel::new();
     let sink = Notifying { sink: &live, command: UserCommand::notify(&config) };
     let worktree = config.branch().map(|_| config.folder.clone());
     let settings = config.settings.clone();
     let mut engine = Engine::open(store, config, None, &shutdown)?;
     engine.commit(setup)?;
-    worktree.iter().for_each(|folder| ui::print_aside(format!("Working in {}", folder.display())));
+    if let Some(folder) = &worktree {
+        ui::print_aside(format!("Working in {}", folder.display()));
+    }
     engine.warnings().into_iter().for_each(ui::warn);
     let (mut follower, opening) = engine.follower()?;
 

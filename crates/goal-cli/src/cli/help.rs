@@ -5,7 +5,7 @@ use std::fmt::Write;
 use clap::Command;
 use goal_settings::Key;
 
-/// The first has no heading, and so joins the command's own options.
+/// The settings under each heading. The first group has none, and joins the command's own options.
 pub const SECTIONS: [(Option<&str>, &[Key]); 9] = {
     use Key::*;
     [
@@ -37,7 +37,7 @@ pub const SECTIONS: [(Option<&str>, &[Key]); 9] = {
     ]
 };
 
-/// Those that are not named here come last.
+/// The commands under each heading. A command that is not named here comes last.
 const COMMANDS: [(&str, &[&str]); 4] = [
     ("Commands", &["run", "status", "say", "pause", "resume", "plan", "demo"]),
     ("Review the work", &["summary", "diff", "undo", "redo", "log", "list", "stats", "serve"]),

@@ -50,7 +50,7 @@ impl Journal {
             Self::Export => {
                 let found = context.find()?;
                 let store = found.store.ok_or_else(|| no_journal(context, &found.place))?;
-                keep_hidden_checks(context, &found.place, store.state())?;
+                refuse_leaking_export(context, &found.place, store.state())?;
                 Ok(store.export(io::stdout().lock())?)
             }
             Self::Import { file, replace } => {
@@ -61,7 +61,8 @@ impl Journal {
     }
 }
 
-fn keep_hidden_checks(context: &Context, place: &Place, state: &State) -> Result {
+/// Refuses an export that could show a hidden check to an agent.
+fn refuse_leaking_export(context: &Context, place: &Place, state: &State) -> Result {
     // Broken settings must not keep a history from being saved.
     let settings = context.settings(place, state.goal(), Layer::new());
     let has_hidden_checks = settings.map(|it| !it.hidden_checks().is_empty());
@@ -87,7 +88,8 @@ fn no_journal(context: &Context, place: &Place) -> Error {
 
 fn existing_place(context: &Context) -> Result<Place> {
     // A journal that has lost its Goal must not be passed over for an enclosing folder's.
-    let (own, place) = (context.here_or_gone()?, context.find_place()?);
+    let own = context.here_or_gone()?;
+    let place = context.find_place()?;
     let is_damaged = || goal_journal::verify(&own.journal).is_ok_and(|found| !found.is_sound());
     if own != place && (own.is_emptied() || is_damaged()) {
         return Ok(own);

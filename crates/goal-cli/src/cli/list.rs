@@ -35,10 +35,17 @@ pub struct Filters {
 
 impl Filters {
     pub fn filter(&self) -> Filter {
-        let filter = self.status.iter().copied().fold(Filter::default(), Filter::status);
-        let filter = self.text.as_deref().into_iter().fold(filter, Filter::containing);
-        let filter = self.since.into_iter().fold(filter, Filter::active_since);
-        self.before.into_iter().fold(filter, Filter::created_before)
+        let mut filter = self.status.iter().copied().fold(Filter::default(), Filter::status);
+        if let Some(text) = self.text.as_deref() {
+            filter = filter.containing(text);
+        }
+        if let Some(since) = self.since {
+            filter = filter.active_since(since);
+        }
+        if let Some(before) = self.before {
+            filter = filter.created_before(before);
+        }
+        filter
     }
 
     pub fn nothing_found(&self) -> &'static str {
@@ -102,7 +109,9 @@ fn entry(listed: &Listed, zone: &TimeZone) -> Option<String> {
     let when = story::local(zone, view.updated_at);
     let name = |place: &Place| text::one_line(&place.to_string(), usize::MAX);
     let mut place = name(&listed.place);
-    place.extend(view.workspace_is_gone.then_some(", which is gone"));
+    if view.workspace_is_gone {
+        place.push_str(", which is gone");
+    }
     place.extend(listed.also_in.iter().map(|other| format!("; a copy is in {}", name(other))));
     let mut lines = vec![
         style(text::one_line(listed.subject(), OBJECTIVE_CHARS)).bold().to_string(),

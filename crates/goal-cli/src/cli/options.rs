@@ -89,7 +89,8 @@ impl<S: Selection> clap::Args for Flags<S> {
         let keys =
             SECTIONS.iter().flat_map(|(heading, keys)| keys.iter().map(|key| (*key, *heading)));
         let arguments = keys.filter(|(key, _)| S::takes(*key)).map(|(key, heading)| {
-            argument(key).help(S::help(key)).help_heading(heading.filter(|_| S::HAS_HEADINGS))
+            let heading = if S::HAS_HEADINGS { heading } else { None };
+            argument(key).help(S::help(key)).help_heading(heading)
         });
         command.args(arguments)
     }
@@ -142,7 +143,8 @@ pub fn read_text(file: &Path) -> Result<String> {
     read_bounded(file, MAX_OBJECTIVE_BYTES)
 }
 
-/// `limit` is the one to name, and at most [`MAX_FILE_BYTES`].
+/// Reads up to [`MAX_FILE_BYTES`] of text from `file`, or from stdin for `-`. `limit` is only
+/// named in the error for a longer file, and must not exceed that constant.
 pub fn read_bounded(file: &Path, limit: usize) -> Result<String> {
     let is_stdin = file == Path::new("-");
     let name = if is_stdin { "stdin".to_owned() } else { file.display().to_string() };

@@ -50,7 +50,7 @@ fn section(command: &Command, level: &str) -> String {
         return text + &visible(command).map(|inner| section(inner, &level)).collect::<String>();
     }
     let usage = command.clone().render_usage().to_string();
-    // The heading has said all of one that takes only options.
+    // A command that takes only options gets no usage line, which would repeat its heading.
     if command.get_positionals().next().is_some() {
         text += &format!("\n```text\n{}\n```\n", usage.trim_start_matches("Usage: "));
     }
@@ -79,8 +79,10 @@ fn section(command: &Command, level: &str) -> String {
 
 fn arguments<'a>(args: impl Iterator<Item = &'a Arg>) -> String {
     let rows = args.map(|arg| {
-        let short = arg.get_short().filter(|_| arg.get_long().is_some());
-        let short = short.map(|short| format!("-{short}, ")).unwrap_or_default();
+        let short = match arg.get_short() {
+            Some(short) if arg.get_long().is_some() => format!("-{short}, "),
+            _ => String::new(),
+        };
         let dashes = if arg.is_last_set() { "-- " } else { "" };
         row(&format!("`{short}{dashes}{arg}`"), &meaning(arg))
     });

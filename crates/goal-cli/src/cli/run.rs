@@ -55,8 +55,8 @@ impl Run {
         if self.detach.is_wanted() {
             return detach::launch(context, self.goal.objective.is_on_stdin());
         }
-        let (GoalArguments { objective, replace, flags }, manner) =
-            (self.goal, (Format { json: self.json }, self.detach));
+        let GoalArguments { objective, replace, flags } = self.goal;
+        let manner = (Format { json: self.json }, self.detach);
         let flags = flags.layer()?;
         let Some(objective) = objective.read()? else { return go_on(context, &flags, manner) };
         let (place, last) = match self.follow_up.then(|| follow_up::last(context)).transpose()? {
@@ -223,7 +223,8 @@ impl Resume {
         if self.detach.is_wanted() {
             return detach::launch(context, false);
         }
-        let (flags, format) = (self.flags.layer()?, Format { json: self.json });
+        let flags = self.flags.layer()?;
+        let format = Format { json: self.json };
         let mut current = context.controlled()?;
         let resume = Command::resume(current.goal.reference());
         // Asked first, so that a wrong status is reported ahead of a missing agent.

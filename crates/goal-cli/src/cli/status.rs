@@ -53,7 +53,9 @@ impl Status {
 /// The plan whose spent total has stopped this task, so that no resume of its own would help.
 fn spent_plan(context: &Context, found: &Found) -> Option<PlanView> {
     let goal = found.store.as_ref()?.state().goal()?;
-    goal.stop().filter(|_| goal.status() != goal_core::Status::Complete)?;
+    if goal.stop().is_none() || goal.status() == goal_core::Status::Complete {
+        return None;
+    }
     let place = plan::plan_of(&context.home, &found.place, goal)?;
     let plan = PlanView::read(&context.home, &place).or_log("read the task's plan")?;
     plan.filter(|plan| plan.spent_total.is_some())

@@ -50,7 +50,8 @@ impl Trust {
         if wishes.is_trusted {
             return print("It is trusted already.");
         }
-        if let Some(questioner) = Questioner::at_terminal().filter(|_| !self.yes)
+        if let Some(questioner) = Questioner::at_terminal()
+            && !self.yes
             && !questioner.ask("Trust it?", None, &Cancel::new())
         {
             return Err(Error::refused("the file is not trusted"));

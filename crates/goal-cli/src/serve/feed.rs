@@ -51,7 +51,8 @@ pub struct Feed {
 impl Feed {
     pub fn open(home: &Home, goal: GoalId, start: Start) -> Reply<Self> {
         let Listed { place, found, .. } = goals::find(home, goal)?;
-        let (origin, last) = (found.first().previous(), found.last());
+        let origin = found.first().previous();
+        let last = found.last();
         let store = Store::open_existing(&place.journal)?.ok_or_else(goals::unknown)?;
         let position = match start {
             Start::Last(count) => before_last(&store, goal, origin, last, count)?,
@@ -138,7 +139,8 @@ fn before_last(
         if let Some(first) = ids.len().checked_sub(count) {
             return Ok(Position::from(ids[first]).previous());
         }
-        (end, count) = (start, count - ids.len());
+        end = start;
+        count -= ids.len();
     }
     Ok(end)
 }

@@ -28,9 +28,11 @@ pub fn find(home: &Home, id: GoalId) -> Reply<Listed> {
 
 pub fn detail(home: &Home, id: GoalId) -> Reply<DetailView> {
     let goal = find(home, id)?;
-    let (listed, context) = (goal.view(), context(&goal.place)?);
+    let listed = goal.view();
+    let context = context(&goal.place)?;
     let next = summary::next_step(&context, &listed.status);
-    Ok(DetailView { next: next.filter(|_| listed.tenure == Tenure::Current), listed })
+    let next = if listed.tenure == Tenure::Current { next } else { None };
+    Ok(DetailView { next, listed })
 }
 
 /// The Goal with its journal, if it is still that journal's current one.
@@ -50,14 +52,15 @@ pub fn current(listed: &Listed) -> Result<Current> {
     Err(Error::refused(format!("this Goal was {}", ended.as_str())))
 }
 
-/// Likewise, if this process may control it.
+/// The current Goal with its journal. It is refused if this process runs inside the Goal's turn.
 pub fn controlled(listed: &Listed) -> Result<Current> {
     let current = current(listed)?;
     refuse_inside_turn(current.store.state())?;
     Ok(current)
 }
 
-/// Likewise for the API, which has a status of its own for a server inside a turn.
+/// The current Goal with this id, for a control of the API. A server that runs inside the Goal's
+/// turn answers 403, where other refusals are 409.
 pub fn controlled_by_request(home: &Home, id: GoalId) -> Reply<Current> {
     let current = current(&find(home, id)?)?;
     refuse_inside_turn(current.store.state())

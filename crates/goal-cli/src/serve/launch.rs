@@ -83,7 +83,7 @@ pub fn start(context: &Context, workspace: &Path, arguments: &[&str]) -> Result 
     command.arg("--error-file").arg(report.path());
     command.arg("-C").arg(workspace).args(arguments).arg("--detach");
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    // Or a Ctrl-C that is meant for the server would end the run as it begins.
+    // Detaching keeps a Ctrl-C that is meant for the server from ending the run as it begins.
     detach(&mut command);
     let mut launcher = command.spawn().map_err(Error::io("start", &program))?;
     let (ended, end) = mpsc::channel();

@@ -76,7 +76,8 @@ async fn patch(
 ) -> Reply<String> {
     let Part { turn, path } = request::query(part)?;
     blocking(move || {
-        let (diff, mut patch) = (goals::diff(&goals::find(&home, id)?, turn)?, Vec::new());
+        let diff = goals::diff(&goals::find(&home, id)?, turn)?;
+        let mut patch = Vec::new();
         let place = diff.paths().position(|known| Some(known) == path).ok_or_else(|| {
             Failure::new(StatusCode::NOT_FOUND, "no changed file has this path")
                 .hint("give ?path= one of the paths that /diff lists")

@@ -14,7 +14,8 @@ pub fn list(files: &[ChangedFile]) -> impl Iterator<Item = String> {
             ChangeKind::Changed | ChangeKind::Renamed => Style::new(),
             ChangeKind::Deleted => Style::new().red(),
         };
-        let (kind, amount) = (look.apply_to(file.kind.word()), style(file.amount()).dim());
+        let kind = look.apply_to(file.kind.word());
+        let amount = style(file.amount()).dim();
         let from = file.from.as_ref().map(|from| format!("{from} -> ")).unwrap_or_default();
         format!("{kind:7}  {amount:width$}  {}", text::plain(&format!("{from}{}", file.path)))
     })
@@ -26,7 +27,8 @@ pub fn left_out(file: &LeftOutFile) -> String {
 
 /// One file's patch, coloured, and with nothing in it that a terminal would obey.
 pub fn patch(bytes: &[u8]) -> String {
-    let (mut shown, mut in_header) = (String::new(), true);
+    let mut shown = String::new();
+    let mut in_header = true;
     for line in String::from_utf8_lossy(bytes).lines() {
         in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
         let look = match line.chars().next() {

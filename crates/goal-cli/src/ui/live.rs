@@ -95,7 +95,8 @@ impl Live {
                 Ok(())
             };
             let footer = || self.footer(&store, began.elapsed());
-            self.draw(tell, Some(footer).filter(|_| has_footer && !is_last))?;
+            let footer = if has_footer && !is_last { Some(footer) } else { None };
+            self.draw(tell, footer)?;
             if is_last {
                 return Ok(());
             }
@@ -125,7 +126,8 @@ impl Live {
             notices.iter().for_each(warn);
         }
         if let Some(footer) = footer {
-            let (footer, width) = (footer(), width());
+            let footer = footer();
+            let width = width();
             footer
                 .iter()
                 .try_for_each(|line| writeln!(out, "{}", truncate_str(line, width, "…")))?;
@@ -157,7 +159,7 @@ impl Live {
     }
 }
 
-/// A line that wrapped could not be erased.
+/// The footer is one column narrower than the terminal, since a wrapped line could not be erased.
 fn width() -> usize {
     usize::from(Term::stdout().size().1).saturating_sub(1).max(1)
 }

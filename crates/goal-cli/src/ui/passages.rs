@@ -50,8 +50,12 @@ impl Wording {
 
     pub fn passage(&self, event: EventView) -> Option<Passage> {
         use EventDetail as E;
-        let [plain, bold, dim] = [Tone::Plain, Tone::Strong, Tone::Faint];
-        let [good, bad, note] = [Tone::Good, Tone::Bad, Tone::Warning];
+        let plain = Tone::Plain;
+        let bold = Tone::Strong;
+        let dim = Tone::Faint;
+        let good = Tone::Good;
+        let bad = Tone::Bad;
+        let note = Tone::Warning;
         let line = |tone, headline: String| Passage { headline, tone, quoted: String::new() };
         let quote = |tone, headline: String, quoted| Passage { headline, tone, quoted };
         let span = |until: Timestamp| {

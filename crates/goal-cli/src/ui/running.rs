@@ -9,13 +9,13 @@ use goal_core::view::RunningView;
 use super::summary;
 use crate::process::clock::now;
 
-/// What ends sooner is told by its result alone.
+/// How long something runs before the first reminder. If it ends sooner, only its result is shown.
 const FIRST_MILLIS: u64 = 1_000;
 const INTERVAL_MILLIS: u64 = 30_000;
 
 #[derive(Default)]
 pub struct Reminders {
-    /// Each that was told, by its start and its words, with how long it had run then.
+    /// For each reminder given: when the work began, what it is, and how long it had run by then.
     told: Vec<(Timestamp, String, u64)>,
 }
 

@@ -30,7 +30,7 @@ pub struct Storyteller {
     unfinished: Unfinished,
     /// Whether the command and output of a hidden check are told.
     pub reveals: bool,
-    /// Nor are they told if the output lands in this folder.
+    /// A hidden check is kept back if the output is being written to a file in this folder.
     workspace: Option<PathBuf>,
 }
 

@@ -112,9 +112,9 @@ pub fn tests(goal: &GoalView) -> Option<String> {
 /// Why a current Goal is not going on.
 pub fn reason(goal: &GoalView, folder_is_gone: bool) -> Option<&str> {
     let is_stranded = folder_is_gone && goal.status != Status::Complete;
-    // The status beside it has said that.
+    // The status, which is shown beside the reason, already says that the work was verified.
     let reason = goal.last_reason.as_deref().map(|it| it.strip_prefix("Verified: ").unwrap_or(it));
-    is_stranded.then_some(FOLDER_GONE).or(reason)
+    if is_stranded { Some(FOLDER_GONE) } else { reason }
 }
 
 /// The kind of its stop, if it has stopped.

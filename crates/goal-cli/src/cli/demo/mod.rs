@@ -31,7 +31,8 @@ exit $failed
 
 pub fn run() -> Result {
     let scratch = tempfile::Builder::new().prefix("goal-demo-").tempdir()?;
-    let (workspace, home) = (scratch.path().join("calculator"), scratch.path().join("home"));
+    let workspace = scratch.path().join("calculator");
+    let home = scratch.path().join("home");
     fs::create_dir(&workspace)?;
     fs::write(workspace.join("test.sh"), TESTS)?;
     fs::write(workspace.join(agent::CALCULATOR), agent::calculator(0))?;

@@ -68,7 +68,8 @@ pub fn drive(
     scope: Scope,
     (format, detach): (Format, Detach),
 ) -> Result<Exit> {
-    let (shutdown, place) = (signals::listen()?, request.place.clone());
+    let shutdown = signals::listen()?;
+    let place = request.place.clone();
     blank_hidden_checks().or_log("hide the hidden checks from `ps`");
     let _awake = Awake::keep(&request.settings);
     let runner = Runner::take_over(context, request, scope)?;
@@ -80,7 +81,8 @@ pub fn drive(
     runner.open()?;
     announce(context, &place, (format, detach))?;
 
-    let (display, done) = (PlanDisplay::new(context), Cancel::new());
+    let display = PlanDisplay::new(context);
+    let done = Cancel::new();
     let (outcome, plan, notify) = thread::scope(|threads| {
         let _finished = done.on_drop();
         // If nobody reads the output any more, the plan still goes on.

@@ -172,9 +172,10 @@ impl Arguments {
             replace: self.replace,
         };
         let workspace = context.here()?.workspace;
-        // With -C it is looked for in that folder first.
+        // With -C, the plan's file is looked for in that folder first.
+        let in_workspace = workspace.join(&self.file);
         let file =
-            Some(workspace.join(&self.file)).filter(|it| context.is_elsewhere() && it.exists());
-        Ok((file.unwrap_or(self.file), options))
+            if context.is_elsewhere() && in_workspace.exists() { in_workspace } else { self.file };
+        Ok((file, options))
     }
 }

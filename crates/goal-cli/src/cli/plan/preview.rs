@@ -6,7 +6,8 @@ use crate::ops::plan::Request;
 use crate::ui;
 use crate::ui::plan::status::{as_typed, total_flag};
 
-/// Returns the exit if there is to be no run, which it says only where it `may_skip` one.
+/// Says how the plan's file was read, and refuses a total that is spent. If the plan has nothing
+/// to do and `may_skip` is set, returns the exit code to end with in place of a run.
 pub fn before_run(request: &Request, may_skip: bool) -> Result<Option<Exit>> {
     if request.reading.is_worth_telling() {
         ui::print_aside(ui::plan::reading(request));

@@ -191,7 +191,9 @@ impl Manner {
             earlier.apply(&Event::Closed);
         }
         let task = task_for(&earlier)?;
-        if let (Wish::Chore(Chore::Reject { tasks, .. }), false) = (wish, self.json) {
+        if !self.json
+            && let Wish::Chore(Chore::Reject { tasks, .. }) = wish
+        {
             ui::plan::dependents(&request.earlier, tasks).into_iter().for_each(ui::print_aside);
         }
         let (plan, exit_of_run) = see_through(&task)?;
@@ -199,8 +201,9 @@ impl Manner {
         let before = request.earlier.task(&task).and_then(|it| it.commits.last());
         match (plan.task(&task), plan.given_up()) {
             (Some(now), _) if now.stage.commit().is_some_and(|commit| Some(commit) != before) => {
-                if let (Wish::Chore(Chore::Reject { tasks, .. }), Some(commit), false) =
-                    (wish, now.stage.commit(), self.json)
+                if !self.json
+                    && let Wish::Chore(Chore::Reject { tasks, .. }) = wish
+                    && let Some(commit) = now.stage.commit()
                 {
                     ui::print(way_back(context, plan, tasks, short(commit.as_str())))?;
                 }

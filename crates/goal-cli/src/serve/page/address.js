@@ -9,7 +9,7 @@ import { unsharedToken } from "./token.js";
  * What an entry of the browser's history keeps beside its address.
  * @typedef {object} Place
  * @property {number} list How far the list is scrolled.
- * @property {number} screen Likewise the screen.
+ * @property {number} screen How far the screen is scrolled.
  * @property {string} [focus] The id of what has the focus.
  */
 
@@ -20,7 +20,8 @@ const REMEMBER_MS = 300;
 let place = { list: 0, screen: 0, ...history.state };
 /** Whether the page has yet to be put as `place` says. */
 let isReturning = true;
-let [timer, onMove] = [0, () => {}];
+let timer = 0;
+let onMove = () => {};
 
 /** @param {Address} address */
 export function query(address) {
@@ -51,7 +52,8 @@ export function href({ id = "", ...rest }) {
  * @param {"push" | "replace"} how Whether Back returns to the present address.
  */
 export function go(address, how) {
-  const [from, to] = [here(), href(address)];
+  const from = here();
+  const to = href(address);
   if (to === href(from)) return;
   remember();
   history[`${how}State`](history.state, "", to);
@@ -65,7 +67,8 @@ export function go(address, how) {
 function remember() {
   clearTimeout(timer);
   if (!isReturning) {
-    const [list, screen] = [byId("sidebar"), byId("detail")];
+    const list = byId("sidebar");
+    const screen = byId("detail");
     // A pane that is hidden has lost its scrolling.
     if (list.checkVisibility()) place.list = list.scrollTop;
     place = { ...place, screen: screen.scrollTop, focus: document.activeElement?.id };
@@ -108,7 +111,10 @@ export function followAddress(moved) {
     moved();
   });
   addEventListener("scroll", rememberSoon, { capture: true });
-  addEventListener("focusin", () => (takeOver(), rememberSoon()));
+  addEventListener("focusin", () => {
+    takeOver();
+    rememberSoon();
+  });
   addEventListener("beforeunload", remember);
   addEventListener("click", (event) => {
     const link = event.target instanceof Element ? event.target.closest("a") : null;

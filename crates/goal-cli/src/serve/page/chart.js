@@ -6,7 +6,9 @@ import { href } from "./address.js";
 import { html, onCommand, svg } from "./dom.js";
 import { button } from "./parts.js";
 
-const [TOP, BASE, HEIGHT] = [16, 126, 160];
+const TOP = 16;
+const BASE = 126;
+const HEIGHT = 160;
 /** With fewer columns, they grow no wider. */
 const FEWEST_SLOTS = 14;
 const MOST_LABELS = 7;
@@ -117,7 +119,9 @@ function plot({ columns, style }, { scale, heights }, cursor) {
   });
   /** @type {(column: Column, index: number) => (Node | false | undefined)[]} */
   const columnView = ({ label, mark, stop }, index) => {
-    const [share, middle, right] = [heights[index], across(index + 0.5), across(index + 1)];
+    const share = heights[index];
+    const middle = across(index + 0.5);
+    const right = across(index + 1);
     const look = { "data-mark": mark, "data-pointed": index === cursor };
     const y = Math.min(up(share ?? 0), BASE - 2);
     const bar = { x: across(index + 0.1), y, width: across(0.8), height: BASE - y, rx: 1.5 };

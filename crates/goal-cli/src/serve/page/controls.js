@@ -47,7 +47,9 @@ export class Controls {
    * @param {() => void} onChange
    */
   constructor(live, notices, onChange) {
-    [this.#live, this.#notices, this.#onChange] = [live, notices, onChange];
+    this.#live = live;
+    this.#notices = notices;
+    this.#onChange = onChange;
     onCommand("control", (action) => this.#choose(action));
     onCommand("act", (submission) => this.#act(JSON.parse(submission)));
     onCommand("close", () => this.#dialog.close());
@@ -119,7 +121,8 @@ export class Controls {
   }
 
   drawForm() {
-    const [open, screen] = [this.#open, this.#screen];
+    const open = this.#open;
+    const screen = this.#screen;
     if (!open) return;
     const form = screen && this.#offer(screen, open.action)?.form;
     open.form = form ?? open.form;
@@ -177,7 +180,8 @@ export class Controls {
 
   /** @param {Action | ""} stranded The action of a draft that has no form; empty for the open one. */
   #discard(stranded) {
-    const [id, action] = [here().id, stranded || this.#open?.action];
+    const id = here().id;
+    const action = stranded || this.#open?.action;
     if (id && action) keepDraft(id, action, {});
     if (this.#open) this.#open.receipt = undefined;
     this.#onChange();

@@ -22,7 +22,8 @@ export const moment = (at) => (day(at) === day(Date.now()) ? time(at) : `${day(a
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /**
- * That of most of its first words. A browser goes by the first letter, which may be a file name's.
+ * The direction in which most of the text's first words run.
+ * A browser goes by the first letter, which may be a file name's.
  * @param {string} text
  */
 export function direction(text) {

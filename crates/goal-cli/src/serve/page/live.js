@@ -7,7 +7,8 @@ import { Refusal, readFrame, readSections } from "./api.js";
 
 /** @typedef {"live" | "locked" | "failing" | "offline"} Connection */
 
-const [POLL_MS, HIDDEN_POLL_MS] = [1000, 10_000];
+const POLL_MS = 1000;
+const HIDDEN_POLL_MS = 10_000;
 /** An answer that takes longer leaves what is shown in doubt. */
 const OVERDUE_MS = 5000;
 
@@ -46,7 +47,7 @@ export class Live {
     return this.frame !== undefined && this.#framed === screenKey();
   }
 
-  /** Whether the sections are too. */
+  /** Whether both the frame and the sections are those of the address. */
   get hasAll() {
     return this.hasFrame && (!this.frame?.screen || this.sections.key === screenKey());
   }
@@ -70,8 +71,10 @@ export class Live {
   async #ask() {
     this.#asking.abort();
     clearTimeout(this.#timer);
-    const { signal } = (this.#asking = new AbortController());
-    const [began, key] = [performance.now(), screenKey()];
+    this.#asking = new AbortController();
+    const { signal } = this.#asking;
+    const began = performance.now();
+    const key = screenKey();
     this.#timer = window.setTimeout(() => {
       this.connection = "offline";
       this.#onChange();
@@ -79,7 +82,10 @@ export class Live {
     try {
       const frame = await readFrame(here(), signal);
       if (signal.aborted) return;
-      [this.frame, this.#framed, this.at, this.connection] = [frame, key, Date.now(), "live"];
+      this.frame = frame;
+      this.#framed = key;
+      this.at = Date.now();
+      this.connection = "live";
       void this.#loadSections();
     } catch (error) {
       if (signal.aborted) return;
@@ -97,7 +103,8 @@ export class Live {
   }
 
   async #loadSections() {
-    const [screen, key] = [this.frame?.screen, screenKey()];
+    const screen = this.frame?.screen;
+    const key = screenKey();
     if (!screen || this.#loading?.key === key) return;
     this.#loading?.asking.abort();
     this.#loading = undefined;

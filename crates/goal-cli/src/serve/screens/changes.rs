@@ -18,10 +18,10 @@ const OUTLINED: usize = 10;
 /// A file with a longer patch is folded, and has a screen of its own.
 const INLINE_LINES: usize = 500;
 const INLINE_BYTES: usize = 64 << 10;
-/// Once a page has so many lines, its other files are folded likewise.
+/// Once a page has this many lines of patches, its other files only link to their own screens.
 const PAGE_LINES: usize = 2_000;
 
-/// Without its diff.
+/// A changed file's entry, without its diff.
 pub fn entry(file: &ChangedFile) -> FileEntry {
     let tone = match file.kind {
         ChangeKind::Added => Tone::Good,
@@ -43,7 +43,7 @@ pub fn entry(file: &ChangedFile) -> FileEntry {
     }
 }
 
-/// With a link to its diff, on the screen of `address`.
+/// A changed file's entry, with a link to its diff on the screen of `address`.
 fn linked(file: &ChangedFile, address: &Address) -> FileEntry {
     let to = Address { file: Some(file.path.clone()), page: None, filter: None, ..address.clone() };
     FileEntry { link: (!file.binary).then(|| Link::new("Show", to)), ..entry(file) }
@@ -85,7 +85,8 @@ pub fn sections(title: &str, diff: &Diff, address: &Address) -> Result<Vec<Optio
     }
     let count = diff.paths().count();
     let (range, links) = page(address, count, FILES);
-    let (mut files, mut room) = (Vec::new(), PAGE_LINES);
+    let mut files = Vec::new();
+    let mut room = PAGE_LINES;
     for place in range.clone() {
         let Some(file) = diff.file(place)? else { continue };
         let may_fit = file.insertions + file.deletions <= INLINE_LINES.min(room) as u64;
@@ -125,7 +126,8 @@ fn one_file(title: &str, diff: &Diff, path: &str, address: &Address) -> Result<O
         return Ok(Section::notes("changes", title, [note]).map(|it| it.links([all])));
     };
     let mut lines = patch::lines(&patch_of(diff, place)?);
-    let (count, (range, links)) = (lines.len(), page(address, lines.len(), PAGE_LINES));
+    let count = lines.len();
+    let (range, links) = page(address, lines.len(), PAGE_LINES);
     let part = format!("lines {} to {} of the patch’s {count}", range.start + 1, range.end);
     let lines: Vec<DiffLine> = lines.drain(range).collect();
     let files = vec![FileEntry { lines, is_open: true, ..entry(&file) }];

@@ -13,7 +13,10 @@ use crate::ui::words::{Tone, spaced};
 const MEASURES: [Budget; 3] = [Budget::Tokens, Budget::Cost, Budget::Time];
 
 pub fn spend(attempts: &[Attempt], address: &Address) -> Option<Section> {
-    let size = Some(attempts.len().div_ceil(MAX_COLUMNS)).filter(|size| *size > 0)?;
+    if attempts.is_empty() {
+        return None;
+    }
+    let size = attempts.len().div_ceil(MAX_COLUMNS);
     let measure = |budget: Budget| {
         Spend::total(attempts).get(budget)?;
         let mean = |group: &[Attempt]| {
@@ -37,7 +40,8 @@ pub fn spend(attempts: &[Attempt], address: &Address) -> Option<Section> {
 }
 
 fn column(group: &[Attempt], address: &Address) -> Option<Column> {
-    let (first, last) = (group.first()?, group.last()?);
+    let first = group.first()?;
+    let last = group.last()?;
     let has = |attempt: &Attempt, mark| match mark {
         Mark::Rejected => attempt.rejection.is_some(),
         Mark::Cut => attempt.is_cut(),

@@ -164,8 +164,9 @@ impl Ceiling {
     pub fn read(&self, typed: &str) -> Result<Grant> {
         let mut layer = Layer::new();
         if !typed.trim().is_empty() && layer.set_text(self.key, typed).is_err() {
-            let (label, accepts, typed) =
-                (self.label, self.key.accepts(), text::one_line(typed, 40));
+            let label = self.label;
+            let accepts = self.key.accepts();
+            let typed = text::one_line(typed, 40);
             return Err(Error::usage(format!("{label} must be {accepts}, not “{typed}”")));
         }
         Ok(layer.grants().pop().unwrap_or(Grant::unlimited(self.budget)))
@@ -173,7 +174,8 @@ impl Ceiling {
 
     /// The Goal's ceiling as its field shows it; empty if there is none.
     pub fn as_typed(&self, goal: &Goal) -> String {
-        let (budget, meter) = (self.budget, goal.meter(self.budget));
+        let budget = self.budget;
+        let meter = goal.meter(self.budget);
         let value = meter.ceiling().map(|ceiling| match budget {
             Budget::Time => ceiling.div_ceil(60_000).to_string(),
             Budget::Cost => budget.describe(ceiling).replace('$', ""),
@@ -213,7 +215,8 @@ pub fn offers(context: &Context, listed: &Listed, is_held: bool) -> Offers {
             return Offers { controls: Vec::new(), obstacle, withdrawn: why };
         }
     };
-    let (at, is_driven) = (goal.reference(), status_of(&store).host.is_some());
+    let at = goal.reference();
+    let is_driven = status_of(&store).host.is_some();
     let allows = |command| goal_core::decide(store.state(), command, now()).is_ok();
     let has_folder = listed.place.workspace.is_dir();
     let may_resume = has_folder && !is_held && launch::resumption(&store, at).is_ok();

@@ -60,7 +60,8 @@ pub struct Screen {
 
 impl Screen {
     pub fn of_plan(plan: &Plan, address: &Address) -> Reply<Self> {
-        let (view, context) = (&plan.view, plan.context()?);
+        let view = &plan.view;
+        let context = plan.context()?;
         let file = Path::new(&view.file);
         let file = file.strip_prefix(&view.workspace).unwrap_or(file).display().to_string();
         let facts = [file, format!("branch {}", view.branch), ago(view.updated_at)];
@@ -73,7 +74,7 @@ impl Screen {
             parent: None,
             standing: plan::standing(plan),
             offers: plan_controls::offers(&context, plan),
-            next: status::next_step(&context, view).filter(|_| !plan.folder_is_gone()),
+            next: if plan.folder_is_gone() { None } else { status::next_step(&context, view) },
             tabs: PLAN_TABS
                 .iter()
                 .map(|&(label, tab)| Link::new(label, address.tab(tab)))
@@ -84,7 +85,8 @@ impl Screen {
     }
 
     pub fn new(listed: &Listed, owner: Option<&Plan>, address: &Address) -> Reply<Self> {
-        let (view, context) = (listed.view(), goals::context(&listed.place)?);
+        let view = listed.view();
+        let context = goals::context(&listed.place)?;
         let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
         let name = &listed.place.name;
         let task =
@@ -103,11 +105,14 @@ impl Screen {
         ];
         let copies = listed.also_in.iter().map(|place| Some(format!("a copy is in {place}")));
         let is_current = view.tenure == Tenure::Current;
-        let hold =
-            owner.zip(task).filter(|_| is_current).and_then(|(it, task)| plan::hold(it, task));
-        let next = match owner.filter(|_| hold.is_some()) {
-            Some(plan) => status::next_step(&context, &plan.view),
-            None => summary::next_step(&context, &view.status).filter(|_| is_current),
+        let hold = match (owner, task) {
+            (Some(owner), Some(task)) if is_current => plan::hold(owner, task),
+            _ => None,
+        };
+        let next = match owner {
+            Some(plan) if hold.is_some() => status::next_step(&context, &plan.view),
+            _ if is_current => summary::next_step(&context, &view.status),
+            _ => None,
         };
         let offers = forms::offers(&context, listed, hold.is_some());
         let standing = hold.unwrap_or_else(|| Standing::of(goal, &view));

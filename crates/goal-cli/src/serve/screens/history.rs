@@ -113,7 +113,9 @@ impl History {
 
     fn take(&mut self, entry: &Entry) {
         let record = entry.record();
-        self.told.extend(self.teller.narrate(record).map(|_| entry.position()));
+        if self.teller.narrate(record).is_some() {
+            self.told.push(entry.position());
+        }
         self.messages.apply(record);
         self.record.apply(&record.event);
         self.turns.apply(entry);

@@ -205,17 +205,16 @@ impl Card {
         let Standing { need, badge, text: why, until, .. } = standing;
         let why =
             (need == Need::Attention || until.is_some()).then(|| text::one_line(&why, CARD_CHARS));
-        let [id, title, spend] = Default::default();
         Self {
-            id,
+            id: String::new(),
             badge,
             folder: folder.to_owned(),
             name: None,
             age: ago(updated_at),
-            title,
+            title: String::new(),
             why,
             until,
-            spend,
+            spend: String::new(),
         }
     }
 

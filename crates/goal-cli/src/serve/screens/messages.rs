@@ -24,7 +24,7 @@ struct Read {
 
 #[derive(Default)]
 pub struct Messages {
-    /// It knows which are unanswered.
+    /// The Goal's state so far, which knows the messages that are unanswered.
     state: State,
     read: VecDeque<Read>,
     newest: String,
@@ -47,7 +47,10 @@ impl Messages {
             self.read.iter_mut().for_each(|message| message.is_answered = true);
         }
         match event {
-            Event::TurnStarted { number, .. } => (self.turn, self.sent) = (*number, Vec::new()),
+            Event::TurnStarted { number, .. } => {
+                self.turn = *number;
+                self.sent = Vec::new();
+            }
             Event::TurnFinished { .. } => self.deferred = 0,
             Event::MessageDeferred => self.deferred += 1,
             Event::MessageQueued { text } => self.newest.clone_from(text),

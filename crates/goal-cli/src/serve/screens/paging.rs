@@ -19,7 +19,7 @@ pub fn window(address: &Address, count: usize, size: usize) -> (Range<usize>, Ve
     (start..end, links.into_iter().flatten().collect())
 }
 
-/// Likewise for a list that is read from its top.
+/// Which rows of a list that is read from its top the address asks for, and the links to the rest.
 pub fn page(address: &Address, count: usize, size: usize) -> (Range<usize>, Vec<Link>) {
     let last = count.div_ceil(size).max(1);
     let page = address.page.unwrap_or(1).clamp(1, last);

@@ -29,7 +29,9 @@ enum LineKind {
 }
 
 pub fn lines(patch: &[u8]) -> Vec<DiffLine> {
-    let (mut numbers, mut in_header, mut lines) = ([0_u64; 2], true, Vec::new());
+    let mut numbers = [0_u64; 2];
+    let mut in_header = true;
+    let mut lines = Vec::new();
     for line in String::from_utf8_lossy(patch).split_terminator('\n') {
         in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
         let (kind, sides, text) = match line.split_at_checked(1) {

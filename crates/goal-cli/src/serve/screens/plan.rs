@@ -30,7 +30,8 @@ pub fn standing(plan: &Plan) -> Standing {
         Some(format!("{}: {words}", task.name))
     });
     let why = status::reason(view).or(call);
-    let limit = view.limits.iter().min_by_key(|limit| limit.until).filter(|_| why.is_none());
+    let limit =
+        if why.is_none() { view.limits.iter().min_by_key(|limit| limit.until) } else { None };
     let (word, tone) = status::standing(view);
     let usual = Badge::new(spaced(word), tone);
     let has_rejected = view.tasks.iter().any(|task| task.state == TaskState::Rejected);
@@ -69,11 +70,18 @@ pub fn states(plan: &Plan) -> Vec<&'static str> {
     let view = &plan.view;
     let mut states = vec![status::standing(view).0];
     let is_unverified = view.tasks.iter().any(status::is_unverified);
-    states.extend(is_unverified.then_some("unverified"));
-    states.extend((view.status == PlanStatus::Complete && !is_unverified).then_some("verified"));
-    states.extend(plan.folder_is_gone().then_some("folder gone"));
+    if is_unverified {
+        states.push("unverified");
+    } else if view.status == PlanStatus::Complete {
+        states.push("verified");
+    }
+    if plan.folder_is_gone() {
+        states.push("folder gone");
+    }
     for task in &view.tasks {
-        states.extend(question(task).map(|_| "asks you"));
+        if question(task).is_some() {
+            states.push("asks you");
+        }
         if task.state == TaskState::Stopped {
             let goal = task.status.as_ref().and_then(|status| status.goal.as_ref());
             let status = goal.map(|goal| goal.status).filter(|it| *it != Status::Complete);

@@ -193,7 +193,8 @@ fn would_go_on(plan: &Plan) -> bool {
 
 /// Fails as the runner would for want of its file or its agent.
 fn rehearse(context: &Context, plan: &Plan) -> Result {
-    let (workspace, file) = (&plan.place.workspace, Path::new(&plan.view.file));
+    let workspace = &plan.place.workspace;
+    let file = Path::new(&plan.view.file);
 
     let request = Request::read(context, workspace, file, Options::default())?;
     let place = context.home.place(workspace, &Name::default());

@@ -29,7 +29,8 @@ impl<'a> Plans<'a> {
     pub fn read(home: &Home, catalog: &'a Catalog) -> Result<Self> {
         let goals = catalog.goals.iter().map(|listed| listed.found.goal());
         let mut goals: HashMap<_, _> = goals.map(|goal| (goal.id().to_string(), goal)).collect();
-        let (mut all, mut problems) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut problems = Vec::new();
         for place in home.plans()? {
             let view = PlanView::read(home, &place).map_err(|it| problems.push(it.to_string()));
             let Ok(Some(view)) = view else { continue };

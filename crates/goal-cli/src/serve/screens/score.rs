@@ -30,7 +30,8 @@ pub fn section(score: &ScoreView, attempts: &[Attempt], address: &Address) -> Op
             |it: &(&Attempt, (Option<f64>, _))| it.1.0.map_or(f64::MIN, |value| sign * value);
         let best = group.iter().find(|it| mark_of(it) == Some(Mark::Best));
         let shown = best.or(group.iter().max_by(|a, b| merit(a).total_cmp(&merit(b))))?;
-        let (&(attempt, (value, outcome)), mark) = (shown, mark_of(shown));
+        let &(attempt, (value, outcome)) = shown;
+        let mark = mark_of(shown);
         let reading = row([
             Some(format!("Turn {}", attempt.number)),
             value.map(|value| value.to_string()),
@@ -40,13 +41,14 @@ pub fn section(score: &ScoreView, attempts: &[Attempt], address: &Address) -> Op
             ),
             attempt.is_undone.then(|| Mark::Undone.words().to_owned()),
         ]);
-        let (label, to) = (attempt.number.to_string(), address.turn(attempt.number));
+        let label = attempt.number.to_string();
+        let to = address.turn(attempt.number);
         Some((value, Column { label, reading, mark, stop: None, to }))
     });
     let (values, columns): (Vec<_>, Vec<_>) = start.into_iter().chain(turns).unzip();
     let known = || values.iter().flatten().copied();
     let (low, high) = known().reduce(f64::min).zip(known().reduce(f64::max))?;
-    // Halves, since the distance between two numbers need not be one.
+    // The values are halved first, since the difference of two finite floats can overflow.
     let height = |value: f64| {
         if high > low { (value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0) } else { 0.5 }
     };
@@ -72,7 +74,7 @@ pub fn section(score: &ScoreView, attempts: &[Attempt], address: &Address) -> Op
     Some(Section::new("score", "Score", Content::Chart { chart }).aside(aside))
 }
 
-/// To fit beside the chart.
+/// Writes a score in few enough characters to fit beside the chart.
 fn short(value: f64) -> String {
     const ROOM: usize = 8;
 

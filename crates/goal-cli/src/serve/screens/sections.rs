@@ -32,7 +32,8 @@ pub fn of_goal(
     address: &Address,
 ) -> Reply<Vec<Section>> {
     let listed = goals::find(home, id)?;
-    let (view, context) = (listed.view(), goals::context(&listed.place)?);
+    let view = listed.view();
+    let context = goals::context(&listed.place)?;
     let goal = view.status.goal.as_ref().ok_or_else(goals::unknown)?;
     let trouble = |error: Error| {
         let note = Note::new(&sentence(Target::of(&listed.place).aim(error)));
@@ -121,7 +122,8 @@ impl Tabs<'_> {
     }
 
     fn turn(&self, number: u64) -> Result<Vec<Option<Section>>> {
-        let (attempts, address) = (&self.attempts, self.address);
+        let attempts = &self.attempts;
+        let address = self.address;
         let title = format!("Turn {number}");
         let own: Vec<Attempt> = attempts.iter().filter(|it| it.number == number).cloned().collect();
         if own.is_empty() {
@@ -162,9 +164,9 @@ impl Tabs<'_> {
                 return Ok(vec![Section::notes("changes", "Changes", [Note::new(&sentence(why))])]);
             }
         };
-        let total = self.goal.changes.filter(|_| address.turn.is_none());
+        let total = if address.turn.is_none() { self.goal.changes } else { None };
         let title = total.map_or("Changes".to_owned(), |it| format!("Since the start: {it}"));
-        let ways_back = address.file.is_none().then(|| self.ways_back()).flatten();
+        let ways_back = if address.file.is_none() { self.ways_back() } else { None };
         Ok([ways_back].into_iter().chain(changes::sections(&title, &diff, address)?).collect())
     }
 

@@ -64,7 +64,8 @@ impl Standing {
                 }
             }
             status if !is_current => {
-                let (end, status) = (view.tenure.as_str(), spaced(status));
+                let end = view.tenure.as_str();
+                let status = spaced(status);
                 let text = format!("This Goal was {end}. Until then it was {status}.");
                 Self::new(Need::Earlier, Badge::new(end, Tone::Faint), &text)
             }
@@ -102,7 +103,7 @@ impl Standing {
             activity => activity.as_str(),
         };
         let quiet = |turns| format!("no progress {turns}/{}", goal.no_progress_limit);
-        let wait = view.wait.as_ref().filter(|_| view.activity == Activity::Waiting);
+        let wait = if view.activity == Activity::Waiting { view.wait.as_ref() } else { None };
         Self {
             kind: goal.no_progress_turns.map(quiet),
             until: wait.map(|wait| wait.until),
@@ -132,8 +133,12 @@ pub fn states(goal: &GoalView, view: &ListedView) -> Vec<&'static str> {
         (Status::Complete, _) => {}
         _ => states.push("stopped"),
     }
-    states.extend(view.status.question.as_ref().map(|_| "asks you"));
-    states.extend(view.workspace_is_gone.then_some("folder gone"));
+    if view.status.question.is_some() {
+        states.push("asks you");
+    }
+    if view.workspace_is_gone {
+        states.push("folder gone");
+    }
     states
 }
 

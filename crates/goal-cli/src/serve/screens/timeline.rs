@@ -64,7 +64,10 @@ pub fn lines(store: &Store, history: &History, wanted: &[Position]) -> Result<Ve
             continue;
         }
         let told = brief.narrate(record).zip(full.narrate(record));
-        let Some((short, long)) = told.filter(|_| entry.position() >= first) else { continue };
+        if entry.position() < first {
+            continue;
+        }
+        let Some((short, long)) = told else { continue };
         let excerpt = brief.excerpt(&text::plain(&short.quoted)).join("\n");
         let more = [(long.headline, &short.headline), (long.quoted, &excerpt)];
         let more = more.into_iter().filter(|(all, shown)| all != *shown && !all.is_empty());
@@ -93,8 +96,10 @@ fn untold_spend(history: &History, goal: &GoalView) -> Option<Line> {
         }
         _ => ("Spent after the Goal had ended:".to_owned(), spend_beyond(&history.turns, goal)),
     };
-    let spend =
-        Some(spend_words(spend, &[Budget::Tokens, Budget::Cost])).filter(|it| !it.is_empty())?;
+    let spend = spend_words(spend, &[Budget::Tokens, Budget::Cost]);
+    if spend.is_empty() {
+        return None;
+    }
     Some(Line {
         id: 0,
         at: None,

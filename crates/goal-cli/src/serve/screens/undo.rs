@@ -30,7 +30,7 @@ pub fn links(timeline: &Timeline, address: &Address) -> Vec<Link> {
             let can_undo = timeline.undo().is_ok();
             vec![
                 can_undo.then(|| Link::new("Undo the last turn…", address.tab(Tab::Undo))),
-                to("Undo to the start…", 0).filter(|_| can_undo),
+                if can_undo { to("Undo to the start…", 0) } else { None },
                 timeline.redo().is_ok().then(|| Link::new("Redo…", address.tab(Tab::Redo))),
             ]
         }
@@ -68,9 +68,9 @@ pub fn preview(
             ];
         }
     };
-    let goal = view.moment().unwrap_or_default();
+    let moment = view.moment().unwrap_or_default();
     let notes = [
-        Some(format!("{title} puts the files back as they were {goal} ({}).", view.changes)),
+        Some(format!("{title} puts the files back as they were {moment} ({}).", view.changes)),
         Some("Nothing is changed yet. The files as they are now, with your own edits, are recorded first.".to_owned()),
                 view.start_is_missing.then(|| sentence(START_IS_MISSING)),
         (view.commits > 0).then(|| {
@@ -108,7 +108,8 @@ pub fn carry_out(
     action: Action,
     preview: &Preview,
 ) -> Result<Receipt> {
-    let (to, first) = (move_of(action, preview.turn), current()?);
+    let to = move_of(action, preview.turn);
+    let first = current()?;
     let changes = Address::of(first.goal.id()).tab(Tab::Changes);
     if digest(&restore(context, first, to, true)?)? != preview.digest {
         return Err(Error::refused(

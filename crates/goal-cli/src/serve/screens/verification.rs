@@ -40,7 +40,7 @@ impl Checks {
                 output: Some(output),
                 baseline,
                 ..
-            } => (command, passed, output, true, turn.filter(|_| !baseline)),
+            } => (command, passed, output, true, if *baseline { None } else { turn }),
             _ => return,
         };
         let check = Check {

@@ -34,7 +34,7 @@ pub struct PlanDisplay<'a> {
     context: &'a Context,
     live: Live,
     doing: Mutex<BTreeMap<String, String>>,
-    /// Every task would give the same warnings.
+    /// The notices shown so far. Each is shown once, since every task would give the same warnings.
     noticed: Mutex<BTreeSet<String>>,
 }
 
@@ -55,12 +55,15 @@ impl<'a> PlanDisplay<'a> {
             let is_last = is_over();
             let news = follower.catch_up()?;
             let tell = |out: &mut dyn Write| {
-                let lines = news.iter().filter(|_| !format.json).filter_map(line);
-                Ok(lines.into_iter().try_for_each(|line| writeln!(out, "{line}"))?)
+                if format.json {
+                    return Ok(());
+                }
+                Ok(news.iter().filter_map(line).try_for_each(|line| writeln!(out, "{line}"))?)
             };
             let view = || PlanView::of(&self.context.home, place, follower.plan(), true);
             let footer = || view().map(|view| self.footer(&view)).unwrap_or_default();
-            self.live.draw(tell, Some(footer).filter(|_| !is_last && Live::has_footer(format)))?;
+            let footer = if !is_last && Live::has_footer(format) { Some(footer) } else { None };
+            self.live.draw(tell, footer)?;
             if is_last {
                 return Ok(());
             }
@@ -81,7 +84,7 @@ impl<'a> PlanDisplay<'a> {
         let doing = self.doing.lock();
         let doing = |name: &str| {
             let is_shown = shown.iter().any(|(_, task)| task.name == name && is_at_work(task));
-            doing.get(name).filter(|_| is_shown).cloned()
+            if is_shown { doing.get(name).cloned() } else { None }
         };
         let table = tasks(shown.iter().map(|(_, task)| *task), doing);
         format!("\n{table}\n{} · {}", progress(plan), used(plan))
@@ -154,8 +157,8 @@ impl Watcher for PlanDisplay<'_> {
     }
 
     fn stopped(&self, task: &Name, state: &State, on_stop: OnStop) {
-        let (context, status) =
-            (self.context.named(Some(task.clone())), StatusView::new(state, now(), false));
+        let context = self.context.named(Some(task.clone()));
+        let status = StatusView::new(state, now(), false);
         notify::tell_stop(&context, &status, on_stop).into_iter().for_each(|it| self.notice(it));
     }
 }

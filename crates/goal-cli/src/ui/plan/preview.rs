@@ -11,7 +11,7 @@ use crate::ui::words::counted;
 
 const LIST_CHARS: usize = 300;
 
-/// Only if it `reveals` are hidden checks among them.
+/// Lists the tasks in order, with their commands. Hidden checks are listed only with `reveals`.
 pub fn preview(request: &Request, reveals: bool) -> String {
     let task = |(number, position): (usize, &usize)| {
         describe(request, number, &request.tasks[*position], reveals)
@@ -77,7 +77,8 @@ fn describe(request: &Request, number: usize, task: &TaskSpec, reveals: bool) ->
     lines.join("\n   ")
 }
 
-/// As they would stand in the file. A command is shown whole: this is where a stranger's is read.
+/// A task's options as they would stand in the plan's file. A command is never shortened, since
+/// this is where the user reviews the commands of a plan that someone else wrote.
 fn options(settings: &Settings, reveals: bool) -> impl Iterator<Item = String> {
     let chosen = Key::ALL.iter().filter(|key| *settings.origin(**key) != Origin::Default);
     chosen.filter(move |key| reveals || **key != Key::HiddenChecks).flat_map(|key| {
