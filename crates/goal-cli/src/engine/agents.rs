@@ -25,7 +25,7 @@ pub struct Available {
 }
 
 impl Recipe {
-    /// Of the agent that the settings name.
+    /// The recipe of the agent that the settings name.
     pub fn first(settings: &Settings) -> Option<Self> {
         let choice = settings.agent()?;
         let args = match (&choice, settings.model()) {
@@ -39,7 +39,8 @@ impl Recipe {
         Self::first(settings).into_iter().chain(Self::fallbacks(settings))
     }
 
-    /// Each agent once. The arguments were meant for the first, so these get none.
+    /// The fallback agents, each listed once. They get no arguments, since those in the settings
+    /// are meant for the first agent.
     pub fn fallbacks(settings: &Settings) -> Vec<Self> {
         let mut recipes: Vec<Self> = Vec::new();
         for choice in settings.fallbacks().into_iter().map(AgentChoice::Known) {
@@ -80,7 +81,8 @@ impl Available {
     }
 
     fn terms(&self, settings: &Settings) -> AgentTerms {
-        let price = settings.price(self.choice()).filter(|_| self.abilities.cost != Support::Yes);
+        let reports_cost = self.abilities.cost == Support::Yes;
+        let price = if reports_cost { None } else { settings.price(self.choice()) };
         AgentTerms::new(self.name())
             .steerable(self.abilities.steering == Support::Yes)
             .overrun(settings.overrun(self.choice()))
@@ -102,7 +104,7 @@ pub fn conversation_key(recipe: Option<&Recipe>) -> String {
     name.to_owned()
 }
 
-/// Those of the agent that the settings name, then of its fallbacks.
+/// The conversation keys of the agent that the settings name, then of its fallbacks.
 pub fn conversation_keys(settings: &Settings) -> impl Iterator<Item = String> + use<> {
     Recipe::all(settings).map(|recipe| conversation_key(Some(&recipe)))
 }

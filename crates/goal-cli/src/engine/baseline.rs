@@ -22,11 +22,15 @@ pub fn fingerprint_when_set(config: &Config, goal: GoalId) -> Option<Command> {
 }
 
 impl Lifecycle {
-    /// Returns whether there was any to take. The task is then out of date.
+    /// Runs each check that has no baseline yet, and returns whether there was one. If so, the
+    /// state has changed, and the caller must ask it for the next task again.
     pub fn take_baselines(&mut self, monitor: &Monitor, turn: &Turn) -> Result<bool> {
         let state = monitor.journal.state();
         let is_wanted = self.config.settings.baseline() && turn.kind() != TurnKind::WindDown;
-        let Some(goal) = state.goal().filter(|_| is_wanted) else { return Ok(false) };
+        if !is_wanted {
+            return Ok(false);
+        }
+        let Some(goal) = state.goal() else { return Ok(false) };
         let mut due = checks::all(&self.config.settings);
         due.retain(|check| !goal.has_baseline(check));
         if due.is_empty() {

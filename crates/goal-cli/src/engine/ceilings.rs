@@ -7,11 +7,10 @@ use super::agents::{Available, Recipe};
 use crate::agent::driver::Support;
 
 pub fn warnings(goal: &Goal, agent: &Available, settings: &Settings) -> Vec<String> {
-    let (abilities, mut warnings) = (agent.abilities, Vec::new());
-    let who = match agent.recipe.as_ref().filter(|_| !settings.fallbacks().is_empty()) {
-        Some(_) => agent.name(),
-        None => "this agent",
-    };
+    let abilities = agent.abilities;
+    let mut warnings = Vec::new();
+    let is_one_of_several = agent.recipe.is_some() && !settings.fallbacks().is_empty();
+    let who = if is_one_of_several { agent.name() } else { "this agent" };
     let is_priced = settings.price(agent.choice()).is_some() && abilities.cost != Support::Yes;
     let cost = if is_priced { abilities.tokens } else { abilities.cost };
     // Earlier figures may have been another agent's.
@@ -46,9 +45,13 @@ pub fn warnings(goal: &Goal, agent: &Available, settings: &Settings) -> Vec<Stri
         Support::Maybe if !agent.is_command() && is_relied_on => Some("may report"),
         Support::Maybe | Support::Yes => None,
     };
-    warnings.extend(when.filter(|_| settings.overrun(agent.choice()).is_some()).map(|reports| {
-        format!("{who} {reports} usage only at a turn's end, so only time (--max-minutes) can cut a turn")
-    }));
+    if let Some(reports) = when
+        && settings.overrun(agent.choice()).is_some()
+    {
+        warnings.push(format!(
+            "{who} {reports} usage only at a turn's end, so only time (--max-minutes) can cut a turn"
+        ));
+    }
     warnings
 }
 

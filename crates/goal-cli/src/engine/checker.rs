@@ -25,7 +25,7 @@ pub struct Checker<'a> {
     pub until_took: &'a mut Duration,
     /// Nothing but checks can change the files, as in a showing.
     pub is_undisturbed: bool,
-    /// If so, the fingerprint that the last check left.
+    /// The latest fingerprint since a check ran. It is reused only while `is_undisturbed` holds.
     pub known: Option<u64>,
 }
 

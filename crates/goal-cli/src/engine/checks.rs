@@ -21,7 +21,9 @@ fn with_hidden<'a>(shown: impl Iterator<Item = &'a str>, settings: &Settings) ->
     let shown = shown.map(Check::new);
     let mut checks = Vec::new();
     for check in shown.chain(settings.hidden_checks().iter().map(Check::hidden)) {
-        checks.extend((!checks.contains(&check)).then_some(check));
+        if !checks.contains(&check) {
+            checks.push(check);
+        }
     }
     checks
 }

@@ -42,7 +42,7 @@ struct State {
     /// How many runs have begun.
     begun: u64,
     /// How many runs wait to be alone, or are.
-    lonely: usize,
+    exclusive: usize,
     /// The commands that have failed among others and passed alone.
     clashing: BTreeSet<String>,
     passed_baselines: BTreeSet<String>,
@@ -72,7 +72,7 @@ impl Company {
         if state.clashing.contains(command) {
             return self.run_alone(state, cancel, run);
         }
-        self.wait(&mut state, cancel, |state| state.lonely == 0);
+        self.wait(&mut state, cancel, |state| state.exclusive == 0);
         let had_company = !state.running.is_empty();
         let own = state.begin((purpose == Purpose::Baseline).then(|| command.to_owned()));
         let first = MutexGuard::unlocked(&mut state, &run);
@@ -111,11 +111,11 @@ impl Company {
         cancel: &Cancel,
         run: impl Fn() -> CheckRun,
     ) -> CheckRun {
-        state.lonely += 1;
+        state.exclusive += 1;
         self.wait(&mut state, cancel, |state| state.running.is_empty());
         let own = state.begin(None);
         let outcome = MutexGuard::unlocked(&mut state, run);
-        state.lonely -= 1;
+        state.exclusive -= 1;
         self.end(&mut state, &own);
         outcome
     }

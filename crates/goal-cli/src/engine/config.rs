@@ -37,12 +37,12 @@ pub struct Config {
     pub(crate) variables: Variables,
     /// The host's own files, whose changes are nobody's progress.
     pub(crate) unmeasured: Vec<PathBuf>,
-    /// It is never recorded whole.
+    /// The user's home folder. A workspace that is or holds this folder is never recorded.
     pub(crate) user_home: Option<PathBuf>,
     pub(crate) neighbourhood: Option<Arc<dyn Neighbourhood>>,
     /// The host's files, which a sandbox hides.
     pub(crate) private: Vec<PathBuf>,
-    /// Those of a plan's other tasks, whose files a sandbox hides too.
+    /// The hidden checks of a plan's other tasks, whose files a sandbox hides too.
     pub(crate) other_hidden_checks: Vec<String>,
     /// Where the originals of guarded files are kept, if not beside the journal.
     pub(crate) guard_folder: Option<PathBuf>,
@@ -90,7 +90,7 @@ impl Config {
         Self { goal_program: Some(path.into()), ..self }
     }
 
-    /// The same, for the Goals of `journal`, and with no secret left in its settings.
+    /// Points this configuration at `journal`, and takes every secret out of its settings.
     pub(crate) fn for_journal(mut self, journal: &Path) -> Result<Self> {
         let journal = std::path::absolute(journal)?;
         if self.journal != journal {

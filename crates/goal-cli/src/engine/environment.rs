@@ -20,7 +20,8 @@ pub const JOURNAL: &str = "GOAL_JOURNAL";
 pub const TURN_KIND: &str = "GOAL_TURN_KIND";
 const TURN_NUMBER: &str = "GOAL_TURN_NUMBER";
 
-/// It starts from that cache, and leaves out what belongs to `journal`, which may lie in the workspace.
+/// A fingerprinter that starts from the cache beside `journal`. It leaves out the journal's own
+/// files, which may lie in the workspace.
 pub fn fingerprinter(config: &Config, journal: &Path) -> Result<Fingerprinter> {
     let mut fingerprinter = config.fingerprinter()?;
     fingerprinter

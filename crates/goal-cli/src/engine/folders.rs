@@ -14,7 +14,7 @@ pub fn aside_folder(scratch: &Path, goal: GoalId) -> PathBuf {
     aside_folders(scratch).join(goal.to_string())
 }
 
-/// The folder that holds that of each Goal.
+/// The folder that holds each Goal's [`aside_folder`].
 pub fn aside_folders(scratch: &Path) -> PathBuf {
     scratch.join("set-aside")
 }

@@ -64,16 +64,16 @@ impl Journal {
         if orders.is_empty() { Ok(()) } else { self.report(orders) }
     }
 
-    /// As [`heed_overseer`](Self::heed_overseer), once that has asked whoever else it must.
+    /// Has the overseer catch up with all that is known anywhere, and then commits its orders.
     pub(super) fn consult_overseer(&self) -> Result {
         let Some(overseer) = self.overseer() else { return Ok(()) };
         self.store().refresh()?;
         let state = self.state();
-        state
-            .goal()
-            .filter(|goal| overseer.covers(goal))
-            .map(|goal| overseer.catch_up(goal))
-            .transpose()?;
+        if let Some(goal) = state.goal()
+            && overseer.covers(goal)
+        {
+            overseer.catch_up(goal)?;
+        }
         self.heed_overseer()
     }
 

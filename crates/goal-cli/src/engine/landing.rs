@@ -75,8 +75,8 @@ impl Work {
         })
     }
 
-    /// That of a chore, which may take tests away, and guards nothing afterwards. `by_git` is what
-    /// git alone made of it.
+    /// The work of a chore, which may take tests away, and guards nothing afterwards. `by_git` is
+    /// what git alone made of the chore.
     pub fn of_chore(candidate: Candidate, by_git: Merged, message: String) -> Self {
         Self {
             candidate,

@@ -48,11 +48,11 @@ pub struct Lifecycle {
     pub fingerprinter: Fingerprinter,
     pub(super) record: RecordKeeper,
     pub(super) board: Board,
-    /// The last turn for which the score was seen to.
+    /// The last turn for which `prepare_score` has run.
     pub(super) prepared: Option<Permit>,
     /// Whom `--judge agent` means, with its arguments.
     pub agent: Option<(AgentChoice, Vec<String>)>,
-    /// As the last turn that ended here left it.
+    /// The ledger as it was when this process last ended a turn.
     ledger: Option<Ledger>,
     /// The checks that have run since the turn with this permit ended, and that its verification may count.
     pub(super) runs: Option<(Permit, Vec<CheckRun>)>,
@@ -236,7 +236,7 @@ impl Lifecycle {
         let _output = self.config.watch_check_output();
         let is_in_worktree = self.config.worktree.is_some();
         let may_show = is_in_worktree && self.until_took >= SLOW_CHECK && self.supervisor.is_idle();
-        let showing = may_show.then(|| self.config.show_as_it_is()).flatten();
+        let showing = if may_show { self.config.show_as_it_is() } else { None };
         let run = self.verifier(job).check(until, workspace.map(|now| now.whole))?;
         if !is_in_worktree || showing.is_some() {
             self.runs.get_or_insert((job.permit, Vec::new())).1.push(run.clone());

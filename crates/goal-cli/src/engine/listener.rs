@@ -34,13 +34,13 @@ pub struct HeardTurn<'a> {
     pub kind: TurnKind,
     pub steering: Arc<Steering>,
     pub settings: &'a Settings,
-    /// All that were declared, and which of them this is.
+    /// All the declared agents, and the index of the one that has this turn.
     pub agents: (&'a mut [Available], usize),
     pub model_calls: u32,
     /// Is shown each tool's output.
     pub look_for_denials: &'a (dyn Fn(&str) + Sync),
     pub board: Board,
-    /// Each as the agent announced it, oldest first.
+    /// The tool calls that are running, each as the agent announced it, oldest first.
     pub running_tools: Vec<(String, Posting)>,
 }
 
@@ -109,7 +109,10 @@ impl<'a> Listener<'a> {
         let id = self.permit.goal().id();
         // A fact about a Goal that is gone would be refused, and take the spend beside it along.
         let is_current = self.monitor.journal.state().goal().is_some_and(|goal| goal.id() == id);
-        let conversation = conversation.filter(|_| is_current)?;
+        if !is_current {
+            return None;
+        }
+        let conversation = conversation?;
         let agent = self.conversation_key.clone();
         Some(Command::set_fact(id, Fact::Conversation { agent, bookmark: conversation.0 }))
     }
@@ -141,7 +144,8 @@ impl<'a> Listener<'a> {
 
 impl Observer for Listener<'_> {
     fn signal(&self, signal: Signal) {
-        let (sink, permit) = (self.monitor.sink, self.permit);
+        let sink = self.monitor.sink;
+        let permit = self.permit;
         // A notice may be about the agent's silence.
         if !matches!(signal, Signal::Notice(_) | Signal::Retrying(_)) {
             self.monitor.tell_timer(|timeouts, now| timeouts.heard(now));
@@ -192,9 +196,10 @@ impl Observer for Listener<'_> {
         let request = &self.secrets.masked(request);
         let interrupt =
             self.turn.lock().as_ref().map(|turn| turn.steering.control.interrupt.clone());
-        let Some(interrupt) = interrupt.filter(|_| self.monitor.sink.can_ask()) else {
+        let Some(interrupt) = interrupt else { return false };
+        if !self.monitor.sink.can_ask() {
             return false;
-        };
+        }
         let over = Cancel::new();
         let _endings = [&self.cancel, &interrupt].map(|ending| over.follow(ending));
         self.set_question(Some(&format!("The agent asks to use {request}")));

@@ -87,7 +87,10 @@ fn finish_merge(config: &Config, worktree: &Worktree, store: &mut Store) -> Resu
         &|git| config.run_git(git),
         |Merged { from, onto, conflict, .. }, changed| {
             // A chore's files are merged before it has a Goal.
-            let (Some(goal), true) = (store.state().goal(), from != onto) else { return Ok(()) };
+            let Some(goal) = store.state().goal() else { return Ok(()) };
+            if from == onto {
+                return Ok(());
+            }
             let conflicts = conflict.as_ref().map(|it| it.files.clone()).unwrap_or_default();
             let mut commands =
                 vec![Command::merge(goal.id(), from.clone(), onto.clone(), conflicts)];

@@ -91,7 +91,9 @@ impl<'a> Monitor<'a> {
 
     pub fn steer(&self) {
         let steering = self.watched.lock().steering.clone();
-        steering.inspect(|steering| steering.follow(&self.journal.state()));
+        if let Some(steering) = steering {
+            steering.follow(&self.journal.state());
+        }
     }
 
     pub fn tell_timer(&self, tell: impl FnOnce(&mut Timeouts, Duration)) {
@@ -103,7 +105,8 @@ impl<'a> Monitor<'a> {
     /// Says which limit cancelled the work, if one did.
     pub fn end_turn_watch(&self) -> Option<String> {
         let mut watched = self.watched.lock();
-        (watched.timer, watched.steering) = (None, None);
+        watched.timer = None;
+        watched.steering = None;
         watched.timed_out.take()
     }
 

@@ -21,7 +21,7 @@ pub struct Protection {
 }
 
 impl Protection {
-    /// Of the store's Goal.
+    /// The protection of the store's Goal.
     pub fn of(store: &Store) -> Result<Self> {
         let Some(goal) = store.state().goal() else { return Ok(Self::default()) };
         Ok(Self { files: protected::recall(store, goal)?, terms: goal.protection().cloned() })
@@ -38,16 +38,18 @@ impl Protection {
         (goal, flags): (GoalRef, &Layer),
         mut warn: impl FnMut(String),
     ) -> Result<[Command; 2]> {
-        let (root, protect, freeze) =
-            (&config.folder, config.settings.protect(), config.settings.freeze());
+        let root = &config.folder;
+        let protect = config.settings.protect();
+        let freeze = config.settings.freeze();
         let globs = [protect, freeze].concat();
         let mut now = digest_matching(root, &globs)?;
-        // Such a glob of `--freeze` still keeps new files out.
+        // A glob of `--freeze` that matches nothing still keeps new files out, so it gets no warning.
         for glob in now.unmatched.iter().filter(|glob| !freeze.contains(glob)) {
             warn(format!("--protect {glob} matches no file, so it protects nothing"));
         }
         let was_frozen = covered_by(root, self.frozen());
-        let (is_frozen, is_named) = (covered_by(root, freeze), covered_by(root, &globs));
+        let is_frozen = covered_by(root, freeze);
+        let is_named = covered_by(root, &globs);
         now.files.retain(|path, _| !(was_frozen(path) && is_frozen(path)));
         let lets_go = flags.contains(Key::Protect) && protect.is_empty()
             || flags.contains(Key::Freeze) && freeze.is_empty();

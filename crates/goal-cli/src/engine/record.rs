@@ -96,11 +96,13 @@ impl RecordKeeper {
         (config, fingerprinter): (&Config, &mut Fingerprinter),
         then: Option<Command>,
     ) -> Result<Option<Fingerprint>> {
-        let noted_start = config.settings.record().then(|| self.noted_start(job)).flatten();
-        if let Some(start) = noted_start {
+        if config.settings.record()
+            && let Some(start) = self.noted_start(job)
+        {
             job.journal.report([start])?;
         }
-        let (state, began) = (job.journal.state(), Instant::now());
+        let state = job.journal.state();
+        let began = Instant::now();
         let is_due = config.settings.record() && self.retry_at.is_none_or(|at| at <= began);
         let Some(goal) = state.goal().filter(|goal| is_due && goal.id() == job.permit.goal().id())
         else {
@@ -150,8 +152,9 @@ impl RecordKeeper {
         }
     }
 
-    /// What makes the state from when the Goal was set its first. A runner starts its own agent, so
-    /// there all that has changed since is the user's.
+    /// Under a Stop hook, the command that makes the files from when the Goal was set its first
+    /// recorded state. A runner needs none: it starts its own agent, so all that has changed since
+    /// the Goal was set is the user's.
     fn noted_start(&mut self, job: &Job) -> Option<Command> {
         let state = job.journal.state();
         let is_hooked = state.host() == Some(Host::Intermittent);
@@ -159,9 +162,8 @@ impl RecordKeeper {
         let tree = goal.state_when_set()?.clone();
         let none = Changes::default();
         let archive = &self.recorder().or_log("open the record")?.archive;
-        if let Some(oversized) = Some(archive.oversized(&tree).or_log("read the first state")?)
-            .filter(|it| !it.is_empty())
-        {
+        let oversized = archive.oversized(&tree).or_log("read the first state")?;
+        if !oversized.is_empty() {
             job.sink.notice(too_large(&oversized));
         }
         Some(Command::record_workspace(goal.id(), Recording::new(tree, none, none)))
@@ -232,7 +234,8 @@ impl RecordKeeper {
         };
         let archive = &self.recorder().or_log("open the record")?.archive;
         let patch = Patch { archive, prefix: "", binaries: Binaries::Named };
-        let (mut shown, mut omitted) = (Vec::new(), Vec::new());
+        let mut shown = Vec::new();
+        let mut omitted = Vec::new();
         let files = archive.compare(start, latest).and_then(|it| archive.with_renames(it.files));
         for change in files.or_log("compare two states")? {
             let before = shown.len();

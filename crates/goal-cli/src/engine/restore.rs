@@ -41,7 +41,8 @@ impl Restorer<'_> {
     /// Writes nothing to the journal yet.
     pub fn present(&mut self, goal: &Goal) -> Result<Present> {
         let recording = self.take(goal)?;
-        let (tree, recorded) = (recording.tree().clone(), goal.recorded());
+        let tree = recording.tree().clone();
+        let recorded = goal.recorded();
         let unreached = match recorded.restoring() {
             Some(_) => Timeline::recall(self.journal.read_back())?.unreached().to_vec(),
             None => Vec::new(),
@@ -109,7 +110,8 @@ impl Restorer<'_> {
         restore: Restore,
         plan: &mut Restoration,
     ) -> Result {
-        let (is_new, wanted) = (unfinished.as_ref() != Some(&restore), restore.to().clone());
+        let is_new = unfinished.as_ref() != Some(&restore);
+        let wanted = restore.to().clone();
         let start = is_new.then(|| Command::start_restore(goal, restore));
         self.journal.store().dispatch_all(record.into_iter().chain(start))?;
         let before = self.goal()?;

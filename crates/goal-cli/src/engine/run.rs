@@ -20,7 +20,8 @@ pub fn open_worker(lifecycle: &Lifecycle, recipe: Recipe) -> Result<Worker> {
     Ok(Worker::new(Some(recipe), driver, lifecycle))
 }
 
-/// A host's own agent has none: it could not be started again after one.
+/// Returns `first` and then its fallbacks. A host's own agent has no fallbacks, since it could not
+/// be started again after one of them.
 pub fn with_fallbacks(lifecycle: &Lifecycle, first: Available) -> Result<Vec<Available>> {
     let settings = &lifecycle.config.settings;
     let fallbacks = first.recipe.as_ref().map(|_| Recipe::fallbacks(settings)).unwrap_or_default();
@@ -51,7 +52,7 @@ impl Run {
             monitor.sink.doing("");
             let kept_up = self.keep_up(monitor, goal);
             if matches!(kept_up, Ok(Options::Changed)) {
-                // They may have changed the turn's agent or its terms.
+                // The new options may have changed the turn's agent or its terms.
                 continue;
             }
             let kept_up = kept_up.and_then(|_| self.take_assigned_agent(&state));

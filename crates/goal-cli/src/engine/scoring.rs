@@ -13,10 +13,11 @@ use crate::workspace::record::Restoration;
 use crate::workspace::worktree::{Offer, Showing};
 
 impl Lifecycle {
-    /// Sees to it that `turn` starts from the best state, and that its score is known. Returns
-    /// whether there was anything to see to. The task is then out of date.
+    /// Makes `turn` start from the best state, with that state's score known. Returns whether there
+    /// was anything to do. If so, the caller must ask the state for the next task again.
     pub fn prepare_score(&mut self, monitor: &Monitor, turn: &Turn) -> Result<bool> {
-        let (aim, state) = (self.config.settings.aim(), monitor.journal.state());
+        let aim = self.config.settings.aim();
+        let state = monitor.journal.state();
         let has_no_score = aim == Ok(None) && state.goal().and_then(Goal::aim).is_none();
         if has_no_score || self.prepared.replace(turn.permit()) == Some(turn.permit()) {
             return Ok(false);
@@ -30,7 +31,7 @@ impl Lifecycle {
         self.discard(job)?;
         if let Some(contest) = job.journal.state().goal().and_then(Contest::before_turn) {
             let timeline = Timeline::recall(job.journal.read_back())?;
-            self.hold(job, contest.credited_by(&timeline))?;
+            self.run_contest(job, contest.credited_by(&timeline))?;
         }
         self.runs = None;
         Ok(true)
@@ -42,7 +43,7 @@ impl Lifecycle {
         let state = job.journal.state();
         let Some(goal) = state.goal().filter(|goal| goal.aim().is_some()) else { return Ok(None) };
         if let Some(contest) = Contest::after_turn(goal, closing) {
-            self.hold(job, contest)?;
+            self.run_contest(job, contest)?;
         }
         self.discard(job)?;
         Ok(self.fingerprint())
@@ -55,7 +56,8 @@ impl Lifecycle {
         else {
             return Ok(());
         };
-        let (journal, settings) = (job.journal, &self.config.settings);
+        let journal = job.journal;
+        let settings = &self.config.settings;
         let restored = self.record.recorder().and_then(|recorder| {
             let fingerprinter = &mut self.fingerprinter;
             let mut restorer = Restorer { journal, recorder, fingerprinter, settings };
@@ -72,7 +74,7 @@ impl Lifecycle {
         })
     }
 
-    fn hold(&mut self, job: &Job, mut contest: Contest) -> Result {
+    fn run_contest(&mut self, job: &Job, mut contest: Contest) -> Result {
         let _output = self.config.watch_check_output();
         let mut showing = None;
         while let state = job.journal.state()
@@ -125,7 +127,7 @@ impl Lifecycle {
     }
 }
 
-/// Says what the user might not expect of it.
+/// Tells the user what they might not expect when a turn is taken back.
 fn tell_of_discard(job: &Job, goal: &Goal, done: &Restoration) {
     if goal.stop().is_some() && !done.files.is_empty() {
         job.sink.notice(format!(

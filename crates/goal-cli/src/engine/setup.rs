@@ -73,7 +73,8 @@ pub fn changes(
     flags: &Layer,
     mut warn: impl FnMut(String),
 ) -> Result<Vec<Command>> {
-    let (expected, settings) = (goal.reference(), &config.settings);
+    let expected = goal.reference();
+    let settings = &config.settings;
     settings.aim().map_err(Error::usage)?;
     let mut commands = vec![Command::set_fact(goal.id(), Fact::Options(settings.remember()))];
     if flags.is_empty() {

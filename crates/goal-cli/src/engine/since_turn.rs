@@ -9,7 +9,7 @@ use goal_core::{Event, Timestamp, TreeId};
 use super::journal::Journal;
 use crate::error::Result;
 
-/// An undo that follows more than this many does not look back further.
+/// An undo looks back over at most this many recorded states.
 const MAX_STATES: usize = 100;
 
 #[derive(Default)]

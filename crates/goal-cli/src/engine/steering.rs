@@ -42,7 +42,9 @@ impl Steering {
             sent.from_user.insert(id, number);
             sent.last_number = number;
         }
-        if let Some(text) = turn.wrap_up().filter(|_| !sent.wrap_up) {
+        if let Some(text) = turn.wrap_up()
+            && !sent.wrap_up
+        {
             self.send(&mut sent, text);
             sent.wrap_up = true;
         }

@@ -17,12 +17,12 @@ use crate::workspace::{remove, write_durably};
 
 const EXTENSION: &str = "teardown";
 
-/// Later releases read this.
+/// A teardown that has yet to run, as its file holds it. Later releases must be able to read this.
 #[derive(Serialize, Deserialize)]
 struct Owed {
     /// The settings, as a Goal remembers them.
     options: String,
-    /// Those that the setup had.
+    /// The environment variables that the setup had.
     variables: Variables,
 }
 

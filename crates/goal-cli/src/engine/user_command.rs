@@ -18,7 +18,7 @@ pub struct UserCommand {
     line: String,
     folder: PathBuf,
     variables: Variables,
-    /// With its name.
+    /// How long the command may run, and what an error calls that limit.
     limit: Option<(Duration, &'static str)>,
 }
 
@@ -43,7 +43,8 @@ impl UserCommand {
         config: &Config,
         limit: Option<(Duration, &'static str)>,
     ) -> Self {
-        let (folder, variables) = (config.project.clone(), config.variables.clone());
+        let folder = config.project.clone();
+        let variables = config.variables.clone();
         Self { flag, line: config.secrets.reveal(line), folder, variables, limit }
     }
 

@@ -71,7 +71,7 @@ impl<'a> Verifier<'a> {
             None => (self.inquire(&mut inquiry, (task.goal(), Some(task)), None)?, None),
         };
         if inquiry.has_run_checks() {
-            // What they wrote is not the user's.
+            // Record now, so that what the checks wrote is not taken for the user's edits.
             self.record.record(job, (self.config, self.checker.fingerprinter), None)?;
         }
 

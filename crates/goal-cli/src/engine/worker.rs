@@ -36,7 +36,7 @@ const WAIT_BY_TOOL: &str = "If you must wait for a long job, start it in the bac
 /// The turns that one process of the agent has served.
 #[derive(Clone, Copy)]
 struct Service {
-    /// Its ticket names this one.
+    /// The process's first turn, which its ticket names.
     first: Permit,
     last: Permit,
     /// The last was interrupted or met a passing fault, which is no reason to end the process.
@@ -79,7 +79,8 @@ impl Worker {
         agents: (&mut [Available], usize),
     ) -> Result {
         let job = monitor.job(turn.permit());
-        let (overseer, agent) = (job.journal.overseer(), goal.agent().unwrap_or_default());
+        let overseer = job.journal.overseer();
+        let agent = goal.agent().unwrap_or_default();
         if let Some(end) = overseer.and_then(|it| it.before_turn(goal, job.permit)) {
             return job.journal.report([end]);
         }
@@ -143,17 +144,21 @@ impl Worker {
             }
             _ => self.end_agent(lifecycle),
         }
-        overseer
-            .zip(failure.as_ref())
-            .map(|(it, failure)| it.turn_failed(agent, failure))
-            .transpose()?;
+        if let Some(overseer) = overseer
+            && let Some(failure) = &failure
+        {
+            overseer.turn_failed(agent, failure)?;
+        }
         lifecycle.abandon_turn(&job)?;
         job.journal.report(failure.map(|failure| Command::fail_turn(job.permit, failure)))
     }
 
     /// Does `work` while another thread reads the agent, and charges what it spends meanwhile.
     pub fn watching(&mut self, monitor: &Monitor, work: impl FnOnce() -> Result) -> Result {
-        let Some(service) = self.service.filter(|_| !self.is_command()) else { return work() };
+        if self.is_command() {
+            return work();
+        }
+        let Some(service) = self.service else { return work() };
         let over = Cancel::new();
         let listener = self.listener(monitor, service.last, over.clone());
         thread::scope(|scope| {

@@ -119,7 +119,7 @@ impl Context {
         Self { target: Target { name, ..self.target.clone() }, ..self.clone() }
     }
 
-    /// The same, about a plan on `fleet`.
+    /// A copy of this context that is about a plan on `fleet`.
     pub fn on(&self, fleet: Fleet) -> Self {
         Self { target: Target { fleet: Some(fleet), ..self.target.clone() }, ..self.clone() }
     }
@@ -134,7 +134,7 @@ impl Context {
         Repository::of(folder).with_branches_of(self.fleet().map(|fleet| fleet.remote.clone()))
     }
 
-    /// The same, for work that is repeated and would warn each time.
+    /// A copy of this context that drops warnings, for work that is repeated and would warn each time.
     pub fn without_warnings(&self) -> Self {
         Self { warn: drop, ..self.clone() }
     }

@@ -34,7 +34,8 @@ pub fn hand_over(config: &Config, last: &Goal, id: GoalId) -> Vec<Command> {
 
 /// Gives the Goal `id` the agent's latest conversation in the project's folder.
 pub fn take_over(config: &Config, id: GoalId) -> Result<Vec<Command>> {
-    let (settings, folder) = (&config.settings, &config.project);
+    let settings = &config.settings;
+    let folder = &config.project;
     let Some(AgentChoice::Known(agent)) = settings.agent() else {
         return Err(Error::usage("--continue needs an agent that `goal` knows")
             .hint("name one with --agent"));

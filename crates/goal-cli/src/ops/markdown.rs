@@ -39,7 +39,8 @@ pub fn list(items: impl ExactSizeIterator<Item = String>, indent: &str) -> Strin
 
 pub fn code(name: &str) -> String {
     let longest = name.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    let fence = "`".repeat(longest + 1);
+    let gap = if longest > 0 { " " } else { "" };
     format!("{fence}{gap}{}{gap}{fence}", text::plain(name))
 }
 

@@ -19,9 +19,12 @@ pub fn is_driven(store: &Store) -> bool {
 pub fn running_in_place(home: &Home, place: &Place) -> impl Iterator<Item = (Place, Goal)> {
     let places = home.places().or_log("list the Goals");
     places.into_iter().flatten().filter_map(move |other| {
-        let (ours, theirs) = (&place.workspace, &other.workspace);
+        let ours = &place.workspace;
+        let theirs = &other.workspace;
         let overlaps = ours.starts_with(theirs) || theirs.starts_with(ours);
-        (overlaps && other.journal != place.journal).then_some(())?;
+        if !overlaps || other.journal == place.journal {
+            return None;
+        }
         let store =
             Store::open_existing(&other.journal).or_log("open a journal")?.filter(is_driven)?;
         let goal = store.state().goal().filter(|goal| goal.branch().is_none())?.clone();

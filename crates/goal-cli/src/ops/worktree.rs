@@ -131,7 +131,7 @@ pub fn create(
     warn: &dyn Fn(String),
 ) -> Result {
     let tear_down = || config.tear_down(worktree).into_iter().for_each(warn);
-    // That of a worktree which was deleted, or whose setup was killed.
+    // An earlier worktree that was deleted, or whose setup was killed, may still be owed its teardown.
     tear_down();
     let setup = |line| {
         config.owe_teardown(worktree)?;
@@ -248,7 +248,8 @@ pub fn warn_of_abandoned(context: &Context, place: &Place, goal: Option<&Goal>) 
     goal.and_then(|goal| abandoned(context, place, goal)).into_iter().for_each(context.warn);
 }
 
-/// Tears its worktree down, and returns the words of that warning.
+/// Runs the teardown of a cleared or replaced Goal's worktree, and returns a warning that says where
+/// its work is.
 pub fn abandoned(context: &Context, place: &Place, goal: &Goal) -> Option<String> {
     let worktree =
         Some(context.home.worktree(place, goal.branch()?)).filter(Worktree::has_traces)?;

@@ -19,7 +19,7 @@ pub fn attention_of(context: &Context, plan: &PlanPlace, task: &Task) -> Vec<Att
         of_goal(context, (&place, &store), goal, task.chore.is_some())
     };
     let from_note = || serde_json::from_str(task.note.as_ref()?).or_log("read a task's note");
-    let known = task.stage.has_landed().then(|| from_journal().or_else(from_note)).flatten();
+    let known = if task.stage.has_landed() { from_journal().or_else(from_note) } else { None };
     let mut points = known.unwrap_or_else(|| {
         let text = "It landed unverified.".to_owned();
         let point = Attention { kind: AttentionKind::Unverified, text, files: Vec::new() };

@@ -63,7 +63,9 @@ pub fn current_tip(
 ) -> Result<Tip> {
     // The plan first: a task that lands between the two readings is then no loss to the branch.
     let last = book.read(|plan| plan.last_commit().cloned());
-    station.map(Station::fetch_branch).transpose()?;
+    if let Some(station) = station {
+        station.fetch_branch()?;
+    }
     let tip = tip(repository, &book.place.branch(), last.as_ref())?;
     if last.is_some_and(|last| last != tip.commit) {
         book.catch_up()?;

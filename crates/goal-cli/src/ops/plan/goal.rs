@@ -57,7 +57,8 @@ pub fn create(
     (definition, objective): (&Definition, &str),
     warn: impl FnMut(String),
 ) -> Result {
-    let (id, old) = (goal_journal::new_goal_id()?, store.state().goal().map(Goal::reference));
+    let id = goal_journal::new_goal_id()?;
+    let old = store.state().goal().map(Goal::reference);
     let start = |new| match old {
         Some(old) => Command::replace(old, new),
         None => Command::create(new),

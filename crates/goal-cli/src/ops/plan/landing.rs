@@ -121,7 +121,9 @@ impl Landing<'_> {
             };
             *built = Some((candidate.clone(), commit.clone()));
             self.worktree.keep(Pin::Merge, &commit)?;
-            self.station.map(|station| station.publish(&commit)).transpose()?;
+            if let Some(station) = self.station {
+                station.publish(&commit)?;
+            }
             Ok(commit)
         };
         let announce = |commit| Command::Build { task: task(), trial: trial.number, commit };
@@ -177,7 +179,9 @@ impl Landing<'_> {
         let mut with = Vec::new();
         self.book.read(|plan| {
             for author in commits.iter().filter_map(|commit| plan.author_of(commit)) {
-                with.extend((!with.contains(author)).then(|| author.clone()));
+                if !with.contains(author) {
+                    with.push(author.clone());
+                }
             }
         });
         Conflict { files, with }

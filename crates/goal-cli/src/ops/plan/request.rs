@@ -284,12 +284,12 @@ pub fn defaults(
     let sources = context.home.settings(workspace).remembered(remembered.unwrap_or_default());
     let settings = sources.clone().flags(flags.clone()).load()?;
     settings.warnings().iter().map(ToString::to_string).for_each(context.warn);
-    // That none is found matters only to a run, which says so.
+    // Finding no agent on PATH is no error here. It matters only to a run, which reports it.
     let needs_agent = settings.agent().is_none() && context.fleet().is_none();
-    match needs_agent.then(|| naming_agent_on_path(flags).ok()).flatten() {
-        Some(flags) => Ok(sources.flags(flags).load()?),
-        None => Ok(settings),
+    if needs_agent && let Ok(flags) = naming_agent_on_path(flags) {
+        return Ok(sources.flags(flags).load()?);
     }
+    Ok(settings)
 }
 
 pub fn terms(

@@ -224,7 +224,7 @@ impl Runner {
             company: (self.request.terms.jobs.get() > 1).then(Arc::default),
             slots: Mutex::default(),
         };
-        // Those of a killed run may have been checked out under other settings.
+        // The spares that a killed run has left may have been checked out under other settings.
         let spares = self.context.home.spares(&self.book.place);
         remove(&spares)?;
         let outcome = plan::direct(&self.book, &workers, shutdown);

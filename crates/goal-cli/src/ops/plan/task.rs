@@ -113,7 +113,8 @@ impl TaskRun<'_> {
             notices.into_iter().for_each(|it| self.notice(it));
         }
         drop(slot);
-        if let (false, Some(own)) = (has_failed, own)
+        if !has_failed
+            && let Some(own) = own
             && let Some(store) = place.create().or_log("open a task's journal")
         {
             self.run_stop_commands((store, own), &place, &config);
@@ -177,7 +178,9 @@ impl TaskRun<'_> {
             (Some(_), None) => {}
             (_, own) => preparation.prepare(&mut store, own)?,
         }
-        self.station.map(|station| station.begin(&mut store)).transpose()?;
+        if let Some(station) = self.station {
+            station.begin(&mut store)?;
+        }
         let mut goal = goal::current(&store)?;
         let id = goal.id();
         if goal.stop().is_none() || goal.undelivered().is_some() {
@@ -232,7 +235,8 @@ impl TaskRun<'_> {
         }
     }
 
-    /// Lands what git alone makes of a chore, or else leaves that to a new Goal. Says whether it has.
+    /// Lands what git alone makes of a chore, or else leaves that to a new Goal. Returns whether it
+    /// has created that Goal.
     fn begin_chore(
         &self,
         chore: &ChoreRun,
@@ -301,7 +305,8 @@ impl TaskRun<'_> {
         self.book.send(own.map(|goal| spend(self.name, goal)))
     }
 
-    /// They are owed once the task has landed or its Goal has stopped short of completing.
+    /// Hands `--on-stop` and `--notify` to the watcher, once the task has landed or its Goal has
+    /// stopped short of completing.
     fn run_stop_commands(&self, (store, own): (Store, GoalId), place: &Place, config: &Config) {
         let journal = Journal::new(store);
         let state = journal.state();
@@ -315,7 +320,9 @@ impl TaskRun<'_> {
         else {
             return;
         };
-        on_stop.notify.take_if(|_| self.is_told_at_the_end(state.goal()));
+        if on_stop.notify.is_some() && self.is_told_at_the_end(state.goal()) {
+            on_stop.notify = None;
+        }
         self.watcher.stopped(&place.unambiguous_name(), &state, on_stop);
     }
 

@@ -220,7 +220,8 @@ fn tokens_and_cost(usage: Usage) -> (Option<u64>, Option<f64>) {
 impl PlanListView {
     /// `places` are from [`Home::plans`] or [`Home::plans_of`].
     pub fn read(home: &Home, places: &[PlanPlace]) -> Self {
-        let (mut plans, mut problems) = (Vec::new(), Vec::new());
+        let mut plans = Vec::new();
+        let mut problems = Vec::new();
         for place in places {
             match PlanView::read(home, place) {
                 Ok(plan) => plans.extend(plan),
@@ -355,8 +356,8 @@ impl TaskView {
             let store = Store::open_existing(&own.journal).or_log("open a task's journal")??;
             (store.state().goal()?.id() == id).then_some(store)
         });
-        let (status, goal) =
-            (store.as_ref().map(status_of), store.as_ref().and_then(|it| it.state().goal()));
+        let status = store.as_ref().map(status_of);
+        let goal = store.as_ref().and_then(|it| it.state().goal());
         let is_resumed = goal.is_some_and(|goal| goal.stop().is_none())
             && task.stop.as_ref().is_some_and(|stop| stop.cause != StopCause::Failed);
         let state = match task.stage {
@@ -369,7 +370,7 @@ impl TaskView {
             _ => TaskState::Waiting,
         };
         let (tokens_used, cost_usd) = tokens_and_cost(plan.usage_of(name));
-        let stop = task.stop.as_ref().filter(|_| state == TaskState::Stopped);
+        let stop = if state == TaskState::Stopped { task.stop.as_ref() } else { None };
         Self {
             name: name.to_string(),
             goal_name: store.is_some().then(|| own.unambiguous_name()),

@@ -116,7 +116,7 @@ pub fn find(home: &Home, age: Duration, with_histories: bool) -> Result<Vec<Left
     worktrees.retain(|root| matches!(is_abandoned(home, root), Ok(true)) && is_due(root));
     let mut aside = set_aside(home)?;
     aside.retain(|path| is_due(path) && !histories.iter().any(|folder| path.starts_with(folder)));
-    // Nothing tells which run writes to which.
+    // Nothing tells which run writes to which log, so all logs stay while anything runs.
     let mut logs = if is_anything_running(home)? { Vec::new() } else { home.detached_logs()? };
     logs.retain(is_due);
 

@@ -24,7 +24,8 @@ pub const START_IS_MISSING: &str = "the start is missing from the record, so wha
 
 /// The entries of `goal`, oldest first.
 fn history(store: &Store, goal: GoalId) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
-    let (mut newest_first, mut before) = (store.read_back(), Position::START);
+    let mut newest_first = store.read_back();
+    let mut before = Position::START;
     while let Some(entry) = newest_first.next() {
         if created(entry?.record()) == Some(goal) {
             before = newest_first.next().transpose()?.map_or(before, |entry| entry.position());

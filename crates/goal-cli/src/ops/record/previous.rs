@@ -79,7 +79,9 @@ fn users_edits(archive: &Archive, provenance: &Provenance) -> Result<Vec<FileCha
             let file =
                 all.entry(path).or_insert(Versions { users: vec![old], chosen: old, latest: old });
             file.latest = new;
-            file.users.extend((*author == Author::User).then_some(new));
+            if *author == Author::User {
+                file.users.push(new);
+            }
             let goes_back =
                 matches!(author, Author::Restore(_)) && new.is_some() && file.users.contains(&new);
             if *author == Author::User || goes_back {

@@ -92,7 +92,7 @@ impl UndoView {
             users_files: Vec::new(),
             kind: None,
             left_alone: left_alone.collect(),
-            // A task's are other tasks' landings.
+            // The commits in a task's worktree are other tasks' landings, so none is counted.
             commits: match goal.plan() {
                 Some(_) => 0,
                 None => archive.origin(goal.id())?.commits_since(folder),
@@ -131,7 +131,8 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
 
         recover_files(&config, &mut store)?.into_iter().for_each(context.warn);
     }
-    let (mut timeline, state) = (super::timeline(&store, goal.id())?, store.state().clone());
+    let mut timeline = super::timeline(&store, goal.id())?;
+    let state = store.state().clone();
     let goal =
         state.goal().filter(|now| now.id() == goal.id()).ok_or_else(|| context.no_goal(&place))?;
 
@@ -184,8 +185,10 @@ fn edited_by_user(archive: &Archive, provenance: &Provenance) -> Result<HashSet<
 /// Records the workspace as a turn's end would, in a process of its own, for the benchmark.
 pub fn record_now(context: &Context) -> Result {
     let Current { place, store, goal } = context.controlled()?;
-    let (config, archive) = (context.config_of(&place, &goal)?, super::archive(&store, &goal)?);
-    let (journal, recorder) = (&Journal::new(store), &mut Recorder::new(archive));
+    let config = context.config_of(&place, &goal)?;
+    let archive = super::archive(&store, &goal)?;
+    let journal = &Journal::new(store);
+    let recorder = &mut Recorder::new(archive);
     let fingerprinter = &mut fingerprinter(&config, &place.journal)?;
     let mut restorer = Restorer { journal, recorder, fingerprinter, settings: &config.settings };
     journal.report(restorer.present(&goal)?.record)?;

@@ -220,7 +220,8 @@ pub(super) fn of_work(work: &Work, goal: &Goal) -> Result<Vec<Attention>> {
         "Some files are too large to record, so no change to them is shown.",
         work.archive.oversized(latest)?,
     );
-    // A task's are other tasks' landings, and those of a verified worktree become one.
+    // The commits in a task's worktree are other tasks' landings, and those in a verified worktree
+    // become one commit, so neither are counted.
     let counts_commits = goal.plan().is_none() && goal.delivery().verified.is_none();
     let commits = counts_commits.then(|| origin.commits_since(work.folder));
     let commits = commits.filter(|count| *count > 0).map(|count| {

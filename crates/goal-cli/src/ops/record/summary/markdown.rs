@@ -25,9 +25,9 @@ impl SummaryView {
         ));
         let is_unknown = self.goal.changes.is_none()
             || self.attention.iter().any(|it| it.kind == AttentionKind::NotRecorded);
-        parts.extend(
-            (!self.files.is_empty() || !is_unknown).then(|| changes_section(&self.files)).flatten(),
-        );
+        if !self.files.is_empty() || !is_unknown {
+            parts.extend(changes_section(&self.files));
+        }
         parts.extend(section(
             "Hand-off",
             &self.goal.hand_off.as_deref().map(quote).unwrap_or_default(),
@@ -90,7 +90,7 @@ fn outcome(goal: &GoalView) -> String {
         _ => "Not finished yet",
     };
     let reason = goal.last_reason.as_deref().unwrap_or_default();
-    // That of a completion begins by saying the same.
+    // The reason of a completion begins by repeating `standing`, so that part is dropped.
     let reason = if goal.status == Status::Complete {
         reason.split_once(": ").map_or(reason, |(_, why)| why)
     } else {
