@@ -55,7 +55,9 @@ impl Control {
         mail.sent.push(message);
         let wake = mail.wake.clone();
         drop(mail);
-        wake.inspect(|wake| wake());
+        if let Some(wake) = wake {
+            wake();
+        }
     }
 
     /// The messages that have come since the last call, oldest first.

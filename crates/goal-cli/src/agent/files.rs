@@ -31,7 +31,7 @@ pub fn own_folder(agent: AgentName) -> Option<PathBuf> {
     }
 }
 
-/// A folder that cannot be read has none.
+/// The paths in `folder`. A folder that cannot be read has none.
 pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
@@ -74,7 +74,7 @@ impl Tail {
         Ok(new.into_iter().flatten())
     }
 
-    /// Those lines as JSON. A file that cannot be read has none.
+    /// The lines finished since the last call, as JSON. A file that cannot be read has none.
     pub fn records(&mut self) -> impl Iterator<Item = Value> + use<> {
         self.lines().or_log("read an agent's file").into_iter().flatten().filter_map(record)
     }
@@ -141,7 +141,7 @@ pub fn lines(path: &Path, bytes: Range<u64>) -> io::Result<impl Iterator<Item = 
     }))
 }
 
-/// Opening a pipe would wait for a writer.
+/// Opens only a regular file, since opening a pipe would wait for a writer.
 fn open(path: &Path) -> io::Result<File> {
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));

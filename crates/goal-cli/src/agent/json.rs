@@ -14,7 +14,8 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
 
 pub fn without_lone_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut mended, mut rest) = (String::with_capacity(json.len()), json);
+    let mut mended = String::with_capacity(json.len());
+    let mut rest = json;
     while let Some(at) = rest.find('\\') {
         let (plain, escape) = rest.split_at(at);
         let (length, replacement) = match (unit(escape), escape.get(6..).and_then(unit)) {

@@ -44,7 +44,7 @@ fn claude(home: &Path, folder: &Path) -> Option<String> {
     newest_first(projects.flat_map(|project| entries(&project))).find_map(|file| {
         let first = records(&file).find(|record| record["type"] == "user")?;
         let is_main = first["isSidechain"] != true && is_in(&first["cwd"], folder);
-        is_main.then(|| id(&first["sessionId"]))?
+        if is_main { id(&first["sessionId"]) } else { None }
     })
 }
 
@@ -87,7 +87,7 @@ fn gemini(home: &Path, folder: &Path) -> Option<String> {
     })
 }
 
-/// It keeps them in a database, and lists the project's main ones, newest first.
+/// opencode keeps conversations in a database, and lists the project's main ones, newest first.
 fn opencode(folder: &Path) -> Option<String> {
     let mut command = Command::new(which::which(AgentName::Opencode.as_str()).ok()?);
     command.args(["session", "list", "--format", "json"]).current_dir(folder).stdin(Stdio::null());

@@ -165,7 +165,7 @@ impl Link {
     fn remember(&mut self, line: &str) {
         // Stack frames and log records would crowd out the message that is meant for a person.
         let is_noise = ["    at ", "timestamp="].iter().any(|start| line.starts_with(start));
-        // So would the page of help that follows a complaint about an argument.
+        // The page of help after a complaint about an argument would crowd out the complaint.
         let is_help = self.log.back().is_some_and(|last| last.starts_with("Unknown argument"));
         if !line.trim().is_empty() && !is_noise && !is_help {
             if self.log.len() == LOG_LINES_KEPT {

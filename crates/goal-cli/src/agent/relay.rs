@@ -138,7 +138,8 @@ impl<'a> Relay<'a> {
         self.answer(need, (tool, input), || self.observer.allows(&describe(tool, input)))
     }
 
-    /// The same, for an agent whose users count on a run that never waits for them.
+    /// Answers a permission request without asking the user, and reports a refusal. It is for an
+    /// agent whose users count on a run that never waits for them.
     pub fn permits_unasked(&self, need: Need, tool: &str, input: &str) -> bool {
         self.answer(need, (tool, input), || false)
     }

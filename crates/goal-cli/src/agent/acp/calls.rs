@@ -18,9 +18,9 @@ const OPEN_CALLS_LIMIT: usize = 128;
 pub enum Ruled {
     #[default]
     Unknown,
-    /// It is in a mode that asks about nothing else.
+    /// Every request does, since the agent is in a mode that asks about nothing else.
     All,
-    /// Those that offer no lasting approval.
+    /// The requests that offer no lasting approval do.
     ThoseWithoutAlways,
 }
 
@@ -44,7 +44,9 @@ impl Calls {
     }
 
     pub fn begin_turn(&mut self) {
-        (self.silent_since_refusal, self.used_tools, self.changed_files) = (false, false, false);
+        self.silent_since_refusal = false;
+        self.used_tools = false;
+        self.changed_files = false;
         // Codex's adapter reports the end of a command in whichever turn that comes.
         self.open.retain(|(_, call)| call.as_ref().is_some_and(Call::is_command));
     }
@@ -68,7 +70,8 @@ impl Calls {
             return;
         }
         self.used_tools = true;
-        let (status, ended) = (update["status"].text(), has_ended(update));
+        let status = update["status"].text();
+        let ended = has_ended(update);
         let slot = self.slot(update);
         if let Some(call) = slot {
             call.update(update);

@@ -26,13 +26,14 @@ pub struct Client {
     pub takes_steering: bool,
     /// The agent ended its last prompt by itself, and no other work had to be cut short.
     is_whole: bool,
-    /// When it was told to stop, it or a subagent may have been in a model call.
+    /// When the agent was told to stop, it or a subagent may have been in a model call.
     may_be_in_a_call: bool,
 }
 
 impl Client {
     pub fn new(dialect: Box<dyn Dialect>, workspace: PathBuf) -> Self {
-        let (context, calls) = (Context::default(), Calls::new(workspace));
+        let context = Context::default();
+        let calls = Calls::new(workspace);
         Self {
             context,
             calls,
@@ -45,8 +46,10 @@ impl Client {
 
     pub fn begin_turn(&mut self, prompt: &str) {
         let context = &mut self.context;
-        (context.stage, context.words) = (Stage::Turn, Words::default());
-        (context.fault, context.gives_up) = (None, false);
+        context.stage = Stage::Turn;
+        context.words = Words::default();
+        context.fault = None;
+        context.gives_up = false;
         self.calls.begin_turn();
         self.prompt(prompt);
     }
@@ -107,7 +110,8 @@ impl Client {
         if self.dialect.last_call_failed() {
             let message = "a model call failed, and the agent does not say when it tries again";
             let fault = Ending::PassingFault { message: message.into(), retry: None };
-            (self.context.fault, self.context.gives_up) = (Some(Outcome::Ended(fault)), true);
+            self.context.fault = Some(Outcome::Ended(fault));
+            self.context.gives_up = true;
         }
     }
 
@@ -153,7 +157,7 @@ impl Client {
                 STEER => self.steered(id, &frame, relay),
                 _ => self.dialect.read_response(method, &frame, &mut self.context, relay),
             }
-            return Some(frame).filter(|_| self.context.stage == Stage::Opening);
+            return if self.context.stage == Stage::Opening { Some(frame) } else { None };
         }
         if frame.get("id").is_some() {
             let result = self.answer(&frame, relay);
@@ -179,7 +183,8 @@ impl Client {
     }
 
     fn update(&mut self, params: &Value, relay: &Relay) {
-        let (context, update) = (&mut self.context, &params["update"]);
+        let context = &mut self.context;
+        let update = &params["update"];
         let kind = update["sessionUpdate"].text();
         let is_own = !context.subagents.sent(params, &context.peer);
         if is_own && matches!(kind, "agent_message_chunk" | "agent_thought_chunk" | "tool_call") {
@@ -204,7 +209,7 @@ impl Client {
                 if context.stage == Stage::Stopping && update["status"] == "failed" {
                     self.calls.withdraw(update);
                 }
-                // One that ended in time has gone on to the model.
+                // The result of a tool call that ended in time has gone on to the model.
                 self.may_be_in_a_call |= update["status"] == "completed";
                 self.calls.read(update, relay);
                 // The end of a background job can set an agent to work again.
@@ -240,7 +245,8 @@ impl Client {
         if self.is_whole || self.dialect.keeps_what_it_accepts() {
             self.context.mail.deliver(Place::Accepted, relay);
         }
-        // An older adapter ignores the request not to. Nobody would see that turn end.
+        // An older adapter starts a turn although it was asked not to. That turn is cancelled,
+        // since nobody would see it end.
         if response["result"]["outcome"] == "startedNewTurn" && !self.is_prompted() {
             self.context.peer.cancel(None);
         }
@@ -265,7 +271,8 @@ impl Client {
             {
                 Some(Outcome::Overflowed("the context is full".into()))
             }
-            // That includes "cancelled", which is how Codex's adapter stops after a refusal.
+            // No other stop reason is a fault. That includes "cancelled", which is how Codex's
+            // adapter stops after a refusal.
             None => None,
         });
         self.is_whole = reason == "end_turn" && fault.is_none();
@@ -274,7 +281,9 @@ impl Client {
             self.context.mail.deliver(Place::Accepted, relay);
             self.context.mail.deliver(Place::Prompted, relay);
         }
-        if let Some(fault) = fault.filter(|_| !self.context.gives_up) {
+        if let Some(fault) = fault
+            && !self.context.gives_up
+        {
             // Only a passing fault leaves the process running, so only then do subagents go on.
             self.context.gives_up = self.context.stage == Stage::Turn
                 && !matches!(fault, Outcome::Ended(Ending::PassingFault { .. }));

@@ -105,7 +105,8 @@ impl Connection {
     }
 
     fn hear(&mut self) {
-        (self.heard, self.silence_was_reported) = (Instant::now(), false);
+        self.heard = Instant::now();
+        self.silence_was_reported = false;
     }
 
     fn mind_silence(&mut self, relay: &Relay) {
@@ -123,7 +124,8 @@ impl Connection {
 
     /// Ends what still runs, if the turn has to end, and reads what the agent reports of it.
     fn stop(&mut self, control: &Control, relay: &mut Relay) -> Result<(), Closed> {
-        let (start, mut asked) = (Instant::now(), None::<Instant>);
+        let start = Instant::now();
+        let mut asked = None::<Instant>;
         while control.must_end() || self.client.context.gives_up {
             let patience = if control.cancel.is_cancelled() { EXIT_PATIENCE } else { PATIENCE };
             let left = patience.saturating_sub(start.elapsed());
@@ -168,7 +170,7 @@ impl Connection {
                     }
                 }
                 response = self.client.read(frame, relay);
-                // Only now, as the reading may have waited for a person.
+                // Silence is timed from here, since reading the frame may have waited for a person.
                 if shows_work {
                     self.hear();
                 }

@@ -65,7 +65,7 @@ pub trait Dialect: Send {
         None
     }
 
-    /// Whether those options take from a read-only conversation all means of changing things.
+    /// Whether the session options leave a read-only conversation no means of changing things.
     fn confines(&self) -> bool {
         false
     }
@@ -103,7 +103,8 @@ pub trait Dialect: Send {
         relay: &mut Relay,
     ) -> Option<Outcome>;
 
-    /// Whether a message that the agent accepts counts as delivered. If not, it says when.
+    /// Whether a message counts as delivered once the agent accepts it. If not, the dialect reports
+    /// the delivery itself.
     fn keeps_what_it_accepts(&self) -> bool {
         false
     }
@@ -116,7 +117,7 @@ pub trait Dialect: Send {
     /// Looks for what the agent does not send by itself.
     fn poll(&mut self, _context: &mut Context, _relay: &mut Relay) {}
 
-    /// Of work that goes on after the response to the prompt.
+    /// The progress of any work that goes on after the response to the prompt.
     fn progress(&self, _context: &Context) -> Progress {
         Progress::Over
     }

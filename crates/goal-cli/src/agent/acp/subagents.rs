@@ -34,7 +34,7 @@ impl Subagents {
         !self.working.is_empty()
     }
 
-    /// A cancellation of the parent leaves those in the background running.
+    /// Cancels each working subagent, since cancelling the parent leaves background ones running.
     pub fn cancel(&self, peer: &mut Peer) {
         self.working.iter().for_each(|id| peer.cancel(Some(id)));
     }

@@ -35,7 +35,9 @@ pub struct Call {
 impl Call {
     /// Takes in whichever fields `update` has.
     pub fn update(&mut self, update: &Value) {
-        let (meta, input, raw) = (&update["_meta"], &update["rawInput"], &update["rawOutput"]);
+        let meta = &update["_meta"];
+        let input = &update["rawInput"];
+        let raw = &update["rawOutput"];
         if let Some(name) = name_in(update) {
             self.name = name;
         }
@@ -139,9 +141,11 @@ fn name_in(update: &Value) -> Option<String> {
 /// The output as the tool gave it. What is meant for display may be fenced, or hold a process id.
 fn output_in(update: &Value) -> Option<String> {
     let raw = &update["rawOutput"];
-    let bare = raw["output"]
-        .as_str()
-        .or(raw.as_str().filter(|_| update["_meta"]["claudeCode"].is_object()));
+    let is_from_claude = update["_meta"]["claudeCode"].is_object();
+    let bare = match raw.as_str() {
+        Some(text) if is_from_claude => Some(text),
+        _ => raw["output"].as_str(),
+    };
     let shown = || {
         let blocks =
             update["content"].items().iter().filter_map(|block| match block["type"].text() {

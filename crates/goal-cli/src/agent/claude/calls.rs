@@ -46,7 +46,8 @@ pub struct Calls {
 
 impl Calls {
     pub fn stream_event(&mut self, frame: &Value, relay: &Relay) -> Seen {
-        let (event, stream) = (&frame["event"], frame["parent_tool_use_id"].text());
+        let event = &frame["event"];
+        let stream = frame["parent_tool_use_id"].text();
         match event["type"].text() {
             "message_start" => {
                 let id = event["message"]["id"].text();

@@ -40,7 +40,7 @@ impl Faults {
     pub fn read_limit(&mut self, limit: &Value) {
         // A plan that is used up still serves while it draws on credits.
         let blocks = limit["status"] == "rejected" && limit["isUsingOverage"] != true;
-        self.retry = moment(&limit["resetsAt"]).map(Retry::At).filter(|_| blocks);
+        self.retry = if blocks { moment(&limit["resetsAt"]).map(Retry::At) } else { None };
     }
 
     /// Reads the news of a retry, and gives the turn's outcome if the wait is too long.

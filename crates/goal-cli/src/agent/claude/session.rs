@@ -126,7 +126,7 @@ impl Session for Process {
     }
 
     fn retire(self) {
-        // Left alone it would wait for its tasks, and act on their reports with nobody reading.
+        // Left alone, Claude Code would wait for its tasks and act on their reports unobserved.
         if self.protocol.has_tasks() {
             self.link.child.interrupt();
         }

@@ -26,7 +26,8 @@ pub struct Tools {
 
 impl Tools {
     pub fn start(&mut self, block: &Value, relay: &Relay) {
-        let (tool, input) = (block["name"].text().to_owned(), tool_input(&block["input"]));
+        let tool = block["name"].text().to_owned();
+        let input = tool_input(&block["input"]);
         relay.tool_started(&tool, &input);
         // A subagent's request for permission can overtake its call.
         self.running.entry(block["id"].text().to_owned()).or_insert(Some(Call { tool, input }));
@@ -74,7 +75,8 @@ impl Tools {
         for block in frame["message"]["content"].items() {
             let call = self.running.remove(block["tool_use_id"].text()).flatten();
             if let Some(Call { tool, input }) = call {
-                let (output, failed) = (block["content"].prose(), block["is_error"] == true);
+                let output = block["content"].prose();
+                let failed = block["is_error"] == true;
                 relay.tool_finished(ToolCall { tool, input, output, failed });
             }
         }
@@ -96,7 +98,8 @@ impl Tools {
             && !self.running.contains_key(id)
             && task["status"] != "stopped"
         {
-            let (output, failed) = (task["summary"].text().to_owned(), task["status"] == "failed");
+            let output = task["summary"].text().to_owned();
+            let failed = task["status"] == "failed";
             relay.tool_finished(ToolCall { tool, input, output, failed });
         }
     }

@@ -17,7 +17,7 @@ pub struct Turn {
     pub queued_messages: HashMap<String, u64>,
     pub cost_limit: Option<u64>,
     pub faults: Faults,
-    /// Of the last result, unless a model call has followed it.
+    /// The outcome of the last result, unless a model call has followed it.
     pub outcome: Option<Outcome>,
     pub stop: Option<Stop>,
     /// A request has gone to the model, and nothing has come of it yet.
@@ -27,7 +27,7 @@ pub struct Turn {
 /// An interruption that was sent.
 pub struct Stop {
     pub reason: Outcome,
-    /// It took a subagent or a queued prompt along.
+    /// The interruption also ended a subagent or dropped a queued prompt.
     pub drops_work: bool,
 }
 

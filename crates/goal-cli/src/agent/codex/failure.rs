@@ -15,7 +15,8 @@ pub fn reset(limits: &Value) -> Option<Timestamp> {
     let windows = [&limits["primary"], &limits["secondary"]].into_iter();
     let resets = windows.filter_map(|window| {
         let used = window.get("usedPercent").or(window.get("used_percent"))?.as_f64()?;
-        moment(window.get("resetsAt").or(window.get("resets_at"))?).filter(|_| used >= 100.0)
+        let resets_at = window.get("resetsAt").or(window.get("resets_at"))?;
+        if used >= 100.0 { moment(resets_at) } else { None }
     });
     resets.max()
 }
@@ -40,7 +41,8 @@ pub fn sort(kind: &Value, message: &str, reset: Option<Timestamp>) -> Outcome {
         }),
     };
     // A used-up window stops no account that has credits, so it says nothing about other errors.
-    fault::classify(status, message, reset.filter(|_| status == Some(429)).map(Retry::At))
+    let retry = if status == Some(429) { reset.map(Retry::At) } else { None };
+    fault::classify(status, message, retry)
 }
 
 /// The provider's `resets_at` comes only in words, cut to the minute. The windows are exact, but

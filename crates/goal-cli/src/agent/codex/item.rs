@@ -39,7 +39,7 @@ pub fn never_ran(item: &Value) -> bool {
     }
 }
 
-/// The sandbox has no voice of its own: a command that it stops sees these errors.
+/// Whether `output` holds an error that the sandbox causes. The sandbox itself reports nothing.
 pub fn hit_the_sandbox(output: &str, relay: &Relay) -> bool {
     relay.role().widening() < Widening::All && {
         let output = output.to_lowercase();

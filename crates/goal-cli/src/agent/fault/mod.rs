@@ -11,7 +11,8 @@ use self::phrases::{BAD_CREDENTIALS, NOT_IN_THE_PLAN, OVERFLOW, PASSING, USED_UP
 use super::attempt::Outcome;
 use super::driver::{Ending, Retry};
 
-/// `status` is the HTTP status, where the agent has a field for it; so is `retry`.
+/// `status` is the HTTP status, and `retry` says when to try again. Where the agent has no field
+/// for one of them, it is looked for in `message`.
 pub fn classify(status: Option<u64>, message: &str, retry: Option<Retry>) -> Outcome {
     let lower = message.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));

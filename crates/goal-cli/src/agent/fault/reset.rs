@@ -98,7 +98,8 @@ fn take_time(words: &mut &[&str]) -> Option<Time> {
     let digits = first.trim_end_matches(char::is_alphabetic);
     let mut half = &first[digits.len()..];
     if let ("", [word @ ("am" | "pm"), after @ ..]) = (half, rest) {
-        (half, rest) = (word, after);
+        half = word;
+        rest = after;
     }
     let parts: Vec<i8> = digits.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
     let hour = match (half, &parts[..]) {
@@ -120,7 +121,10 @@ fn zone(word: &str) -> Option<TimeZone> {
     } else if offset.is_empty() && !word.is_empty() {
         return Some(TimeZone::UTC);
     }
-    let number = i32::from(offset.parse::<i16>().ok().filter(|_| offset.starts_with(['+', '-']))?);
+    if !offset.starts_with(['+', '-']) {
+        return None;
+    }
+    let number = i32::from(offset.parse::<i16>().ok()?);
     let minutes = if offset.len() <= 3 { number * 60 } else { number / 100 * 60 + number % 100 };
     Offset::from_seconds(minutes * 60).ok().map(TimeZone::fixed)
 }

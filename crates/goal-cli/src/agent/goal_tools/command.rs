@@ -9,7 +9,10 @@ const HARMLESS_REDIRECTIONS: [&str; 3] = [">&1", ">/dev/null", "> /dev/null"];
 
 /// Whether a shell script does nothing but what the Goal's own tools do.
 pub fn is_command(script: &str) -> bool {
-    let commands = script.contains("goal").then(|| split(script)).flatten().unwrap_or_default();
+    if !script.contains("goal") {
+        return false;
+    }
+    let commands = split(script).unwrap_or_default();
     commands.iter().any(Simple::is_goal)
         && commands.iter().all(|command| command.is_goal() || command.only_assists())
 }
@@ -44,7 +47,8 @@ impl Simple {
 /// find them: it takes a line break for a space, and forgets which punctuation was quoted.
 fn split(script: &str) -> Option<Vec<Simple>> {
     let mut commands = Vec::new();
-    let (mut text, mut reads_a_pipe) = (String::new(), false);
+    let mut text = String::new();
+    let mut reads_a_pipe = false;
     let mut rest = script;
     loop {
         let starts_word = text.is_empty() || text.ends_with([' ', '\t']);
@@ -109,7 +113,10 @@ fn after_quoted(quote: char, mut rest: &str) -> Option<&str> {
 fn after_literal_document(substitution: &str) -> Option<&str> {
     let (end, body) = substitution.strip_prefix("(cat <<'")?.split_once("'\n")?;
     let (_, after) = body.split_once(&format!("\n{end}\n"))?;
-    after.trim_start().strip_prefix(')').filter(|_| !end.contains('\''))
+    if end.contains('\'') {
+        return None;
+    }
+    after.trim_start().strip_prefix(')')
 }
 
 #[cfg(test)]

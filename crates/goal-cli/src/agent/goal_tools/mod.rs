@@ -49,7 +49,10 @@ pub struct Server {
 impl Server {
     /// The server for a worker. A read-only conversation gets none.
     pub fn of(setup: &Setup, env: &Env) -> Option<Self> {
-        let program = setup.tool_server.as_ref().filter(|_| setup.role != Role::ReadOnly)?;
+        if setup.role == Role::ReadOnly {
+            return None;
+        }
+        let program = setup.tool_server.as_ref()?;
         let inherited =
             LOCATING.iter().filter_map(|&name| Some((name.to_owned(), std::env::var(name).ok()?)));
         Some(Self {

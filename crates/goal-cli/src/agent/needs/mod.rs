@@ -99,7 +99,9 @@ impl OwnPlaces {
         let mut scripts: Vec<PathBuf> = entries(&folder).filter(is_script).collect();
         // Codex fills this by itself, and runs only what its settings name.
         let plugins = folder.join("plugins");
-        scripts.extend((agent == AgentName::Codex && plugins.exists()).then_some(plugins));
+        if agent == AgentName::Codex && plugins.exists() {
+            scripts.push(plugins);
+        }
         Self {
             sign_in: within(sign_in),
             settings: within(settings),

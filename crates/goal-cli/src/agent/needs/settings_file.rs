@@ -9,7 +9,8 @@ use crate::workspace::open_regular;
 
 const MAX_BYTES: u64 = 4 << 20;
 
-/// Its settings; none if it is missing or empty. `None` if it cannot be read as such a file.
+/// The settings in `file`. A missing or empty file gives an empty map, and one that cannot be read
+/// or parsed gives `None`.
 pub fn read(file: &Path) -> Option<Map<String, Value>> {
     if file.symlink_metadata().is_err() {
         return Some(Map::new());

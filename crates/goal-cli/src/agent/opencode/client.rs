@@ -41,7 +41,8 @@ impl Client {
 
     /// Posts `body`, or gets `path` if there is none.
     pub fn send(&self, path: &str, body: Option<&Value>) -> io::Result<Answer> {
-        let (url, key) = (format!("{}{path}", self.origin), &self.authorization);
+        let url = format!("{}{path}", self.origin);
+        let key = &self.authorization;
         let response = match body {
             None => self.agent.get(url).header("authorization", key).call(),
             Some(body) => {

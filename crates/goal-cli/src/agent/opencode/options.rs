@@ -21,7 +21,8 @@ pub struct Options {
 impl Options {
     /// The error is the first argument that only `opencode run` understands.
     pub fn read(args: &[&str], role: Role) -> Result<Self, String> {
-        let (mut options, mut args) = (Self::default(), args.iter().copied());
+        let mut options = Self::default();
+        let mut args = args.iter().copied();
         while let Some(arg) = args.next() {
             let (flag, joined) = arg.split_once('=').map_or((arg, None), |(f, v)| (f, Some(v)));
             let mut value = || {

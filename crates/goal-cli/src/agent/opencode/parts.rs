@@ -17,10 +17,10 @@ use crate::agent::usage::Dollars;
 pub const TASK: &str = "task";
 /// How a tool's error begins when a request for permission was answered with no.
 pub const REJECTED: &str = "The user rejected permission";
-/// How it begins when the settings forbid the call.
+/// How a tool's error begins when the settings forbid the call.
 const FORBIDDEN: &str = "The user has specified a rule";
 pub const CUT_SHORT: &str = "model calls that were cut short, which opencode does not report";
-/// It compacts after an overflow, and if that does not help, compacts again without end.
+/// opencode compacts after an overflow, and if that does not help, compacts again without end.
 pub const OVERFLOW_LIMIT: u32 = 2;
 
 /// The tokens of one model call. No count holds another.
@@ -71,7 +71,8 @@ pub fn is_refusal(error: &str) -> bool {
 }
 
 pub fn failure(error: &Value) -> Outcome {
-    let (name, data) = (error["name"].text(), &error["data"]);
+    let name = error["name"].text();
+    let data = &error["data"];
     let message = data["message"].as_str().unwrap_or(name).to_owned();
     let status = data["statusCode"].as_u64().or((data["isRetryable"] == true).then_some(503));
     match name {

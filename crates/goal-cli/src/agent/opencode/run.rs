@@ -35,9 +35,11 @@ impl Invocation for Run {
     fn prepare(setup: &Setup, attempt: &Attempt) -> io::Result<(Command, Self)> {
         let mut command = settings::command(setup, &attempt.turn.turn_env)?;
         command.arg("run").args(setup.user_args(WIDENING));
-        // Given twice, it would print no JSON.
+        // If `--format` is given twice, opencode prints no JSON.
         let has_format = setup.args.iter().any(|arg| arg.starts_with("--format"));
-        command.args((!has_format).then_some("--format=json"));
+        if !has_format {
+            command.arg("--format=json");
+        }
         // Only its log tells of retries.
         command.args(["--print-logs", "--log-level=ERROR"]);
         match attempt.resume {
@@ -46,7 +48,7 @@ impl Invocation for Run {
             None => command.arg(format!("--title={TITLE}")),
         };
         match setup.role {
-            // It would approve what the user's rules ask about too.
+            // `--auto` would approve what the user's rules ask about too.
             Role::Worker(Permissions::All) if AskRules::read(&setup.workspace).is_empty() => {
                 command.arg("--auto")
             }
@@ -61,13 +63,16 @@ impl Invocation for Run {
         let part = &frame["part"];
         match frame["type"].text() {
             "step_start" => {
-                (self.at_rest, self.tool_failed) = (false, false);
+                self.at_rest = false;
+                self.tool_failed = false;
                 relay.signal(Signal::ModelCalled);
             }
             "step_finish" => {
                 parts::charge(part, relay);
                 self.at_rest = part["reason"] != "tool-calls" || self.tool_failed;
-                self.error.take_if(|_| self.overflows < OVERFLOW_LIMIT);
+                if self.overflows < OVERFLOW_LIMIT {
+                    self.error = None;
+                }
             }
             // A synthetic text is opencode's own prompt after a compaction.
             "text" if part["synthetic"] == true => self.closing.clear(),

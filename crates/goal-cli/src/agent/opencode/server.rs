@@ -34,7 +34,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Server {
     link: Link,
     client: Client,
-    /// The way to it, if it has a loopback of its own.
+    /// Relays connections to the server, if its sandbox has a loopback of its own.
     _relay: Option<Serving>,
 }
 
@@ -57,7 +57,7 @@ impl Server {
         bypass_proxy(&mut command);
         let mut link = Link::spawn(&setup.supervisor, command)?;
         link.close_input();
-        // Until it says so, whatever answers at that port is another program.
+        // Until opencode says that it listens, whatever answers at that port is another program.
         let port = await_port(&mut link, attempt.control, relay)?;
 
         let (port, relay_to_port) = setup.supervisor.reach(port)?;
@@ -104,7 +104,7 @@ impl Server {
             Event::Frame(frame) if frame["type"] == BROKEN => {
                 let why = format!("lost the connection to opencode: {}", frame["why"].text());
                 let exit = self.link.child.wait_timeout(EXIT_PATIENCE);
-                exit.map(|_| None).ok_or(Outcome::failed(why))
+                if exit.is_some() { Ok(None) } else { Err(Outcome::failed(why)) }
             }
             Event::Frame(frame) => Ok(Some(frame)),
             Event::Closed => Err(Outcome::failed(self.link.describe_exit())),
@@ -153,7 +153,9 @@ pub fn is_success(reply: &Value) -> bool {
 
 /// Describes a reply that is no success.
 pub fn complaint(reply: &Value) -> Outcome {
-    let (status, path, body) = (&reply["status"], reply["path"].text(), &reply["body"]);
+    let status = &reply["status"];
+    let path = reply["path"].text();
+    let body = &reply["body"];
     let body = text::one_line(&body.as_str().map_or_else(|| body.to_string(), str::to_owned), 300);
     Outcome::failed(format!("opencode answered {status} to {path}: {body}"))
 }

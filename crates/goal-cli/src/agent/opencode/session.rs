@@ -117,7 +117,8 @@ impl Session {
             }
         };
         let reply = self.server.call(&path, body, attempt.control, relay)?;
-        let (id, folder) = (reply["body"]["id"].text(), reply["body"]["directory"].text());
+        let id = reply["body"]["id"].text();
+        let folder = reply["body"]["directory"].text();
         if attempt.resume.is_some() && reply["status"] == 404 {
             return Err(Outcome::Lost("opencode no longer has it".into()));
         } else if !server::is_success(&reply) || !is_id(id) {

@@ -31,7 +31,8 @@ impl Claude {
     }
 
     pub fn read(&mut self, record: &Value, calls: &mut Calls) -> Vec<Happening> {
-        let (message, attachment) = (&record["message"], &record["attachment"]);
+        let message = &record["message"];
+        let attachment = &record["attachment"];
         let by_the_agent = ["isMeta", "isSidechain", "isCompactSummary"];
         let may_be_typed = !by_the_agent.iter().any(|flag| record[flag] == true);
         let mut happenings = Vec::new();
@@ -44,13 +45,14 @@ impl Claude {
             }
             "user" => {
                 happenings.extend(tools(message, calls));
-                let words = typed(&message["content"]).filter(|_| may_be_typed);
-                happenings.extend(words.map(Happening::Prompt));
+                if may_be_typed {
+                    happenings.extend(typed(&message["content"]).map(Happening::Prompt));
+                }
             }
             "attachment" if attachment["type"] == "queued_command" => {
-                let is_typed = may_be_typed && attachment["isMeta"] != true;
-                let words = typed(&attachment["prompt"]).filter(|_| is_typed);
-                happenings.extend(words.map(Happening::Interjection));
+                if may_be_typed && attachment["isMeta"] != true {
+                    happenings.extend(typed(&attachment["prompt"]).map(Happening::Interjection));
+                }
             }
             "system" if record["subtype"] == "compact_boundary" => {
                 happenings.push(Happening::Uncounted(COMPACTION));

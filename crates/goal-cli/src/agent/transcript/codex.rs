@@ -50,8 +50,8 @@ fn thread_id(rollout: &Path) -> Option<&str> {
 
 fn parent(rollout: &Path) -> Option<String> {
     let head = files::records(rollout).next()?;
-    let (thread, spawn) =
-        (&head["payload"], &head["payload"]["source"]["subagent"]["thread_spawn"]);
+    let thread = &head["payload"];
+    let spawn = &head["payload"]["source"]["subagent"]["thread_spawn"];
     [thread, spawn].iter().find_map(|it| it["parent_thread_id"].as_str()).map(str::to_owned)
 }
 
@@ -69,7 +69,8 @@ pub struct Codex {
 
 impl Codex {
     pub fn read(&mut self, record: &Value, calls: &mut Calls) -> Option<Happening> {
-        let (payload, item) = (&record["payload"], &record["payload"]["item"]);
+        let payload = &record["payload"];
+        let item = &record["payload"]["item"];
         if record["type"] == "session_meta" && payload["forked_from_id"].is_string() {
             self.fork.get_or_insert_with(|| payload["id"].text().to_owned());
         } else if payload["type"] == "task_started" {
@@ -98,7 +99,7 @@ impl Codex {
             ("function_call_output" | "custom_tool_call_output", _) => self.output(payload, calls),
             _ => None,
         };
-        happening.filter(|_| !self.in_copied_turn)
+        if self.in_copied_turn { None } else { happening }
     }
 
     fn counted(&mut self, info: &Value) -> Option<Happening> {
@@ -111,7 +112,8 @@ impl Codex {
 
     /// An item tells how a command ended, also if it outlasted its call or ran in a script.
     fn command(&mut self, item: &Value, calls: &mut Calls) -> Option<Happening> {
-        let (id, command) = (&item["id"], item["command"].items().last()?.text());
+        let id = &item["id"];
+        let command = item["command"].items().last()?.text();
         self.script_has_items |= id.text().starts_with("exec-");
         let failed = item["status"] == "failed" || item["exit_code"].as_i64().unwrap_or(0) != 0;
         calls.start(id, "exec_command", command.to_owned());
@@ -124,6 +126,7 @@ impl Codex {
         let printed = answer.printed_results().reduce(|all, one| (all.0 + &one.0, all.1 || one.1));
         let (output, failed) = printed.unwrap_or((answer.output.to_owned(), answer.exit_failed()));
         let is_repeat = answer.is_of_script() && self.script_has_items && !answer.threw();
-        calls.finish(&payload["call_id"], output, failed || answer.threw()).filter(|_| !is_repeat)
+        let finished = calls.finish(&payload["call_id"], output, failed || answer.threw());
+        if is_repeat { None } else { finished }
     }
 }

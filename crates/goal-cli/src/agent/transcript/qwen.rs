@@ -96,7 +96,8 @@ fn tool(part: &Value, record: &Value, calls: &mut Calls) -> Option<Happening> {
         return calls.start(&call["id"], call["name"].text(), tool_input(&call["args"]));
     }
     let result = part.get("functionResponse")?;
-    let (response, shown) = (&result["response"], &record["toolCallResult"]);
+    let response = &result["response"];
+    let shown = &record["toolCallResult"];
     let for_the_model = response["output"].as_str().or(response["error"].as_str());
     let output = shown["resultDisplay"]["output"].as_str();
     let output = output.or(for_the_model.map(command_output)).unwrap_or_default();

@@ -27,8 +27,13 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn new(tail: Tail) -> Self {
-        let (calls, claude, codex, qwen) = Default::default();
-        Self { tail, calls, claude, codex, qwen }
+        Self {
+            tail,
+            calls: Calls::default(),
+            claude: Claude::default(),
+            codex: Codex::default(),
+            qwen: Qwen::default(),
+        }
     }
 
     /// Goes on where another process stopped reading, which may be within a reply or a tool call.
@@ -41,7 +46,7 @@ impl Transcript {
             .flatten()
             .filter_map(files::record)
         {
-            transcript.mean(&record);
+            transcript.interpret(&record);
         }
         transcript
     }
@@ -61,11 +66,11 @@ impl Transcript {
             let at = record["timestamp"].text().parse::<jiff::Timestamp>().ok();
             let at =
                 at.and_then(|at| at.as_millisecond().try_into().ok()).map(Timestamp::from_millis);
-            self.mean(&record).into_iter().map(move |happening| (at, happening))
+            self.interpret(&record).into_iter().map(move |happening| (at, happening))
         }))
     }
 
-    fn mean(&mut self, record: &Value) -> Vec<Happening> {
+    fn interpret(&mut self, record: &Value) -> Vec<Happening> {
         if record["payload"].is_object() {
             Vec::from_iter(self.codex.read(record, &mut self.calls))
         } else if record["message"]["parts"].is_array() || record["systemPayload"].is_object() {

@@ -19,7 +19,7 @@ const PLACES_KEPT: usize = 128;
 /// File systems stamp a change with a coarser clock, or with another machine's.
 const CLOCK_SLACK: Duration = Duration::from_secs(10 * 60);
 
-/// Reads them on from the places that it is given, and moves those.
+/// Reads each subagent's transcript from its stored place, and moves that place forward.
 pub struct Subagents<'a>(pub &'a mut SubagentPlaces);
 
 impl Subagents<'_> {

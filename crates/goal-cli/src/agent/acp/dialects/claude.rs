@@ -30,8 +30,14 @@ pub struct Claude {
 
 impl Claude {
     pub fn new(plain: Plain) -> Self {
-        let (calls, meter, faults) = Default::default();
-        Self { plain: Some(plain), calls, meter, faults, verdict: None, is_in_call: false }
+        Self {
+            plain: Some(plain),
+            calls: Calls::default(),
+            meter: Meter::default(),
+            faults: Faults::default(),
+            verdict: None,
+            is_in_call: false,
+        }
     }
 
     fn read_passed_on(&mut self, frame: &Value, context: &mut Context, relay: &mut Relay) {
@@ -56,7 +62,8 @@ impl Claude {
                 self.is_in_call = false;
                 let too_long = self.faults.read_retry(frame, relay);
                 if too_long.is_some() && context.stage == Stage::Turn {
-                    (context.fault, context.gives_up) = (too_long, true);
+                    context.fault = too_long;
+                    context.gives_up = true;
                 }
             }
             "result" => {
@@ -66,9 +73,9 @@ impl Claude {
                 if std::mem::take(&mut self.is_in_call) && was_cut {
                     relay.cut_off_a_call();
                 }
-                self.verdict = Some(self.faults.verdict(frame)).filter(|verdict| {
-                    !was_cut && !matches!(verdict, Outcome::Ended(Ending::Finished { .. }))
-                });
+                let verdict = self.faults.verdict(frame);
+                let is_finished = matches!(verdict, Outcome::Ended(Ending::Finished { .. }));
+                self.verdict = if was_cut || is_finished { None } else { Some(verdict) };
             }
             _ => {}
         }
@@ -90,10 +97,11 @@ impl Dialect for Claude {
         let mut passed_on = Vec::from(kinds.map(|kind| json!({"type": kind})));
         passed_on
             .extend(["api_retry", "status"].map(|it| json!({"type": "system", "subtype": it})));
-        // Without a title it has a model write one, and may report that too late.
+        // Without a title Claude Code has a model write one, and may report that call too late.
         let mut options = json!({"title": "goal"});
         if role.widening() == Widening::All {
-            // It offers root no bypass. With this, a command is asked about only for a reason.
+            // The adapter does not let root bypass permissions. With Bash allowed, it asks about a
+            // command only when it has a particular reason to.
             options["allowedTools"] = json!(["Bash"]);
         }
         if role == Role::ReadOnly {
@@ -144,15 +152,20 @@ impl Dialect for Claude {
         // The provider's own words were sent ahead, as a message.
         let message = context.words.last_message();
         let needs_key = response["error"]["code"] == reply::AUTHENTICATION_REQUIRED;
-        let refused =
-            (needs_key && !message.is_empty()).then_some(Ending::ProviderRefused { message });
-        let verdict =
-            self.verdict.take().filter(|_| response["result"]["stopReason"] != "cancelled");
-        refused.map(Outcome::Ended).or(verdict)
+        let verdict = self.verdict.take();
+        if needs_key && !message.is_empty() {
+            Some(Outcome::Ended(Ending::ProviderRefused { message }))
+        } else if response["result"]["stopReason"] == "cancelled" {
+            None
+        } else {
+            verdict
+        }
     }
 
     fn end_turn(&mut self, _context: &mut Context, _relay: &mut Relay) {
         self.meter.carry_over();
-        (self.calls, self.faults, self.verdict) = Default::default();
+        self.calls = Calls::default();
+        self.faults = Faults::default();
+        self.verdict = None;
     }
 }

@@ -33,14 +33,15 @@ pub struct Codex {
     own_folder: PathBuf,
     /// Older records are from another process.
     since: Timestamp,
-    /// It flags a failed turn, and then sends the error as ordinary text.
+    /// The error of a failed turn. The adapter flags the failure, then sends this as ordinary text.
     error: Option<Clipped>,
     /// The sessions that have shown a model's output since their last `usage_update`. That is
     /// also sent with old figures, on a resume and with news of a rate limit.
     answered: HashSet<String>,
     /// By session: the agent's own, and its subagents'.
     accounts: HashMap<String, Account>,
-    /// It leaves subagents out, and has a cancelled call only in a later response.
+    /// The tokens that the responses to prompts report. They leave subagents out, and a cancelled
+    /// call shows only in a later response.
     by_responses: Tokens,
 }
 
@@ -74,9 +75,14 @@ impl Account {
 
 impl Codex {
     pub fn new(own_folder: Option<PathBuf>) -> Self {
-        let (error, answered, accounts, by_responses) = Default::default();
-        let own_folder = own_folder.unwrap_or_default();
-        Self { own_folder, since: now(), error, answered, accounts, by_responses }
+        Self {
+            own_folder: own_folder.unwrap_or_default(),
+            since: now(),
+            error: None,
+            answered: HashSet::new(),
+            accounts: HashMap::new(),
+            by_responses: Tokens::default(),
+        }
     }
 
     /// `tail` says where in the session's rollout to begin, if that has not been found before.
@@ -127,7 +133,8 @@ impl Dialect for Codex {
     }
 
     fn read(&mut self, frame: &mut Value, context: &mut Context, relay: &mut Relay) -> Next {
-        let (params, update) = (&frame["params"], &frame["params"]["update"]);
+        let params = &frame["params"];
+        let update = &frame["params"]["update"];
         let session = params["sessionId"].text();
         let is_own = !context.subagents.sent(params, &context.peer);
         match (update["sessionUpdate"].text(), &mut self.error) {
@@ -178,7 +185,10 @@ impl Dialect for Codex {
         if own.by_frames.total() < self.by_responses.total() {
             own.by_frames = self.by_responses;
         }
-        let error = self.error.take().filter(|_| response.get("error").is_none())?;
+        let error = self.error.take()?;
+        if response.get("error").is_some() {
+            return None;
+        }
         Some(fault::classify(None, &error.text(), None))
     }
 

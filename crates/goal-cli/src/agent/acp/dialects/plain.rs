@@ -51,7 +51,8 @@ impl Dialect for Plain {
     }
 
     fn read(&mut self, frame: &mut Value, context: &mut Context, relay: &mut Relay) -> Next {
-        let (params, update) = (&frame["params"], &frame["params"]["update"]);
+        let params = &frame["params"];
+        let update = &frame["params"]["update"];
         let is_own = !context.subagents.sent(params, &context.peer);
         match update["sessionUpdate"].text() {
             // The protocol has no usage for one call, so Qwen Code's forks keep its way.

@@ -11,8 +11,11 @@ use crate::agent::relay::Relay;
 
 impl Protocol {
     pub fn read(&mut self, frame: &Value, relay: &mut Relay) {
-        if matches!(frame["type"].text(), "stream_event" | "assistant") && !is_subagents(frame) {
-            self.turn.iter_mut().for_each(|turn| turn.awaits_model = false);
+        if matches!(frame["type"].text(), "stream_event" | "assistant")
+            && !is_subagents(frame)
+            && let Some(turn) = &mut self.turn
+        {
+            turn.awaits_model = false;
         }
         match frame["type"].text() {
             "system" => self.system(frame, relay),
@@ -36,7 +39,9 @@ impl Protocol {
             }
             "control_response" => self.response(&frame["response"], relay),
             "rate_limit_event" => {
-                self.turn.iter_mut().for_each(|t| t.faults.read_limit(&frame["rate_limit_info"]));
+                if let Some(turn) = &mut self.turn {
+                    turn.faults.read_limit(&frame["rate_limit_info"]);
+                }
             }
             "result" => self.result(frame, relay),
             kind => tracing::debug!(kind, "passed over a frame of Claude Code"),
@@ -53,7 +58,8 @@ impl Protocol {
                 self.tasks.replace(&frame["tasks"]);
             }
             ("status", Some(turn)) if frame["status"] == "requesting" => {
-                (turn.outcome, turn.awaits_model) = (None, true);
+                turn.outcome = None;
+                turn.awaits_model = true;
             }
             ("status", None) if frame["status"] == "requesting" => _ = self.ask(Request::Interrupt),
             ("compact_boundary", _) => {
@@ -86,8 +92,12 @@ impl Protocol {
     }
 
     fn lifecycle(&mut self, frame: &Value, relay: &Relay) {
-        let (uuid, state) = (frame["command_uuid"].text(), frame["state"].text());
-        let Some(turn) = self.turn.as_mut().filter(|_| state != "queued") else { return };
+        let uuid = frame["command_uuid"].text();
+        let state = frame["state"].text();
+        if state == "queued" {
+            return;
+        }
+        let Some(turn) = &mut self.turn else { return };
         turn.queued_prompt.take_if(|queued| queued == uuid);
         let message = turn.queued_messages.remove(uuid);
         if state == "started" {
@@ -106,8 +116,9 @@ impl Protocol {
     }
 
     fn reply(&mut self, frame: &Value, relay: &mut Relay) {
-        let (message, is_own) = (&frame["message"], !is_subagents(frame));
-        if let Some(turn) = self.turn.as_mut().filter(|_| is_own) {
+        let message = &frame["message"];
+        let is_own = !is_subagents(frame);
+        if is_own && let Some(turn) = &mut self.turn {
             turn.faults.read_reply(frame);
         }
         if frame["error"].is_string() {
@@ -160,9 +171,10 @@ impl Protocol {
 
     fn result(&mut self, frame: &Value, relay: &mut Relay) {
         self.meter.read_result(frame, relay);
-        // Such as the news, on a resume, that a job was killed with the last process.
+        // An empty result is not the turn's outcome. An example is the news, on a resume, that a
+        // job was killed with the last process.
         let is_empty = frame["origin"].is_object() && frame["num_turns"] == 0;
-        if let Some(turn) = self.turn.as_mut().filter(|_| !is_empty) {
+        if !is_empty && let Some(turn) = &mut self.turn {
             turn.outcome = Some(turn.faults.verdict(frame));
         }
     }

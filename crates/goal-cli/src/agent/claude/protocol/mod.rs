@@ -34,9 +34,9 @@ pub struct Protocol {
     /// Frames to send.
     pub outbox: Vec<Value>,
     unanswered: Vec<Request>,
-    /// It has called a hook of ours, which it never does under `--bare`.
+    /// Claude Code has called a hook of ours, which it never does under `--bare`.
     calls_hooks: bool,
-    /// It is at work on a prompt, or waits for a subagent's report.
+    /// Claude Code is at work on a prompt, or waits for a subagent's report.
     busy: bool,
     tasks: Tasks,
     /// Frames that wait for the next turn.
@@ -91,7 +91,7 @@ impl Protocol {
         if let Some(turn) = self.turn.as_mut().filter(|turn| turn.stop.is_none()) {
             let drops_work = self.tasks.has_subagents() || turn.has_queued();
             turn.stop = Some(Stop { reason, drops_work });
-            // An unanswered one went out before this turn's prompt, and does not reach it.
+            // An unanswered interruption went out before this turn's prompt, and does not stop it.
             self.unanswered.retain(|&request| request != Request::Interrupt);
             self.ask(Request::Interrupt);
         }

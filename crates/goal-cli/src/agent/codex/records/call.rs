@@ -8,7 +8,10 @@ use crate::agent::json::{self, Lenient};
 pub fn call_input(call: &Value) -> (String, bool) {
     let input = call["arguments"].as_str().unwrap_or(call["input"].text());
     let arguments: Value = json::parse(input).unwrap_or_default();
-    arguments["cmd"].as_str().map_or((input.to_owned(), false), |line| (line.to_owned(), true))
+    match arguments["cmd"].as_str() {
+        Some(line) => (line.to_owned(), true),
+        None => (input.to_owned(), false),
+    }
 }
 
 pub struct Answer<'a> {

@@ -14,7 +14,8 @@ pub fn created(id: &str) -> Option<Timestamp> {
 
 /// `home` is Codex's own folder, where threads are filed by the local day of their creation.
 pub fn find_rollout(home: &Path, thread: &str) -> Option<PathBuf> {
-    let (created, suffix) = (created(thread)?, format!("{thread}.jsonl"));
+    let created = created(thread)?;
+    let suffix = format!("{thread}.jsonl");
     [0, -24, 24].into_iter().find_map(|hours| {
         let day = created.checked_add(SignedDuration::from_hours(hours)).ok()?;
         let folder = home.join("sessions").join(day.strftime("%Y/%m/%d").to_string());

@@ -11,7 +11,7 @@ use crate::agent::relay::Relay;
 
 /// In Codex's answer to a call that lacked permission.
 const REFUSALS: [&str; 3] = ["patch rejected", "approval policy", "approval request failed"];
-/// How its answer begins to a call that it could not make.
+/// How Codex's answer begins when it could not make a call.
 const REJECTIONS: [&str; 5] = [
     "apply_patch verification failed",
     "exec_command failed",
@@ -52,8 +52,11 @@ impl Unshown {
                 self.holds_items = true;
                 // A call made from a script has an id of its own.
                 let id = payload["item"]["id"].text();
-                if self.take(id).is_none() && id.starts_with("exec-") {
-                    self.open.last_mut().into_iter().for_each(|script| script.partly_shown = true);
+                if self.take(id).is_none()
+                    && id.starts_with("exec-")
+                    && let Some(script) = self.open.last_mut()
+                {
+                    script.partly_shown = true;
                 }
             }
             "function_call_output" | "custom_tool_call_output" => {
@@ -85,7 +88,8 @@ impl Call {
     }
 
     fn failure(&self, answer: &Answer, relay: &Relay) -> Option<Failure> {
-        let (output, threw) = (answer.output, answer.threw());
+        let output = answer.output;
+        let threw = answer.threw();
         let is_refusal = REFUSALS.iter().any(|words| output.contains(words));
         if answer.header.is_empty() {
             let is_rejection = REJECTIONS.iter().any(|start| output.starts_with(start));

@@ -42,7 +42,9 @@ impl Approvals {
         let mut open = self.open.iter_mut();
         let decide = |call: Option<&mut Call>, tool: &str, input: &str| {
             let allowed = relay.permits_unasked(Need::Other, tool, input);
-            call.into_iter().for_each(|call| call.allowed = Some(allowed));
+            if let Some(call) = call {
+                call.allowed = Some(allowed);
+            }
             if allowed { "accept" } else { "decline" }
         };
         let result = match request["method"].text() {
@@ -63,8 +65,8 @@ impl Approvals {
             "mcpServer/elicitation/request"
                 if params["_meta"]["codex_approval_kind"] == "mcp_tool_call" =>
             {
-                let (server, arguments) =
-                    (params["serverName"].text(), &params["_meta"]["tool_params"]);
+                let server = params["serverName"].text();
+                let arguments = &params["_meta"]["tool_params"];
                 let prefix = format!("{server}/");
                 let call =
                     open.find(|call| call.tool.starts_with(&prefix) && call.allowed.is_none());
@@ -72,7 +74,8 @@ impl Approvals {
                 json!({"action": decide(call, server, &question), "content": {}})
             }
             "item/permissions/requestApproval" => {
-                let (what, wanted) = ("access for the rest of the turn", &params["permissions"]);
+                let what = "access for the rest of the turn";
+                let wanted = &params["permissions"];
                 let allowed = relay.permits_unasked(Need::Other, what, &wanted.to_string());
                 let granted = if allowed { wanted.clone() } else { json!({}) };
                 json!({"permissions": granted, "scope": "turn"})

@@ -39,8 +39,9 @@ impl Vendor for AppServer {
         attempt: &Attempt,
         relay: &mut Relay,
     ) -> Result<Session, Outcome> {
-        let (options, workspace, env) =
-            (&self.options, &setup.workspace, &attempt.turn.session_env);
+        let options = &self.options;
+        let workspace = &setup.workspace;
+        let env = &attempt.turn.session_env;
         let inside = setup.workspace_inside();
         let output_schema = options.output_schema(workspace)?;
         // `exec` signs in with this variable by itself. The server must be handed the key, and be
@@ -64,7 +65,9 @@ impl Vendor for AppServer {
 
         let mut handshake = Handshake { link: &mut link, control: attempt.control, relay };
         let home = handshake.greet()?;
-        key.map(|key| handshake.sign_in(key.trim())).transpose()?;
+        if let Some(key) = key {
+            handshake.sign_in(key.trim())?;
+        }
         let mut records = Records::new(home, started);
         let opened = if let Some(id) = attempt.resume {
             let settings = handshake.settings_for(options.thread(&inside))?;

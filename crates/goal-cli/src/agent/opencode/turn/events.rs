@@ -54,7 +54,8 @@ impl Turn {
     }
 
     fn read_status(&mut self, event: &Value, now: Timestamp, relay: &Relay) {
-        let (worker, status) = (self.worker(event["sessionID"].text()), &event["status"]);
+        let worker = self.worker(event["sessionID"].text());
+        let status = &event["status"];
         match status["type"].text() {
             "idle" => worker.idle(relay),
             "retry" => {
@@ -69,14 +70,16 @@ impl Turn {
     }
 
     fn read_error(&mut self, event: &Value, now: Timestamp, relay: &Relay) {
-        let (id, error) = (event["sessionID"].text(), &event["error"]);
+        let id = event["sessionID"].text();
+        let error = &event["error"];
         if id.is_empty() {
             // A plugin or a skill that did not load.
             return relay.notice(&format!("opencode: {}", error["data"]["message"].text()));
         } else if error["name"] == "MessageAbortedError" {
             return;
         }
-        let (failure, is_main) = (parts::failure(error), id == self.main);
+        let failure = parts::failure(error);
+        let is_main = id == self.main;
         let worker = self.worker(id);
         worker.call_failed(false, relay);
         worker.overflows += u32::from(matches!(failure, Outcome::Overflowed(_)));
@@ -104,12 +107,15 @@ impl Turn {
     }
 
     fn read_part(&mut self, part: &Value, relay: &mut Relay) {
-        let (id, stopping) = (part["sessionID"].text(), self.stop.is_some());
+        let id = part["sessionID"].text();
+        let stopping = self.stop.is_some();
         match part["type"].text() {
             "step-start" => self.worker(id).call_answered(),
             "step-finish" => {
                 self.worker(id).call_finished();
-                self.error.take_if(|_| id == self.main);
+                if id == self.main {
+                    self.error = None;
+                }
                 parts::charge(part, relay);
             }
             "tool" => {
@@ -126,10 +132,12 @@ impl Turn {
     }
 
     fn read_text(&mut self, id: &str, part: &Value, relay: &mut Relay) {
-        let (text, is_main) = (part["text"].text(), id == self.main);
+        let text = part["text"].text();
+        let is_main = id == self.main;
         let stored = if is_main { self.inbox.stored(part) } else { None };
         match stored {
-            // Not before: a conversation that exists is taken to have had its first prompt.
+            // The conversation begins only once its prompt is stored, since a conversation that
+            // exists is taken to have had its first prompt.
             Some(Item::Prompt) => relay.begin(id),
             Some(Item::Message(message)) => relay.signal(Signal::Delivered(message)),
             None => {}
@@ -150,7 +158,8 @@ impl Turn {
     }
 
     fn answer(&mut self, request: &Value, relay: &Relay) {
-        let (permission, stopping) = (request["permission"].text(), self.stop.is_some());
+        let permission = request["permission"].text();
+        let stopping = self.stop.is_some();
         let patterns: Vec<&str> = request["patterns"].items().iter().map(Value::text).collect();
         let is_ruled = self.options.ask_rules.cover(permission, &patterns);
         let need = if is_ruled { Need::UsersWord } else { Need::Other };
@@ -184,5 +193,5 @@ impl Turn {
 /// The subagent whose result `part` brings to its parent.
 fn finished_task(part: &Value) -> Option<&str> {
     let rest = part["text"].text().strip_prefix("<task id=\"")?;
-    rest.split('"').next().filter(|_| part["synthetic"] == true)
+    if part["synthetic"] == true { rest.split('"').next() } else { None }
 }

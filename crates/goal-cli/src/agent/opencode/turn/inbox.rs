@@ -42,14 +42,18 @@ impl Inbox {
 
     /// The part to send next, if it is time for one.
     pub fn next_part(&mut self) -> Option<Value> {
-        let (item, text) = self.unsent.pop_front_if(|_| self.in_transit.is_none())?;
-        (self.in_transit, self.sent) = (Some(item), self.sent + 1);
+        if self.in_transit.is_some() {
+            return None;
+        }
+        let (item, text) = self.unsent.pop_front()?;
+        self.in_transit = Some(item);
+        self.sent += 1;
         Some(json!({"type": "text", "text": text, "metadata": {MARK: self.sent}}))
     }
 
     /// What `part` shows to be stored.
     pub fn stored(&mut self, part: &Value) -> Option<Item> {
-        self.in_transit.take_if(|_| part["metadata"][MARK] == self.sent)
+        if part["metadata"][MARK] == self.sent { self.in_transit.take() } else { None }
     }
 
     /// The message that `part` belongs to needs an answer.

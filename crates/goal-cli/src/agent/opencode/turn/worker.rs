@@ -63,7 +63,8 @@ impl Worker {
         if is_new {
             info["id"].text().clone_into(&mut self.message);
             self.is_compacting = info["summary"] == true;
-            (self.call, self.was_refused) = (Call::Unsent, false);
+            self.call = Call::Unsent;
+            self.was_refused = false;
         }
         is_new
     }
@@ -117,7 +118,8 @@ impl Worker {
 
     /// Reads a `tool` part. While `stopping`, a failure is the abort's doing, and no evidence.
     pub fn read_tool(&mut self, part: &Value, stopping: bool, relay: &Relay) {
-        let (id, state) = (part["id"].text(), &part["state"]);
+        let id = part["id"].text();
+        let state = &part["state"];
         if let status @ ("pending" | "running") = state["status"].text() {
             let tool = self.tools.entry(id.to_owned()).or_insert_with(|| Tool {
                 name: part["tool"].text().to_owned(),
@@ -138,7 +140,8 @@ impl Worker {
             return;
         }
         self.overflows = 0;
-        let (call, error) = (parts::tool_call(part), state["error"].text());
+        let call = parts::tool_call(part);
+        let error = state["error"].text();
         let was_cut = state["metadata"]["interrupted"] == true || stopping && call.failed;
         // A rejection was reported when it was made.
         if was_cut || error.starts_with(REJECTED) {

@@ -61,7 +61,8 @@ struct Prompt {
 
 impl Gemini {
     pub fn new(own_folder: Option<PathBuf>, scratch: &Path) -> Self {
-        let (telemetry, prompt) = (Telemetry::within(scratch), Prompt::default());
+        let telemetry = Telemetry::within(scratch);
+        let prompt = Prompt::default();
         Self { own_folder, records: None, telemetry, prompt, missed_a_result: false }
     }
 
@@ -113,7 +114,7 @@ impl Gemini {
         self.charge_calls(relay);
         self.prompt.delegations.retain(|running| *running != id);
         match (update["kind"].text(), update["status"].text()) {
-            // It says that of every command, also of one that was cut short.
+            // Gemini CLI calls every command completed, even one that failed or was cut short.
             ("execute", "completed") if stage == Stage::Stopping || self.has_failed(&id, relay) => {
                 update["status"] = json!("failed");
             }

@@ -60,7 +60,7 @@ impl Records {
             let new = |file: &PathBuf| Some(Record::new(Tail::from_start(file.clone())));
             if let Some(record) = self.subagents.entry(file).or_insert_with_key(new) {
                 record.read(&mut found, relay, Entry::SubagentCall, |_, call| {
-                    // That one only hands in the subagent's own words.
+                    // `complete_task` only hands in the subagent's own words.
                     (call.tool != "complete_task").then_some(Entry::SubagentResult(call))
                 });
             }
@@ -97,7 +97,8 @@ impl Record {
                 found.extend(usage.map(|usage| of_call(usage.tokens())));
             }
             for call in message["toolCalls"].items() {
-                let (id, has_ended) = (call["id"].text(), call["result"].is_array());
+                let id = call["id"].text();
+                let has_ended = call["result"].is_array();
                 if has_ended && call["status"] != "cancelled" && self.seen.insert(id.into()) {
                     found.extend(of_result(id, result(call)));
                 }
@@ -130,8 +131,8 @@ impl CallUsage {
 }
 
 fn result(call: &Value) -> ToolCall {
-    let (tool, response) =
-        (call["name"].text(), &call["result"][0]["functionResponse"]["response"]);
+    let tool = call["name"].text();
+    let response = &call["result"][0]["functionResponse"]["response"];
     let text = response["output"].as_str().unwrap_or(response["error"].text());
     let text = text.strip_prefix("<untrusted_context>\n").unwrap_or(text);
     let mut output = text.strip_suffix("\n</untrusted_context>").unwrap_or(text);

@@ -20,7 +20,7 @@ const FILE: &str = "telemetry.json";
 const RESPONSE: &str = "gemini_cli.api_response";
 /// The file is emptied whenever it has grown past this many bytes.
 const FILE_LIMIT: u64 = 16 << 20;
-/// It writes a batch one second after the first event in it.
+/// Gemini CLI writes a batch one second after the first event in it.
 const LONGEST_DELAY: Duration = Duration::from_millis(2_500);
 /// With nothing written for this long, the file is out of its reach, as in a container.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
@@ -44,8 +44,10 @@ pub struct Telemetry {
     tail: Tail,
     /// The attributes of the event that is being read. Events are indented over many lines.
     attributes: Option<String>,
-    /// How many of the agent's own calls have shown in frames and not here, and when the last did.
-    expected: (i64, Instant),
+    /// How many of the agent's own calls have shown in frames and not yet in the telemetry.
+    expected_calls: i64,
+    /// When the last call showed in frames.
+    last_call: Instant,
     /// When the first call showed in frames.
     first_call: Option<Instant>,
     /// A call has shown here.
@@ -54,20 +56,26 @@ pub struct Telemetry {
 
 impl Telemetry {
     pub fn within(scratch: &Path) -> Option<Self> {
-        let tail = Tail::from_start(Some(scratch.join(FILE)).filter(|file| file.exists())?);
+        let file = scratch.join(FILE);
+        if !file.exists() {
+            return None;
+        }
+        let tail = Tail::from_start(file);
         Some(Self {
             session: String::new(),
             tail,
             attributes: None,
-            expected: (0, Instant::now()),
+            expected_calls: 0,
+            last_call: Instant::now(),
             first_call: None,
             is_proven: false,
         })
     }
 
     pub fn expect_call(&mut self) {
-        self.expected = (self.expected.0 + 1, Instant::now());
-        self.first_call.get_or_insert(self.expected.1);
+        self.expected_calls += 1;
+        self.last_call = Instant::now();
+        self.first_call.get_or_insert(self.last_call);
     }
 
     /// Whether the agent's calls go by without a trace here.
@@ -77,7 +85,7 @@ impl Telemetry {
 
     /// Whether a call on the side may be still to come. Each precedes one of the agent's own.
     pub fn is_behind(&self) -> bool {
-        self.expected.0 > 0 && self.expected.1.elapsed() < LONGEST_DELAY
+        self.expected_calls > 0 && self.last_call.elapsed() < LONGEST_DELAY
     }
 
     pub fn read(&mut self, relay: &mut Relay) {
@@ -99,7 +107,10 @@ impl Telemetry {
         for event in responses {
             match event["role"].text() {
                 _ if event["event.name"] != RESPONSE || event["session.id"] != self.session => {}
-                "main" => (self.expected.0, self.is_proven) = (self.expected.0 - 1, true),
+                "main" => {
+                    self.expected_calls -= 1;
+                    self.is_proven = true;
+                }
                 role if role.starts_with("utility") => {
                     if let Some(usage) = relay.read_usage::<CallUsage>(&event) {
                         relay.charge(usage.tokens(), 0);

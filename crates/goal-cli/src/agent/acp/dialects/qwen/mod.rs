@@ -34,7 +34,7 @@ pub const ABILITIES: Abilities = Abilities {
 
 const TOTALS: &str = "qwen/status/session/stats";
 const TASKS: &str = "qwen/status/session/tasks";
-/// It drops the messages beyond this many in one answer.
+/// Qwen Code drops the messages beyond this many in one answer.
 const MESSAGES_AT_ONCE: usize = 10;
 /// A subagent makes no more than a call or two in this time, even with the quickest model.
 const POLL_WHILE_DELEGATING: Duration = Duration::from_millis(40);
@@ -50,8 +50,12 @@ pub struct Qwen {
 
 impl Qwen {
     pub fn new() -> Self {
-        let (spend, work) = Default::default();
-        Self { spend, work, transcripts: Transcripts::new(), needs_receipt: false }
+        Self {
+            spend: Spend::default(),
+            work: Work::default(),
+            transcripts: Transcripts::new(),
+            needs_receipt: false,
+        }
     }
 
     fn read_chunk(&mut self, update: &Value, context: &mut Context, relay: &mut Relay) -> Next {
@@ -174,7 +178,8 @@ impl Dialect for Qwen {
     ) -> Option<Outcome> {
         // Leave that was given too late for a turn of its own is never followed by that turn's end.
         self.work.is_in_own_turn &= response.get("error").is_none();
-        // A prompt that ends by itself ends with a call, after which they have been asked for.
+        // A prompt that ends by itself ends with a model call, which has already caused a request
+        // for the totals.
         if response["result"]["stopReason"] != "end_turn" {
             context.peer.request(TOTALS, json!({}));
         }

@@ -44,7 +44,7 @@ impl Dialogue {
                     turn.reset = failure::reset(&params["rateLimits"]);
                 }
             }
-            // One that is not retried comes again with the turn's end.
+            // An error that is not retried comes again with the turn's end.
             "error" if params["willRetry"] == true => {
                 self.retry(thread, &params["error"], now, relay)
             }
@@ -72,7 +72,8 @@ impl Dialogue {
 
     fn retry(&mut self, thread: &str, error: &Value, now: Instant, relay: &Relay) {
         let cause = error["additionalDetails"].as_str().map(|cause| format!(" ({cause})"));
-        let (message, cause) = (error["message"].text(), cause.unwrap_or_default());
+        let message = error["message"].text();
+        let cause = cause.unwrap_or_default();
         relay.retrying(&format!("{message}{cause}"));
         if let Some(turn) = self.turn_of(thread) {
             turn.retries(error, now);
@@ -81,10 +82,12 @@ impl Dialogue {
 
     fn turn_ended(&mut self, thread: &str, ended: &Value, relay: &Relay) {
         let running = self.threads.ended(thread, ended["id"].text());
-        if let Some(running) = running.filter(|_| ended["status"] == "interrupted") {
+        if let Some(running) = running
+            && ended["status"] == "interrupted"
+        {
             self.stopped(thread, running, relay);
         }
-        let error = Some(&ended["error"]).filter(|_| ended["status"] == "failed");
+        let error = if ended["status"] == "failed" { Some(&ended["error"]) } else { None };
         match (self.turn_of(thread), error) {
             (Some(turn), Some(error)) => turn.failed(error),
             (Some(turn), None) => turn.stop_retrying(),
@@ -112,7 +115,9 @@ impl Dialogue {
             let params = json!({"threadId": thread, "processId": process});
             self.requests.ask(Method::EndCommand, &params);
         }
-        self.turn.iter_mut().for_each(|turn| turn.cut = true);
+        if let Some(turn) = &mut self.turn {
+            turn.cut = true;
+        }
     }
 
     fn item_started(&mut self, thread: &str, item: &Value, relay: &Relay) {
@@ -183,6 +188,6 @@ impl Dialogue {
 
     /// The running turn, if `thread` is the main one.
     fn turn_of(&mut self, thread: &str) -> Option<&mut Turn> {
-        self.turn.as_mut().filter(|_| thread == self.prompting.thread)
+        if thread == self.prompting.thread { self.turn.as_mut() } else { None }
     }
 }
