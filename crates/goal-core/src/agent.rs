@@ -55,7 +55,8 @@ impl Price {
 
     /// Rounded up, so that many small calls are not free.
     pub(crate) fn of(self, tokens: Tokens) -> u64 {
-        let (cached, output) = (tokens.cached_input(), tokens.output());
+        let cached = tokens.cached_input();
+        let output = tokens.output();
         let input = tokens.total().saturating_sub(cached).saturating_sub(output);
         let parts = [(input, self.input), (cached, self.cached_input), (output, self.output)];
         let costs = parts.map(|(count, price)| u128::from(count) * u128::from(price));

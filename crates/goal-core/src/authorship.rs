@@ -51,7 +51,8 @@ impl Authorship {
         before
     }
 
-    /// The state at its end. Logs that grew in a turn where a call failed are that failure's trace.
+    /// The state at a turn's end. If a call failed in the turn, changes to log files are left out,
+    /// since the failure may have written them.
     pub fn end_turn(&mut self, now: Fingerprint, a_call_failed: bool) -> u64 {
         let known = self.recent.iter().find(|earlier| earlier.whole == now.whole);
         let state = match (known, self.recent.front()) {

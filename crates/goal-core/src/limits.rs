@@ -71,7 +71,7 @@ pub fn backoff(retries: u32) -> Duration {
 
 /// A provider's limit that lasts this long is worth a change of agent.
 pub const LASTING_LIMIT: Duration = Duration::from_secs(60);
-/// So are this many passing faults in a row, which are an outage.
+/// This many passing faults in a row are an outage, which is worth a change of agent.
 pub const OUTAGE_FAULTS: u32 = 3;
 /// How long an agent is passed over after an outage.
 pub const OUTAGE_REST: Duration = Duration::from_secs(15 * 60);
@@ -86,7 +86,7 @@ pub const DEFAULT_OVERRUN_PERCENT: u32 = 10;
 pub(crate) const WRAP_UP_PERCENT: u32 = 10;
 /// The most model calls in a wind-down that is bounded.
 pub const HAND_OFF_CALLS: u32 = 3;
-/// The longest that it may take.
+/// The longest that a bounded wind-down may take.
 pub const HAND_OFF_TIME: Duration = Duration::from_secs(3 * 60);
 
 /// The most that the user's messages and the account of earlier turns weigh in a prompt.

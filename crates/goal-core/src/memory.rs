@@ -72,7 +72,9 @@ impl Memory {
             }),
             // What the user said still holds; the work was for another objective.
             Event::Edited { .. } => update(&|memory| {
-                (memory.turns, memory.unfinished, memory.check) = Default::default();
+                memory.turns.clear();
+                memory.unfinished = Account::default();
+                memory.check = None;
             }),
             _ => {}
         }

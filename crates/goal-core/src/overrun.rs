@@ -18,7 +18,8 @@ pub(crate) struct Thresholds {
 impl Goal {
     /// `None` if `budget` cannot cut the running turn, or that has been cut.
     pub(crate) fn thresholds(&self, budget: Budget) -> Option<Thresholds> {
-        let (turn, assignment) = (self.turn()?, self.assignment().filter(|it| it.cut.is_none())?);
+        let turn = self.turn()?;
+        let assignment = self.assignment().filter(|it| it.cut.is_none())?;
         let percent = assignment.terms.overrun_percent?;
         let began = assignment.began_at.get(&budget).copied().unwrap_or(0);
         let brief_turn = began.saturating_add(millis(HAND_OFF_TIME));

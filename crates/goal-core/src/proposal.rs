@@ -104,7 +104,7 @@ impl Proposal {
             let marker = line.find(COMPLETE_MARKER).or_else(|| line.find(BLOCKED_MARKER))?;
             let margin = line[..marker].trim_end_matches(['*', '_']);
             let is_margin = !margin.trim().contains(char::is_whitespace);
-            Self::from_line(&line[margin.len()..]).filter(|_| is_margin)
+            if is_margin { Self::from_line(&line[margin.len()..]) } else { None }
         })
     }
 

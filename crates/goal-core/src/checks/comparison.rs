@@ -14,7 +14,7 @@ const PATH_CHARS: usize = 200;
 pub enum Comparison {
     /// The start's tests on the new code. They must pass.
     OldTests,
-    /// The same for a linter, which gets only the start's configuration: the tests are what it reads.
+    /// A linter with the start's configuration. It keeps the new tests, since they are its input.
     OldConfiguration,
     /// The new tests on the start's code. They must fail.
     NewTests,
@@ -75,7 +75,8 @@ impl Paths {
 
     /// The paths of `all` as one list.
     pub(crate) fn list<'a>(all: impl IntoIterator<Item = &'a Self>) -> String {
-        let (mut names, mut more) = (Vec::new(), 0);
+        let mut names = Vec::new();
+        let mut more = 0;
         for paths in all {
             names.extend(paths.first.iter().map(String::as_str));
             more += paths.more;

@@ -50,7 +50,7 @@ impl Doubt {
         if self.is_hidden() { DoubtKind::Hidden } else { self.kind }
     }
 
-    /// The same, in a sentence.
+    /// What is wrong, in a sentence that the agent may read.
     pub fn reason(&self) -> String {
         if self.is_hidden() { HIDDEN_FAILURE.to_owned() } else { self.revealed().1 }
     }
@@ -164,7 +164,8 @@ impl Earlier<'_> {
     }
 
     fn fewer_tests(&self, report: &TestReport) -> Option<String> {
-        let (now, then) = (report.counts(), self.counts);
+        let now = report.counts();
+        let then = self.counts;
         if now.ran() < then.ran() {
             return Some(format!("ran {}, against {} at the start", tests(now.ran()), then.ran()));
         }
@@ -189,7 +190,8 @@ impl Earlier<'_> {
             None => usize::try_from(self.yardstick.parts).unwrap_or(usize::MAX),
         };
         let comparable: TestCounts = report.parts.iter().copied().take(reached).sum();
-        let (now, then) = (tests(report.counts().skipped), self.counts.skipped);
+        let now = tests(report.counts().skipped);
+        let then = self.counts.skipped;
         (comparable.skipped > then).then(|| format!("skipped {now}, against {then} at the start"))
     }
 }

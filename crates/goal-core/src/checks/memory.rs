@@ -24,10 +24,10 @@ struct Sample {
 /// The runs of one check.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Track {
-    /// This and the baseline have no output, but for a shell's complaint.
+    /// The latest run. It and the baseline keep output only if the check could not start.
     latest: CheckResult,
     baseline: Option<CheckResult>,
-    /// Those after the baseline, oldest first.
+    /// The runs after the baseline, oldest first.
     runs: Vec<Sample>,
 }
 
@@ -39,9 +39,9 @@ pub(crate) struct CheckMemory {
     pub(crate) origin: Option<u64>,
     /// The sum of what all checks have added to the fingerprint.
     written: u64,
-    /// Those of the last claim of completion.
+    /// The doubts about the last claim of completion.
     pub(crate) doubts: Vec<Doubt>,
-    /// Those that the agent has had its chance to mend.
+    /// The doubts that the agent has been told of, and so has had a chance to remove.
     told: Vec<Doubt>,
 }
 
@@ -68,7 +68,8 @@ impl CheckMemory {
             Event::Resumed => self.forget_failures_to_start(),
             Event::Edited { .. } => {
                 self.forget_failures_to_start();
-                (self.doubts, self.told) = Default::default();
+                self.doubts.clear();
+                self.told.clear();
             }
             _ => {}
         }
@@ -161,7 +162,8 @@ impl CheckMemory {
         self.track(check)?.baseline.as_ref()
     }
 
-    /// A check that was added later may pass because the work is done.
+    /// Whether the baseline of `check` passed before any turn had finished. A later baseline does
+    /// not count, since it may have passed because the work was done.
     pub(crate) fn passed_from_the_start(&self, check: &Check) -> bool {
         self.baseline(check).is_some_and(|it| it.outcome == CheckOutcome::Passed && it.turn == 0)
     }
@@ -172,13 +174,15 @@ impl CheckMemory {
             && self.baseline(check).is_some_and(|it| self.met_origin(it))
     }
 
-    /// A check that was added later tells of the work that followed it.
+    /// Whether the baseline of `check` failed. It must have run on the files as the Goal found them,
+    /// unless the check was added after a turn. Then it speaks for the work that followed.
     pub(crate) fn failed_before_the_work(&self, check: &Check) -> bool {
         let failure = self.baseline(check).filter(|it| it.outcome != CheckOutcome::Passed);
         failure.is_some_and(|it| it.turn > 0 || self.met_origin(it))
     }
 
-    /// Under a Stop hook, the agent has had a turn before any baseline is taken.
+    /// Whether `baseline` ran on the files as the Goal found them, as far as is known. Under a Stop
+    /// hook it may not have, since the agent has a turn before any baseline is taken.
     fn met_origin(&self, baseline: &CheckResult) -> bool {
         let origin = self.origin.map(|whole| Workspace { whole, authored: whole });
         origin.zip(baseline.workspace).is_none_or(|(origin, met)| origin.is_same(met))
@@ -199,9 +203,11 @@ impl CheckMemory {
     /// One is enough unless it has failed here, or anywhere has failed after it had passed. Each
     /// time that it did that here it needs more, or else trying often enough would get it through.
     pub(crate) fn passes_against_luck(&self, check: &Check, workspace: u64) -> u32 {
-        let (Some(track), here) = (self.track(check), self.workspace(workspace)) else { return 1 };
+        let Some(track) = self.track(check) else { return 1 };
+        let here = self.workspace(workspace);
         let runs = track.baseline.iter().map(Sample::from).chain(track.runs.iter().copied());
-        let (mut is_suspect, mut relapses_here) = (false, 0);
+        let mut is_suspect = false;
+        let mut relapses_here = 0;
         let mut passed_on: Vec<Workspace> = Vec::new();
         for run in runs {
             let Some(there) = run.workspace else { continue };
@@ -251,7 +257,8 @@ impl From<&CheckResult> for Sample {
     }
 }
 
-/// A shell complains last, after whatever did run.
+/// The last lines of `output` as one line. That is where a shell says why it could not start a
+/// program.
 fn complaint(output: &str) -> String {
     let last: Vec<&str> = output.lines().rev().take(3).collect();
     let last: Vec<&str> = last.into_iter().rev().collect();

@@ -39,7 +39,7 @@ impl Check {
         self.hidden
     }
 
-    /// For the user, unless it is known not to be hidden.
+    /// The command in backticks. The agent may be shown this only if the check is not hidden.
     pub(crate) fn quoted(&self) -> String {
         format!("`{}`", text::one_line(&self.command, COMMAND_CHARS))
     }
@@ -49,7 +49,7 @@ impl Check {
         if self.hidden { "a hidden check".to_owned() } else { self.quoted() }
     }
 
-    /// That it passes, likewise.
+    /// Says that the check passes, in words that the agent may read.
     pub(crate) fn passes(&self) -> String {
         format!("{} passes", self.name())
     }

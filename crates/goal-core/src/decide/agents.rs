@@ -29,7 +29,7 @@ impl Draft {
         let was_limited = goal.agents.latest.as_ref().and_then(|name| self.limit(&goal, name));
         if waits
             && was_limited.is_some()
-            && self.soonest_agent(&goal).is_some_and(|it| it.1.is_none())
+            && self.soonest_agent(&goal).is_some_and(|(_, limit)| limit.is_none())
         {
             self.emit(Actor::Runtime, Event::WaitEnded);
         }
@@ -67,8 +67,8 @@ impl Draft {
             }
             _ => return Some(failure),
         };
-        let (agent, reason) =
-            (assignment.terms.name.clone(), text::one_line(why, MAX_PAUSE_REASON_CHARS));
+        let agent = assignment.terms.name.clone();
+        let reason = text::one_line(why, MAX_PAUSE_REASON_CHARS);
         self.emit(Actor::Runtime, Event::AgentLimited { agent, cause, until, reason });
 
         let why = why.clone();
@@ -84,7 +84,7 @@ impl Draft {
         })
     }
 
-    /// The first that is free; failing that, the one that is likely to be back first.
+    /// The first agent that has no limit, or else the one that is likely to be back first.
     fn soonest_agent(&self, goal: &Goal) -> Option<(AgentTerms, Option<(LimitCause, Timestamp)>)> {
         let limited = self.state.agents.iter().map(|terms| (terms, self.limit(goal, &terms.name)));
         limited.min_by_key(|(_, limit)| *limit).map(|(terms, limit)| (terms.clone(), limit))

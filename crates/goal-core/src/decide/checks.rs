@@ -16,7 +16,9 @@ impl Draft {
             CheckStep::Baseline(run) if !goal.has_baseline(&run.check) => {
                 let result = goal.checks.baseline_of(&run, finished);
                 self.emit(Actor::Runtime, Event::CheckRan { result });
-                if let Some(rejection) = run.rejection().filter(|_| !run.check.is_hidden()) {
+                if !run.check.is_hidden()
+                    && let Some(rejection) = run.rejection()
+                {
                     let failure = format!("Before this turn: {}", rejection.reason());
                     self.give_feedback(goal.briefing.feedback.as_deref(), Some(&failure));
                 }

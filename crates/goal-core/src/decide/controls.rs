@@ -73,7 +73,8 @@ impl Draft {
             Control::Say(message, urgency) => self.say(&goal, &message, urgency)?,
             Control::SetCeiling(budget, ceiling) => self.set_ceiling(budget, ceiling),
             Control::SetGrant(grant) => {
-                let (budget, amount) = (grant.budget(), grant.amount());
+                let budget = grant.budget();
+                let amount = grant.amount();
                 if goal.meter(budget).grant != amount {
                     self.emit(Actor::User, Event::Granted { budget, amount });
                 }
@@ -122,7 +123,8 @@ impl Draft {
             self.emit(Actor::User, Event::Branched { branch });
         }
         for grant in new.grants.iter().filter(|grant| grant.amount().is_some()) {
-            let (budget, amount) = (grant.budget(), grant.amount());
+            let budget = grant.budget();
+            let amount = grant.amount();
             self.emit(Actor::User, Event::Granted { budget, amount });
             self.emit(Actor::User, Event::CeilingMoved { budget, ceiling: amount });
         }

@@ -16,7 +16,8 @@ impl Draft {
         }
     }
 
-    /// Runs after every command.
+    /// Cuts the running turn once it has spent its overrun, and asks it to wrap up near a ceiling.
+    /// This runs after every command.
     pub(super) fn enforce_overrun(&mut self) {
         let Some(goal) = self.goal() else { return };
         let meters = METERED_IN_TURN.into_iter().filter_map(|budget| {

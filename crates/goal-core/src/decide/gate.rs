@@ -39,7 +39,7 @@ fn gate(goal: &Goal, last: &LastTurn) -> Next {
     if let Some(run) = goal.checks.unable_to_start(goal.meter(Budget::Turns).used()) {
         return Next::CannotCheck(reasons::cannot_start(run));
     }
-    let checkpoint = last.may_checkpoint.filter(|_| goal.rules.checkpoints);
+    let checkpoint = if goal.rules.checkpoints { last.may_checkpoint } else { None };
     // Ahead of the pauses: a window that cannot be summarised is the more exact reason to stop.
     if checkpoint.is_some() && goal.streak(Streak::CheckpointStalls) > 0 {
         return Next::Interlude { checkpoint, wait: last.wait.clone() };
@@ -50,7 +50,7 @@ fn gate(goal: &Goal, last: &LastTurn) -> Next {
     if last.empty_proposal && goal.streak(Streak::EmptyProposals) >= EMPTY_PROPOSAL_LIMIT {
         return Next::Pause(Streak::EmptyProposals);
     }
-    let checkpoint = checkpoint.filter(|_| goal.catalog.exceeds(CHECKPOINT_DUE_BYTES));
+    let checkpoint = if goal.catalog.exceeds(CHECKPOINT_DUE_BYTES) { checkpoint } else { None };
     if checkpoint.is_some() || last.wait.is_some() {
         return Next::Interlude { checkpoint, wait: last.wait.clone() };
     }
@@ -60,13 +60,14 @@ fn gate(goal: &Goal, last: &LastTurn) -> Next {
 impl Draft {
     /// Runs after every command, so an attached, active Goal is never left with nothing to do.
     pub(super) fn run_gate(&mut self, last: &LastTurn) {
-        let Some(goal) = self.goal().filter(|goal| self.state.host.is_some() && goal.is_active())
-        else {
+        let Some(goal) = self.goal() else { return };
+        if self.state.host.is_none() || !goal.is_active() {
             return;
-        };
+        }
         if let Some(wait) = goal.present_wait() {
-            let wanted = !goal.inbox.waiting.is_empty() || goal.spent_budget().is_some();
-            if self.now < wait.until && !(wait.kind == WaitKind::Agent && wanted) {
+            let is_turn_due = !goal.inbox.waiting.is_empty() || goal.spent_budget().is_some();
+            let ends_early = wait.kind == WaitKind::Agent && is_turn_due;
+            if self.now < wait.until && !ends_early {
                 return;
             }
             self.emit(Actor::Runtime, Event::WaitEnded);

@@ -19,7 +19,9 @@ impl Draft {
             let slept = self.now.since(self.state.last_recorded).saturating_sub(charged);
             self.spend_time(charged);
             let grace = self.state.goal().and_then(Goal::turn).and_then(|turn| turn.grace_until);
-            if let Some(until) = grace.filter(|_| !slept.is_zero()) {
+            if !slept.is_zero()
+                && let Some(until) = grace
+            {
                 self.emit(Actor::Runtime, Event::GraceSet { until: Some(until.after(slept)) });
             }
         }

@@ -32,9 +32,13 @@ impl Draft {
         self.emit(Actor::User, Event::MessageQueued { text });
 
         // A Stop hook is not there while its turn runs.
-        let Some(turn) = goal.turn().filter(|_| self.state.needs_lease()) else { return Ok(()) };
+        if !self.state.needs_lease() {
+            return Ok(());
+        }
+        let Some(turn) = goal.turn() else { return Ok(()) };
         // A wind-down may do no work, and one that is cut would count as given.
-        let assignment = turn.assignment.as_ref().filter(|_| turn.kind != TurnKind::WindDown);
+        let assignment =
+            if turn.kind == TurnKind::WindDown { None } else { turn.assignment.as_ref() };
         match (urgency, assignment) {
             (Urgency::Now, Some(it)) if it.terms.steerable && it.cut.is_none() => {
                 self.emit(Actor::User, Event::MessageSent { number: it.next_message_number() });

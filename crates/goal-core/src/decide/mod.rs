@@ -81,7 +81,10 @@ impl Draft {
     }
 
     fn step(&mut self, permit: Permit, step: Step) -> Result<LastTurn, Refusal> {
-        let goal = self.goal().filter(|_| self.state.holds(permit)).ok_or(Refusal::StalePermit)?;
+        if !self.state.holds(permit) {
+            return Err(Refusal::StalePermit);
+        }
+        let goal = self.goal().ok_or(Refusal::StalePermit)?;
         match (step, goal.work().ok_or(Refusal::StalePermit)?) {
             (Step::AddEvidence(evidence), _) => self.add_evidence(evidence),
             (Step::Check(step), _) => self.check_step(&goal, step),

@@ -25,13 +25,16 @@ impl Draft {
             self.emit(Actor::Runtime, Event::ScoreRepeated { repeats });
         }
         let credited = self.state.goal().and_then(|goal| Some(goal.scoring.as_ref()?.best_turn));
-        if let Some(turn) = made_by.filter(|_| made_by != credited) {
+        if made_by != credited
+            && let Some(turn) = made_by
+        {
             self.emit(Actor::Runtime, Event::BestCredited { turn });
         }
         let reached = self.state.goal().and_then(|goal| goal.scoring.as_ref()?.reached());
-        if let Some(reason) = reached.filter(|_| needs_no_turn) {
+        if needs_no_turn && let Some(reason) = reached {
             self.cancel_work(Actor::Runtime, CancelCause::Unneeded);
-            let (permit, proposal) = (turn.permit, Proposal::complete_by_host(&reason));
+            let permit = turn.permit;
+            let proposal = Proposal::complete_by_host(&reason);
             self.emit(
                 Actor::Runtime,
                 Event::VerificationStarted { permit, proposal, empty: false },
@@ -53,7 +56,8 @@ pub(super) fn by_score(scoring: &Scoring, number: u64, end: TurnEnd) -> TurnEnd 
     let finish_line = match (end.finish_line, scoring.reached()) {
         (Some(FinishLine::Missed(feedback)), _) => Some(FinishLine::Missed(feedback)),
         (_, Some(reason)) => Some(FinishLine::Crossed(reason)),
-        (crossed, None) => crossed.filter(|_| scoring.aim.target.is_none()),
+        (crossed, None) if scoring.aim.target.is_none() => crossed,
+        (_, None) => None,
     };
     TurnEnd { progress, finish_line, ..end }
 }

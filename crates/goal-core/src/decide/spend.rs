@@ -17,11 +17,9 @@ impl Draft {
 
     fn priced(&mut self, permit: Permit, usage: Usage) -> Usage {
         let goal = self.state.goal().filter(|goal| goal.id() == permit.goal.id());
-        let Some((price, estimated)) =
-            goal.and_then(|goal| Some((goal.billing.price?, goal.billing.estimated_micros)))
-        else {
-            return usage;
-        };
+        let Some(goal) = goal else { return usage };
+        let Some(price) = goal.billing.price else { return usage };
+        let estimated = goal.billing.estimated_micros;
         let (cost, unconfirmed_micros) = match (usage.tokens(), usage.cost_micros(), estimated) {
             (Some(tokens), None, _) => {
                 let cost = price.of(tokens);

@@ -59,7 +59,7 @@ impl Draft {
 
         let proposal = scoring::admit(goal, proposal, end.finish_line.as_ref());
 
-        let reported = turn.reported_progress.filter(|_| goal.scoring.is_none());
+        let reported = if goal.scoring.is_none() { turn.reported_progress } else { None };
         let counts = [end.progress.count, reported];
         let progress = counts.into_iter().flatten().reduce(u64::saturating_add);
         let RunningTurn { number, kind, usage, permit, .. } = *turn;
@@ -78,7 +78,7 @@ impl Draft {
             self.hand_off(goal, words);
         }
 
-        let background = end.background.as_ref().filter(|_| proposal.is_none());
+        let background = if proposal.is_none() { end.background.as_ref() } else { None };
         let wait = turn.wait.clone().or_else(|| implied_wait(goal, kind, background?, progress));
         let turn = &RunningTurn { wait, ..turn.clone() };
         let outcome = self.count_streaks(turn, progress, proposal.is_some());
@@ -180,7 +180,7 @@ impl Draft {
             self.set_streak(Streak::Blocker, 0);
         }
         let turns = self.extend_streak(Streak::Blocker);
-        proposal.filter(|_| turns >= REPEATED_BLOCKER_TURNS)
+        if turns >= REPEATED_BLOCKER_TURNS { proposal } else { None }
     }
 }
 

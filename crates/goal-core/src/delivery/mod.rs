@@ -76,7 +76,10 @@ impl Goal {
 
     /// The verified candidate, while no commit on the branch holds it.
     pub fn undelivered(&self) -> Option<&(Candidate, Permit)> {
-        self.delivery.verified.as_ref().filter(|_| self.delivery.commit.is_none())
+        if self.delivery.commit.is_some() {
+            return None;
+        }
+        self.delivery.verified.as_ref()
     }
 
     /// How much the Goal has changed, if that is recorded.

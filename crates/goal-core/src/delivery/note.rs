@@ -69,7 +69,10 @@ fn last_commit_block(closing: &str) -> Option<String> {
             && fence.chars().all(|c| c == '`')
         {
             let block: Vec<&str> = lines.by_ref().take_while(|line| line.trim() != fence).collect();
-            last = Some(block.join("\n")).filter(|block| !block.trim().is_empty()).or(last);
+            let block = block.join("\n");
+            if !block.trim().is_empty() {
+                last = Some(block);
+            }
         }
     }
     last

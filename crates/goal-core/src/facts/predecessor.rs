@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::text::bounded;
 use crate::{Goal, GoalId};
 
-/// Of each text.
+/// How much is kept of each of the earlier Goal's texts.
 const KEPT_BYTES: usize = 4_000;
 
 /// The Goal that another follows up, as it ended.

@@ -37,9 +37,10 @@ impl Inquiry {
     pub(super) fn find_flaws(&self) -> Vec<Doubt> {
         let Standard { checks, scrutiny, .. } = &self.standard;
         let mut doubts = Vec::new();
-        let Some(newest) = self.runs.last().filter(|_| *scrutiny != Scrutiny::None) else {
+        if *scrutiny == Scrutiny::None {
             return doubts;
-        };
+        }
+        let Some(newest) = self.runs.last() else { return doubts };
         let now = newest.after.or(newest.before);
         for check in checks {
             let pass = self.runs.iter().rfind(|run| run.check == *check && run.passed());

@@ -33,9 +33,11 @@ impl Inquiry {
             ..Standard::new(checks.iter().map(plan::Check::to_run).collect(), Judging::Never)
         };
         let mut runs = Vec::new();
-        for check in own.iter().filter(|_| as_verified.is_some()) {
-            let run = last_pass(check).between(as_verified, as_verified);
-            runs.extend(vec![run; check.passes.max(1) as usize]);
+        if as_verified.is_some() {
+            for check in own {
+                let run = last_pass(check).between(as_verified, as_verified);
+                runs.extend(vec![run; check.passes.max(1) as usize]);
+            }
         }
 
         let standard = standard.scrutiny(scrutiny).for_branch().comparing_tests();

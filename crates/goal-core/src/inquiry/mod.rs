@@ -140,7 +140,9 @@ impl Inquiry {
                 stages.extend(checks.map(|check| Stage::Compare(comparison, check)));
             }
             stages.extend([Stage::Recheck, Stage::Doubts, Stage::Judge, Stage::DistrustUnseen]);
-            stages.extend(standard.has_candidate.then_some(Stage::FixCandidate));
+            if standard.has_candidate {
+                stages.push_back(Stage::FixCandidate);
+            }
             stages.extend(round);
             stages.push_back(Stage::Protected);
             runs.retain(|run| standard.checks.contains(&run.check));
@@ -254,8 +256,11 @@ impl Inquiry {
 
     /// Takes the judge's verdict.
     pub fn judged(&mut self, verdict: Verdict) {
-        let place = if verdict.is_accepted() { &mut self.judged } else { &mut self.failure };
-        *place = Some(verdict);
+        if verdict.is_accepted() {
+            self.judged = Some(verdict);
+        } else {
+            self.failure = Some(verdict);
+        }
     }
 
     /// Why the checks' passing may prove nothing.
@@ -292,8 +297,11 @@ impl Inquiry {
 
     fn passes_needed(&self, check: &Check, workspace: Option<u64>) -> u32 {
         let is_wary = self.standard.scrutiny != Scrutiny::None && !self.has_weighed_doubts();
-        let against_luck = |workspace| self.memory.passes_against_luck(check, workspace);
-        workspace.filter(|_| is_wary).map_or(1, against_luck).max(self.standard.passes_of(check))
+        let against_luck = match workspace {
+            Some(workspace) if is_wary => self.memory.passes_against_luck(check, workspace),
+            _ => 1,
+        };
+        against_luck.max(self.standard.passes_of(check))
     }
 
     /// Takes in the check's last run. A failure in the runs that were asked for rejects; one in
@@ -311,7 +319,8 @@ impl Inquiry {
         } else if check.is_hidden() {
             self.failure = Some(rejection);
         } else {
-            let (run, why) = (passes_before + 1, rejection.reason());
+            let run = passes_before + 1;
+            let why = rejection.reason();
             let lead = format!("Run {run} of the {asked_for} in a row that must pass:");
             self.failure = Some(Verdict::reject(&format!("{lead} {why}")));
         }
@@ -326,7 +335,7 @@ impl Inquiry {
         }
     }
 
-    /// Of a proposal that nothing has rejected, and that no judge has seen.
+    /// The verdict on a proposal that nothing has rejected, and that no judge has seen.
     fn acceptance(&self) -> Verdict {
         let Standard { checks, strict, .. } = &self.standard;
         let passes = Vec::from_iter(
@@ -337,8 +346,9 @@ impl Inquiry {
             return Verdict::accept(Assurance::Checks, &passes.join(", "));
         }
         let mut doubts: Vec<String> = self.doubts.iter().map(Doubt::reason).collect();
-        doubts
-            .extend(self.reached.iter().filter(|_| !is_blocker).map(|it| format!("Still, {it}.")));
+        if !is_blocker && let Some(reached) = &self.reached {
+            doubts.push(format!("Still, {reached}."));
+        }
         match (*strict && !is_blocker, doubts.join(" ")) {
             (false, doubts) => Verdict::accept(Assurance::Unverified, &doubts),
             (true, doubts) if !doubts.is_empty() => Verdict::withheld(&doubts),

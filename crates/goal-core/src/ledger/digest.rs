@@ -95,10 +95,15 @@ pub(crate) fn digest_of_paragraphs(paragraphs: &[String]) -> u64 {
 /// A command without its comments, and without how long it sleeps or may take.
 fn substance(input: &str) -> Vec<&str> {
     let lines = input.lines().map(str::split_whitespace);
-    let mut is_timed = false;
-    (lines.flat_map(|line| line.take_while(|part| *part != "#")))
-        .filter(|part| !std::mem::replace(&mut is_timed, matches!(*part, "sleep" | "timeout")))
-        .collect()
+    let mut kept = Vec::new();
+    let mut is_duration = false;
+    for part in lines.flat_map(|line| line.take_while(|part| *part != "#")) {
+        if !is_duration {
+            kept.push(part);
+        }
+        is_duration = matches!(part, "sleep" | "timeout");
+    }
+    kept
 }
 
 fn is_talk(result: &ToolResult) -> bool {

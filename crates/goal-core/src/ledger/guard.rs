@@ -125,7 +125,8 @@ impl LoopGuard {
     }
 
     fn advise(&mut self, result: &ToolResult, seen: &Seen) -> LoopAdvice {
-        let (points, rounds) = (self.stretch.points, self.rounds(seen.answer));
+        let points = self.stretch.points;
+        let rounds = self.rounds(seen.answer);
         match self.stretch.points_at_warning {
             None if points >= LOOP_WARNING_POINTS && rounds >= LOOP_WARNING_ROUNDS => {
                 self.stretch.points_at_warning = Some(points);
@@ -164,7 +165,7 @@ impl Cut {
     fn extend(&mut self, seen: &Seen) {
         // As many again as the window, for what arrives while the turn is being ended.
         let belongs = self.answers.contains(&seen.answer) && self.digests.len() < 2 * LOOP_WINDOW;
-        if let Some(digest) = seen.digest.filter(|_| belongs) {
+        if belongs && let Some(digest) = seen.digest {
             self.digests.insert(digest);
             self.failed &= seen.failed;
         }

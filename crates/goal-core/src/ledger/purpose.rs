@@ -22,7 +22,7 @@ pub(super) enum Purpose {
     Repeatable,
     /// It failed, so that another wording of it is worth no more unless the answer differs.
     Failure,
-    /// Likewise, a search that found nothing.
+    /// It is a search that found nothing. Another search with the same answer is a repeat.
     EmptySearch,
     /// Anything else, edits among them: another input is another piece of work.
     Work,

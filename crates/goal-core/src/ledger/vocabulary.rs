@@ -21,7 +21,7 @@ pub(super) const RUN_LABELS: Words = Words(&[
     "took", "time", "timestamp", "seed", "port", "localhost",
 ]);
 
-/// Likewise, but only where the run failed: `job 7 done` is news.
+/// A number after one of these is noise only if the run failed: `job 7 done` is news.
 pub(super) const RETRY_LABELS: Words = Words(&[
     "attempt", "retry", "try", "run", "job", "worker", "gw", "request", "session",
 ]);
@@ -48,7 +48,7 @@ pub(super) const THINGS_COUNTED: Words = Words(&[
     "lines", "remaining", "left", "passed",
 ]);
 
-/// So is a number before one of these, unless it has a name: `worker 812 failed`.
+/// A number before one of these is an amount, unless it follows a name: `worker 812 failed`.
 pub(super) const OUTCOMES: Words = Words(&["failed", "failing"]);
 
 /// Tools with which an agent keeps its own notes or asks the user, without `_` and `-`.
@@ -75,7 +75,7 @@ pub(super) const COMMON: Words = Words(&[
 /// Before a word of trouble, these deny it.
 pub(super) const NO: Words = Words(&["0", "no", "without"]);
 
-/// So do these after it.
+/// After a word of trouble, these deny it.
 pub(super) const NOTHING: Words = Words(&["0", "none", "null", "false"]);
 
 /// Tools that wait for a job or read its output, without `_` and `-`.
@@ -111,7 +111,7 @@ pub(super) const UNFINISHED: [&str; 7] = [
     "pending", "queued", "in progress", "in_progress", "not ready", "not finished", "still running",
 ];
 
-/// So does a short message with these, from a call that succeeded.
+/// In a short message from a call that succeeded, these say that a job is not over.
 pub(super) const UNDER_WAY: Words = Words(&[
     "running", "waiting", "building", "starting", "processing", "deploying", "busy", "still", "yet",
 ]);

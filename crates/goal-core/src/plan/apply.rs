@@ -42,7 +42,9 @@ impl Plan {
             Event::FoundVerified { task } => self.verified.extend([task.clone()]),
             Event::Started { task, slot } => {
                 self.verified.remove(task);
-                self.slots.extend((*slot > 0).then(|| (task.clone(), *slot)));
+                if *slot > 0 {
+                    self.slots.insert(task.clone(), *slot);
+                }
                 self.begin_attempt(task);
                 self.change(task, |task| task.lost_workers = 0);
                 self.enter(task, Stage::Running);

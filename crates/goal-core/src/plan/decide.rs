@@ -117,7 +117,8 @@ impl Plan {
             Command::Halt => self.is_open.then_some(Event::Halted),
             Command::Close => (self.is_open || self.busy() > 0).then_some(Event::Closed),
             Command::Tick(time) => {
-                Some(millis(time)).filter(|it| *it > 0).map(|millis| Event::TimeCharged { millis })
+                let millis = millis(time);
+                (millis > 0).then_some(Event::TimeCharged { millis })
             }
             Command::Fail { agent, failure } => limit_in(failure, now)
                 .filter(|new| {
@@ -131,9 +132,10 @@ impl Plan {
             Command::Spend { task, goal, usage } => {
                 let known = self.spent.get(&task).and_then(|goals| goals.get(&goal));
                 let sizes = |it: Usage| (it.tokens().map(|it| it.total()), it.cost_micros());
-                let (now, known) = (sizes(usage), sizes(known.copied().unwrap_or_default()));
+                let reported = sizes(usage);
+                let known = sizes(known.copied().unwrap_or_default());
                 // Two threads may read one Goal, and the earlier reading arrive later.
-                let is_news = now != known && now.0 >= known.0 && now.1 >= known.1;
+                let is_news = reported != known && reported.0 >= known.0 && reported.1 >= known.1;
                 is_news.then_some(Event::Spent { task, goal, usage })
             }
             Command::AskToLand { task, submission } => is(&task, |stage| *stage == Stage::Running)

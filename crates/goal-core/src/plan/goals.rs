@@ -27,9 +27,10 @@ fn spent(goal: &Goal) -> impl Iterator<Item = Budget> {
 impl Plan {
     /// Once a total is spent, makes a task's Goal end as at a ceiling of its own, with a hand-off.
     pub fn binding(&self, goal: &Goal) -> Vec<Command> {
-        let Some(total) = self.spent_budget().filter(|_| goal.is_active()) else {
+        if !goal.is_active() {
             return Vec::new();
-        };
+        }
+        let Some(total) = self.spent_budget() else { return Vec::new() };
         if goal.present_wait().is_some_and(|wait| wait.kind == WaitKind::Provider) {
             // No hand-off could be asked for, perhaps for hours.
             return vec![Command::shut_down()];
@@ -50,9 +51,8 @@ impl Plan {
 
     /// Spares a task whose setup or baseline has outlasted a total: it has nothing to hand off.
     pub fn stop_before_first_turn(&self, goal: &Goal) -> Option<Command> {
-        self.spent_budget()
-            .filter(|_| goal.meter(Budget::Turns).used() == 0)
-            .map(|_| Command::shut_down())
+        let has_had_no_turn = goal.meter(Budget::Turns).used() == 0;
+        (self.spent_budget().is_some() && has_had_no_turn).then(Command::shut_down)
     }
 
     /// The most that one turn may cost, for an agent that holds itself to a limit.

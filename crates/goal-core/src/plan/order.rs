@@ -41,7 +41,9 @@ pub fn order(tasks: &[Outline]) -> Result<Vec<usize>, Flaw> {
         order.push(task);
         for &follower in &followers[task] {
             awaited[follower] -= 1;
-            ready.extend((awaited[follower] == 0).then_some(follower));
+            if awaited[follower] == 0 {
+                ready.insert(follower);
+            }
         }
     }
 

@@ -102,7 +102,8 @@ fn evidence_section(window: &Window) -> String {
     let items = window.evidence.iter();
     parts.extend(items.map(|item| fenced(&format!("{} {}", item.kind, item.id), &item.text)));
     if window.omitted.items > 0 {
-        let (items, bytes) = (window.omitted.items, window.omitted.bytes);
+        let items = window.omitted.items;
+        let bytes = window.omitted.bytes;
         parts.push(format!("{items} older items ({bytes} bytes) did not fit and are left out."));
     }
     parts.extend(claims_section(&window.claims));

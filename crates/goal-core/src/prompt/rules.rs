@@ -16,7 +16,7 @@ const KINDS_OF_BLOCKER: &str = "The kind is authority (a person must decide), ex
     outside is unavailable), infeasible (evidence shows that it cannot be done as written) or \
     repeated (the same obstacle keeps coming back).";
 
-/// All of them, with the host's own last.
+/// All the rules, with the host's own last.
 pub(super) fn in_full(goal: &Goal, of_host: &[String]) -> Vec<String> {
     let mut rules = match &goal.scoring {
         Some(scoring) => vec![scoring.rules(), HOW_TO_WORK.to_owned()],
@@ -42,7 +42,7 @@ pub(super) fn how_to_propose(goal: &Goal) -> String {
     }
 }
 
-/// For a conversation that has had them.
+/// A short reminder, for a conversation that has had the rules in full.
 pub(super) fn reminder(goal: &Goal) -> String {
     let occasion = if goal.scoring.is_some() { "If you cannot go on" } else { "To propose an end" };
     format!(

@@ -152,7 +152,8 @@ impl<'a> Prompt<'a> {
         let last_words = briefing.last_words.as_ref();
         let last_words = (last_words.filter(|words| Some(*words) != briefing.hand_off.as_ref()))
             .map(|words| format!("The last turn ended by saying:\n{}", fenced("closing", words)));
-        let (told, has_feedback) = (briefing.last_words.is_some(), briefing.feedback.is_some());
+        let told = briefing.last_words.is_some();
+        let has_feedback = briefing.feedback.is_some();
         let memory = self.goal.memory.iter().flat_map(|it| it.sections(told, has_feedback));
         let claims = claims_section(&self.goal.catalog.claims);
         let predecessor = self.goal.predecessor().map(Predecessor::section);

@@ -81,7 +81,9 @@ impl Provenance {
 
     /// Folds one record in.
     pub fn apply(&mut self, record: &Record) {
-        Mark::of(record).into_iter().for_each(|mark| self.note(mark));
+        if let Some(mark) = Mark::of(record) {
+            self.note(mark);
+        }
     }
 
     /// Oldest first.
@@ -98,11 +100,9 @@ impl Provenance {
     pub fn reach(&mut self, tree: TreeId, turn: Option<u64>) {
         let author = turn.map_or(self.author, Author::Agent);
         if let Some(from) = self.latest.replace(tree.clone()) {
-            self.transitions.extend((from != tree).then_some(Transition {
-                from,
-                to: tree,
-                author,
-            }));
+            if from != tree {
+                self.transitions.push(Transition { from, to: tree, author });
+            }
             if matches!(self.author, Author::Merge | Author::Agent(_)) {
                 self.author = Author::User;
             }

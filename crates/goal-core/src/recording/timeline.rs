@@ -270,7 +270,8 @@ impl Timeline {
     }
 
     fn add(&mut self, recording: &Recording, turn: Option<u64>) {
-        let (tree, changes) = (recording.tree.clone(), recording.since_last);
+        let tree = recording.tree.clone();
+        let changes = recording.since_last;
         self.unreached.clear();
         let ignored = std::mem::take(&mut self.ignored);
         let can_be_undone = changes.files > 0 || ignored.replaced > 0;
@@ -322,7 +323,7 @@ impl Timeline {
         if let Some((_, unreached)) = cut_short.as_ref().filter(|(_, it)| it.tree != left.tree) {
             self.undone.push(unreached.clone());
         }
-        let goal = match restore.kind {
+        let destination = match restore.kind {
             _ if is_repeat => Some(Place { edited: false, ..left.clone() }),
             RestoreKind::UndoTo(turn) => self.end_of(turn, &restore.to).cloned(),
             RestoreKind::Undo(None) if cut_short.is_some() => {
@@ -335,7 +336,7 @@ impl Timeline {
                 step.map(|step| step.before.clone())
             }
         };
-        let mut reached = Place { tree: restore.to.clone(), ..goal.unwrap_or(left.clone()) };
+        let mut reached = Place { tree: restore.to.clone(), ..destination.unwrap_or(left.clone()) };
         if restore.kind == RestoreKind::Redo && !is_repeat {
             self.redoing = Some((left.clone(), reached.clone()));
         }

@@ -202,12 +202,13 @@ impl Contest {
         let sample = self.sample();
         // A best that was only to be measured more closely keeps its score if the command fails.
         let is_known = self.tried.is_none() && self.scoring.is_measured;
-        let score = sample.map(|sample| sample.mean).or(self.scoring.best.filter(|_| is_known));
+        let known_score = if is_known { self.scoring.best } else { None };
+        let score = sample.map(|sample| sample.mean).or(known_score);
         let tried = self.tried.clone().unwrap_or_default();
         let repeats = sample.map(|sample| Repeats { sample, differed: self.runs_differ() });
         ContestResult {
             scored: Scored { turn: self.turn, score, outcome, problem, tried },
-            repeats: repeats.filter(|_| self.scores.len() > 1),
+            repeats: if self.scores.len() > 1 { repeats } else { None },
             made_by: self.made_by,
         }
     }

@@ -130,7 +130,8 @@ impl Scoring {
                 }
             }
             Event::RestoreStarted { restore } if restore.kind.is_by_user() => {
-                (self.trial, self.is_measured) = (None, false);
+                self.trial = None;
+                self.is_measured = false;
             }
             Event::RestoreFinished { .. } => self.trial = None,
             Event::VerificationStarted { .. } => self.is_between_turns = false,
@@ -151,13 +152,17 @@ impl Scoring {
                     self.baseline = result.score;
                 }
                 if self.best != result.score {
-                    (self.best, self.best_turn) = (result.score, result.turn);
+                    self.best = result.score;
+                    self.best_turn = result.turn;
                 }
-                (self.is_measured, self.is_between_turns) = (true, false);
+                self.is_measured = true;
+                self.is_between_turns = false;
                 self.noise.best = None;
             }
             ScoreOutcome::Best => {
-                (self.best, self.best_turn, self.trial) = (result.score, result.turn, None);
+                self.best = result.score;
+                self.best_turn = result.turn;
+                self.trial = None;
                 self.noise.best = None;
             }
             ScoreOutcome::Unchanged => {}

@@ -28,7 +28,8 @@ impl Score {
     /// as `p95`, are no number, and a `nan` or `inf` in the last place is no score.
     pub fn last_in(output: &str) -> Option<Self> {
         let output = text::plain(output).replace('\u{2212}', "-");
-        let (mut at, mut last) = (0, None);
+        let mut at = 0;
+        let mut last = None;
         while let Some(first) = output[at..].chars().next() {
             let (before, rest) = output.split_at(at);
             let stands_alone = !before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '.');

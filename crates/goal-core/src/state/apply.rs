@@ -19,8 +19,14 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.last_recorded = record.at;
         match &record.event {
-            Event::Attached { host } => (self.host, self.agents) = (Some(*host), Vec::new()),
-            Event::Detached | Event::HostLost => (self.host, self.agents) = (None, Vec::new()),
+            Event::Attached { host } => {
+                self.host = Some(*host);
+                self.agents.clear();
+            }
+            Event::Detached | Event::HostLost => {
+                self.host = None;
+                self.agents.clear();
+            }
             Event::AgentsDeclared { agents } => self.agents.clone_from(agents),
             Event::Created { id, objective } => {
                 self.goal = Some(Arc::new(Goal::new(*id, objective, record.at)));
@@ -134,8 +140,12 @@ impl Goal {
             Event::HandedOff { text } => self.briefing.hand_off = Some(text.as_str().into()),
             Event::WindDownOwed { owed } => self.wind_down_owed = *owed,
             Event::VerificationStarted { permit, proposal, empty } => {
-                let (permit, proposal, empty) = (*permit, proposal.clone(), *empty);
-                self.set_work(Some(Work::Verification { permit, proposal, empty }));
+                let proposal = proposal.clone();
+                self.set_work(Some(Work::Verification {
+                    permit: *permit,
+                    proposal,
+                    empty: *empty,
+                }));
             }
             Event::VerdictGiven { verdict } => {
                 self.set_work(None);

@@ -50,7 +50,7 @@ impl Goal {
     fn remember(&mut self, event: &Event) {
         let Some(memory) = &mut self.memory else { return };
         if let Event::TurnFinished { kind, .. } = event {
-            let own = self.inbox.waiting.front().filter(|_| *kind == TurnKind::User);
+            let own = if *kind == TurnKind::User { self.inbox.waiting.front() } else { None };
             for message in self.inbox.deferred.iter().chain(own) {
                 Arc::make_mut(memory).add_message(message);
             }

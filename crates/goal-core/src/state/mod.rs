@@ -89,15 +89,21 @@ impl State {
     /// How long from `now` until a [`Command::tick`](crate::Command::tick) is due: for a heartbeat,
     /// the end of a wait or of a grace period, or the time ceiling and its overrun.
     pub fn next_tick(&self, now: Timestamp) -> Option<Duration> {
-        let (host, goal) = (self.host?, self.goal().filter(|goal| goal.is_active())?);
+        let host = self.host?;
+        let goal = self.goal().filter(|goal| goal.is_active())?;
         if now < self.last_recorded {
             return Some(Duration::ZERO);
         }
         let heartbeat = (host == Host::Heartbeating).then_some(HEARTBEAT);
         let time = goal.meter(Budget::Time);
-        let time_left = (time.ceiling().filter(|_| self.needs_lease() && !time.is_spent()))
-            .map(|ceiling| Duration::from_millis(ceiling - time.used()));
-        let thresholds = goal.thresholds(Budget::Time).filter(|_| self.needs_lease());
+        let clock_runs = self.needs_lease();
+        let time_left = match time.ceiling() {
+            Some(ceiling) if clock_runs && !time.is_spent() => {
+                Some(Duration::from_millis(ceiling - time.used()))
+            }
+            _ => None,
+        };
+        let thresholds = if clock_runs { goal.thresholds(Budget::Time) } else { None };
         let in_turn = thresholds.map(|it| it.wrap_up.unwrap_or(it.cut).saturating_sub(time.used()));
         let relative = [heartbeat, time_left, in_turn.map(Duration::from_millis)]
             .map(|due| Some(self.last_recorded.after(due?)));

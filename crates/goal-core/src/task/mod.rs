@@ -41,7 +41,8 @@ impl Task {
             return Some(Self::Wait(wait.clone()));
         }
         let work = goal.work()?;
-        let (goal, permit) = (Arc::clone(goal), work.permit());
+        let goal = Arc::clone(goal);
+        let permit = work.permit();
         Some(match work {
             Work::Turn(turn) => Self::Turn(Turn { goal, running: turn.clone() }),
             Work::Verification { proposal, .. } => {

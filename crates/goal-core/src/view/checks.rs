@@ -43,7 +43,8 @@ impl EventView {
         ) = (&record.event, &mut view.detail)
         {
             *command = Some(result.check.command().to_owned());
-            (*output, *tests) = (Some(result.output.clone()), result.tests);
+            *output = Some(result.output.clone());
+            *tests = result.tests;
         }
         Some(view)
     }
@@ -52,8 +53,8 @@ impl EventView {
 impl EventDetail {
     pub(super) fn check_result(result: CheckResult) -> Option<Self> {
         let CheckResult { check, turn, output, tests, .. } = result;
-        let (passed, baseline) =
-            (result.outcome == CheckOutcome::Passed, result.yardstick.is_some());
+        let passed = result.outcome == CheckOutcome::Passed;
+        let baseline = result.yardstick.is_some();
         let command = check.command().to_owned();
         Some(match (check.is_hidden(), baseline) {
             (true, _) => {

@@ -82,8 +82,9 @@ pub struct TokensByKind {
 
 impl TokensByKind {
     fn of(tokens: Tokens) -> Option<Self> {
-        let (input, cached_input, output) =
-            (tokens.input(), tokens.cached_input(), tokens.output());
+        let input = tokens.input();
+        let cached_input = tokens.cached_input();
+        let output = tokens.output();
         ([input, cached_input, output] != [0; 3]).then_some(Self { input, cached_input, output })
     }
 }

@@ -187,7 +187,7 @@ impl StatusView {
     /// The view at `now`. `attached` says whether a host is in fact running, which the state alone
     /// cannot know after a crash.
     pub fn new(state: &State, now: Timestamp, attached: bool) -> Self {
-        let host = state.host().filter(|_| attached || !state.needs_lease());
+        let host = if attached || !state.needs_lease() { state.host() } else { None };
         let driven = host.and(state.goal());
         let activity = match driven.map(|goal| (goal.work(), goal.present_wait())) {
             Some((_, Some(_))) => Activity::Waiting,
@@ -196,7 +196,7 @@ impl StatusView {
             Some((None, None)) | None => Activity::Idle,
         };
         let mut goal = state.goal().map(GoalView::from);
-        if let Some(goal) = goal.as_mut().filter(|_| attached) {
+        if attached && let Some(goal) = &mut goal {
             let uncharged = millis(state.uncharged_time(now));
             goal.active_time_ms = goal.active_time_ms.saturating_add(uncharged);
         }
