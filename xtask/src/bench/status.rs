@@ -32,7 +32,7 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
 
     let mut status = command(program, &["status"]);
     let mut nothing = command("/bin/true".as_ref(), &[]);
-    ensure!(stdout(&mut status)?.contains("usage_limited"), "there is no Goal to show");
+    ensure!(stdout(&mut status)?.contains("usage limited"), "there is no Goal to show");
     let [ours, baseline] = medians(
         1001,
         [&mut || stdout(&mut status).map(drop), &mut || stdout(&mut nothing).map(drop)],

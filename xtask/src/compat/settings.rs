@@ -40,7 +40,8 @@ fn save_sample(old: Goal, key: &str) -> Result<&'static str> {
 
 /// From the table of all settings.
 fn variable<'a>(page: &'a str, key: &str) -> Option<&'a str> {
-    let row = page.lines().find(|line| line.starts_with(&format!("| [`{key}`]")))?;
+    let is_its_row = |line: &&str| line.starts_with('|') && line.split('`').nth(1) == Some(key);
+    let row = page.lines().filter(is_its_row).find(|line| line.contains("GOAL_"))?;
     row.split('`').find(|cell| cell.starts_with("GOAL_"))
 }
 

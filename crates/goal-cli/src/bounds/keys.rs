@@ -185,7 +185,6 @@ const VARIABLES: &[&str] = &[
     "OP_SERVICE_ACCOUNT_TOKEN",
     "OP_SESSION_*",
     "PULUMI_ACCESS_TOKEN",
-    "TEMPORAL_API_KEY",
     "TF_TOKEN_*",
     "VAULT_TOKEN",
     "VERCEL_TOKEN",

@@ -37,7 +37,7 @@ fn stop_rows(context: &Context, status: &StatusView) -> Vec<(&'static str, Strin
     vec![
         ("Status", summary::standing(goal, status)),
         ("Goal", text::one_line(subject(goal, &context.name()), OBJECTIVE_CHARS)),
-        ("Reason", goal.last_reason.clone().unwrap_or_default()),
+        ("Reason", summary::reason(goal, false).unwrap_or_default().to_owned()),
         ("Used", meters::line(goal)),
         ("Next", next),
     ]

@@ -51,14 +51,14 @@ fn talk_is_paused_and_missing_usage_is_mentioned_once() {
     let warned =
         ["a", "b", "c"].map(|it| chat.say(it).blocks("").message().contains("no token usage"));
     assert_eq!(warned, [false, true, false]);
-    chat.say("d").lets_stop("no_progress");
+    chat.say("d").lets_stop("paused (no progress)");
 }
 
 #[test]
 fn a_checks_reports_do_not_hide_that_the_agent_flips_one_file() {
     let check = "echo run >> report.txt; false";
     for (option, closing, pause) in [
-        ("--until", "Flipped.", "no_progress"),
+        ("--until", "Flipped.", "paused (no progress)"),
         ("--check", "GOAL COMPLETE: flipped", "empty_proposals"),
     ] {
         let chat = Chat::with_goal(&[option, check]);
@@ -208,7 +208,7 @@ fn the_session_cap_cuts_a_chain() {
     let chat = Chat::with_goal(&[]);
     chat.0.goal(&["config", "set", "model.maxSessionTurns", "2"]).exits(0);
     chat.work("").blocks("");
-    chat.work("").lets_stop("session_turns");
+    chat.work("").lets_stop("paused (session turns)");
 }
 
 #[test]

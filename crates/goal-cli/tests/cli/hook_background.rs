@@ -44,7 +44,7 @@ fn twelve_such_stops_are_excused_and_then_they_are_quiet() {
     for _ in 0..14 {
         chat.stop_with(leaving(subagent())).lets_stop("waits for");
     }
-    chat.stop_with(leaving(subagent())).lets_stop("no_progress");
+    chat.stop_with(leaving(subagent())).lets_stop("paused (no progress)");
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn work_that_has_ended_excuses_nothing() {
     for tasks in [json!([{"status": "completed", "agent_type": "a"}]), json!("none")] {
         chat.stop_with(json!({"background_tasks": tasks})).blocks("");
     }
-    chat.stop_with(json!({"background_tasks": null})).lets_stop("no_progress");
+    chat.stop_with(json!({"background_tasks": null})).lets_stop("paused (no progress)");
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn a_turn_is_cut_past_the_overrun_and_goal_writes_the_missing_hand_off() {
         .run(&runaway(), &["--max-tokens", "1k", "--overrun", "20"])
         .exits(4)
         .says("the turn is cut: the token ceiling and its overrun are spent")
-        .says("goal wrote one");
+        .says("Written by goal");
     assert_ends(&sandbox.read_out("pid"));
     let goal = sandbox.current();
     assert_has(&goal, json!({"limitKind": "token_budget", "turnCount": 2, "agent": "exec"}));

@@ -20,7 +20,7 @@ fn it_runs_in_the_project_once_for_each_stop_with_a_few_plain_lines() {
     let [limited, complete] = &notices(&sandbox)[..] else { panic!("{:?}", notices(&sandbox)) };
     let labels: Vec<&str> = limited.lines().map(|line| line.split_once(": ").unwrap().0).collect();
     assert_eq!(labels, ["Status", "Goal", "Reason", "Used", "Next"]);
-    assert!(limited.starts_with("Status: usage_limited") && limited.ends_with("Next: goal resume"));
+    assert!(limited.starts_with("Status: usage limited") && limited.ends_with("Next: goal resume"));
     assert!(complete.starts_with("Status: complete") && complete.ends_with("git merge goal/x"));
 }
 

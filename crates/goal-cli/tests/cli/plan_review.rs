@@ -63,6 +63,7 @@ fn a_revision_gets_the_comments_and_the_diff_and_starts_no_other_task() {
     sandbox.goal(&["plan", "revise", "c", "x"]).exits(6).says("c has not landed");
     sandbox.goal(&["plan", "revise", "z", "x"]).exits(2).says("choose among: a, b, c");
 
+    sandbox.goal(&["plan", "reject", "plan/a", "other/b"]).exits(2).says("several plans");
     sandbox.goal(&["plan", "reject", "a"]).exits(0);
     assert_eq!(files(&sandbox), "b base.txt");
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::counts::{TestCounts, TestReport};
-use super::run::{Check, CheckOutcome, CheckResult, CheckRun, HIDDEN_FAILURE, Yardstick};
+use super::run::{BaselineDetails, Check, CheckOutcome, CheckResult, CheckRun, HIDDEN_FAILURE};
 use crate::named::named_enum;
 use crate::text;
 
@@ -153,7 +153,7 @@ impl Doubt {
 /// A baseline whose tests were counted.
 struct Earlier<'a> {
     counts: TestCounts,
-    yardstick: &'a Yardstick,
+    yardstick: &'a BaselineDetails,
     passed: bool,
 }
 

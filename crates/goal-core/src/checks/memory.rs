@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counts::{TestCounts, TestReport};
 use super::doubt::Doubt;
-use super::run::{Check, CheckOutcome, CheckResult, CheckRun, Workspace, Yardstick};
+use super::run::{BaselineDetails, Check, CheckOutcome, CheckResult, CheckRun, Workspace};
 use crate::limits::{CANNOT_START_TURNS, MAX_PAUSE_REASON_CHARS, PASSES_AGAINST_LUCK};
 use crate::{Event, text};
 
@@ -96,7 +96,7 @@ impl CheckMemory {
     pub(crate) fn baseline_of(&self, run: &CheckRun, turn: u64) -> CheckResult {
         let report = run.tests.clone().unwrap_or_default();
         let failed = report.failed.into_iter().filter(|name| name.len() <= NAME_BYTES);
-        let yardstick = Some(Yardstick {
+        let yardstick = Some(BaselineDetails {
             parts: report.parts.len() as u64,
             unreached: report.unreached,
             failed_tests: failed.take(REMEMBERED_FAILURES).collect(),

@@ -93,12 +93,12 @@ pub struct CheckResult {
     pub(crate) wrote: u64,
     pub(crate) tests: Option<TestCounts>,
     /// Only a baseline has this.
-    pub(crate) yardstick: Option<Yardstick>,
+    pub(crate) yardstick: Option<BaselineDetails>,
 }
 
 /// What later runs are compared with, beside the counts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Yardstick {
+pub(crate) struct BaselineDetails {
     /// How many summaries the counts are the sum of.
     pub(crate) parts: u64,
     pub(crate) unreached: Option<u64>,

@@ -22,8 +22,8 @@ impl Scoring {
         let lost = (!self.lost.is_empty()).then(|| {
             let lines: Vec<String> = self.lost.iter().map(loss).collect();
             format!(
-                "These turns were tried and lost, and their changes are gone. Try something \
-                 else:\n{}",
+                "These turns were tried and lost, and their changes are gone, so do not \
+                 repeat them:\n{}",
                 fenced("lost", &lines.join("\n"))
             )
         });

@@ -175,14 +175,6 @@ impl<'a> Prompt<'a> {
         })
     }
 
-    fn score(&self) -> Vec<String> {
-        match &self.goal.scoring {
-            None => Vec::new(),
-            Some(scoring) if self.turn.kind == TurnKind::WindDown => vec![scoring.standing()],
-            Some(scoring) => scoring.sections(),
-        }
-    }
-
     fn feedback(&self) -> Option<String> {
         let feedback = self.goal.briefing.feedback.as_deref()?;
         let is_repeated =
@@ -261,7 +253,7 @@ impl fmt::Display for Prompt<'_> {
         sections.extend(self.memory());
         sections.extend(self.deferred_messages());
         sections.extend(self.goal.recorded.notice());
-        sections.extend(self.score());
+        sections.extend(self.goal.scoring.iter().flat_map(|scoring| scoring.sections()));
         sections.extend(self.feedback());
         if self.turn.kind == TurnKind::WindDown {
             sections.push(self.wind_down());

@@ -250,7 +250,7 @@ pub enum EventDetail {
         /// The tokens that it spent, which `spent` events have told of already.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tokens: Option<u64>,
-        /// Likewise the dollars.
+        /// The dollars that the turn cost, if they are known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         cost_usd: Option<f64>,
     },
@@ -365,7 +365,7 @@ pub enum EventDetail {
         /// What the agent asks.
         question: String,
     },
-    /// It no longer does.
+    /// The running turn no longer waits for an answer.
     #[non_exhaustive]
     QuestionClosed {},
     /// Something is spent that no meter shows.

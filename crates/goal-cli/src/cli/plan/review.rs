@@ -1,6 +1,7 @@
 //! `goal plan revise`, `reject` and `update`. Each hands a wish to the plan's runner, or is that
 //! runner if there is none, and waits for what comes of it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
@@ -92,7 +93,12 @@ impl Reject {
             return detach::launch(context, false);
         }
         let tasks: Vec<&str> = self.tasks.iter().map(|it| without_plan(it)).collect();
-        let plan = self.tasks.first().and_then(|task| plan_of(task));
+        let plans: BTreeSet<&Path> = self.tasks.iter().filter_map(|task| plan_of(task)).collect();
+        if plans.len() > 1 {
+            return Err(Error::usage("these tasks are of several plans")
+                .hint("reject those of each plan with a command of its own"));
+        }
+        let plan = plans.first().copied();
         self.manner.review(context, plan, |_, request| wishes::rejection(request, &tasks).map(Some))
     }
 }

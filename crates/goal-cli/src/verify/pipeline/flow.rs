@@ -124,8 +124,11 @@ impl Shell {
         match program.as_str() {
             "cd" => self.folders.push(arguments.last().map_or("~", String::as_str).to_owned()),
             "set" => {
-                for option in arguments.iter().filter(|option| option.contains('e')) {
-                    if option.starts_with(['-', '+']) {
+                for (place, option) in arguments.iter().enumerate() {
+                    let next = arguments.get(place + 1).map(String::as_str);
+                    let is_errexit =
+                        option.contains('e') || option.ends_with('o') && next == Some("errexit");
+                    if is_errexit && option.starts_with(['-', '+']) {
                         self.exits_on_error = option.starts_with('-');
                     }
                 }

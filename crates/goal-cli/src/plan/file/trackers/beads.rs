@@ -36,6 +36,11 @@ struct Dependency {
 }
 
 impl Issue {
+    /// A tombstone stands for an issue that was deleted.
+    fn is_over(&self) -> bool {
+        matches!(self.status.as_str(), "closed" | "tombstone")
+    }
+
     fn linked(&self, kind: &'static str) -> impl Iterator<Item = &str> {
         let links = self.dependencies.iter().flatten();
         let links = links.filter(move |link| link.kind.as_deref().unwrap_or("blocks") == kind);
@@ -71,9 +76,7 @@ fn name(id: &str) -> Name {
 impl<'a> Tracker<'a> {
     fn epics_of(&self, issue: &Issue) -> Vec<&'a Issue> {
         let parents = issue.linked("parent-child").filter_map(|id| self.issues.get(id).copied());
-        parents
-            .filter(|it| it.issue_type.as_deref() == Some("epic") && it.status != "closed")
-            .collect()
+        parents.filter(|it| it.issue_type.as_deref() == Some("epic") && !it.is_over()).collect()
     }
 
     /// The issues that block `issue` or its epic. An epic stands for the issues in it.
@@ -103,10 +106,10 @@ impl<'a> Tracker<'a> {
         ]);
         let blockers = self.blockers(issue);
         let has_open_blocker =
-            blockers.iter().any(|id| self.issues.get(id).is_some_and(|it| it.status != "closed"));
+            blockers.iter().any(|id| self.issues.get(id).is_some_and(|it| !it.is_over()));
         let unlisted = blockers.iter().find(|id| !self.issues.contains_key(*id));
         let standing = match (issue.status.as_str(), unlisted) {
-            ("closed" | "tombstone", _) => Standing::Done,
+            _ if issue.is_over() => Standing::Done,
             _ if self.children.contains_key(issue.id.as_str()) => {
                 Standing::Dropped("an epic, whose own issues are the tasks".to_owned())
             }
