@@ -637,7 +637,7 @@ export type EventView = {
     }
   /** A turn ended and counts. */
   | {
-      /** Likewise the dollars. */
+      /** The dollars that the turn cost, if they are known. */
       costUsd?: number;
       /** Why it ran. */
       kind: TurnKind;
@@ -763,7 +763,7 @@ export type EventView = {
       question: string;
       type: "question_asked";
     }
-  /** It no longer does. */
+  /** The running turn no longer waits for an answer. */
   | {
       type: "question_closed";
     }
@@ -1236,7 +1236,7 @@ export type NumberedEvent = {
     }
   /** A turn ended and counts. */
   | {
-      /** Likewise the dollars. */
+      /** The dollars that the turn cost, if they are known. */
       costUsd?: number;
       /** Why it ran. */
       kind: TurnKind;
@@ -1362,7 +1362,7 @@ export type NumberedEvent = {
       question: string;
       type: "question_asked";
     }
-  /** It no longer does. */
+  /** The running turn no longer waits for an answer. */
   | {
       type: "question_closed";
     }
@@ -1868,6 +1868,8 @@ export type TaskView = {
   reason?: string;
   /** The comments of a revision that has yet to land. */
   revision?: string;
+  /** What its agent, a check or its setup is running now. */
+  running?: RunningView[];
   /** How far it has come. */
   state: TaskState;
   /** The status of that Goal, until the task has landed. */

@@ -50,7 +50,8 @@ impl Claude {
                 }
             }
             "attachment" if attachment["type"] == "queued_command" => {
-                if may_be_typed && attachment["isMeta"] != true {
+                let is_users = may_be_typed && attachment["isMeta"] != true;
+                if is_users {
                     happenings.extend(typed(&attachment["prompt"]).map(Happening::Interjection));
                 }
             }
