@@ -59,7 +59,7 @@ fn a_checks_reports_do_not_hide_that_the_agent_flips_one_file() {
     let check = "echo run >> report.txt; false";
     for (option, closing, pause) in [
         ("--until", "Flipped.", "paused (no progress)"),
-        ("--check", "GOAL COMPLETE: flipped", "empty_proposals"),
+        ("--check", "GOAL COMPLETE: flipped", "paused (empty proposals)"),
     ] {
         let chat = Chat::with_goal(&[option, check]);
         chat.0.write("switch", "off");

@@ -115,7 +115,7 @@ fn start_with(sandbox: &Sandbox, agent: &str, options: &[&str]) -> Running {
 #[test]
 fn one_providers_limit_makes_every_task_wait() {
     let sandbox = Sandbox::with_base_commit().unconfined();
-    sandbox.plan("## a\n## b\nsetup: until goal plan status --json | grep -q 'Rate limit'; do sleep 0.05; done", &[]);
+    sandbox.plan("## a\n## b\nsetup: until goal plan status --json | grep -q 'limi[t] reached'; do sleep 0.05; done", &[]);
     let bin = sandbox.out().join("goal");
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_goal"), bin).unwrap();
     let _runner = start_with(&sandbox, LIMITED, &["--jobs", "2"]);
