@@ -46,7 +46,7 @@ pub fn ways_out(world: &mut World) -> Result<()> {
     let plan = "## a\nuntil: grep -qx a base.txt\n## b\nuntil: grep -qx b base.txt";
     let agent = r"case $GOAL_NAME in
         [ab]) echo $GOAL_NAME >> base.txt;;
-        *) echo 'GOAL BLOCKED (authority): which side?';;
+        *) echo I cannot resolve that.;;
     esac";
     world.begin(plan, agent)?;
     let _worker = world.worker("one", &[])?;
@@ -57,8 +57,8 @@ pub fn ways_out(world: &mut World) -> Result<()> {
     let chore = "night/reject-a-1";
     world.goal(SENDER, &["plan", "reject", "a"])?.says(&format!("goal --name {chore} say"))?;
     world.goal(SENDER, &["say", "--name", chore, "Keep b."])?.exits(0)?;
-    world.send(&[])?.wait()?.exits(5)?;
-    ensure!(world.read_out("reject-a-1.2")?.contains("Keep b."), "the message did not arrive");
+    world.send(&[])?.wait()?.exits(3)?;
+    world.shell(SENDER, r#"grep -q "Keep b." "$OUT"/reject-a-1.*"#)?;
     world.goal(SENDER, &["clear", "--name", "a"])?.says("a is no revision")?;
     world.goal(SENDER, &["clear", "--name", chore])?.exits(0)?.says("complete, 2 of 2")?;
 
