@@ -4,6 +4,8 @@ use std::io;
 use std::path::Path;
 use std::process::{self, Command};
 
+use parking_lot::{Mutex, MutexGuard};
+
 use super::family::{Family, Lineage};
 use super::record::Record;
 use super::watchdog::Watchdog;
@@ -11,7 +13,10 @@ use super::watchdog::Watchdog;
 /// Dropping it ends all that it started.
 pub struct Registry {
     lineage: Lineage,
-    has_spawned: bool,
+    /// How many children it has started.
+    spawned: u64,
+    /// How many of the first of those have been ended, with all that they started.
+    ended: u64,
     watchdog: Option<Watchdog>,
     record: Option<Record>,
 }
@@ -22,18 +27,29 @@ impl Registry {
         let watchdog = watchdog.map(|program| Watchdog::start(program, lineage.everyone()));
         let watchdog = watchdog.transpose()?;
         let record = record.map(Record::new);
-        Ok(Self { lineage, has_spawned: false, watchdog, record })
+        Ok(Self { lineage, spawned: 0, ended: 0, watchdog, record })
     }
 
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<(process::Child, Family)> {
         let spawned = self.lineage.spawn(command)?;
-        self.has_spawned = true;
+        self.spawned += 1;
         self.publish();
         Ok(spawned)
     }
 
     pub fn everyone(&mut self) -> Family {
         self.lineage.everyone()
+    }
+
+    /// Ends all that it has started. Other threads may start more meanwhile.
+    pub fn end_all(shared: &Mutex<Self>) {
+        let mut registry = shared.lock();
+        let spawned = registry.spawned;
+        if spawned > registry.ended {
+            let everyone = registry.everyone();
+            MutexGuard::unlocked(&mut registry, || everyone.end());
+            registry.ended = registry.ended.max(spawned);
+        }
     }
 
     pub fn set_errand(&self, errand: Option<&Path>) {
@@ -68,7 +84,7 @@ impl Registry {
 
 impl Drop for Registry {
     fn drop(&mut self) {
-        if self.has_spawned {
+        if self.spawned > self.ended {
             self.everyone().end();
         }
     }

@@ -128,8 +128,7 @@ impl Supervisor {
 
     /// Ends all that was ever started here, background jobs of finished children included.
     pub fn end_all(&self) {
-        let everyone = self.registry.lock().everyone();
-        everyone.end();
+        Registry::end_all(&self.registry);
     }
 }
 

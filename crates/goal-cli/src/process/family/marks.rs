@@ -31,13 +31,14 @@ const KILL_PATIENCE: Duration = Duration::from_secs(2);
 pub struct Lineage {
     trace: Trace,
     started: u64,
+    first_child: Option<Process>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Family {
     marks: RangeInclusive<u64>,
-    /// Who started the family. No older process is in it, so those need not be read.
-    owner: Option<Process>,
+    /// No process that is older than this one is in it, so those need not be read.
+    eldest: Option<Process>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,14 +60,14 @@ impl Trace {
     }
 
     fn everyone(&self) -> Family {
-        Family { marks: self.mark(0)..=self.mark(SERIAL_MASK), owner: self.owner }
+        Family { marks: self.mark(0)..=self.mark(SERIAL_MASK), eldest: self.owner }
     }
 }
 
 impl Lineage {
     pub fn new() -> io::Result<Self> {
         let random = getrandom::u64().map_err(io::Error::other)?;
-        Ok(Self { trace: Trace { random, owner: procfs::this() }, started: 0 })
+        Ok(Self { trace: Trace { random, owner: procfs::this() }, started: 0, first_child: None })
     }
 
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<(process::Child, Family)> {
@@ -86,11 +87,16 @@ impl Lineage {
                 Ok(())
             });
         }
-        Ok((command.spawn()?, Family { marks: mark..=mark, owner: self.trace.owner }))
+        let child = command.spawn()?;
+        let eldest = procfs::with_id(child.id());
+        if self.started == 1 {
+            self.first_child = eldest;
+        }
+        Ok((child, Family { marks: mark..=mark, eldest }))
     }
 
     pub fn everyone(&mut self) -> Family {
-        self.trace.everyone()
+        Family { eldest: self.first_child.or(self.trace.owner), ..self.trace.everyone() }
     }
 
     pub fn trace(&self) -> Trace {
@@ -128,7 +134,7 @@ impl Family {
         let mut pending: Vec<Process> = running
             .values()
             .flatten()
-            .filter(|process| !self.owner.is_some_and(|owner| process.is_older_than(&owner)))
+            .filter(|process| !self.eldest.is_some_and(|eldest| process.is_older_than(&eldest)))
             .filter(|process| known.contains(process) || self.is_marked(process))
             .copied()
             .collect();

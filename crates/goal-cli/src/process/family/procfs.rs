@@ -32,8 +32,24 @@ pub fn others() -> HashMap<u32, Vec<Process>> {
     by_parent
 }
 
+/// The process with this id, even if it has exited and is yet to be waited for.
+pub fn with_id(id: u32) -> Option<Process> {
+    Some(status(id)?.process)
+}
+
 /// The process with this id and the id of its parent, unless it has exited.
 fn running(id: u32) -> Option<(Process, u32)> {
+    let Status { process, parent, has_exited } = status(id)?;
+    (!has_exited).then_some((process, parent))
+}
+
+struct Status {
+    process: Process,
+    parent: u32,
+    has_exited: bool,
+}
+
+fn status(id: u32) -> Option<Status> {
     // This is read of every process after each check, and one read gives all that is needed.
     let mut stat = [0; 1024];
     let length = File::open(format!("/proc/{id}/stat")).ok()?.read(&mut stat).ok()?;
@@ -46,10 +62,9 @@ fn running(id: u32) -> Option<(Process, u32)> {
     let threads = numbered(20)?;
     let started = numbered(22)?;
     // A process shows as a zombie once its first thread is gone, even while others run.
-    if matches!(state, "Z" | "X") && matches!(threads, "0" | "1") {
-        return None;
-    }
-    Some((Process { started: started.parse().ok()?, id }, parent.parse().ok()?))
+    let has_exited = matches!(state, "Z" | "X") && matches!(threads, "0" | "1");
+    let process = Process { started: started.parse().ok()?, id };
+    Some(Status { process, parent: parent.parse().ok()?, has_exited })
 }
 
 fn read(id: u32, file: &str) -> Option<String> {

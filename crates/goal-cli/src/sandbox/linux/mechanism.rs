@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use goal_core::{SandboxGap, SandboxKind};
+use parking_lot::Mutex;
 
 use super::arrival::Arrival;
 use super::landlock::{Landlock, Version};
@@ -21,6 +22,10 @@ const PRETENCE_VARIABLE: &str = "GOAL_TEST_SANDBOX";
 /// The devices in `/dev` that a command may use. Any other, such as a disk, is out of reach.
 const DEVICES: [&str; 12] =
     ["dri", "dxg", "full", "kfd", "null", "ptmx", "pts", "random", "shm", "tty", "urandom", "zero"];
+
+/// The kinds of sandbox that this process has seen to hold, each with whether its network was
+/// closed. A plan opens two for each task, and the kernel stays the same.
+static PROVEN: Mutex<Vec<(SandboxKind, bool)>> = Mutex::new(Vec::new());
 
 pub enum Mechanism {
     Namespaces(Box<Namespaces>),
@@ -48,7 +53,14 @@ impl Mechanism {
         let pretence = std::env::var(PRETENCE_VARIABLE).unwrap_or_default();
         let newest = pretence.strip_prefix("landlock-").and_then(|number| number.parse().ok());
         let version = Version::of_kernel(newest);
-        let proven = |mechanism: Self| prove(&mechanism).map(|()| mechanism);
+        let proven = |mechanism: Self| {
+            let design = (mechanism.kind(), is_network_closed);
+            if !PROVEN.lock().contains(&design) {
+                prove(&mechanism)?;
+                PROVEN.lock().push(design);
+            }
+            Ok::<_, io::Error>(mechanism)
+        };
 
         let namespaces = if pretence.starts_with("landlock") {
             Err(io::Error::other(format!("{PRETENCE_VARIABLE} is set")))
