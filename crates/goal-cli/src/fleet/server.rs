@@ -1,4 +1,4 @@
-//! The Temporal server, for threads that block. Each call has one try, and a few seconds.
+//! The Temporal server, for threads that block. Each call has a few seconds.
 
 use std::fmt::Display;
 use std::time::{Duration, SystemTime};
@@ -8,9 +8,9 @@ use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowQueryError, WorkflowStartError};
 use temporalio_client::tonic::IntoRequest;
 use temporalio_client::{
-    Client, ClientOptions, Connection, NamespacedClient, QueryRejectCondition,
-    WorkflowDescribeOptions, WorkflowExecutionStatus, WorkflowHandle, WorkflowQueryOptions,
-    WorkflowSignalOptions, WorkflowStartOptions,
+    Client, ClientOptions, Connection, NamespacedClient, QueryRejectCondition, RetryOptions,
+    RpcOptions, WorkflowDescribeOptions, WorkflowExecutionStatus, WorkflowHandle,
+    WorkflowQueryOptions, WorkflowSignalOptions, WorkflowStartOptions,
 };
 use temporalio_common::protos::temporal::api::enums::v1::TaskQueueType;
 use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
@@ -29,6 +29,7 @@ use crate::home::Name;
 const PATIENCE: Duration = Duration::from_secs(7);
 /// A worker renews its poll every minute.
 const PRESENCE: Duration = Duration::from_secs(90);
+const QUERY_PAUSE_MILLIS: [u64; 6] = [10, 20, 40, 80, 160, 320];
 const START_MEMO: &str = "start";
 
 pub struct Server {
@@ -128,9 +129,7 @@ impl Server {
 
     /// What follows the first `known` events. It takes a worker to answer. `None` if the plan is not running.
     pub fn news(&self, plan: &PlanId, known: usize) -> Result<Option<Answer>> {
-        let options =
-            WorkflowQueryOptions::builder().reject_condition(QueryRejectCondition::NotOpen).build();
-        match self.call(self.workflow(plan).query(PlanWorkflow::news, known, options))? {
+        match self.call(self.ask_for_news(plan, known))? {
             Ok(answer) => Ok(Some(answer)),
             Err(WorkflowQueryError::Rejected {
                 status: Some(WorkflowExecutionStatus::ContinuedAsNew),
@@ -141,6 +140,29 @@ impl Server {
             }
             Err(error) => Err(self.failure(error)),
         }
+    }
+
+    /// A server keeps one query waiting while a workflow is busy, and turns others away. The client
+    /// would try those again only after a second, which every landing would then wait for.
+    async fn ask_for_news(
+        &self,
+        plan: &PlanId,
+        known: usize,
+    ) -> Result<Answer, WorkflowQueryError> {
+        let workflow = self.workflow(plan);
+        let ask = |retries: Option<RetryOptions>| {
+            let options = WorkflowQueryOptions::builder()
+                .reject_condition(QueryRejectCondition::NotOpen)
+                .rpc_options(RpcOptions::builder().maybe_retry_options(retries).build());
+            workflow.query(PlanWorkflow::news, known, options.build())
+        };
+        for pause in QUERY_PAUSE_MILLIS.map(Duration::from_millis) {
+            match ask(Some(RetryOptions::no_retries())).await {
+                Err(WorkflowQueryError::Rpc(_)) => tokio::time::sleep(pause).await,
+                answered => return answered,
+            }
+        }
+        ask(None).await
     }
 
     /// The workers of any version that have polled `queue` lately.
