@@ -55,8 +55,9 @@ fn conflicts(context: &Context) -> Result<Row> {
 fn large_repository(context: &Context) -> Result<Row> {
     const TASKS: u32 = 24;
     let project = Project::new(context, 20_000)?;
-    let each = project.land(TASKS, "test -e NAME", &["--exec", TOUCH])?.processor / TASKS;
-    let row = Row::new("A task's processor time among 20,000 files", format!("{each:.2?}"));
+    // All have the same check, so that a landing's cost does not hold the checks of other tasks.
+    let each = project.land(TASKS, "test -e $GOAL_NAME", &["--exec", TOUCH])?.processor / TASKS;
+    let row = Row::new("A task's own processor time among 20,000 files", format!("{each:.2?}"));
     Ok(row.target("at most 2.5s", each <= Duration::from_millis(2500)))
 }
 

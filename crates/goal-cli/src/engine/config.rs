@@ -127,6 +127,12 @@ impl Config {
         Ok(fingerprinter)
     }
 
+    /// What spares the next process from reading every file of the workspace again.
+    pub(crate) fn fingerprint_cache(&self, journal: &Path) -> PathBuf {
+        let in_scratch = || scratch_folder(journal).join("fingerprints");
+        self.worktree.as_ref().map_or_else(in_scratch, Worktree::fingerprint_cache)
+    }
+
     /// For a worktree: the files that appear while the value lives count as a check's output.
     pub(crate) fn watch_check_output(&self) -> Option<CheckOutput> {
         self.worktree.as_ref()?.watch_check_output()

@@ -8,7 +8,7 @@ use goal_settings::Key;
 
 use super::channel::{self, CHANNEL};
 use super::config::Config;
-use super::folders::{fingerprint_cache, scratch_folder};
+use super::folders::scratch_folder;
 use super::ticket::{TURN, Ticket};
 use crate::agent::driver::Variables;
 use crate::bounds::Bounds;
@@ -20,15 +20,15 @@ pub const JOURNAL: &str = "GOAL_JOURNAL";
 pub const TURN_KIND: &str = "GOAL_TURN_KIND";
 const TURN_NUMBER: &str = "GOAL_TURN_NUMBER";
 
-/// A fingerprinter that starts from the cache beside `journal`. It leaves out the journal's own
-/// files, which may lie in the workspace.
+/// A fingerprinter that starts from the saved cache. It leaves out the own files of `journal`,
+/// which may lie in the workspace.
 pub fn fingerprinter(config: &Config, journal: &Path) -> Result<Fingerprinter> {
     let mut fingerprinter = config.fingerprinter()?;
     fingerprinter
         .exclude(journal)
         .exclude(scratch_folder(journal))
         .exclude(Archive::folder(journal));
-    fingerprinter.load(fingerprint_cache(journal));
+    fingerprinter.load(config.fingerprint_cache(journal));
     Ok(fingerprinter)
 }
 

@@ -29,11 +29,6 @@ pub fn check_logs_folder(scratch: &Path) -> PathBuf {
     scratch.join("checks")
 }
 
-/// What spares the next process from reading every file of the workspace again.
-pub fn fingerprint_cache(journal: &Path) -> PathBuf {
-    scratch_folder(journal).join("fingerprints")
-}
-
 /// Says what is running now.
 pub fn board_file(scratch: &Path) -> PathBuf {
     scratch.join("running")

@@ -116,7 +116,6 @@ impl Landing<'_> {
             return Ok(Ok(self.merge(&inquiry, guards, candidate)));
         }
         let config = self.lifecycle.config.clone();
-        let _output = config.watch_check_output();
         let mut showing =
             match config.show_commit(self.worktree, (candidate, commit), Pin::Merge, cancel)? {
                 Ok(showing) => showing,

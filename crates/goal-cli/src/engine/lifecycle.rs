@@ -15,7 +15,7 @@ use super::config::Config;
 use super::confinement::Confinement;
 use super::environment::{Environment, fingerprinter};
 use super::events::Sink;
-use super::folders::{check_logs_folder, fingerprint_cache, scratch_folder};
+use super::folders::{check_logs_folder, scratch_folder};
 use super::job::Job;
 use super::journal::Journal;
 use super::merging::recover_files;
@@ -175,7 +175,7 @@ impl Lifecycle {
     /// A cache that cannot be saved only costs time.
     pub fn save_cache(&self, journal: &Journal) {
         self.fingerprinter
-            .save(fingerprint_cache(journal.store().path()))
+            .save(self.config.fingerprint_cache(journal.store().path()))
             .or_log("save the fingerprints");
     }
 

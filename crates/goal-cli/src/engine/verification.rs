@@ -118,7 +118,7 @@ impl<'a> Verifier<'a> {
         if let Some(objection) = Verdict::obstructed(&obstacles).or(self.violation()?) {
             return refuse(objection);
         }
-        let _output = self.config.watch_check_output();
+
         let mut showing = match self.config.show(worktree, candidate, &self.job.cancel) {
             Ok(Ok(showing)) => showing,
             Ok(Err(rejection)) => return refuse(rejection),

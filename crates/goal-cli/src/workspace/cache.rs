@@ -17,7 +17,8 @@ pub struct Stamp(u64);
 
 impl Stamp {
     /// `None` while the file is so new that a second write could leave its timestamps as they are.
-    pub fn settled(path: &Path, metadata: &Metadata, now: SystemTime) -> Option<Self> {
+    /// `name` is its path from the workspace, so that a cache can move with the files.
+    pub fn settled(name: &[u8], metadata: &Metadata, now: SystemTime) -> Option<Self> {
         let changed = last_change(metadata)?;
         // Whole seconds betray a file system that keeps no more, and FAT keeps only even ones.
         let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2100 } else { 50 });
@@ -25,7 +26,7 @@ impl Stamp {
             return None;
         }
         let mut hasher = DefaultHasher::new();
-        (path.as_os_str(), metadata.len(), metadata.modified().ok(), changed).hash(&mut hasher);
+        (name, metadata.len(), metadata.modified().ok(), changed).hash(&mut hasher);
         #[cfg(unix)]
         std::os::unix::fs::MetadataExt::ino(metadata).hash(&mut hasher);
         Some(Self(hasher.finish()))

@@ -1,9 +1,6 @@
 //! The files of one of git's trees.
 
-use std::collections::BTreeMap;
-use std::ops::Bound;
-
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BString, ByteSlice};
 
 /// A file, a link or a submodule, as a tree names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,9 +25,9 @@ pub struct Difference<'a> {
     pub new: Option<&'a Entry>,
 }
 
-/// Each path runs from the tree's top, with `/` between its parts.
+/// Each path runs from the tree's top, with `/` between its parts. They are sorted.
 #[derive(Debug, Default)]
-pub struct Listing(BTreeMap<BString, Entry>);
+pub struct Listing(Vec<(BString, Entry)>);
 
 impl Listing {
     /// Reads the output of `git ls-tree -r -z`.
@@ -42,35 +39,62 @@ impl Listing {
             let mode = u32::from_str_radix(mode, 8).ok()?;
             Some((path.into(), Entry { mode, id: id.to_owned() }))
         };
-        Self(output.split_str("\0").filter_map(entry).collect())
+        let mut files: Vec<(BString, Entry)> = output.split_str("\0").filter_map(entry).collect();
+        files.sort_by(|(one, _), (other, _)| one.cmp(other));
+        files.shrink_to_fit();
+        Self(files)
     }
 
     pub fn get(&self, path: &[u8]) -> Option<&Entry> {
-        self.0.get(path.as_bstr())
+        let (found, entry) = self.first_from(path)?;
+        (found == path).then_some(entry)
+    }
+
+    /// The file at `path`, or else the next in order.
+    fn first_from(&self, path: &[u8]) -> Option<&(BString, Entry)> {
+        self.0.get(self.0.partition_point(|(other, _)| other.as_bytes() < path))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&BString, &Entry)> {
-        self.0.iter()
+        self.0.iter().map(|(path, entry)| (path, entry))
     }
 
     /// Whether it has `path`, or something beneath it.
     pub fn reaches(&self, path: &[u8]) -> bool {
         let folder = [path, b"/"].concat();
-        let mut after =
-            self.0.range::<BStr, _>((Bound::Included(folder.as_bstr()), Bound::Unbounded));
         self.get(path).is_some()
-            || after.next().is_some_and(|(first, _)| first.starts_with(&folder))
+            || self.first_from(&folder).is_some_and(|(first, _)| first.starts_with(&folder))
+    }
+
+    /// Those of `paths`, which are in order, that it does not have.
+    pub fn lacking<'a>(
+        &'a self,
+        paths: impl Iterator<Item = &'a BString>,
+    ) -> impl Iterator<Item = &'a BString> {
+        let mut look_up = self.cursor();
+        paths.filter(move |path| look_up(path).is_none())
     }
 
     /// What `newer` has changed or deleted, and then what it has added.
     pub fn differences<'a>(&'a self, newer: &'a Self) -> impl Iterator<Item = Difference<'a>> {
-        let known = self.iter().map(|(path, old)| Difference {
+        let mut in_newer = newer.cursor();
+        let mut in_older = self.cursor();
+        let known = (self.iter()).map(move |(path, old)| Difference {
             path,
             old: Some(old),
-            new: newer.get(path),
+            new: in_newer(path),
         });
-        let added = newer.iter().filter(|(path, _)| self.get(path).is_none());
+        let added = newer.iter().filter(move |(path, _)| in_older(path).is_none());
         let added = added.map(|(path, new)| Difference { path, old: None, new: Some(new) });
         known.filter(|it| it.old != it.new).chain(added)
+    }
+
+    /// As [`get`](Self::get), for paths that come in order. All of them take one pass.
+    fn cursor<'a>(&'a self) -> impl FnMut(&BString) -> Option<&'a Entry> {
+        let mut files = self.iter().peekable();
+        move |path| {
+            while files.next_if(|(other, _)| *other < path).is_some() {}
+            files.next_if(|(other, _)| *other == path).map(|(_, entry)| entry)
+        }
     }
 }

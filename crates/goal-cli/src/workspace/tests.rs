@@ -32,7 +32,7 @@ impl Folder {
     /// Waits until the file is old enough to be cached.
     fn settle(&self, name: &str) {
         let path = self.path(name);
-        while Stamp::settled(&path, &path.metadata().unwrap(), SystemTime::now()).is_none() {
+        while Stamp::settled(b"", &path.metadata().unwrap(), SystemTime::now()).is_none() {
             std::thread::sleep(Duration::from_millis(10));
         }
     }
@@ -105,8 +105,8 @@ fn a_file_is_not_cached_within_a_tick_of_its_last_change() {
     let path = Folder::with(&[("a", "")]);
     let metadata = path.path("a").metadata().unwrap();
     let at = |millis| metadata.modified().unwrap() + Duration::from_millis(millis);
-    assert_eq!(Stamp::settled("a".as_ref(), &metadata, at(10)), None);
-    assert!(Stamp::settled("a".as_ref(), &metadata, at(60_000)).is_some());
+    assert_eq!(Stamp::settled(b"a", &metadata, at(10)), None);
+    assert!(Stamp::settled(b"a", &metadata, at(60_000)).is_some());
 }
 
 #[test]

@@ -65,5 +65,5 @@ impl Index {
 
 fn stamp(folder: &Path) -> Option<Stamp> {
     let index = own_git_folder(top_of_repository(folder)?).join("index");
-    Stamp::settled(&index, &index.metadata().ok()?, SystemTime::now())
+    Stamp::settled(index.as_os_str().as_encoded_bytes(), &index.metadata().ok()?, SystemTime::now())
 }

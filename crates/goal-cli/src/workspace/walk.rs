@@ -263,7 +263,9 @@ impl Walk<'_> {
             Some(mode) if !self.classifier.is_own_output(metadata) => mode,
             _ => return Found::Skipped(Skipped::LeftOut(Class::ToolState)),
         };
-        let stamp = Stamp::settled(path, metadata, now);
+        let below_root =
+            &path.as_os_str().as_encoded_bytes()[self.classifier.root().as_os_str().len()..];
+        let stamp = Stamp::settled(below_root, metadata, now);
         Found::File(FoundFile {
             mode,
             bytes: metadata.len(),

@@ -14,7 +14,6 @@ use super::START_IS_MISSING;
 use super::neighbours::refuse_beside_any;
 use super::view::{ChangedFile, LeftOutFile};
 use crate::engine::environment::fingerprinter;
-use crate::engine::folders::fingerprint_cache;
 use crate::engine::merging::recover_files;
 use crate::engine::{Journal, RecordKeeper, Restorer, rebuilding, take_lease};
 use crate::error::{Error, OrLog, Result};
@@ -157,7 +156,9 @@ pub fn restore(context: &Context, current: Current, to: Move, dry_run: bool) -> 
             None => error.hint("nothing is lost; mend that, and run the same command again"),
         })?;
         // A cache that cannot be saved only costs time.
-        fingerprinter.save(fingerprint_cache(&place.journal)).or_log("save the fingerprints");
+        fingerprinter
+            .save(config.fingerprint_cache(&place.journal))
+            .or_log("save the fingerprints");
         // The files may have gone back to before a merge.
         recover_files(&config, &mut journal.store())?;
         RecordKeeper::new(&place.journal).follow_own_change(journal, &config)?;
@@ -192,7 +193,7 @@ pub fn record_now(context: &Context) -> Result {
     let fingerprinter = &mut fingerprinter(&config, &place.journal)?;
     let mut restorer = Restorer { journal, recorder, fingerprinter, settings: &config.settings };
     journal.report(restorer.present(&goal)?.record)?;
-    Ok(fingerprinter.save(fingerprint_cache(&place.journal))?)
+    Ok(fingerprinter.save(config.fingerprint_cache(&place.journal))?)
 }
 
 fn choose(timeline: &Timeline, goal: &Goal, to: Move) -> Result<Restore> {

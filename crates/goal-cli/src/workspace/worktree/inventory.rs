@@ -40,7 +40,7 @@ pub(super) struct Inventory {
 #[must_use]
 pub struct CheckOutput {
     worktree: Worktree,
-    /// The files that were work before.
+    /// The new files that were work before.
     known: BTreeSet<BString>,
     /// The build output that someone else than a check has had a hand in.
     others_builds: BTreeSet<BString>,
@@ -63,6 +63,7 @@ impl Worktree {
 
         let base = self.repository.files_of(&ready.base)?;
         let mut inventory = Inventory { base, ..Inventory::default() };
+        let mut work = Vec::new();
         for folder in &folders {
             let path = relative(&self.root, &folder.path);
             // A folder that the setup has as a whole is left out with the entry for its top.
@@ -98,16 +99,17 @@ impl Worktree {
                     _ if self.is_check_output(ready, &inventory.base, &path) => {
                         inventory.left_out.push((path, Class::CheckOutput));
                     }
-                    Found::Named { is_link: false } => inventory.add_work(path),
+                    Found::Named { is_link: false } => work.push(path),
                     Found::Named { .. } | Found::File(_) => {
                         if self.is_local_link(&path) {
                             inventory.local_links.insert(path.clone());
                         }
-                        inventory.add_work(path);
+                        work.push(path);
                     }
                 }
             }
         }
+        inventory.set_work(work);
         Ok(inventory)
     }
 
@@ -147,11 +149,20 @@ impl Worktree {
     pub fn watch_check_output(&self) -> Option<CheckOutput> {
         let ready = self.ready().or_log("read the worktree's state")?;
         let inventory = self.inventory(&ready).or_log("list the worktree's files")?;
-        let builds = self.builds_in(&inventory);
+        Some(self.watch_output_since(&ready, &inventory))
+    }
+
+    pub(super) fn watch_output_since(&self, ready: &Ready, inventory: &Inventory) -> CheckOutput {
+        let builds = self.builds_in(inventory);
         let others_builds =
-            builds.filter(|path| !self.is_check_output(&ready, &inventory.base, path));
+            builds.filter(|path| !self.is_check_output(ready, &inventory.base, path));
         let others_builds = others_builds.cloned().collect();
-        Some(CheckOutput { worktree: self.clone(), known: inventory.work, others_builds })
+
+        CheckOutput {
+            worktree: self.clone(),
+            known: inventory.new_files().cloned().collect(),
+            others_builds,
+        }
     }
 
     fn builds_in<'a>(&self, inventory: &'a Inventory) -> impl Iterator<Item = &'a BString> {
@@ -165,7 +176,7 @@ impl Worktree {
     fn note_check_output(&self, before: &CheckOutput) -> Result {
         let mut ready = self.ready()?;
         let now = self.inventory(&ready)?;
-        let files = now.work.difference(&before.known).filter(|path| now.base.get(path).is_none());
+        let files = now.new_files().filter(|path| !before.known.contains(*path));
         let builds = self.builds_in(&now).filter(|path| !before.others_builds.contains(*path));
         let stamped = |path: &BString| (path.to_string(), stamp(&self.path(path)));
         let new: Vec<_> = files.chain(builds).map(stamped).collect();
@@ -179,6 +190,11 @@ impl Worktree {
 }
 
 impl Inventory {
+    /// The work that the base does not have.
+    pub fn new_files(&self) -> impl Iterator<Item = &BString> {
+        self.base.lacking(self.work.iter())
+    }
+
     /// The outermost submodule or nested repository that `path` lies in.
     pub fn repository_around<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
         if self.repositories.is_empty() {
@@ -198,13 +214,16 @@ impl Inventory {
         }
     }
 
-    fn add_work(&mut self, path: BString) {
-        match self.repository_around(&path).map(BString::from) {
-            Some(repository) => self.repositories.entry(repository).or_default().push(path),
-            None => {
-                self.work.insert(path);
+    /// Call it once all repositories are known.
+    fn set_work(&mut self, paths: Vec<BString>) {
+        let mut own = Vec::with_capacity(paths.len());
+        for path in paths {
+            match self.repository_around(&path).map(BString::from) {
+                Some(repository) => self.repositories.entry(repository).or_default().push(path),
+                None => own.push(path),
             }
         }
+        self.work = own.into_iter().collect();
     }
 
     fn skip(&mut self, path: BString, why: Skipped) {

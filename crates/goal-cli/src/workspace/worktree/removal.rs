@@ -50,7 +50,7 @@ impl Worktree {
         }
         let keeps_git = !kept.is_empty() || self.has_own_references();
         kept.extend(self.modified()?.into_iter().filter(|path| inventory.work.contains(path)));
-        kept.extend(inventory.work.iter().filter(|path| files.get(path).is_none()).cloned());
+        kept.extend(files.lacking(inventory.work.iter()).cloned());
         kept.extend(inventory.unreadable.iter().cloned());
         for (path, class) in &inventory.left_out {
             let is_kept = match class {

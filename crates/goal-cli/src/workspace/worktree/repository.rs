@@ -190,6 +190,9 @@ impl Repository {
     }
 
     pub(super) fn forget_linked_worktree(&self, root: &Path) -> Result {
+        if !self.common_folder().join("worktrees").exists() {
+            return Ok(());
+        }
         // Twice forced, as a half-added one is locked.
         self.git(&["worktree", "remove", "--force", "--force"]).arg(root).succeeds().map(drop)
     }

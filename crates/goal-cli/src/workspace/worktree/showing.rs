@@ -12,7 +12,7 @@ use goal_core::delivery::{Candidate, LeftOut, Obstacle};
 
 use super::candidate::Offer;
 use super::checkout::{Pin, Worktree};
-use super::inventory::Inventory;
+use super::inventory::{CheckOutput, Inventory};
 use super::leaks::Screen;
 use super::state::Ready;
 use super::submodule::Confined;
@@ -26,6 +26,7 @@ use crate::workspace::record::display_path;
 use crate::workspace::writing::{copy_entry, move_entry, remove};
 
 /// While it lives, the worktree holds the candidate, what the setup made and installed packages.
+/// The files that appear meanwhile count as a check's output.
 pub struct Showing {
     worktree: Worktree,
     pin: Pin,
@@ -37,6 +38,8 @@ pub struct Showing {
     changed_by_setup: Vec<BString>,
     /// Why a change of a check's was not taken into the candidate.
     obstacles: Vec<Obstacle>,
+    /// It is dropped once the worktree's own files are back.
+    _output: CheckOutput,
 }
 
 /// How the worktree differs from what is to be shown.
@@ -66,6 +69,7 @@ impl Worktree {
     ) -> Result<Showing> {
         let mut ready = self.ready()?;
         let inventory = self.inventory(&ready)?;
+        let output = self.watch_output_since(&ready, &inventory);
         let files = self.repository.files_in(&candidate.tree)?;
         self.reset_index(candidate.tree.as_str())?;
 
@@ -103,6 +107,7 @@ impl Worktree {
             needs_setup,
             changed_by_setup: Vec::new(),
             obstacles: Vec::new(),
+            _output: output,
         };
         self.vacate(vacated)?;
         for path in &from_commit {
@@ -208,7 +213,7 @@ impl Worktree {
         files: &Listing,
         differences: &mut Differences,
     ) {
-        for path in inventory.work.iter().filter(|path| files.get(path).is_none()) {
+        for path in files.lacking(inventory.work.iter()) {
             if inventory.local_links.contains(path) {
                 differences.left_out.push((path.clone(), LeftOut::LocalLink));
             } else {

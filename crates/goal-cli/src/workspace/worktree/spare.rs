@@ -5,7 +5,7 @@
 //! checkout stay, and git writes the others again.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -22,8 +22,14 @@ const FILES: &str = "files";
 /// The index as the checkout left it.
 const FIRST_INDEX: &str = "first-index";
 const FIRST_COMMIT: &str = "first-commit";
+const FINGERPRINTS: &str = "fingerprints";
 
 impl Worktree {
+    /// The cache of its fingerprints, which is passed on with its files.
+    pub fn fingerprint_cache(&self) -> PathBuf {
+        self.private(FINGERPRINTS)
+    }
+
     /// Notes what the files were made from. Call it right after the checkout of `base`.
     pub(super) fn note_checkout(&self, base: &CommitId) -> Result {
         self.copy_index(&self.private(FIRST_INDEX))?;
@@ -35,6 +41,7 @@ impl Worktree {
     pub(super) fn leave_files(&self, Spare(spare): &Spare) -> Result {
         remove(spare)?;
         create_private_folder(spare)?;
+        fs::rename(self.fingerprint_cache(), spare.join(FINGERPRINTS)).or_log("keep fingerprints");
         // The files come last, so that they are never there without the rest.
         for name in [FIRST_INDEX, FIRST_COMMIT] {
             fs::rename(self.private(name), spare.join(name))?;
@@ -49,6 +56,8 @@ impl Worktree {
             && self.clean(spare, base).or_log("clean an earlier worktree's files") == Some(true)
         {
             fs::rename(spare.join(FIRST_INDEX), self.index())?;
+            fs::rename(spare.join(FINGERPRINTS), self.fingerprint_cache())
+                .or_log("take fingerprints");
             fs::rename(&files, &self.root)?;
         }
         remove(spare)
