@@ -904,6 +904,8 @@ export type GoalView = {
   unansweredMessages?: string[];
   /** Its work is verified, and is not on that branch yet. */
   undelivered?: boolean;
+  /** An undo has changed the files since it completed, so `assurance` is not about the present ones. */
+  undone?: boolean;
 };
 
 /** How a host keeps time, which decides what is charged to the time budget. */

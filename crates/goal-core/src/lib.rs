@@ -120,7 +120,7 @@ pub use self::{
     prompt::Told,
     recording::{
         Attempt, Author, IgnoredChanges, Provenance, Recorded, Recording, Restore, RestoreKind,
-        Timeline, Transition, TreeId,
+        Timeline, Transition, TreeId, Undoing,
     },
     scoring::{Aim, Contest, ContestResult, ContestStep, Gain, Repeats, Score, Scored},
 };

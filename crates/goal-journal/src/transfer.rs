@@ -118,7 +118,7 @@ pub fn import(
 
 fn read_into(draft: &mut Draft, mut lines: Lines<'_, impl BufRead>) -> Result<()> {
     let version = match lines.next() {
-        Ok(Some(Line::GoalJournal { version })) => version,
+        Ok(Some(Line::GoalJournal { version: version @ 1.. })) => version,
         Err(error @ Error::Io { .. }) => return Err(error),
         _ => return Err(lines.bad(r#"an export is UTF-8 text that begins with {"goalJournal":…}"#)),
     };

@@ -10,7 +10,7 @@ use goal_journal::index::{Filter, Index, IndexedGoal, Listing, Tenure};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::with_running;
+use super::context::filled_in;
 use super::subject::section;
 use super::target::Target;
 use crate::error::Result;
@@ -136,7 +136,11 @@ impl Listed {
 
     pub fn view(&self) -> ListedView {
         ListedView {
-            status: with_running(self.found.status(now()), &self.place.journal),
+            status: filled_in(
+                self.found.status(now()),
+                Some(self.found.goal()),
+                &self.place.journal,
+            ),
             workspace: self.place.workspace.to_string_lossy().into_owned(),
             name: self.place.name.to_string(),
             tenure: self.found.tenure(),

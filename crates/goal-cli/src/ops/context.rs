@@ -18,6 +18,7 @@ use crate::engine::ticket::{TURN, Ticket};
 use crate::engine::{self, Config};
 use crate::error::{Error, OrLog, Result};
 use crate::home::{HOME_VARIABLE, Home, Name, Place};
+use crate::ops::record::is_undone;
 use crate::ops::running::Neighbours;
 use crate::process::clock::now;
 use crate::sandbox::PROJECT_VARIABLE;
@@ -36,13 +37,18 @@ pub const FOR_AGENTS: &str =
     "an agent can use `goal propose`, `goal wait`, `goal report` and `goal status`";
 
 pub fn status_of(store: &Store) -> StatusView {
-    with_running(StatusView::new(store.state(), now(), store.is_attached()), store.path())
+    let status = StatusView::new(store.state(), now(), store.is_attached());
+    filled_in(status, store.state().goal(), store.path())
 }
 
-/// `status` with what the host of `journal` is running now.
-pub fn with_running(mut status: StatusView, journal: &Path) -> StatusView {
+/// `status` with what the state cannot tell: what the host of `journal` is running now, and whether
+/// `goal` has been undone.
+pub fn filled_in(mut status: StatusView, goal: Option<&Goal>, journal: &Path) -> StatusView {
     if status.attached {
         status.running = engine::board::running(journal);
+    }
+    if let Some((view, goal)) = status.goal.as_mut().zip(goal) {
+        view.undone = is_undone(goal, journal).or_log("read a Goal's undos").unwrap_or_default();
     }
     status
 }

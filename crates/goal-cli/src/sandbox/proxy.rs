@@ -105,7 +105,7 @@ impl Proxy {
         match upstream {
             // A second request on this connection would reach any host that the upstream does.
             Some(_) if !head.is_tunnel() => {
-                io::copy(&mut client.by_ref().take(head.body_bytes()), &mut server)?;
+                head.pass_on_body(&mut client, &mut server)?;
                 io::copy(&mut server, client.get_mut()).map(drop)
             }
             _ => join(client, server),
@@ -144,10 +144,15 @@ impl Head {
         Some((name, self.target.port_u16().or(usual_port)?))
     }
 
-    fn body_bytes(&self) -> u64 {
+    /// Copies this request's body, and nothing that follows it.
+    fn pass_on_body(&self, client: &mut impl BufRead, server: &mut impl Write) -> io::Result<()> {
         let headers = String::from_utf8_lossy(&self.headers).to_ascii_lowercase();
-        let stated = headers.lines().find_map(|line| line.strip_prefix("content-length: "));
-        stated.and_then(|bytes| bytes.trim().parse().ok()).unwrap_or(0)
+        let value = |name: &str| headers.lines().find_map(|line| line.strip_prefix(name));
+        if value("transfer-encoding: ").is_some_and(|it| it.ends_with("chunked")) {
+            return pass_on_chunks(client, server);
+        }
+        let length = value("content-length: ").and_then(|bytes| bytes.trim().parse().ok());
+        io::copy(&mut client.take(length.unwrap_or(0)), server).map(drop)
     }
 
     /// The head for the server, or else for `upstream`. It asks for one answer only, since the
@@ -166,6 +171,25 @@ impl Head {
             own += &format!("Proxy-Authorization: Basic {credentials}\r\n");
         }
         [own.as_bytes(), &self.headers, b"\r\n"].concat()
+    }
+}
+
+/// Copies a chunked body, without its trailers.
+fn pass_on_chunks(client: &mut impl BufRead, server: &mut impl Write) -> io::Result<()> {
+    loop {
+        let mut line = Vec::new();
+        client.take(MAX_HEAD_BYTES).read_until(b'\n', &mut line)?;
+        let Ok(httparse::Status::Complete((_, size))) = httparse::parse_chunk_size(&line) else {
+            return Err(io::Error::other("a chunk of the request has no size"));
+        };
+        write!(server, "{size:x}\r\n")?;
+        io::copy(&mut client.take(size), server)?;
+        server.write_all(b"\r\n")?;
+        // After the last chunk this is the empty line that ends the request, unless it has trailers.
+        client.take(MAX_HEAD_BYTES).skip_until(b'\n')?;
+        if size == 0 {
+            return Ok(());
+        }
     }
 }
 
@@ -194,4 +218,24 @@ fn pass_on(from: &mut impl Read, mut to: &TcpStream) {
         Err(_) => Shutdown::Both,
     };
     to.shutdown(how).or_log("close a relayed connection");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Head;
+
+    #[test]
+    fn a_body_is_passed_on_without_the_request_that_follows_it() {
+        let next = "GET http://other.invalid/ HTTP/1.1\r\n\r\n";
+        for (header, body) in [
+            ("Content-Length: 4", "body"),
+            ("Transfer-Encoding: chunked", "2\r\nbo\r\nb\r\ndy and more\r\n0\r\n\r\n"),
+        ] {
+            let sent = format!("POST http://a.invalid/ HTTP/1.1\r\n{header}\r\n\r\n{body}{next}");
+            let mut client = sent.as_bytes();
+            let mut passed_on = Vec::new();
+            Head::read(&mut client).unwrap().pass_on_body(&mut client, &mut passed_on).unwrap();
+            assert_eq!(passed_on, body.as_bytes());
+        }
+    }
 }

@@ -135,6 +135,9 @@ pub fn stop_kind(goal: &GoalView) -> Option<&'static str> {
 
 pub fn standing(goal: &GoalView, view: &StatusView) -> String {
     let detail = match (stop_kind(goal), view.host) {
+        (Some(kind), _) if goal.undone => {
+            format!(" ({}), but an undo has changed its files since", spaced(kind))
+        }
         (Some(kind), _) => format!(" ({})", spaced(kind)),
         _ if goal.status != Status::Active => String::new(),
         (None, None) => ", not running".to_owned(),

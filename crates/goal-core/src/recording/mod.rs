@@ -4,6 +4,7 @@
 
 mod provenance;
 mod timeline;
+mod undoing;
 
 use std::fmt;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::provenance::{Author, Provenance, Transition};
 pub use self::timeline::{Attempt, Timeline};
+pub use self::undoing::Undoing;
 use crate::command::{RecordStep, Request, Step};
 use crate::{Command, GoalId, Permit};
 

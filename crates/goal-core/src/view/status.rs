@@ -139,6 +139,9 @@ pub struct GoalView {
     /// What its completion rests on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assurance: Option<Assurance>,
+    /// An undo has changed the files since it completed, so `assurance` is not about the present ones.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
     /// Why the checks' passing, at the last claim of completion, may prove nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<super::DoubtView>,
@@ -248,6 +251,8 @@ impl From<&Goal> for GoalView {
             pause_kind: stop.and_then(StopKind::pause_kind),
             blocker_kind: stop.and_then(StopKind::blocker_kind),
             assurance: stop.and_then(StopKind::assurance),
+            // Only the history can tell.
+            undone: false,
             doubts: super::DoubtView::all_of(goal),
             evidence: goal.proof.lines(),
             tests,

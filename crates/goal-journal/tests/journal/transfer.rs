@@ -58,6 +58,7 @@ fn what_is_not_a_whole_export_imports_nothing() {
     let newer = format!(r#"{{"goalJournal":{{"version":{}}}}}"#, goal_core::FORMAT_VERSION + 1);
     for (lines, expected) in [
         (vec![], "line 1 of the export: an export is UTF-8 text that begins with"),
+        (vec![r#"{"goalJournal":{"version":0}}"#], "line 1 of the export: an export is"),
         (vec![commit, end], "line 1 of the export: an export is"),
         (vec![first, commit], "line 3 of the export: it was cut short"),
         (vec![first, &commit[..40]], "line 2 of the export: EOF while parsing"),

@@ -12,7 +12,9 @@ pub mod summary;
 pub mod undo;
 pub mod view;
 
-use goal_core::{Event, Goal, GoalId, Provenance, Record, State, Timeline};
+use std::path::Path;
+
+use goal_core::{Event, Goal, GoalId, Provenance, Record, State, Timeline, Undoing};
 use goal_journal::{Entry, Position, Store};
 
 use crate::error::{Error, Result};
@@ -55,6 +57,19 @@ fn provenance(store: &Store, goal: GoalId) -> Result<Provenance> {
         provenance.apply(entry?.record());
     }
     Ok(provenance)
+}
+
+/// Whether an undo has changed the files since `goal`, which is in `journal`, completed.
+pub fn is_undone(goal: &Goal, journal: &Path) -> Result<bool> {
+    if !Undoing::may_concern(goal) {
+        return Ok(false);
+    }
+    let Some(store) = Store::open_existing(journal)? else { return Ok(false) };
+    let mut undoing = Undoing::default();
+    for entry in history(&store, goal.id())? {
+        undoing.apply(&entry?.record().event);
+    }
+    Ok(undoing.has_changed(goal))
 }
 
 /// The last Goal that was cleared or replaced, as it ended. Its states last until they are pruned.

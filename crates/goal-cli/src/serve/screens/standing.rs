@@ -51,6 +51,7 @@ impl Standing {
         match goal.status {
             Status::Complete => {
                 let (word, tone) = match goal.assurance {
+                    _ if goal.undone => ("complete, then undone", Tone::Warning),
                     Some(Assurance::Checks | Assurance::Judge) => ("complete", Tone::Good),
                     _ => ("complete, unverified", Tone::Warning),
                 };

@@ -1,6 +1,7 @@
 //! Finds the objects that are not what their ids say, and mends those whose content is at hand.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::Path;
 
@@ -44,6 +45,7 @@ impl Archive {
         let tops = states.query_map([], |row| Ok((BString::default(), ObjectId(row.get(0)?))))?;
         let mut folders: Vec<(BString, ObjectId)> = tops.collect::<Result<_, _>>()?;
         let mut seen = HashSet::new();
+        let mut blobs_whole = HashMap::new();
         let mut damaged = BTreeSet::new();
         while let Some((path, id)) = folders.pop() {
             let mut content = Vec::new();
@@ -53,12 +55,20 @@ impl Archive {
                 continue;
             };
             for (name, item) in tree.0 {
-                match (item.folder(), item.blob()) {
-                    (Some((id, _)), _) if seen.insert(id) => folders.push((join(&path, &name), id)),
-                    (_, Some(Blob { id, .. })) if seen.insert(id) && !self.is_whole(id)? => {
+                // One object may be at several paths, and each of them is to be named.
+                if let Some((id, _)) = item.folder() {
+                    let folder = (join(&path, &name), id);
+                    if seen.insert(folder.clone()) {
+                        folders.push(folder);
+                    }
+                } else if let Some(Blob { id, .. }) = item.blob() {
+                    let is_whole = match blobs_whole.entry(id) {
+                        Entry::Occupied(known) => *known.get(),
+                        Entry::Vacant(unknown) => *unknown.insert(self.is_whole(id)?),
+                    };
+                    if !is_whole {
                         damaged.insert(join(&path, &name));
                     }
-                    _ => {}
                 }
             }
         }

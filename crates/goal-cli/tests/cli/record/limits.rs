@@ -81,6 +81,19 @@ fn a_home_folder_a_huge_tree_and_a_broken_store_go_unrecorded() {
 }
 
 #[test]
+fn every_file_that_shares_a_damaged_object_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.shell("mkdir x y; echo the original text | tee a x/file y/file");
+    sandbox.turns(&["touch new"]);
+    let database = sandbox.record_folder().join("states.sqlite");
+    let mut bytes = fs::read(&database).unwrap();
+    let at = bytes.windows(8).position(|found| found == b"original").unwrap();
+    bytes[at] ^= 1;
+    fs::write(&database, bytes).unwrap();
+    sandbox.goal(&["doctor"]).exits(1).says("no undo can bring it back: a, x/file, y/file");
+}
+
+#[test]
 fn a_damaged_object_is_found_never_restored_and_keeps_no_other_file_from_coming_back() {
     let sandbox = Sandbox::new();
     sandbox.shell("echo the original text > file; echo old | tee a z");

@@ -57,6 +57,21 @@ fn it_names_the_uncommitted_work_that_the_agent_removed_and_no_other() {
 }
 
 #[test]
+fn the_status_says_so_while_verified_work_is_undone() {
+    let sandbox = Sandbox::new();
+    sandbox.run("touch done; echo 'GOAL COMPLETE: done'", &["--until", "test -e done"]).exits(0);
+    let undone = || sandbox.goal(&["status", "--json"]).exits(0).json()["goal"]["undone"].clone();
+    assert!(undone().is_null());
+
+    sandbox.goal(&["undo"]).exits(0);
+    assert_eq!(undone(), true);
+    sandbox.goal(&["status"]).says("checks), but an undo has changed its files since");
+
+    sandbox.goal(&["redo"]).exits(0);
+    assert!(undone().is_null());
+}
+
+#[test]
 fn what_the_user_wrote_between_turns_is_theirs_too() {
     let sandbox = Sandbox::new();
     sandbox.write("dropped by the user", "x");

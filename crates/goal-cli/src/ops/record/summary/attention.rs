@@ -90,8 +90,7 @@ pub(super) fn of_outcome(goal: &Goal, story: &Story) -> Vec<Attention> {
             "Nothing has verified that the work is done.",
         ),
         (
-            goal.status() == Status::Complete
-                && story.verified_state.as_ref().is_some_and(|it| Some(it) != recorded.latest()),
+            story.undoing.has_changed(goal),
             AttentionKind::UndoneSinceVerified,
             "An undo has changed the files since the Goal completed.",
         ),

@@ -2,18 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use goal_core::{Event, Provenance, Record, Timeline, TreeId};
+use goal_core::{Event, Provenance, Record, Timeline, Undoing};
 
 #[derive(Default)]
 pub(super) struct Story {
     /// The states before and after each turn.
     pub timeline: Timeline,
     pub provenance: Provenance,
-    /// The state that the first undo or redo since the last verdict led away from.
-    pub verified_state: Option<TreeId>,
+    pub undoing: Undoing,
     /// The files in which a merge left a conflict.
     pub conflicts: BTreeSet<String>,
-    latest: Option<TreeId>,
 }
 
 impl Story {
@@ -21,17 +19,9 @@ impl Story {
     pub fn apply(&mut self, record: &Record) {
         self.timeline.apply(&record.event);
         self.provenance.apply(record);
-        match &record.event {
-            Event::WorkspaceRecorded { recording, .. }
-            | Event::RestoreFinished { recording, .. } => {
-                self.latest = Some(recording.tree().clone());
-            }
-            Event::Merged { conflicts, .. } => self.conflicts.extend(conflicts.iter().cloned()),
-            Event::RestoreStarted { .. } if self.verified_state.is_none() => {
-                self.verified_state = self.latest.clone();
-            }
-            Event::VerdictGiven { .. } => self.verified_state = None,
-            _ => {}
+        self.undoing.apply(&record.event);
+        if let Event::Merged { conflicts, .. } = &record.event {
+            self.conflicts.extend(conflicts.iter().cloned());
         }
     }
 }
