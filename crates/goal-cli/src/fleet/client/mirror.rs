@@ -261,7 +261,14 @@ impl<'a> Mirror<'a> {
         let remote = &self.link.remote;
         let events = sealed_outcome(self, Some(from), &Seal::of(&papers.key)?, vec![command])?;
         let record = record::append(remote, from, &events, now())?;
-        remote.push_or_fail(&[Update::of(self.id.record(), Some(from), &record)])
+        let mut updates = vec![Update::of(self.id.record(), Some(from), &record)];
+        for event in &events {
+            // No run may follow, whose end would remove the checkpoint.
+            if let Event::Dropped { task } = event {
+                updates.push(Update::deletion(self.id.checkpoint(task)));
+            }
+        }
+        remote.push_or_fail(&updates)
     }
 }
 
