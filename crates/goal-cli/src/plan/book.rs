@@ -19,7 +19,7 @@ pub struct Book {
 
 /// Takes commands to whoever decides on them, and brings the events to a book's pages.
 pub trait Scribe: Send + Sync {
-    /// Returns once the pages show what came of `commands`. It may hold back a report of spend.
+    /// Returns once the pages show what came of `commands`. It may hold back spend and notes.
     fn send(&self, commands: Vec<Command>) -> Result;
 
     /// Sends what was held back, and returns once the pages show all that had happened by then.

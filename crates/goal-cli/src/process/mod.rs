@@ -7,6 +7,7 @@ mod clipped;
 pub mod clock;
 mod family;
 mod lines;
+pub mod open_files;
 mod output;
 mod record;
 mod registry;

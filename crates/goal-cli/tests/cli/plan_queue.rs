@@ -28,6 +28,16 @@ fn the_checks_of_waiting_tasks_run_at_once_on_those_ahead() {
 }
 
 #[test]
+fn many_jobs_run_under_a_low_limit_on_open_files() {
+    let sandbox = Sandbox::with_base_commit();
+    alike(&sandbox, 6, "until: test -e NAME", "");
+    let agent = "sleep 1; touch $GOAL_NAME";
+    sandbox
+        .shell(&format!("ulimit -Sn 64; $GOAL plan run ../out/plan.md --jobs 6 --exec '{agent}'"));
+    assert_eq!(sandbox.landed().len(), 6);
+}
+
+#[test]
 fn tasks_that_append_to_one_file_resolve_one_conflict_each() {
     let sandbox = Sandbox::with_base_commit();
     let agent = r"await t5.1; sed -i '/^[<=>]/d' base.txt; grep -qx $GOAL_NAME base.txt || echo $GOAL_NAME >> base.txt";

@@ -3,6 +3,7 @@
 mod attempt;
 mod checkpoint;
 mod crew;
+mod heap;
 mod project;
 mod replica;
 mod reporter;
@@ -30,6 +31,7 @@ use crate::error::{Error, Result};
 use crate::home::Name;
 use crate::ops::context::Context;
 use crate::ops::plan::Watcher;
+use crate::process::open_files;
 
 const POLL: Duration = Duration::from_millis(100);
 /// How many workflow tasks, and how many loads and saves, a worker does at once.
@@ -55,6 +57,8 @@ pub fn serve(
     watcher: Arc<dyn Watcher + Send>,
     shutdown: &Shutdown,
 ) -> Result {
+    heap::share_among_threads();
+    open_files::make_room_for(terms.jobs);
     let name = terms.name.as_ref().map_or_else(
         || format!("{}:{}", gethostname::gethostname().to_string_lossy(), std::process::id()),
         Name::to_string,

@@ -1,5 +1,6 @@
 //! Takes the commands of one attempt to its plan's workflow.
 
+use std::mem::discriminant;
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -28,8 +29,8 @@ pub struct Reporter {
     pub abandoned: Cancel,
     /// The number of the last report. Reports take turns.
     serial: Mutex<u64>,
-    /// The latest report of spend, which goes with the next report of any kind.
-    spend: Mutex<Option<Command>>,
+    /// The latest of each kind of command that nothing waits for. They go with the next report.
+    held_back: Mutex<Vec<Command>>,
 }
 
 impl Reporter {
@@ -46,7 +47,7 @@ impl Reporter {
             shutdown: shutdown.clone(),
             abandoned: Cancel::new(),
             serial: Mutex::new(0),
-            spend: Mutex::new(None),
+            held_back: Mutex::default(),
         }
     }
 
@@ -77,12 +78,12 @@ impl Reporter {
         self.replica.pages.read(|plan| plan.is_changed_by(command.clone(), now()))
     }
 
-    /// Reports the spend that was held back, and `commands`.
+    /// Reports what was held back, and `commands`.
     pub fn report(&self, commands: Vec<Command>) -> Result {
         let mut serial = self.serial.lock();
-        let spend = self.spend.lock().take().filter(|spend| self.is_news(spend));
-        let commands =
-            spend.into_iter().chain(commands).map(|command| self.replica.seal.close(command));
+        let held_back = std::mem::take(&mut *self.held_back.lock());
+        let news = held_back.into_iter().filter(|command| self.is_news(command));
+        let commands = news.chain(commands).map(|command| self.replica.seal.close(command));
         let commands: Vec<Command> = commands.collect();
         if commands.is_empty() {
             return Ok(());
@@ -103,10 +104,12 @@ impl Reporter {
 
 impl Scribe for Reporter {
     fn send(&self, mut commands: Vec<Command>) -> Result {
-        if let Some(spend) =
-            commands.extract_if(.., |it| matches!(it, Command::Spend { .. })).last()
-        {
-            *self.spend.lock() = Some(spend);
+        let can_wait =
+            |it: &mut Command| matches!(it, Command::Spend { .. } | Command::Note { .. });
+        for command in commands.extract_if(.., can_wait) {
+            let mut held_back = self.held_back.lock();
+            held_back.retain(|older| discriminant(older) != discriminant(&command));
+            held_back.push(command);
         }
         if !commands.iter().any(|command| self.is_news(command)) {
             return Ok(());

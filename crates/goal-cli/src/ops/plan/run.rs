@@ -23,7 +23,7 @@ use crate::ops::target::Target;
 use crate::ops::worktree;
 use crate::plan::log::{self, Log};
 use crate::plan::{self, Book, Workers, inbox, spend};
-use crate::process::Cancel;
+use crate::process::{Cancel, open_files};
 use crate::workspace::remove;
 
 /// Holds a plan's lease.
@@ -216,6 +216,7 @@ impl Runner {
 
     /// Returns once no task is at work and none can start.
     pub fn run(&self, shutdown: &Shutdown, watcher: &dyn Watcher) -> Result {
+        open_files::make_room_for(self.request.terms.jobs.get());
         let workers = LocalWorkers {
             runner: self,
             shutdown,

@@ -159,6 +159,10 @@ impl Shared {
     fn create(is_network_closed: bool) -> io::Result<Self> {
         let needs_user =
             !rustix::thread::capabilities(None)?.effective.contains(CapabilitySet::SYS_ADMIN);
+        let command_line = CommandLine::find()?;
+        if !needs_user && !is_network_closed {
+            return Ok(Self { user: None, network: None, command_line });
+        }
         let to_itself = |id: u32| format!("{id} {id} 1");
         let user_map = to_itself(rustix::process::geteuid().as_raw());
         let group_map = to_itself(rustix::process::getegid().as_raw());
@@ -182,7 +186,7 @@ impl Shared {
         Ok(Self {
             user: needs_user.then(&mut next).transpose()?,
             network: is_network_closed.then(next).transpose()?,
-            command_line: CommandLine::find()?,
+            command_line,
         })
     }
 

@@ -60,7 +60,7 @@ fn noise(seed: u64, bytes: usize) -> Vec<u8> {
 impl Sandbox {
     /// Runs a script in the workspace, as its user would.
     #[track_caller]
-    fn shell(&self, script: &str) -> String {
+    pub fn shell(&self, script: &str) -> String {
         let mut shell = Command::new("sh");
         let environment = self.command(&[]);
         shell.env_clear().envs(environment.get_envs().filter_map(|(name, it)| Some((name, it?))));
