@@ -7,7 +7,6 @@ use globset::Glob;
 use goal_settings::{AgentChoice, Settings};
 
 use super::allowances::in_home;
-
 use crate::sandbox::{Access, Policy, real_path};
 
 const OPERATORS: [char; 11] = ['\'', '"', '=', ';', '&', '|', '<', '>', '(', ')', ':'];

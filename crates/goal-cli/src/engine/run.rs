@@ -5,7 +5,6 @@ use goal_core::{Command, Failure, Goal, GoalRef, State, Streak, Task};
 use goal_settings::Layer;
 
 use super::agents::{self, Available, Recipe};
-
 use super::journal::Journal;
 use super::leaving::await_successor;
 use super::lifecycle::Lifecycle;

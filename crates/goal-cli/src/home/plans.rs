@@ -8,7 +8,6 @@ use goal_journal::Store;
 use super::{Home, Name, Place, entries, files_in};
 use crate::error::{OrLog, Result};
 use crate::workspace::create_private_folder;
-
 use crate::workspace::worktree::Repository;
 
 const PLAN_EXTENSION: &str = "plan";

@@ -7,7 +7,6 @@ use goal_settings::{Key, Origin, Settings};
 
 use super::commit::commit_work;
 use super::context::Context;
-
 use crate::engine::merging::set_aside_notice;
 use crate::engine::{Config, rebuilding, take_lease};
 use crate::error::{Error, OrLog, Result};
@@ -192,12 +191,8 @@ pub fn finish(context: &Context, place: &Place, store: &mut Store) -> Result {
         return Ok(());
     }
     take_lease(store, || false)?;
-    let delivered = deliver(context, (place, store), &worktree, &goal).map_err(|error| {
-let safe = format!("it is safe in {}", worktree.root.display());
-Error::failure(format!("the Goal is complete, but its work is not on {branch}: {error}")).hint(format!(
-"{safe}; mend that, or get the branch out of the way with `git branch -m {branch} {branch}-old`, and `goal run` tries again"
-))
-});
+    let delivered = deliver(context, (place, store), &worktree, &goal)
+        .map_err(|error| undelivered(&worktree, &error));
     if let Ok(commit) = &delivered {
         remove_delivered((context, place), &worktree, Some(&goal), commit.as_ref())
             .into_iter()
@@ -205,6 +200,17 @@ Error::failure(format!("the Goal is complete, but its work is not on {branch}: {
     }
     store.release_lease();
     delivered.map(drop)
+}
+
+fn undelivered(worktree: &Worktree, cause: &Error) -> Error {
+    let branch = &worktree.branch;
+    let way_out = format!(
+        "it is safe in {}; mend that, or get the branch out of the way with \
+         `git branch -m {branch} {branch}-old`, and `goal run` tries again",
+        worktree.root.display()
+    );
+    Error::failure(format!("the Goal is complete, but its work is not on {branch}: {cause}"))
+        .hint(way_out)
 }
 
 /// Returns the commit that holds the work; `None` if there is no work left to hold.

@@ -9,7 +9,6 @@ use super::book::Book;
 use super::station::Station;
 use crate::engine::Overseer;
 use crate::error::Result;
-
 use crate::process::clock::now;
 
 pub struct Oversight {

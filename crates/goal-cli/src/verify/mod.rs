@@ -12,7 +12,6 @@ pub mod suite;
 
 pub use self::check::run_check;
 pub use self::consult::{NoAnswer, Question, Spend, ask, ask_agent};
-
 pub use self::pipeline::{filters_output, may_hide_failure};
 pub use self::score::measure;
 pub use self::site::Site;

@@ -104,6 +104,9 @@ pub fn all_within(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     [path.to_owned()].into_iter().chain(beneath.map(ignore::DirEntry::into_path))
 }
 
+/// The [`stamp`] of a path whose changes are nobody's work, such as a link or a cache.
+pub const UNWATCHED: u64 = 0;
+
 /// A number that changes when anything at or below `path` is written. Worktrees store it.
 pub fn stamp(path: &Path) -> u64 {
     let written = |entry: PathBuf| {
@@ -112,7 +115,7 @@ pub fn stamp(path: &Path) -> u64 {
     };
     if path.is_symlink() {
         // It may lead to the user's own files, and holds nothing itself.
-        return 0;
+        return UNWATCHED;
     }
     all_within(path).filter_map(written).fold(0, u64::wrapping_add)
 }

@@ -10,10 +10,9 @@ use std::path::{Path, PathBuf};
 use super::cache::{self, Cache, Digest};
 use super::classifier::{Class, Classifier};
 use super::files::{WorkspaceError, if_accessible, open_regular, reading, relative};
+use super::mode::Mode;
 use super::names::is_log;
 use super::object_id::{Identifier, ObjectKind};
-
-use super::mode::Mode;
 use super::parallel::map_in_parallel;
 use super::walk::{Folder, Found, FoundFile, Keeps, MAX_IGNORED_ENTRIES, Role, Walk};
 

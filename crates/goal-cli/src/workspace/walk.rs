@@ -10,7 +10,6 @@ use std::time::SystemTime;
 use super::cache::{Cache, Digest, Stamp};
 use super::classifier::{Class, Classifier, Scope};
 use super::files::{WorkspaceError, if_accessible, list, list_at_most, reading, within_limit};
-
 use super::mode::Mode;
 use super::names::is_build_output;
 use super::parallel::map_in_parallel;

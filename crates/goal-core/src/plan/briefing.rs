@@ -44,9 +44,11 @@ pub fn conflict_briefing(others: &[(&TaskName, &str)]) -> impl Iterator<Item = S
 /// What follows a task's own objective when the user has asked for changes to its `diff`.
 pub fn revision_objective(comments: &str, diff: &str, is_on_branch: bool) -> String {
     let standing = if is_on_branch {
-        "That task has been done, and the work is in your files. The user has reviewed it and asks for the changes below. Make them, and keep the rest as it is."
+        "That task has been done, and the work is in your files. \
+         The user has reviewed it and asks for the changes below. Make them, and keep the rest as it is."
     } else {
-        "That task was done once, and the user took the work out again, so it is not in your files. Do it anew as the user now asks, with as much of the earlier work as serves."
+        "That task was done once, and the user took the work out again, so it is not in your files. \
+         Do it anew as the user now asks, with as much of the earlier work as serves."
     };
     format!(
         "## Review\n{standing}\n{}\n\nThe work that was reviewed:\n{}",
@@ -59,10 +61,15 @@ pub fn revision_objective(comments: &str, diff: &str, is_on_branch: bool) -> Str
 pub fn chore_objective(chore: &Chore, branch: &str) -> String {
     let work = match chore {
         Chore::Update { branch: other, .. } => format!(
-            "The newest commits of {other} have been merged into your files, which held the work on {branch}. Resolve any conflict so that both sides keep working, and mend what the merge has broken. Drop neither side's changes, and weaken no test."
+            "The newest commits of {other} have been merged into your files, which held the work \
+             on {branch}. Resolve any conflict so that both sides keep working, and mend what the \
+             merge has broken. Drop neither side's changes, and weaken no test."
         ),
         Chore::Reject { .. } => format!(
-            "The user has rejected work on {branch}. It has been taken out of your files, and that conflicts with later changes. Resolve each conflict so that the rejected work is gone and the later changes stay. Do not write the rejected work again: if the checks cannot pass without it, report that you are blocked."
+            "The user has rejected work on {branch}. It has been taken out of your files, and that \
+             conflicts with later changes. Resolve each conflict so that the rejected work is gone \
+             and the later changes stay. Do not write the rejected work again: if the checks \
+             cannot pass without it, report that you are blocked."
         ),
     };
     format!("{}\n\n{work}", chore.title())

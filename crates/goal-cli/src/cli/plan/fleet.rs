@@ -51,7 +51,8 @@ fn complete<'a>(mut mirror: Mirror<'a>, link: &Link) -> Result<Mirror<'a>> {
     mirror.fetch_branches()?;
     if let Some(commit) = mirror.unobtainable_landing()? {
         ui::warn(format!(
-            "neither this checkout nor the remote has {commit}; push it from a worker's clone, or run the plan with --replace"
+            "neither this checkout nor the remote has {commit}; \
+             push it from a worker's clone, or run the plan with --replace"
         ));
     }
     mirror.fetch_journals()?;

@@ -28,8 +28,13 @@ fn refuse_spent_totals(request: &Request) -> Result {
         if total <= used && earlier.total(budget) != Some(total) {
             let flag = total_flag(budget);
             let [total_text, used_text] = [total, used].map(|amount| budget.describe(amount));
-            return Err(Error::usage(format!("a total of {total_text} is spent already, since it counts all runs and those have used {used_text}"))
-                .hint(format!("for that much more, give {flag} {}", as_typed(budget, used.saturating_add(total)))));
+            let cause = format!(
+                "a total of {total_text} is spent already, \
+                 since it counts all runs and those have used {used_text}"
+            );
+            let raised = as_typed(budget, used.saturating_add(total));
+            let way_out = format!("for that much more, give {flag} {raised}");
+            return Err(Error::usage(cause).hint(way_out));
         }
     }
     Ok(())

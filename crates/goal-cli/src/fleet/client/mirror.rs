@@ -306,8 +306,13 @@ fn require_same_version(plan: &PlanId, version: &str) -> Result {
     if version == own {
         return Ok(());
     }
-    Err(Error::refused(format!("the plan {} is running on workers with goal {version}, and this is {own}", plan.name)).hint(format!(
-        "use that version, or end the run with `temporal workflow terminate -w {}` and run the plan again",
-        crate::ops::target::shell_word(&plan.workflow())
-    )))
+    let name = &plan.name;
+    let workflow = crate::ops::target::shell_word(&plan.workflow());
+    let cause =
+        format!("the plan {name} is running on workers with goal {version}, and this is {own}");
+    let way_out = format!(
+        "use that version, or end the run with `temporal workflow terminate -w {workflow}` \
+         and run the plan again"
+    );
+    Err(Error::refused(cause).hint(way_out))
 }

@@ -178,9 +178,13 @@ impl Runner {
             self.request.terms.totals.contains_key(budget)
                 && !counts(&self.config.settings, *budget)
         });
-        blind
-            .map(|(budget, flag)| format!("the agent may not report {budget}, so {flag} may never stop it; --total-minutes always works"))
-            .collect()
+        let warning = |(budget, flag)| {
+            format!(
+                "the agent may not report {budget}, so {flag} may never stop it; \
+                 --total-minutes always works"
+            )
+        };
+        blind.map(warning).collect()
     }
 
     /// What the tasks will warn of as each starts, for a user who will not be there then.

@@ -29,7 +29,8 @@ use crate::process::clock::now;
 use crate::workspace::worktree::{Spare, Worktree};
 
 const POLL: Duration = Duration::from_millis(50);
-const UNREVISED: &str = "You have changed no file. Make the changes that the review asks for, or report that you are blocked.";
+const UNREVISED: &str = "You have changed no file. \
+    Make the changes that the review asks for, or report that you are blocked.";
 
 /// Hears what a run has to say beside the plan's log.
 pub trait Watcher: Sync {

@@ -56,18 +56,21 @@ pub fn offers(context: &Context, plan: &Plan) -> Offers {
     let landed = tasks(|task| task.state == TaskState::Landed);
     let reviewed = tasks(|task| matches!(task.state, TaskState::Landed | TaskState::Rejected));
     if !reviewed.is_empty() {
-        let advice = "The task’s agent gets your comments with its objective and its diff. The result is checked and lands.";
+        let advice = "The task’s agent gets your comments with its objective and its diff. \
+                      The result is checked and lands.";
         let fields = vec![Field::choice(TASK, "Task", reviewed), Field::long("Comments", "")];
         offers.add(Action::Revise, "Revise", form(advice, fields, "Revise"));
     }
     if !landed.is_empty() {
-        let advice = "A new commit takes its work and its checks off the branch, provided that the rest still passes. Tasks that come after it wait.";
+        let advice = "A new commit takes its work and its checks off the branch, \
+                      provided that the rest still passes. Tasks that come after it wait.";
         offers.add(
             Action::Reject,
             "Reject",
             form(advice, vec![Field::choice(TASK, "Task", landed)], "Reject the task"),
         );
-        let advice = "This merges in the branch that the plan began from. Conflicts go to an agent, and all checks must pass.";
+        let advice = "This merges in the branch that the plan began from. \
+                      Conflicts go to an agent, and all checks must pass.";
         offers.add(Action::Update, "Update", form(advice, Vec::new(), "Update the branch"));
     }
     offers.withdrawn_as("This plan has changed.")

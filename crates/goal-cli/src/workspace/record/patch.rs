@@ -9,7 +9,6 @@ use flate2::write::ZlibEncoder;
 use gix_imara_diff::{Hunk, Token};
 
 use super::archive::{Archive, damaged};
-
 use super::lines::LineDiff;
 use super::renames::ShownChange;
 use super::tree::Blob;

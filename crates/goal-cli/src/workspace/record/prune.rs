@@ -6,7 +6,6 @@ use std::time::Duration;
 use goal_core::GoalId;
 
 use super::archive::{Archive, PIECE_BYTES, pieces};
-
 use crate::error::{OrLog, Result};
 use crate::workspace::object_id::ObjectId;
 

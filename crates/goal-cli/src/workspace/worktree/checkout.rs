@@ -8,7 +8,6 @@ use goal_core::delivery::Candidate;
 use goal_core::{CommitId, TreeId};
 
 use super::repository::Repository;
-
 use super::state::{Ready, State};
 use crate::error::{Error, Result};
 use crate::workspace::classifier::{Classifier, CommitRules};

@@ -30,11 +30,12 @@ impl Repository {
         let excluded = format!("^{tip}");
         let unreached = describe(&[&ids[..], &[excluded.as_str()]].concat())?;
         let on_tip = describe(&[&[tip.as_str(), "--not"], &ids[..]].concat())?;
+        // Each line is an id, and after it the author's time and the subject.
         let lookalikes: HashSet<&str> =
             on_tip.lines().filter_map(|it| Some(it.split_once(' ')?.1)).collect();
         let unreached = unreached.lines().filter_map(|line| line.split_once(' '));
         let missing: HashSet<&str> =
-            unreached.filter(|(_, it)| !lookalikes.contains(it)).map(|it| it.0).collect();
+            unreached.filter(|(_, look)| !lookalikes.contains(look)).map(|(id, _)| id).collect();
 
         // One that `git gc` has taken was on no branch.
         let existing = describe(&[&["--no-walk"], &ids[..]].concat())?;
@@ -192,8 +193,9 @@ impl Repository {
         };
         let existing = list(&["--no-walk"])?;
         let unreached = list(&["--not", "--branches", "--tags", "--remotes"])?;
-        let mut held: HashSet<&str> = existing.lines().collect();
-        unreached.lines().for_each(|id| _ = held.remove(id));
-        Ok(ids.iter().copied().filter(|id| held.contains(id)).collect())
+        let existing: HashSet<&str> = existing.lines().collect();
+        let unreached: HashSet<&str> = unreached.lines().collect();
+        let is_held = |id: &&str| existing.contains(id) && !unreached.contains(id);
+        Ok(ids.iter().copied().filter(is_held).collect())
     }
 }

@@ -9,12 +9,10 @@ use bstr::{BString, ByteSlice};
 use super::checkout::Worktree;
 use super::state::Ready;
 use crate::error::{OrLog, Result};
-
 use crate::workspace::classifier::Class;
 use crate::workspace::files::{relative, stamp, way_to};
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::Listing;
-
 use crate::workspace::names::is_build_output;
 use crate::workspace::walk::{Found, Skipped, Walk};
 

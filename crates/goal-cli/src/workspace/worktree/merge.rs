@@ -143,11 +143,8 @@ impl Worktree {
         let Conflict { mut files, messages, unmarked, .. } =
             self.ready()?.conflict.unwrap_or_default();
         let is_untouched = |file: &String| {
-            let now = self
-                .root
-                .join(file)
-                .is_file()
-                .then(|| self.git(&["hash-object", "--"]).arg(file).text());
+            let hash = || self.git(&["hash-object", "--"]).arg(file).text();
+            let now = self.root.join(file).is_file().then(hash);
             let now = now.transpose().or_log("read a file that was in conflict");
             self.root.join(note_for(file)).exists() && unmarked.get(file) == now.as_ref()
         };

@@ -29,6 +29,5 @@ pub use self::inventory::CheckOutput;
 pub use self::leaks::{Screen, Secret};
 pub use self::repository::{Repository, Tip};
 pub use self::showing::Showing;
-
 pub use self::state::{Conflict, EXTENSION as STATE_EXTENSION, Merged};
 pub use self::swap::ASIDE_EXTENSION;

@@ -133,6 +133,7 @@ impl Worktree {
             return Ok(Vec::new());
         }
         let users = self.repository.on_any_branch(&ids)?;
+        // A parent of another such commit comes along with that one.
         let implied: HashSet<&&str> =
             commits.iter().filter(|it| users.contains(it[0])).flat_map(|it| &it[1..]).collect();
         let mut merged = Vec::new();
@@ -169,10 +170,9 @@ impl Worktree {
     fn configuration(&self, base: &CommitId) -> Result<String> {
         let mut text = bare_configuration(base.as_str());
         for (key, value) in self.repository.configuration()? {
-            let Some(((section, _), (scope, name))) = key.split_once('.').zip(key.rsplit_once('.'))
-            else {
-                continue;
-            };
+            // A key is `section.name`, or `section.subsection.name`.
+            let Some((section, _)) = key.split_once('.') else { continue };
+            let Some((scope, name)) = key.rsplit_once('.') else { continue };
             if !COPIED_SECTIONS.contains(&section) && !COPIED_KEYS.contains(&(section, name)) {
                 continue;
             }

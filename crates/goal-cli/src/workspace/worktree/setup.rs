@@ -10,7 +10,7 @@ use super::checkout::Worktree;
 use super::state::Ready;
 use crate::error::{Error, Result};
 use crate::workspace::classifier::Class;
-use crate::workspace::files::{all_within, is_same_entry, relative, stamp};
+use crate::workspace::files::{UNWATCHED, all_within, is_same_entry, relative, stamp};
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::{Entry, Listing};
 use crate::workspace::names::{is_lock_file, names_packages};
@@ -49,7 +49,7 @@ impl Worktree {
             match class {
                 Class::Packages => ready.setup_packages.extend([path.to_string()]),
                 Class::Cache => {
-                    ready.setup_paths.insert(path.to_string(), 0);
+                    ready.setup_paths.insert(path.to_string(), UNWATCHED);
                 }
                 _ => made.push(path.clone()),
             }
@@ -65,21 +65,22 @@ impl Worktree {
         made.iter().try_for_each(|path| self.keep_from_setup(path, ready, &mut room))
     }
 
+    /// Copies `path` if it fits the bytes of `room`, and otherwise notes its stamp.
     fn keep_from_setup(&self, path: &BString, ready: &mut Ready, room: &mut u64) -> Result {
         let top = self.path(path);
         if top.symlink_metadata().is_err() {
             ready.setup_deletions.insert(path.to_string());
             return Ok(());
         }
-        let most = MAX_COPIED_FILES.saturating_sub(ready.setup_copies.len());
-        let entries: Vec<PathBuf> = all_within(&top).take(most + 1).collect();
+        let files_left = MAX_COPIED_FILES.saturating_sub(ready.setup_copies.len());
+        let entries: Vec<PathBuf> = all_within(&top).take(files_left + 1).collect();
         let sizes: Option<Vec<u64>> = entries.iter().map(|entry| size_to_copy(entry)).collect();
-        let left = sizes.and_then(|sizes| room.checked_sub(sizes.iter().sum()));
-        let Some(left) = left.filter(|_| entries.len() <= most) else {
+        let bytes_left = sizes.and_then(|sizes| room.checked_sub(sizes.iter().sum()));
+        let Some(bytes_left) = bytes_left.filter(|_| entries.len() <= files_left) else {
             ready.setup_paths.insert(path.to_string(), stamp(&top));
             return Ok(());
         };
-        *room = left;
+        *room = bytes_left;
         for entry in entries {
             let path = relative(&self.root, &entry);
             copy_entry(&entry, &self.setup_copy(&path))?;
@@ -117,8 +118,7 @@ impl Worktree {
     pub(super) fn has_changed_since_setup(&self, ready: &Ready, path: &[u8]) -> bool {
         let now = self.path(path);
         match ready.setup_stamp(path) {
-            // That of a cache or a link, whose changes are nobody's work.
-            Some(0) => false,
+            Some(UNWATCHED) => false,
             Some(then) => then != stamp(&now),
             None if ready.has_copy(path) => !is_same_entry(&self.setup_copy(path), &now),
             None => now.symlink_metadata().is_ok(),

@@ -55,11 +55,10 @@ impl Repository {
         for change in changes {
             let (tree, conflict) = self.merge_on_base(change, &merged.tree)?;
             merged.tree = tree;
-            if let Some(Conflict { files, messages, .. }) = conflict {
+            if let Some(Conflict { mut files, messages, .. }) = conflict {
                 let all = merged.conflict.get_or_insert_default();
-                all.files.extend(
-                    files.into_iter().filter(|it| !all.files.contains(it)).collect::<Vec<_>>(),
-                );
+                files.retain(|file| !all.files.contains(file));
+                all.files.extend(files);
                 all.messages.extend(messages);
             }
         }
@@ -104,8 +103,9 @@ impl Repository {
                 .map(Vec::from)
                 .collect())
         };
-        let added =
-            &lines_in(self.files_in(&change.tree)?)? - &lines_in(self.files_of(&change.base)?)?;
+        let before = lines_in(self.files_of(&change.base)?)?;
+        let after = lines_in(self.files_in(&change.tree)?)?;
+        let added = &after - &before;
         Ok(!added.is_empty() && added.is_subset(&lines_in(self.files_in(tree)?)?))
     }
 

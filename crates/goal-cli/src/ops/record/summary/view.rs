@@ -17,7 +17,6 @@ use super::turns::TurnSummary;
 use crate::error::{OrLog, Result};
 use crate::home::Place;
 use crate::ops::context::{Context, status_of};
-
 use crate::ops::record::view::ChangedFile;
 use crate::ops::record::{archive, chain, history, note, previous_goal, provenance, whole_change};
 use crate::ops::subject::{first_paragraph, subject};
