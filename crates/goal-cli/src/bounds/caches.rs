@@ -75,6 +75,14 @@ const MOVED: [&str; 14] = [
     "npm_config_store_dir",
     "pnpm_config_store_dir",
 ];
+/// Variables that keep a tool from writing where the user's own things are, each with the folder
+/// in `TMPDIR` that it gets instead.
+const SENT_TO_TEMPORARY: [(&str, &str); 2] = [
+    // A headless Chromium makes its throwaway profile beside the user's real one.
+    ("CHROME_CONFIG_HOME", "chrome"),
+    // `uvx` takes a lock among the user's installed tools.
+    ("UV_TOOL_DIR", "uv-tools"),
+];
 /// With these, cargo keeps two builds from fetching into its cache at once.
 const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
 
@@ -111,9 +119,10 @@ pub fn allow(policy: &mut Policy, project: &Path) {
         }
     }
     name_pnpm_store(policy, &home, project);
-    // `uvx` takes a lock among the user's installed tools, which must stay as they are.
-    if let Some(temporary) = policy.variables.get(OsStr::new("TMPDIR")) {
-        policy.set_variable("UV_TOOL_DIR", Path::new(temporary).join("uv-tools"));
+    if let Some(temporary) = policy.variables.get(OsStr::new("TMPDIR")).map(PathBuf::from) {
+        for (variable, folder) in SENT_TO_TEMPORARY {
+            policy.set_variable(variable, temporary.join(folder));
+        }
     }
     let cargo = CARGO.folder(&home);
     if cargo.is_dir() {

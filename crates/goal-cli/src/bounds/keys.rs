@@ -91,10 +91,12 @@ const PLACES: &[&str] = &[
 /// Claude Code keeps its sign-in in the macOS keychains, so they are hidden from all but it.
 pub const KEYCHAINS: &str = "Library/Keychains";
 /// Variables that move one of those places, each with the keys' path below it.
-const MOVED: [(&str, &str); 11] = [
+const MOVED: [(&str, &str); 13] = [
     ("AWS_SHARED_CREDENTIALS_FILE", ""),
     ("AZURE_CONFIG_DIR", ""),
     ("CARGO_HOME", "credentials.toml"),
+    ("CHROME_CONFIG_HOME", "chromium"),
+    ("CHROME_CONFIG_HOME", "google-chrome"),
     ("CLOUDSDK_CONFIG", ""),
     ("DOCKER_CONFIG", ""),
     ("GH_CONFIG_DIR", ""),
