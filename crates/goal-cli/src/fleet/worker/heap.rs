@@ -3,7 +3,7 @@
 /// By default glibc gives each busy thread a heap of its own, and every one of them grows.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub fn share_among_threads() {
-    const HEAPS: i32 = 2;
+    const HEAPS: i32 = 1;
     // SAFETY: it takes no pointer, and bears only on heaps that are made later.
     #[allow(unsafe_code)]
     unsafe {
