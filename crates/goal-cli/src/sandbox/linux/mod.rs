@@ -5,6 +5,7 @@
 
 mod arrival;
 mod broker;
+mod heap;
 mod kernel;
 mod landlock;
 mod mechanism;

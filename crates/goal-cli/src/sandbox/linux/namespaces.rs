@@ -21,6 +21,7 @@ use rustix::thread::{CapabilitySet, UnshareFlags, move_into_link_name_space};
 
 use super::arrival::Arrival;
 use super::broker::Duties;
+use super::heap::Heap;
 use super::kernel::{self, CommandLine};
 use super::landlock::{Version, abstract_socket_scope};
 use super::private_tmp::PrivateTmp;
@@ -206,6 +207,7 @@ impl Init {
         // Ids from 2 up would be the same in every sandbox, and so in the lock files that they share.
         let last_id =
             (FIRST_IDS.start + getrandom::u32().unwrap_or(0) % FIRST_IDS.len() as u32).to_string();
+        let heap = Heap::find()?;
         let mut reports = in_copy(|reporter| {
             shared.join()?;
             kernel::unshare(UnshareFlags::NEWPID)?;
@@ -213,8 +215,9 @@ impl Init {
             let Some(init) = kernel::fork_sibling()? else {
                 _ = write(c"/proc/sys/kernel/ns_last_pid", last_id.as_bytes());
                 // No command may inspect the init process, which sees the machine's own mounts
-                // and holds a copy of the runner's memory.
+                // and keeps a copy of the runner's environment.
                 _ = rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable);
+                heap.give_up();
                 kernel::be_init(lifeline.as_fd());
             };
             drop(closed_by_init);
@@ -266,4 +269,23 @@ fn open(path: &CStr) -> io::Result<OwnedFd> {
 fn write(path: &CStr, content: &[u8]) -> io::Result<()> {
     let file = rustix::fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
     Ok(rustix::io::write(file, content).map(drop)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sandbox_keeps_no_copy_of_the_runners_memory() {
+        const KILOBYTES: usize = 64 << 10;
+        let held = std::hint::black_box(vec![1_u8; KILOBYTES << 10]);
+
+        let init = Init::start(&Shared::create(false).unwrap()).unwrap();
+        let status = std::fs::read_to_string(format!("/proc/{}/status", init.id)).unwrap();
+        let own = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+        let own: usize = own.trim_end_matches("kB").trim().parse().unwrap();
+        assert!(own < KILOBYTES / 4, "it holds {own} kB");
+        assert!(init.is_running());
+        assert!(held.iter().all(|byte| *byte == 1));
+    }
 }
