@@ -9,6 +9,7 @@ mod creation;
 mod history;
 mod inventory;
 mod leaks;
+mod listings;
 mod merge;
 mod own_repository;
 mod removal;

@@ -7,8 +7,8 @@ use bstr::{BString, ByteSlice};
 
 use goal_core::delivery::Candidate;
 use goal_core::{CommitId, TreeId};
-use parking_lot::Mutex;
 
+use super::listings::Listings;
 use crate::error::{Error, Result};
 use crate::workspace::files::relative;
 use crate::workspace::git::{Git, clear_stale_lock, git, paths};
@@ -17,23 +17,15 @@ use crate::workspace::listing::Listing;
 
 /// The first with `git merge-tree --write-tree`.
 const OLDEST_GIT_THAT_MERGES: (u32, u32) = (2, 38);
-/// A landing compares the base, the candidate and their merge with the branch.
-const LISTINGS_KEPT: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct Repository {
     project: PathBuf,
     /// The remote whose branches, as last fetched, stand in for its own.
     remote: Option<String>,
-    known: Arc<Known>,
-}
-
-/// What git has been asked already.
-#[derive(Debug, Default)]
-struct Known {
-    configuration: OnceLock<Vec<(String, String)>>,
-    /// By the id of a tree or a commit, the most recently used last.
-    listings: Mutex<Vec<(String, Arc<Listing>)>>,
+    /// Git is asked for it once.
+    configuration: Arc<OnceLock<Vec<(String, String)>>>,
+    listings: Arc<Listings>,
 }
 
 /// Where a branch is.
@@ -59,7 +51,12 @@ pub(super) fn reference(branch: &str) -> String {
 /// Where it is, and how it is set up.
 impl Repository {
     pub fn of(project: &Path) -> Self {
-        Self { project: project.to_owned(), remote: None, known: Arc::default() }
+        Self {
+            project: project.to_owned(),
+            remote: None,
+            configuration: Arc::default(),
+            listings: Listings::of(project),
+        }
     }
 
     /// The same, but [`tip`](Self::tip) tells where a branch of `remote` is.
@@ -115,7 +112,7 @@ impl Repository {
 
     /// Each key with its value, the weakest first.
     pub(super) fn configuration(&self) -> Result<&[(String, String)]> {
-        if let Some(known) = self.known.configuration.get() {
+        if let Some(known) = self.configuration.get() {
             return Ok(known);
         }
         let setting = |item: &BString| {
@@ -124,7 +121,7 @@ impl Repository {
             (key.to_owned(), value.to_owned())
         };
         let listed = paths(&self.git(&["config", "--list", "-z"]).bytes()?);
-        Ok(self.known.configuration.get_or_init(|| listed.iter().map(setting).collect()))
+        Ok(self.configuration.get_or_init(|| listed.iter().map(setting).collect()))
     }
 
     /// The ignore files that lie outside its tree, the weakest first.
@@ -303,27 +300,11 @@ impl Repository {
 /// The files of its commits.
 impl Repository {
     pub fn files_of(&self, commit: &CommitId) -> Result<Arc<Listing>> {
-        self.list(commit.as_str())
+        self.listings.get(self.top(), commit.as_str())
     }
 
     pub fn files_in(&self, tree: &TreeId) -> Result<Arc<Listing>> {
-        self.list(tree.as_str())
-    }
-
-    fn list(&self, id: &str) -> Result<Arc<Listing>> {
-        let mut listings = self.known.listings.lock();
-        let listing = match listings.iter().position(|(known, _)| known == id) {
-            Some(place) => listings.remove(place).1,
-            None => {
-                let listed = self.git(&["ls-tree", "-r", "-z", "--full-tree", id]).bytes()?;
-                Arc::new(Listing::parse(&listed))
-            }
-        };
-        listings.push((id.to_owned(), Arc::clone(&listing)));
-        if listings.len() > LISTINGS_KEPT {
-            listings.remove(0);
-        }
-        Ok(listing)
+        self.listings.get(self.top(), tree.as_str())
     }
 
     /// The paths in which `candidate` differs from its base.
