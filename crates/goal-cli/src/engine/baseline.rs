@@ -77,7 +77,9 @@ impl Lifecycle {
             ));
         }
         self.inspect_sandbox(job.journal, job.sink)?;
-        if self.record_workspace(&job, None)?.is_none() && state.needs_lease() {
+        let recorded = self.record_workspace(&job, None)?;
+        self.after_baseline = recorded.map(|recorded| (job.permit, recorded));
+        if recorded.is_none() && state.needs_lease() {
             self.note_tests_at_start(&job, goal)?;
         }
         Ok(true)

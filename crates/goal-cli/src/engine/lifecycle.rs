@@ -50,6 +50,8 @@ pub struct Lifecycle {
     pub(super) board: Board,
     /// The last turn for which `prepare_score` has run.
     pub(super) prepared: Option<Permit>,
+    /// The fingerprint of the latest recorded state, if that was taken after this turn's baseline.
+    pub(super) after_baseline: Option<(Permit, Fingerprint)>,
     /// Whom `--judge agent` means, with its arguments.
     pub agent: Option<(AgentChoice, Vec<String>)>,
     /// The ledger as it was when this process last ended a turn.
@@ -91,6 +93,7 @@ impl Lifecycle {
             record: RecordKeeper::new(journal),
             board: Board::open(&scratch),
             prepared: None,
+            after_baseline: None,
             ledger: None,
             runs: None,
             until_took: Duration::ZERO,
@@ -150,8 +153,14 @@ impl Lifecycle {
 
     /// Records the workspace as the agent is about to get it, and returns its fingerprint.
     pub fn hand_over_workspace(&mut self, job: &Job) -> Result<Option<Fingerprint>> {
-        let recorded =
-            self.record_workspace(job, Some(Command::hand_over_workspace(job.permit)))?;
+        let hand_over = Command::hand_over_workspace(job.permit);
+        // The turn follows its baseline at once, so the files need no second look.
+        if let Some((permit, recorded)) = self.after_baseline.take()
+            && permit == job.permit
+        {
+            return job.journal.report([hand_over]).map(|()| Some(recorded));
+        }
+        let recorded = self.record_workspace(job, Some(hand_over))?;
         Ok(recorded.or_else(|| self.fingerprint()))
     }
 
@@ -169,6 +178,7 @@ impl Lifecycle {
         job: &Job,
         then: Option<Command>,
     ) -> Result<Option<Fingerprint>> {
+        self.after_baseline = None;
         self.record.record(job, (&self.config, &mut self.fingerprinter), then)
     }
 

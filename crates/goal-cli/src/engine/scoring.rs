@@ -10,7 +10,7 @@ use super::restore::Restorer;
 use crate::error::{Error, Result};
 use crate::verify;
 use crate::workspace::record::Restoration;
-use crate::workspace::worktree::{Offer, Showing};
+use crate::workspace::worktree::Showing;
 
 impl Lifecycle {
     /// Makes `turn` start from the best state, with that state's score known. Returns whether there
@@ -88,14 +88,13 @@ impl Lifecycle {
                         && showing.is_none()
                         && contest.is_last_measurement()
                     {
-                        let Offer { candidate, obstacles } =
-                            worktree.offer(&*self.config.secrets)?;
+                        let offer = worktree.offer(&*self.config.secrets)?;
                         // A commit would lack something of what was scored.
-                        if let Some(objection) = Verdict::obstructed(&obstacles) {
+                        if let Some(objection) = Verdict::obstructed(&offer.obstacles) {
                             contest.measured(Err(objection.reason().to_owned()));
                             continue;
                         }
-                        match self.config.show(worktree, candidate, &job.cancel)? {
+                        match self.config.show(worktree, offer, &job.cancel)? {
                             Ok(shown) => showing = Some(shown),
                             Err(rejection) => {
                                 contest.measured(Err(rejection.reason().to_owned()));

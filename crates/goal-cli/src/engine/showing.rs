@@ -11,7 +11,7 @@ use super::folders::scratch_folder;
 use crate::bounds::{Bounds, Role};
 use crate::error::{Error, OrLog, Result};
 use crate::process::{Cancel, Exit, capture, shell};
-use crate::workspace::worktree::{Pin, Showing, Worktree};
+use crate::workspace::worktree::{Offer, Pin, Showing, Worktree};
 
 /// How much of a failed setup's output is shown.
 const SETUP_LINES: usize = 30;
@@ -70,15 +70,17 @@ impl Config {
         Ok(Err((ran.exit, lines[lines.len().saturating_sub(SETUP_LINES)..].join("\n"))))
     }
 
-    /// Has `worktree` show `candidate`, or gives the rejection of one that breaks the setup.
+    /// Has `worktree` show the `offer` that it has just made, or gives the rejection of one that
+    /// breaks the setup.
     pub(super) fn show(
         &self,
         worktree: &Worktree,
-        candidate: Candidate,
+        offer: Offer,
         cancel: &Cancel,
     ) -> Result<Result<Showing, Verdict>> {
-        let commit = worktree.pin(Pin::Work, &candidate)?;
-        self.show_commit(worktree, (candidate, commit), Pin::Work, cancel)
+        let showing =
+            worktree.show_offer(offer, self.settings.setup(), &|git| self.run_git(git))?;
+        self.renew_setup(showing, cancel)
     }
 
     /// Shows the worktree's commit, provided that no file has to move for that.
@@ -98,9 +100,17 @@ impl Config {
         pin: Pin,
         cancel: &Cancel,
     ) -> Result<Result<Showing, Verdict>> {
-        let line = self.settings.setup();
-        let mut showing = worktree.show(shown, pin, line, &|git| self.run_git(git))?;
-        if let Some(line) = line
+        let showing = worktree.show(shown, pin, self.settings.setup(), &|git| self.run_git(git))?;
+        self.renew_setup(showing, cancel)
+    }
+
+    /// Runs the setup again if `showing` needs that.
+    fn renew_setup(
+        &self,
+        mut showing: Showing,
+        cancel: &Cancel,
+    ) -> Result<Result<Showing, Verdict>> {
+        if let Some(line) = self.settings.setup()
             && showing.needs_setup()
         {
             if let Err(error) = self.run_on_agents_work(("--setup", line), cancel) {

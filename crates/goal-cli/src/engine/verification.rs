@@ -20,7 +20,7 @@ use super::protection::Protection;
 use super::record::RecordKeeper;
 use crate::error::{Error, OrLog, Result};
 use crate::verify::{self, NoAnswer, Question, Spend};
-use crate::workspace::worktree::{Offer, Showing, Worktree};
+use crate::workspace::worktree::{Showing, Worktree};
 
 /// How much of the Goal's diff is read, for the rules to choose a judge's share from.
 const PATCH_BYTES: usize = 4 << 20;
@@ -111,15 +111,15 @@ impl<'a> Verifier<'a> {
     ) -> Result<(Answer, Option<Candidate>)> {
         let refuse = |verdict| Ok((Answer::Verdict(verdict), None));
         let cannot_commit = |error| Verdict::missing(&format!("no commit can be made: {error}"));
-        let Offer { candidate, obstacles } = match worktree.offer(&*self.config.secrets) {
+        let offer = match worktree.offer(&*self.config.secrets) {
             Ok(offer) => offer,
             Err(error) => return refuse(cannot_commit(error)),
         };
-        if let Some(objection) = Verdict::obstructed(&obstacles).or(self.violation()?) {
+        if let Some(objection) = Verdict::obstructed(&offer.obstacles).or(self.violation()?) {
             return refuse(objection);
         }
 
-        let mut showing = match self.config.show(worktree, candidate, &self.job.cancel) {
+        let mut showing = match self.config.show(worktree, offer, &self.job.cancel) {
             Ok(Ok(showing)) => showing,
             Ok(Err(rejection)) => return refuse(rejection),
             Err(error) => return refuse(cannot_commit(error)),

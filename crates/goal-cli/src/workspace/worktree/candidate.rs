@@ -21,6 +21,9 @@ pub struct Offer {
     /// Where there is an obstacle, it has that path as the base does.
     pub candidate: Candidate,
     pub obstacles: Vec<Obstacle>,
+    pub(super) inventory: Inventory,
+    /// Whether git has taken each path of the candidate straight from its file.
+    pub(super) is_from_files: bool,
 }
 
 /// The entries of a tree that are not simply read from files. `None` takes a path out.
@@ -29,16 +32,16 @@ type Entries = BTreeMap<BString, Option<Entry>>;
 impl Worktree {
     pub fn offer(&self, screen: &dyn Screen) -> Result<Offer> {
         let ready = &self.ready()?;
-        let inventory = &self.inventory(ready)?;
+        let inventory = self.inventory(ready)?;
         self.reset_index(ready.base.as_str())?;
         let mut obstacles = Vec::new();
         let mut files: Vec<&BString> = inventory.work.iter().collect();
         files.retain(|path| !inventory.local_links.contains(*path));
         let mut unreadable = inventory.unreadable.clone();
 
-        let mut entries = self.entries_beside_files(ready, inventory, &mut obstacles)?;
+        let mut entries = self.entries_beside_files(ready, &inventory, &mut obstacles)?;
         if screen.has_secrets() {
-            let leaks = self.leaks(screen, (ready, inventory), &files, &entries)?;
+            let leaks = self.leaks(screen, (ready, &inventory), &files, &entries)?;
             files.retain(|path| !leaks.contains_key(*path));
             entries.retain(|path, _| !leaks.contains_key(path));
             obstacles.extend(leaks.into_values());
@@ -62,7 +65,9 @@ impl Worktree {
 
         let candidate = Candidate { base: ready.base.clone(), tree: self.write_tree()? };
         obstacles.extend(self.conflicts(ready, &candidate)?);
-        Ok(Offer { candidate, obstacles })
+        let listing = self.repository.files_in(&candidate.tree)?;
+        let is_from_files = listing.iter().map(|(path, _)| path).eq(files);
+        Ok(Offer { candidate, obstacles, inventory, is_from_files })
     }
 
     /// Those of `files` and `entries` that add a secret. The index must hold the base.

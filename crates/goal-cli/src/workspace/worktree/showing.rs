@@ -42,6 +42,13 @@ pub struct Showing {
     _output: CheckOutput,
 }
 
+/// What the worktree holds before a showing.
+struct Present {
+    inventory: Inventory,
+    /// The candidate's files that git finds changed or gone.
+    modified: BTreeSet<BString>,
+}
+
 /// How the worktree differs from what is to be shown.
 #[derive(Default)]
 struct Differences {
@@ -67,11 +74,38 @@ impl Worktree {
         setup: Option<&str>,
         confined: Confined,
     ) -> Result<Showing> {
-        let mut ready = self.ready()?;
-        let inventory = self.inventory(&ready)?;
-        let output = self.watch_output_since(&ready, &inventory);
-        let files = self.repository.files_in(&candidate.tree)?;
+        let inventory = self.inventory(&self.ready()?)?;
         self.reset_index(candidate.tree.as_str())?;
+        let present = Present { inventory, modified: self.modified()?.into_iter().collect() };
+        self.show_instead_of(&present, (candidate, commit), pin, setup, confined)
+    }
+
+    /// As [`show`](Self::show), for an offer that was made just now, and so has looked at the files.
+    pub fn show_offer(
+        &self,
+        offer: Offer,
+        setup: Option<&str>,
+        confined: Confined,
+    ) -> Result<Showing> {
+        let Offer { candidate, inventory, is_from_files, .. } = offer;
+        let commit = self.pin(Pin::Work, &candidate)?;
+        let modified = if is_from_files { Vec::new() } else { self.modified()? };
+        let present = Present { inventory, modified: modified.into_iter().collect() };
+        self.show_instead_of(&present, (candidate, commit), Pin::Work, setup, confined)
+    }
+
+    /// The index must hold the candidate.
+    fn show_instead_of(
+        &self,
+        present: &Present,
+        (candidate, commit): (Candidate, CommitId),
+        pin: Pin,
+        setup: Option<&str>,
+        confined: Confined,
+    ) -> Result<Showing> {
+        let mut ready = self.ready()?;
+        let output = self.watch_output_since(&ready, &present.inventory);
+        let files = self.repository.files_in(&candidate.tree)?;
 
         let mut differences = Differences::default();
         let needs_setup =
@@ -84,9 +118,9 @@ impl Worktree {
             differences.superseded.extend(made.filter(|path| !files.reaches(path)));
             ready = Ready::at(ready.base);
         }
-        let checked_out = self.compare_with_commit(&ready, &inventory, &files, &mut differences)?;
+        let checked_out = self.compare_with_commit(&ready, present, &files, &mut differences)?;
         self.compare_with_setup(&ready, &mut differences);
-        self.find_extras(&ready, &inventory, &files, &mut differences);
+        self.find_extras(&ready, &present.inventory, &files, &mut differences);
         let Differences { left_out, superseded, from_commit, from_setup } = differences;
 
         // A check may ask git which files there are, or what has changed.
@@ -141,12 +175,11 @@ impl Worktree {
         if !self.has_no_extras(&ready)? {
             return Ok(None);
         }
-        let Offer { candidate, obstacles } = self.offer(screen)?;
-        if !obstacles.is_empty() {
+        let offer = self.offer(screen)?;
+        if !offer.obstacles.is_empty() {
             return Ok(None);
         }
-        let commit = self.pin(Pin::Work, &candidate)?;
-        let showing = self.show((candidate, commit), Pin::Work, setup, confined)?;
+        let showing = self.show_offer(offer, setup, confined)?;
         Ok((showing.left_out.is_empty() && !showing.needs_setup).then_some(showing))
     }
 
@@ -162,11 +195,10 @@ impl Worktree {
     fn compare_with_commit(
         &self,
         ready: &Ready,
-        inventory: &Inventory,
+        Present { inventory, modified }: &Present,
         files: &Listing,
         differences: &mut Differences,
     ) -> Result<PathBuf> {
-        let modified: BTreeSet<BString> = self.modified()?.into_iter().collect();
         let changed: BTreeSet<&BString> =
             inventory.base.differences(files).map(|it| it.path).collect();
         // Attributes change how other files are checked out.
