@@ -24,19 +24,20 @@ pub fn run(context: &Context) -> Result<Vec<Row>> {
         own_checks(context)?,
         conflicts(context)?,
         large_repository(context)?,
+        large_repository_with_own_checks(context)?,
     ])
 }
 
 fn shared_check(context: &Context) -> Result<Row> {
     let project = Project::new(context, 0)?;
-    let time = project.land(24, "test -e NAME", &["--exec", TOUCH, "--check", "sleep 2"])?.wall;
+    let time = project.land(24, "test -e <task>", &["--exec", TOUCH, "--check", "sleep 2"])?.wall;
     let name = "24 tasks with a shared check of 2 s, against 26 runs of it in a row";
     Ok(Row::ratio(name, time, Duration::from_secs(2) * 26, 0.4))
 }
 
 fn own_checks(context: &Context) -> Result<Row> {
     let project = Project::new(context, 0)?;
-    let time = project.land(50, "sleep 0.2; test -e NAME", &["--exec", TOUCH])?.wall;
+    let time = project.land(50, "sleep 0.2; test -e <task>", &["--exec", TOUCH])?.wall;
     let name = "50 tasks, each with its own check of 0.2 s, against 1,374 runs in a row";
     Ok(Row::ratio(name, time, Duration::from_millis(200) * 1374, 0.25))
 }
@@ -46,19 +47,29 @@ fn conflicts(context: &Context) -> Result<Row> {
     let shared = context.scratch()?;
     let folder = shared.path().to_str().context("the scratch folder's path is not Unicode")?;
     let agent = format!("TURNS='{folder}/turns'; {APPEND}");
-    project.land(8, "grep -qx NAME list", &["--exec", &agent, "--allow-write", folder])?;
+    project.land(8, "grep -qx <task> list", &["--exec", &agent, "--allow-write", folder])?;
     let turns = fs::read_to_string(shared.path().join("turns"))?.lines().count();
     let row = Row::new("Turns of 8 tasks that all append to one file", turns.to_string());
     Ok(row.target("at most 16", turns <= 16))
 }
 
 fn large_repository(context: &Context) -> Result<Row> {
-    const TASKS: u32 = 24;
-    let project = Project::new(context, 20_000)?;
     // All have the same check, so that a landing's cost does not hold the checks of other tasks.
-    let each = project.land(TASKS, "test -e $GOAL_NAME", &["--exec", TOUCH])?.processor / TASKS;
+    let each = processor_time_of_a_task(context, "test -e $GOAL_NAME")?;
     let row = Row::new("A task's own processor time among 20,000 files", format!("{each:.2?}"));
     Ok(row.target("at most 2.5s", each <= Duration::from_millis(2500)))
+}
+
+fn large_repository_with_own_checks(context: &Context) -> Result<Row> {
+    let each = processor_time_of_a_task(context, "test -e <task>")?;
+    let name = "The same, where each task adds a check that all later ones must pass";
+    Ok(Row::new(name, format!("{each:.2?}")))
+}
+
+fn processor_time_of_a_task(context: &Context, until: &str) -> Result<Duration> {
+    const TASKS: u32 = 24;
+    let project = Project::new(context, 20_000)?;
+    Ok(project.land(TASKS, until, &["--exec", TOUCH])?.processor / TASKS)
 }
 
 struct Project<'a> {
@@ -83,10 +94,10 @@ impl<'a> Project<'a> {
         Ok(Self { goal: context.goal()?, scratch, workspace })
     }
 
-    /// Runs a plan on 8 jobs. `NAME` in the check `until` stands for each task's name.
+    /// Runs a plan on 8 jobs. `<task>` in the check `until` stands for each task's name.
     fn land(&self, tasks: u32, until: &str, options: &[&str]) -> Result<Times> {
         let section =
-            |name: String| format!("## {name}\nuntil: {}\n", until.replace("NAME", &name));
+            |name: String| format!("## {name}\nuntil: {}\n", until.replace("<task>", &name));
         let plan: String = (1..=tasks).map(|number| section(format!("t{number}"))).collect();
         fs::write(self.scratch.path().join("plan.md"), plan)?;
 
