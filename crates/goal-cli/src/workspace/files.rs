@@ -147,6 +147,38 @@ pub fn is_same_entry(one: &Path, other: &Path) -> bool {
     compare().unwrap_or(false)
 }
 
+/// `None` for a link, whose mode is its target's.
+#[cfg(unix)]
+pub fn mode_of(path: &Path) -> Option<u32> {
+    let found = path.symlink_metadata().ok().filter(|found| !found.is_symlink())?;
+    Some(std::os::unix::fs::MetadataExt::mode(&found) & 0o7777)
+}
+
+#[cfg(unix)]
+pub fn set_mode(path: &Path, mode: u32) {
+    use std::os::unix::fs::PermissionsExt;
+
+    use crate::error::OrLog;
+    std::fs::set_permissions(path, PermissionsExt::from_mode(mode)).or_log("set a file's mode");
+}
+
+#[cfg(not(unix))]
+pub const fn mode_of(_: &Path) -> Option<u32> {
+    None
+}
+
+#[cfg(not(unix))]
+pub const fn set_mode(_: &Path, _: u32) {}
+
+/// Whether the file at `path` has another name too.
+pub fn is_hard_linked(path: &Path) -> bool {
+    #[cfg(unix)]
+    let names = |found: std::fs::Metadata| std::os::unix::fs::MetadataExt::nlink(&found);
+    #[cfg(not(unix))]
+    let names = |_| 1;
+    path.symlink_metadata().is_ok_and(|found| found.is_file() && names(found) > 1)
+}
+
 /// Whether the file at `path`, or behind a link there, has its owner's executable bit.
 pub fn is_executable(path: &Path) -> bool {
     #[cfg(unix)]

@@ -10,7 +10,7 @@ const PATH_CHARS: usize = 200;
 /// Why something in a Goal's folder is not in its commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LeftOut {
-    /// Git would store other bytes or another mode than the file has.
+    /// A checkout would give it other bytes or another mode, or would not make its hard link.
     Converted,
     /// The setup made it, and it has changed since.
     Setup,
@@ -71,7 +71,7 @@ pub enum Touch {
 impl LeftOut {
     const fn words(self) -> &'static str {
         match self {
-            Self::Converted => "git's attributes or settings give it other bytes or another mode",
+            Self::Converted => "git does not keep its exact bytes, its mode or its hard link",
             Self::Setup => "the setup command makes it, so your changes to it are not committed",
             Self::LocalLink => "a link to a place that only this machine has",
             Self::Ignored => "git ignores it; move it, or add a `!` line for it to .gitignore",

@@ -20,6 +20,7 @@ use super::room::Limits;
 use crate::error::{Error, OrLog, Result};
 use crate::process::clock::now;
 use crate::workspace::Fingerprinter;
+use crate::workspace::files::{mode_of, set_mode};
 use crate::workspace::git::ask;
 use crate::workspace::names::{HALF_RESTORED, is_cache};
 use crate::workspace::writing::remove;
@@ -202,27 +203,6 @@ impl Surprises {
         (!parts.is_empty()).then(|| format!("{lead} {}", parts.join("; and ")))
     }
 }
-
-/// `None` for a link, whose mode is its target's.
-#[cfg(unix)]
-fn mode_of(path: &Path) -> Option<u32> {
-    let found = path.symlink_metadata().ok().filter(|found| !found.is_symlink())?;
-    Some(std::os::unix::fs::MetadataExt::mode(&found) & 0o7777)
-}
-
-#[cfg(unix)]
-fn set_mode(path: &Path, mode: u32) {
-    use std::os::unix::fs::PermissionsExt;
-    fs::set_permissions(path, fs::Permissions::from_mode(mode)).or_log("give a file its mode back");
-}
-
-#[cfg(not(unix))]
-const fn mode_of(_: &Path) -> Option<u32> {
-    None
-}
-
-#[cfg(not(unix))]
-const fn set_mode(_: &Path, _: u32) {}
 
 /// Caches would prevent the removal of a folder that only the detour has made.
 fn remove_caches(folder: &Path) {

@@ -53,9 +53,13 @@ impl Worktree {
         let mut ready = Ready::at(base.clone());
         let has_local_files = self.bring_along()?;
         let has_setup = setup.map(|setup| setup()).transpose()?.is_some();
+        let mut folders = Vec::new();
         if has_local_files || has_setup {
-            self.note_setup(&mut ready)?;
+            let inventory = self.inventory(&ready)?;
+            self.note_setup(&inventory, &mut ready)?;
+            folders = inventory.folders;
         }
+        self.note_outset(&folders)?;
         ready.write(&self.root)
     }
 

@@ -22,6 +22,7 @@ mod submodule;
 mod swap;
 mod transfer;
 mod trees;
+mod unkept;
 mod users_copy;
 
 pub use self::candidate::Offer;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice};
 
 use super::checkout::Worktree;
+use super::inventory::Inventory;
 use super::state::Ready;
 use crate::error::{Error, Result};
 use crate::workspace::classifier::Class;
@@ -31,8 +32,7 @@ pub(super) enum Separated {
 
 impl Worktree {
     /// Call it right after the setup, while `goal`'s index holds the base.
-    pub(super) fn note_setup(&self, ready: &mut Ready) -> Result {
-        let inventory = self.inventory(ready)?;
+    pub(super) fn note_setup(&self, inventory: &Inventory, ready: &mut Ready) -> Result {
         let base = &inventory.base;
         ready.setup_base = Some(ready.base.clone());
         let mut made = self.modified()?;

@@ -16,9 +16,10 @@ use super::inventory::{CheckOutput, Inventory};
 use super::leaks::Screen;
 use super::state::Ready;
 use super::submodule::Confined;
+use super::unkept::{FolderMode, Outset};
 use crate::error::{Error, OrLog, Result};
 use crate::workspace::classifier::Class;
-use crate::workspace::files::{is_same_entry, relative, way_to};
+use crate::workspace::files::{is_hard_linked, is_same_entry, relative, way_to};
 use crate::workspace::git::nul_ended;
 use crate::workspace::ignores::GIT;
 use crate::workspace::listing::Listing;
@@ -59,6 +60,8 @@ struct Differences {
     from_commit: Vec<BString>,
     /// What is taken from the setup's copies.
     from_setup: Vec<BString>,
+    /// The folders that stay, but with another mode.
+    modes: Vec<FolderMode>,
 }
 
 impl Worktree {
@@ -118,10 +121,13 @@ impl Worktree {
             differences.superseded.extend(made.filter(|path| !files.reaches(path)));
             ready = Ready::at(ready.base);
         }
-        let checked_out = self.compare_with_commit(&ready, present, &files, &mut differences)?;
+        let outset = self.outset();
+        let checked_out =
+            self.compare_with_commit((&ready, &outset), present, &files, &mut differences)?;
+        self.compare_folders(&outset, &present.inventory, &files, &mut differences);
         self.compare_with_setup(&ready, &mut differences);
         self.find_extras(&ready, &present.inventory, &files, &mut differences);
-        let Differences { left_out, superseded, from_commit, from_setup } = differences;
+        let Differences { mut left_out, superseded, from_commit, from_setup, modes } = differences;
 
         // A check may ask git which files there are, or what has changed.
         let has_own_repository = self.has_own_repository();
@@ -132,6 +138,7 @@ impl Worktree {
             .chain(&from_setup)
             .chain(git_files.iter().filter(|_| has_own_repository));
         let vacated: Vec<BString> = vacated.cloned().collect();
+        left_out.extend(modes.iter().map(|it| (it.path.as_slice().into(), LeftOut::Converted)));
 
         let showing = Showing {
             worktree: self.clone(),
@@ -143,6 +150,7 @@ impl Worktree {
             obstacles: Vec::new(),
             _output: output,
         };
+        self.lend_modes(&modes)?;
         self.vacate(vacated)?;
         for path in &from_commit {
             move_entry(&checked_out.join(path.to_path_lossy()), &self.path(path))?;
@@ -194,7 +202,7 @@ impl Worktree {
     /// Checks out what may differ, through the user's filters, and returns the folder with that.
     fn compare_with_commit(
         &self,
-        ready: &Ready,
+        (ready, outset): (&Ready, &Outset),
         Present { inventory, modified }: &Present,
         files: &Listing,
         differences: &mut Differences,
@@ -203,8 +211,12 @@ impl Worktree {
             inventory.base.differences(files).map(|it| it.path).collect();
         // Attributes change how other files are checked out.
         let affects_all = changed.iter().any(|path| path.ends_with(b".gitattributes"));
-        let may_differ =
-            |path: &BString| affects_all || changed.contains(path) || modified.contains(path);
+        let may_differ = |path: &BString| {
+            affects_all
+                || changed.contains(path)
+                || modified.contains(path)
+                || self.is_touched(outset, path)
+        };
         let suspects: Vec<&BString> = (files.iter())
             .filter(|(path, entry)| may_differ(path) && !entry.is_submodule())
             .map(|(path, _)| path)
@@ -214,8 +226,9 @@ impl Worktree {
         let checked_out = self.check_out_aside("shown", suspects.iter().copied())?;
         for path in suspects {
             let is_there = inventory.work.contains(path);
-            if is_there && is_same_entry(&checked_out.join(path.to_path_lossy()), &self.path(path))
-            {
+            let own = self.path(path);
+            let fresh = checked_out.join(path.to_path_lossy());
+            if is_there && is_same_entry(&fresh, &own) && !is_hard_linked(&own) {
                 continue;
             }
             if inventory.local_links.contains(path) {
@@ -226,6 +239,17 @@ impl Worktree {
             differences.from_commit.push(path.clone());
         }
         Ok(checked_out)
+    }
+
+    fn compare_folders(
+        &self,
+        outset: &Outset,
+        inventory: &Inventory,
+        files: &Listing,
+        differences: &mut Differences,
+    ) {
+        let committed = inventory.folders.iter().filter(|folder| files.reaches(folder));
+        differences.modes.extend(committed.filter_map(|folder| self.fresh_mode(outset, folder)));
     }
 
     fn compare_with_setup(&self, ready: &Ready, differences: &mut Differences) {

@@ -78,6 +78,11 @@ impl Worktree {
     pub(super) fn bring_back(&self, for_newcomers: &Path) -> Result {
         // A comparison is made within a showing, and so is undone first. Nobody edits files here.
         put_back(&self.private_folder(), Delay::None)?;
+        self.bring_paths_back(for_newcomers)?;
+        self.restore_modes()
+    }
+
+    fn bring_paths_back(&self, for_newcomers: &Path) -> Result {
         let list = self.swap_list();
         if !list.exists() {
             return Ok(());

@@ -1,6 +1,8 @@
 //! What a commit holds, and that the last checks see nothing else.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
 
 use rustix::process::Signal;
 
@@ -14,11 +16,7 @@ fn work_that_needs_what_no_commit_holds_is_sent_back_with_the_cause() {
         ("touch mine.local", "mine.local", "mine.local: git ignores it"),
         ("mkdir -p logs", "logs", "logs: git keeps no empty folder"),
         ("mkdir -p out; touch out/CACHEDIR.TAG out/x", "out/x", "out: a cache or build output"),
-        (
-            "touch key; chmod 600 key",
-            "key -a $(stat -c %a key) = 600",
-            "key: git's attributes or settings",
-        ),
+        ("touch key; chmod 600 key", "key -a $(stat -c %a key) = 600", "key: git does not keep"),
         (r#"ln -sf "$PWD/base.txt" link"#, "link", "link: a link to a place"),
     ] {
         let sandbox = Sandbox::with_files(&[(".gitignore", "lib/\n")]);
@@ -31,6 +29,37 @@ fn work_that_needs_what_no_commit_holds_is_sent_back_with_the_cause() {
             "{path} is lost"
         );
     }
+}
+
+#[test]
+fn a_change_that_git_does_not_see_verifies_nothing() {
+    for (change, check, path) in [
+        (r"printf 'a\n' > run.bat", "test $(wc -c < run.bat) = 2", "run.bat"),
+        ("chmod 600 src/a", "test $(stat -c %a src/a) = 600", "src/a"),
+        ("chmod 700 src", "test $(stat -c %a src) = 700", "src"),
+        ("mkdir -m 700 new; touch new/a", "test $(stat -c %a new) = 700", "new"),
+        ("ln -f src/a b", "test src/a -ef b", "b"),
+    ] {
+        let files = [(".gitattributes", "*.bat eol=crlf\n"), ("run.bat", "a\r\n"), ("src/a", "")];
+        let sandbox = Sandbox::with_files(&files);
+        sandbox.in_worktree(&format!("{change}; touch work"), check, &[]).exits(3);
+        let prompt = sandbox.read_out("prompt.2");
+        assert!(prompt.contains(&format!("{path}: git does not keep")), "{prompt}");
+        assert_eq!(sandbox.committed(), "");
+
+        let mut in_worktree = Command::new("/bin/sh");
+        in_worktree.args(["-c", check]).current_dir(sandbox.only_worktree());
+        assert!(in_worktree.status().unwrap().success(), "`{change}` is lost");
+    }
+}
+
+#[test]
+fn the_last_checks_see_the_modes_that_the_setup_gave() {
+    let sandbox = Sandbox::with_files(&[("keys/a", "")]);
+    let setup = ["--setup", "chmod 700 keys; chmod 600 keys/a"];
+    let check = "test -e keys/b -a $(stat -c %a keys) = 700 -a $(stat -c %a keys/a) = 600";
+    sandbox.in_worktree("touch keys/b", check, &setup).exits(0);
+    assert_eq!(sandbox.committed(), "A\tkeys/b");
 }
 
 #[test]
@@ -90,7 +119,7 @@ fn the_checks_see_a_file_as_the_users_filter_commits_it() {
     sandbox
         .in_worktree(agent, "cat a.nb b 2>&1 | grep -qx output", &["--trust-exit-status"])
         .exits(0);
-    assert!(sandbox.read_out("prompt.2").contains("a.nb: git's attributes"));
+    assert!(sandbox.read_out("prompt.2").contains("a.nb: git does not keep"));
     assert_eq!(sandbox.git("show goal/x:a.nb"), "code");
     assert!(!sandbox.goal(&["diff", "a.nb"]).exits(0).stdout.contains("output"));
 }
@@ -278,7 +307,7 @@ fn a_lock_file_that_the_setup_and_the_agent_have_both_changed_is_committed_whole
 #[test]
 fn clearing_a_goal_that_was_killed_during_the_last_checks_brings_its_files_back() {
     let sandbox = Sandbox::with_files(&[(".gitignore", "notes\n")]);
-    let agent = "touch notes work; echo GOAL COMPLETE: done";
+    let agent = "mkdir -m 700 own; touch notes work own/a; echo GOAL COMPLETE: done";
     let runner = sandbox
         .start(agent, &["--worktree", "--check", &format!("test -e work && {{ {SLEEPER}; }}")]);
     sandbox.read_out("pid");
@@ -286,4 +315,5 @@ fn clearing_a_goal_that_was_killed_during_the_last_checks_brings_its_files_back(
     runner.wait();
     sandbox.goal(&["clear"]).exits(0);
     assert!(sandbox.only_worktree().join("notes").exists());
+    assert_eq!(sandbox.only_worktree().join("own").metadata().unwrap().mode() & 0o777, 0o700);
 }
