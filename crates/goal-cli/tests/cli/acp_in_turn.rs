@@ -110,6 +110,20 @@ fn a_turn_lasts_until_its_subagent_ends_whose_results_count_and_whose_words_do_n
 }
 
 #[test]
+fn a_turn_waits_for_a_subagent_that_starts_only_after_the_agents_last_word() {
+    let sandbox = Sandbox::new();
+    let agent = format!(
+        r#"{DELEGATING} turn() {{
+          update '"sessionUpdate":"subagent_update","sessionId":"s2"'
+          say 'GOAL COMPLETE: yes'; finish
+          sleep 0.5; subagent running; touch made; subagent idle
+        }}"#
+    );
+    let outcome = start(&sandbox, &agent, &["--check", "test -f made"]).wait().exits(0);
+    assert_eq!(received(&sandbox, "session/prompt").len(), 1, "{outcome:#?}");
+}
+
+#[test]
 fn an_interruption_reaches_a_subagent_that_outlives_the_prompt() {
     let sandbox = Sandbox::new();
     let agent = format!(

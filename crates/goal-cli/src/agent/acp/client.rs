@@ -93,7 +93,7 @@ impl Client {
     pub fn progress(&self) -> Progress {
         let own = if self.is_prompted() || self.context.subagents.any_is_working() {
             Progress::Working
-        } else if self.context.peer.awaits_any() {
+        } else if self.context.peer.awaits_any() || self.context.subagents.any_is_starting() {
             Progress::Closing
         } else {
             Progress::Over
@@ -122,6 +122,7 @@ impl Client {
     pub fn end_turn(&mut self, relay: &mut Relay) -> Outcome {
         self.dialect.end_turn(&mut self.context, relay);
         let context = &mut self.context;
+        context.subagents.end_turn();
         context.words.end_message(relay);
         context.peer.forget_requests();
         context.mail = Mail::default();
